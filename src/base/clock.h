@@ -1,0 +1,17 @@
+/* Time, in milliseconds. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/units.h"
+
+int64_t clock_now(void);       /* Since the Unix epoch. */
+int64_t clock_monotonic(void); /* For deadlines. */
+void clock_sleep(int64_t milliseconds);
+
+/* RFC 3339 in UTC, to the millisecond. */
+struct short_text format_time(int64_t time);
+bool parse_time(const char *text, int64_t *time);
+
+/* Waits on a condition until a clock_monotonic() deadline; false once that has passed. */
+bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);

@@ -1,0 +1,21 @@
+/* Hashes and random text. */
+#pragma once
+
+#include <nettle/sha2.h>
+
+#include "base/error.h"
+
+/* SHA-256 in lower-case hex. */
+struct digest {
+    char hex[2 * SHA256_DIGEST_SIZE + 1];
+};
+
+struct digest digest_of(const void *data, size_t size);
+struct digest digest_finish(struct sha256_ctx *context);
+/* Of the whole file, whatever its position. */
+bool digest_of_file(int fd, struct digest *out, struct error *err);
+
+/* Writes 2 * size digits and a NUL. */
+void hex_encode(char *out, const void *data, size_t size);
+void random_bytes(void *out, size_t size);
+char *random_hex(size_t bytes);

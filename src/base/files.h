@@ -1,0 +1,40 @@
+/* Files and folders. Every descriptor that we open is close-on-exec. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* For OWNED(drop_fd) on a descriptor that is -1 when there is none. */
+void drop_fd(int *fd);
+
+/* Retries short and interrupted writes; sets errno on failure. */
+bool write_all(int fd, const void *data, size_t size);
+/* These add to `out`, and fail with ERROR_TOO_LARGE past `limit` bytes. */
+bool fd_read(int fd, size_t limit, struct buffer *out, struct error *err);
+bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err);
+/* A user's text file through text_decode; an error names the file. */
+bool file_read_text(const char *path, char **out, struct error *err);
+/* Replaces the file at once, through a rename; with `durable`, on disk before it returns. */
+bool file_replace(const char *path, const void *data, size_t size, mode_t mode, bool durable,
+                  struct error *err);
+/* A file without a name, in $TMPDIR or /tmp. */
+bool file_temporary(int *fd, struct error *err);
+bool file_exists(const char *path);
+bool folder_exists(const char *path);
+
+/* Makes the folder and its missing parents. */
+bool folder_make(const char *path, mode_t mode, struct error *err);
+/* Removes a file or a tree, however deep or unwritable, never following a link, even one that is
+ * swapped in meanwhile. A missing one is no error. */
+bool tree_remove(const char *path, struct error *err);
+
+/* `name` itself if it is absolute. */
+char *path_join(const char *folder, const char *name);
+char *path_parent(const char *path);
+const char *path_name(const char *path);
+/* Against the current folder; the path need not exist. */
+char *path_absolute(const char *path);
+/* Where a service keeps its data by default: /var/lib/jobsubmit for root, else under XDG's. */
+char *path_data_folder(void);

@@ -1,0 +1,48 @@
+/* Command-line flags, from one table that also gives --help and the keys of --config. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/string_list.h"
+
+enum flag_type {
+    FLAG_SWITCH,   /* bool */
+    FLAG_TEXT,     /* const char *, which lasts as long as the program */
+    FLAG_LIST,     /* struct strings; the flag may be repeated */
+    FLAG_INTEGER,  /* int64_t */
+    FLAG_AMOUNT,   /* int64_t, thousandths */
+    FLAG_SIZE,     /* int64_t, bytes; "none" gives 0 */
+    FLAG_DURATION, /* int64_t, milliseconds; "none" gives 0 */
+    FLAG_CONFIG,   /* Stores nothing: a YAML mapping of the other flags, over which flags win. */
+};
+
+/* A table ends with a row whose name is NULL. A target keeps its value unless the flag is given. */
+struct flag {
+    const char *name; /* Without the dashes. */
+    char letter;      /* Or 0. */
+    enum flag_type type;
+    size_t offset;     /* Of the target in the options struct. */
+    const char *value; /* What --help calls the value: "DIR". */
+    const char *help;
+};
+
+struct usage {
+    const char *name;     /* "jobsubmit-server", "jobsubmit run" */
+    const char *synopsis; /* What follows the name. */
+    const char *summary;
+    const struct flag *const *tables; /* Ends with NULL; all fill the same options struct. */
+    const char *examples;
+};
+
+struct arguments {
+    struct strings words;   /* What is not a flag, before any "--". */
+    struct strings command; /* What follows "--". */
+};
+
+/* Reads argv[1..]: --name VALUE, --name=VALUE, -x VALUE. Prints and exits 0 for --help and
+ * --version. An unknown flag is an error that names the nearest. With NULL `rest`, so is a word. */
+bool flags_parse(const struct usage *usage, int argc, char **argv, void *options,
+                 struct arguments *rest, struct error *err);
+void flags_print_help(const struct usage *usage, FILE *out);
+void arguments_clear(struct arguments *arguments);

@@ -1,0 +1,38 @@
+/* Conveniences over jansson, and reading JSON and YAML as people save them. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/string_list.h"
+
+static inline void drop_json(json_t **json) {
+    json_decref(*json);
+}
+
+/* Parses a user's JSON in any encoding that text_decode takes. Refuses duplicate keys and nesting
+ * deeper than 64; a syntax error names its line and column. */
+bool json_parse(const char *data, size_t size, json_t **out, struct error *err);
+/* Likewise one YAML document, which may be JSON. Scalars stay text as typed (3.10, 007, no),
+ * except that plain null, ~ and nothing become null. Aliases and << are followed, within bounds. */
+bool yaml_parse(const char *data, size_t size, json_t **out, struct error *err);
+
+/* Compact text, keys in their order, with 0.1 written as 0.1. */
+char *json_to_text(const json_t *json);
+void buffer_add_json(struct buffer *out, const json_t *json);
+/* Adds valid UTF-8 as a JSON string, or null for NULL. */
+void buffer_add_json_string(struct buffer *out, const char *text);
+
+/* A string of any bytes, cleaned into valid UTF-8; null for NULL. */
+json_t *json_text(const char *text);
+/* Thousandths (an amount, or milliseconds as seconds) as a number: an integer when whole. */
+json_t *json_thousandths(int64_t thousandths);
+json_t *json_from_strings(const struct strings *list);
+
+/* Members of JSON that we wrote ourselves: NULL, 0 or false where missing or of another type. */
+const char *json_get_text(const json_t *object, const char *key);
+int64_t json_get_integer(const json_t *object, const char *key);
+int64_t json_get_thousandths(const json_t *object, const char *key);
+bool json_get_bool(const json_t *object, const char *key);
+void json_get_strings(const json_t *object, const char *key, struct strings *out);

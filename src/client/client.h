@@ -1,0 +1,51 @@
+/* HTTP requests to a jobsubmit server. A client keeps its connection open, and serves one thread
+ * at a time. */
+#pragma once
+
+#include "base/json.h"
+
+struct client_options {
+    const char *urls;    /* One, or several joined by commas: the next is tried when one fails. */
+    const char *token;   /* Or NULL. */
+    const char *ca_file; /* Or NULL. */
+};
+
+struct client_reply {
+    int status;
+    struct buffer body; /* Empty if it went to a sink. */
+    struct strings headers;
+};
+
+struct client_request {
+    const char *method, *path; /* The path holds the query, already encoded. */
+    const char *const *headers; /* "Name: value", ending with NULL; or NULL. */
+    const void *body;
+    size_t body_size;
+    int body_fd;     /* If above 0, the body is this whole file instead. */
+    int64_t silence; /* Give up after so many milliseconds without a byte; 0: a minute. */
+
+    /* All optional. `sink` takes the body of a 2xx reply as it comes, and `tick` is called at
+     * least once a second with the bytes sent; either returns false to give up. */
+    bool (*sink)(void *context, const struct client_reply *reply, const char *data, size_t size);
+    bool (*tick)(void *context, int64_t sent);
+    void *context;
+};
+
+struct client *client_new(const struct client_options *options);
+void client_free(struct client *client);
+/* The server that is in use now. */
+const char *client_url(const struct client *client);
+/* From any thread or a signal handler: makes the request in flight, and all later ones, fail. */
+void client_abort(struct client *client);
+
+/* Succeeds for a status below 400. Otherwise the error has the problem's detail and field, and
+ * the kind that the status stands for; ERROR_UNAVAILABLE if no server answered, or with 502 to
+ * 504, each URL having been tried once. `reply` is filled either way, with status 0 for none. */
+bool client_send(struct client *client, const struct client_request *request,
+                 struct client_reply *reply, struct error *err);
+/* JSON in and out; `body` and `out` may be NULL. */
+bool client_call(struct client *client, const char *method, const char *path, const json_t *body,
+                 json_t **out, struct error *err);
+
+const char *client_reply_header(const struct client_reply *reply, const char *name);
+void client_reply_clear(struct client_reply *reply);

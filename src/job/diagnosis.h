@@ -1,0 +1,26 @@
+/* What a failed job's output means: the decisive lines, and a hint from a table of rules. */
+#pragma once
+
+#include "base/json.h"
+
+struct evidence {
+    const char *kind; /* The failure's: "exit", "signal", "launch", "setup", "out_of_memory", ... */
+    int exit_code, signal;
+    const char *message; /* The failure's own sentence; for "launch" it holds strerror's text. */
+    const char *output;  /* The last 64 KiB or so of what failed: the job, or its installer. */
+    size_t output_size;
+    const json_t *spec; /* As accepted. */
+
+    /* Looks into the job's working dir, on behalf of this folder, which does no I/O. Either may
+     * be NULL. `find` gives the relative path of some file or folder of that name, or NULL;
+     * `read_start` the first bytes of a file (or NULL), and whether it is executable. */
+    char *(*find)(void *context, const char *name);
+    char *(*read_start)(void *context, const char *path, bool *executable);
+    void *context;
+};
+
+/* The last traceback, the installer's decisive lines, or else the last lines: valid UTF-8 of at
+ * most 4 KiB, with redrawn lines folded and escape sequences removed. */
+char *diagnose_log_tail(const struct evidence *evidence);
+/* NULL if no rule matches. */
+char *diagnose_hint(const struct evidence *evidence);

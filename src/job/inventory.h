@@ -1,0 +1,42 @@
+/* What a node has. Workers send it, and GET /nodes shows it, as
+ *
+ *   {"total": {"cpus": 8, "gpus": 1, "memory": 1024, "custom": {"licence": 1}},
+ *    "gpus": [{"index": 0, "uuid": "GPU-..."|null, "model": "..."|null, "memory": N|null,
+ *              "mig": false}],
+ *    "labels": {"zone": "a"},
+ *    "tools": {"python": ["3.11.2"], "uv": "0.5.1"|null, "conda": "micromamba 2.0"|null}} */
+#pragma once
+
+#include "job/demand.h"
+
+struct gpu {
+    int index; /* As CUDA counts in PCI order; for a MIG slice, its parent's. */
+    char *uuid, *model;
+    int64_t memory; /* 0: unknown. */
+    bool mig;
+};
+
+struct label {
+    char *key, *value;
+};
+
+struct inventory {
+    int64_t cpus, memory;
+    struct gpu *gpus; /* The scheduler names a GPU by its place in this list: its slot. */
+    size_t gpu_count;
+    struct named_amount *custom;
+    size_t custom_count;
+    struct label *labels; /* "name" is among them. */
+    size_t label_count;
+    struct strings pythons; /* Full versions, the default first. */
+    char *uv, *conda;
+};
+
+#define MAX_NODE_GPUS 64 /* So that a set of slots is a uint64_t. */
+
+/* Checks all of it, since it comes over the network. */
+bool inventory_from_json(const json_t *json, struct inventory *out, struct error *err);
+json_t *inventory_to_json(const struct inventory *inventory);
+/* Whether the full `version` is the one `wanted`: "3.11.2" is "3.11", and not "3.1". */
+bool python_version_matches(const char *version, const char *wanted);
+void inventory_clear(struct inventory *inventory);

@@ -1,0 +1,28 @@
+/* A named queue's limits and defaults. */
+#pragma once
+
+#include "job/demand.h"
+
+#define NO_LIMIT INT64_C(-1)
+
+struct limits {
+    int64_t cpus, gpus, memory, running, queued; /* Each may be NO_LIMIT. */
+};
+
+struct queue_settings {
+    char *name;
+    json_t *json; /* As the API shows it: the name and every key, in replies' units. */
+    int max_priority;
+    int64_t cpus_per_gpu;                       /* 0: not set. */
+    int64_t default_time_limit, max_time_limit; /* 0: none. */
+    struct label_rule *selector;
+    size_t selector_count;
+    struct named_amount *weights; /* By owner, in thousandths; others have 1. */
+    size_t weight_count;
+    struct limits limits, owner_limits, share_key_limits;
+};
+
+/* Reads the body of PUT /queues/{name}, or its own `json` again. */
+bool queue_settings_parse(const char *name, const json_t *body, struct queue_settings *out,
+                          struct error *err);
+void queue_settings_clear(struct queue_settings *settings);

@@ -1,0 +1,37 @@
+/* Packing a folder, so that the same content always gives the same bytes. */
+#pragma once
+
+#include "base/digest.h"
+#include "base/string_list.h"
+
+struct pack_options {
+    struct strings excludes, includes; /* gitignore patterns; includes are applied last. */
+    bool follow_links;                 /* Pack the targets of links that leave the folder. */
+    bool keep_name;                    /* Entries go under the root's own name, for py_modules. */
+};
+
+enum pack_entry_type { PACK_FILE, PACK_FOLDER, PACK_LINK };
+
+struct pack_entry {
+    char *path; /* In the archive. */
+    enum pack_entry_type type;
+    int64_t size;
+    bool executable;
+    char *target; /* Of a link. */
+};
+
+struct pack_list {
+    char *root; /* The folder that the paths are relative to. */
+    struct pack_entry *entries;
+    size_t count;
+    int64_t size;            /* Of all files. */
+    struct strings warnings; /* Sentences: a link that points outside, a socket left out. */
+};
+
+/* Lists what would go, in order. `root` is a folder, or with keep_name also a single file. */
+bool pack_list(const char *root, const struct pack_options *options, struct pack_list *out,
+               struct error *err);
+/* Writes the archive to `fd`, giving its digest. `progress`, if not NULL, gets the bytes read. */
+bool pack_write(const struct pack_list *list, int fd, struct digest *digest,
+                void (*progress)(void *context, int64_t done), void *context, struct error *err);
+void pack_list_clear(struct pack_list *list);
