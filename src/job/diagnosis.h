@@ -17,6 +17,8 @@ struct evidence {
     char *(*find)(void *context, const char *name);
     char *(*read_start)(void *context, const char *path, bool *executable);
     void *context;
+    /* Likewise optional: the ignore rule ("data/ in .gitignore") that covers a path, or NULL. */
+    char *(*ignored_by)(void *context, const char *path);
 };
 
 /* The last traceback, the installer's decisive lines, or else the last lines: valid UTF-8 of at
@@ -24,3 +26,5 @@ struct evidence {
 char *diagnose_log_tail(const struct evidence *evidence);
 /* NULL if no rule matches. */
 char *diagnose_hint(const struct evidence *evidence);
+/* The one line of a log tail that names the cause (an exception, an installer's error), or NULL. */
+char *diagnose_cause(const char *log_tail);

@@ -1,0 +1,383 @@
+/* The table of known failures, and what to tell the user about each. The first rule that both
+ * matches and has something to say gives the hint. */
+#include "job/diagnosis_lines.h"
+
+#include <regex.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/process.h"
+#include "base/text.h"
+
+enum phase { IN_SETUP = 1, IN_JOB = 2 };
+
+struct rule {
+    int phases;
+    const char *pattern; /* Extended, for one line; the first group that matched is the subject. */
+    const char *hint;    /* Or else: */
+    char *(*explain)(const struct evidence *evidence, const char *subject);
+};
+
+static char *find(const struct evidence *evidence, const char *name) {
+    return evidence->find ? evidence->find(evidence->context, name) : NULL;
+}
+
+static char *ignored_by(const struct evidence *evidence, const char *path) {
+    return evidence->ignored_by ? evidence->ignored_by(evidence->context, path) : NULL;
+}
+
+static const json_t *runtime_env(const struct evidence *evidence, const char *key) {
+    return json_object_get(json_object_get(evidence->spec, "runtime_env"), key);
+}
+
+static const char *last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static char *hint_ignored(const char *path, const char *rule) {
+    return xasprintf("'%s' would have been left out when the working dir was packed, by the rule "
+                     "%s. If you have it, submit with --include '%s'.",
+                     path, rule, path);
+}
+
+/* The well-known modules whose package has another name. */
+static const char *package_of(const char *module) {
+    static const char *const names[][2] = {
+        {"sklearn", "scikit-learn"},
+        {"skimage", "scikit-image"},
+        {"cv2", "opencv-python"},
+        {"PIL", "pillow"},
+        {"yaml", "pyyaml"},
+        {"bs4", "beautifulsoup4"},
+        {"dotenv", "python-dotenv"},
+        {"dateutil", "python-dateutil"},
+        {"pkg_resources", "setuptools<81"},
+        {"hydra", "hydra-core"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (text_equal(module, names[i][0]))
+            return names[i][1];
+    }
+    return module;
+}
+
+static char *hint_module_elsewhere(const struct evidence *evidence, const char *module) {
+    OWNED(drop_memory) char *file = xasprintf("%s.py", module);
+    OWNED(drop_memory) char *path = find(evidence, file);
+    if (!path)
+        path = find(evidence, module);
+    if (!path)
+        return NULL;
+    int folder_size = (int)(last_part(path) - path) - 1;
+    return xasprintf("'%s' is in the working dir, at %s, where Python does not look. Set "
+                     "PYTHONPATH=%.*s in env_vars, or send it with --py-module.",
+                     module, path, folder_size > 0 ? folder_size : 1, folder_size > 0 ? path : ".");
+}
+
+static char *hint_module_ignored(const struct evidence *evidence, const char *module) {
+    OWNED(drop_memory) char *path = xstrdup(module);
+    for (char *dot = strchr(path, '.'); dot; dot = strchr(dot, '.'))
+        *dot = '/';
+    static const char *const endings[] = {"/", ".py", "/__init__.py"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        OWNED(drop_memory) char *candidate = xasprintf("%s%s", path, endings[i]);
+        OWNED(drop_memory) char *rule = ignored_by(evidence, candidate);
+        if (rule)
+            return hint_ignored(candidate, rule);
+    }
+    return NULL;
+}
+
+static char *explain_module(const struct evidence *evidence, const char *module) {
+    bool nested = strchr(module, '.');
+    char *hint = hint_module_ignored(evidence, module);
+    if (!hint && !nested)
+        hint = hint_module_elsewhere(evidence, module);
+    if (hint)
+        return hint;
+    if (nested)
+        return xasprintf("'%.*s' is there, but has no '%s': check its version in the job's "
+                         "environment, or that this part was packed (see --dry-run).",
+                         (int)(strrchr(module, '.') - module), module, strrchr(module, '.') + 1);
+    const char *place = runtime_env(evidence, "conda")     ? "the conda environment"
+                        : runtime_env(evidence, "project") ? "the project's dependencies"
+                                                           : "runtime_env.pip (--pip)";
+    return xasprintf("Add the package that provides '%s' (probably %s) to %s; if it is your own "
+                     "code, send it in the working dir or with --py-module.",
+                     module, package_of(module), place);
+}
+
+static char *explain_file(const struct evidence *evidence, const char *path) {
+    /* Python names a script that it cannot open by its absolute path. */
+    OWNED(drop_memory) char *found = find(evidence, last_part(path));
+    path += text_starts_with(path, "./") ? 2 : 0;
+    if (found && !text_equal(found, path))
+        return xasprintf("There is no %s, but the working dir has %s. Relative paths start at the "
+                         "top of the working dir.",
+                         path, found);
+    if (found)
+        return NULL;
+    if (path[0] == '/')
+        return xasprintf("%s is not on the node. Only the working dir travels with a job: put the "
+                         "file there and use a relative path, or use shared storage.",
+                         path);
+    OWNED(drop_memory) char *rule = ignored_by(evidence, path);
+    if (rule)
+        return hint_ignored(path, rule);
+    if (!runtime_env(evidence, "working_dir"))
+        return xasprintf("The job has no working dir, so %s is not there. Submit with -w DIR.",
+                         path);
+    return xasprintf("%s is not in the working dir; --dry-run lists what is packed.", path);
+}
+
+/* The part of an absolute path that the entrypoint spells out, which is what the user meant. */
+static char *explain_script(const struct evidence *evidence, const char *path) {
+    OWNED(drop_memory) char *command = json_to_text(json_object_get(evidence->spec, "entrypoint"));
+    const char *typed = path;
+    while (command && !strstr(command, typed) && strchr(typed, '/'))
+        typed = strchr(typed, '/') + 1;
+    return explain_file(evidence, typed);
+}
+
+static char *hint_crlf(const char *script) {
+    return xasprintf("%s has Windows line endings (CRLF). Convert it with dos2unix, and keep it so "
+                     "with '*.sh text eol=lf' in .gitattributes.",
+                     script);
+}
+
+static char *explain_crlf(const struct evidence *evidence, const char *subject) {
+    (void)evidence, (void)subject;
+    return hint_crlf("The script");
+}
+
+/* Why a file that exists cannot be executed, or NULL. */
+static char *explain_unrunnable(const struct evidence *evidence, const char *path) {
+    bool executable = false;
+    OWNED(drop_memory)
+    char *start =
+        evidence->read_start ? evidence->read_start(evidence->context, path, &executable) : NULL;
+    if (!start)
+        return NULL;
+    size_t line = strcspn(start, "\n");
+    if (!executable)
+        return xasprintf("%s is not executable. Run chmod +x on it before you submit, or start it "
+                         "through its interpreter, as in 'bash %s'.",
+                         path, path);
+    if (line && start[line - 1] == '\r')
+        return hint_crlf(path);
+    if (text_starts_with(start, "\177ELF"))
+        return xasprintf("%s was built for another processor or C library than the node's.", path);
+    if (!text_starts_with(start, "#!"))
+        return xasprintf("%s does not start with a line such as #!/bin/bash.", path);
+    OWNED(drop_memory) char *first = text_clean_utf8(start, line);
+    return xasprintf("The interpreter in the first line of %s (%s) is not on the node. Write it as "
+                     "'#!/usr/bin/env NAME'.",
+                     path, first);
+}
+
+static char *explain_path(const struct evidence *evidence, const char *path) {
+    char *hint = explain_unrunnable(evidence, path);
+    return hint ? hint : explain_file(evidence, path);
+}
+
+static char *explain_command(const struct evidence *evidence, const char *command) {
+    if (strchr(command, '/'))
+        return explain_path(evidence, command);
+    OWNED(drop_memory) char *found = find(evidence, command);
+    if (found)
+        return xasprintf("The working dir is not on PATH: write ./%s.", found);
+    if (text_equal(command, "python"))
+        return xstrdup("The node has no 'python'. Write python3, or ask for an environment (pip, "
+                       "conda or python in runtime_env), which provides it.");
+    return xasprintf("'%s' is not on the node's PATH. Add the package that provides it to the "
+                     "job's environment, or give its full path.",
+                     command);
+}
+
+static char *explain_no_gpu(const struct evidence *evidence, const char *subject) {
+    (void)subject;
+    if (json_get_thousandths(json_object_get(evidence->spec, "resources"), "gpus") > 0)
+        return xstrdup("The job was given a GPU but cannot use it: check that its packages are "
+                       "built for CUDA, in a version that the node's driver supports.");
+    return xstrdup("The job asked for no GPU, so it sees none. Submit with --gpus 1.");
+}
+
+static char *explain_unknown_package(const struct evidence *evidence, const char *name) {
+    (void)evidence;
+    return xasprintf("No index has a '%s' in that version for the node's Python and platform. "
+                     "Check the name and the pin, add the index that has it, or set "
+                     "runtime_env.python.",
+                     name);
+}
+
+static const char disk_full[] = "The node's disk, or the account's quota on it, is full. Write "
+                                "less, or ask whoever runs the node to make room.";
+static const char unreachable[] =
+    "The node cannot reach the package index. Check the index's URL, and the node's network, proxy "
+    "and certificate settings.";
+
+static const struct rule rules[] = {
+    {IN_SETUP | IN_JOB, "No space left on device|Disk quota exceeded", .hint = disk_full},
+
+    {IN_SETUP, "Hash mismatch|DO NOT MATCH THE HASHES",
+     .hint = "A download does not match its --hash. Generate the hashes again, for the node's "
+             "platform too, unless you suspect that the file was tampered with."},
+    {IN_SETUP,
+     "40[13] (Unauthorized|Forbidden|Client Error|Error)|HTTP 40[13]|could not read Username|"
+     "User for [^ ]+:",
+     .hint = "The index or repository refused the request. Put ${TOKEN} in its URL, and submit "
+             "with --secret TOKEN."},
+    {IN_SETUP,
+     "error sending request for url|after connection broken by|Could not resolve host|"
+     "CondaHTTPError|Download error \\(|operation timed out|Could not fetch URL",
+     .hint = unreachable},
+    {IN_SETUP, "Distribution not found at: file:|due to an OSError: .Errno 2. No such file",
+     .hint = "A requirement names a path that is not on the node, as pip freeze writes them in a "
+             "conda environment. Use NAME==VERSION ('pip list --format=freeze' does), or a "
+             "relative path inside the working dir."},
+    {IN_SETUP,
+     "(appnope|libcxx|vs2015_runtime|pywin32|ucrt|wincertstore|__osx|__win)[ =].*does not exist|"
+     "[ =]=?[0-9][^ =]*[ =][a-z0-9]*h[0-9a-f]{7}_[0-9a-z_]+ does not exist|"
+     "^ +- (appnope|libcxx|vs2015_runtime|pywin32|[^ =]+==?[^ =]+=[a-z0-9]*h[0-9a-f]{7}_)",
+     .hint = "This looks like an export from another platform: it names builds or packages that "
+             "do not exist for this node. Export it with 'conda env export --from-history', or "
+             "with --no-builds and without the platform's own packages."},
+    {IN_SETUP,
+     "does not exist \\(perhaps|PackagesNotFoundError|ResolvePackageNotFound|nothing provides",
+     .hint = "A package or version is in none of the channels for this platform. Check its name "
+             "and pin, add the channel that has it, or move it under pip:."},
+    {IN_SETUP,
+     "([^ ]+) was not found in the|there [a-z]+ no versions? of ([A-Za-z0-9._-]+)|"
+     "No matching distribution found for ([A-Za-z0-9._-]+)",
+     .explain = explain_unknown_package},
+    {IN_SETUP, "current Python version .* does not satisfy|requires a different Python",
+     .hint = "A package needs another version of Python. Set runtime_env.python (--python)."},
+    {IN_SETUP, "No solution found|ResolutionImpossible|Could not solve for|UnsatisfiableError",
+     .hint = "The requirements conflict: no set of versions satisfies them all. Loosen or remove "
+             "one of the pins that the installer names."},
+    {IN_SETUP, "No module named '(torch|numpy|Cython)'",
+     .hint = "A package imports another while it is being built. Have that one installed already "
+             "(in conda, or with system_packages), and add --no-build-isolation to pip_options."},
+
+    {IN_JOB,
+     "\\\\r'?: (command not found|not found|No such file|bad interpreter|invalid option)|"
+     "\\^M: bad interpreter|\\\\r('|\u2019)+: No such file|token `\\$'[a-z{]*\\\\r'",
+     .explain = explain_crlf},
+    {IN_JOB,
+     "CUDA out of memory|CUDA error: out of memory|CUDA_ERROR_OUT_OF_MEMORY|"
+     "OOM when allocating tensor|RESOURCE_EXHAUSTED: Out of memory",
+     .hint = "The GPU's memory ran out. Use a smaller batch or lower precision, or ask for a "
+             "larger GPU with resources.gpu_memory."},
+    {IN_JOB,
+     "No CUDA GPUs are available|no CUDA-capable device|CUDA_ERROR_NO_DEVICE|"
+     "Found no NVIDIA driver|not compiled with CUDA enabled|is_available\\(\\) is False",
+     .explain = explain_no_gpu},
+    {IN_JOB,
+     "Can't get attribute '[^']*' on <module|unsupported pickle protocol|"
+     "Trying to unpickle estimator|No module named 'numpy\\._core|"
+     "code\\(\\) (takes at most|argument [0-9]+ must be)|code expected at ",
+     .hint = "A pickle was written with other versions of Python, a library or your code than "
+             "those that read it. Pin the writer's versions in the job's environment."},
+    {IN_JOB, "No module named '?([A-Za-z0-9_.]+)", .explain = explain_module},
+    {IN_JOB, "can't open file '([^']+)': .Errno 2.", .explain = explain_script},
+    {IN_JOB, "FileNotFoundError: .Errno 2. No such file or directory: '([^']+)'",
+     .explain = explain_file},
+    {IN_JOB, "^[^ ]*sh: ([^ :]+): No such file|^[^ ]*sh: [0-9]+: cannot open ([^ :]+): No such",
+     .explain = explain_path},
+    {IN_JOB, ": ([^ :]+): (command )?not found$", .explain = explain_command},
+    {IN_JOB, ": ([^ :]+): ([^ :]+: bad interpreter|cannot execute)", .explain = explain_unrunnable},
+    {IN_JOB, "sh: [^:]*: ([^ :]+): Permission denied", .explain = explain_unrunnable},
+    {IN_JOB, "sh: [^:]*: ([^ :]+): No such file", .explain = explain_path},
+    {IN_JOB, "Read-only file system: '[^']*/site-packages/",
+     .hint = "A job cannot change its environment, which other jobs share. Add the package to "
+             "runtime_env instead of installing it from the job."},
+};
+
+static char *subject_of(const char *line, const regmatch_t *groups, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        if (groups[i].rm_so >= 0)
+            return xstrndup(line + groups[i].rm_so, groups[i].rm_eo - groups[i].rm_so);
+    }
+    return xstrdup("");
+}
+
+static char *apply(const struct rule *rule, const struct evidence *evidence,
+                   const struct strings *lines) {
+    regex_t regex;
+    if (regcomp(&regex, rule->pattern, REG_EXTENDED) != 0)
+        abort();
+    char *hint = NULL;
+    for (size_t at = lines->count; !hint && at-- > 0;) {
+        regmatch_t groups[5];
+        if (regexec(&regex, lines->items[at], COUNT_OF(groups), groups, 0) != 0)
+            continue;
+        OWNED(drop_memory) char *subject = subject_of(lines->items[at], groups, COUNT_OF(groups));
+        hint = rule->hint ? xstrdup(rule->hint) : rule->explain(evidence, subject);
+    }
+    regfree(&regex);
+    return hint;
+}
+
+static char *hint_from_output(const struct evidence *evidence) {
+    /* Only the decisive lines count: a job's earlier output may tell of troubles that it survived.
+     */
+    OWNED(drop_memory) char *tail = diagnose_log_tail(evidence);
+    OWNED(strings_clear) struct strings lines = {0};
+    int phase = text_equal(evidence->kind, "setup") ? IN_SETUP : IN_JOB;
+    if (phase == IN_SETUP)
+        diagnosis_lines(evidence, &lines);
+    else
+        strings_split(&lines, tail, '\n');
+    if (evidence->message)
+        strings_add(&lines, evidence->message);
+    char *hint = NULL;
+    for (size_t i = 0; !hint && i < COUNT_OF(rules); i++) {
+        if (rules[i].phases & phase)
+            hint = apply(&rules[i], evidence, &lines);
+    }
+    return hint;
+}
+
+static char *hint_from_signal(int number) {
+    static const struct {
+        int number;
+        const char *meaning;
+    } signals[] = {
+        {SIGSEGV, "native code touched memory that is not its own, often from libraries that were "
+                  "not built for each other. PYTHONFAULTHANDLER=1 shows where"},
+        {SIGKILL,
+         "most often the node ran out of memory. Ask for what the job needs with --memory"},
+        {SIGILL, "the program uses instructions that this node's processor lacks"},
+        {SIGBUS, "most often /dev/shm or a disk is full, or a mapped file was cut short"},
+        {SIGABRT, "the program stopped itself, and usually says why in its last lines"},
+        {SIGFPE, "native code divided an integer by zero"},
+        {SIGXFSZ, "a file grew past the limit on file sizes"},
+    };
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        if (signals[i].number == number)
+            return xasprintf("%s: %s.", signal_name(number), signals[i].meaning);
+    }
+    return NULL;
+}
+
+char *diagnose_hint(const struct evidence *evidence) {
+    if (text_equal(evidence->kind, "out_of_memory"))
+        return xstrdup("Ask for more with --memory, or use less: a smaller batch, or fewer worker "
+                       "processes.");
+    if (text_equal(evidence->kind, "time_limit"))
+        return NULL;
+    const json_t *entrypoint = json_object_get(evidence->spec, "entrypoint");
+    const char *program = json_string_value(json_array_get(entrypoint, 0));
+    if (text_equal(evidence->kind, "launch") && program && evidence->message &&
+        strstr(evidence->message, program))
+        return strstr(evidence->message, "No such file") ? explain_command(evidence, program)
+                                                         : explain_unrunnable(evidence, program);
+    char *hint = evidence->signal ? hint_from_signal(evidence->signal) : NULL;
+    if (!hint)
+        hint = hint_from_output(evidence);
+    /* A shell tells of a command's death by a signal as 128 plus its number. */
+    if (!hint && evidence->exit_code > 128)
+        hint = hint_from_signal(evidence->exit_code - 128);
+    return hint;
+}
