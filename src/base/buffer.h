@@ -1,6 +1,8 @@
 /* Growing bytes. `data` is NULL until the first addition, and NUL-terminated after it. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/memory.h"
 
 struct buffer {
@@ -12,6 +14,7 @@ void buffer_add(struct buffer *buffer, const void *data, size_t size);
 void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_add_byte(struct buffer *buffer, char byte);
 PRINTF_LIKE(2, 3) void buffer_printf(struct buffer *buffer, const char *format, ...);
+PRINTF_LIKE(2, 0) void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments);
 /* Drops the first `size` bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);
 /* Keeps the first `size` bytes, and the allocation. */

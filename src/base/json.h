@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/string_list.h"
 
+enum { DOCUMENT_MAX_DEPTH = 64 };
+
 static inline void drop_json(json_t **json) {
     json_decref(*json);
 }

@@ -1,0 +1,37 @@
+#include "base/digest.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+struct digest digest_finish(struct sha256_ctx *context) {
+    uint8_t bytes[SHA256_DIGEST_SIZE];
+    sha256_digest(context, sizeof bytes, bytes);
+    struct digest digest;
+    hex_encode(digest.hex, bytes, sizeof bytes);
+    return digest;
+}
+
+struct digest digest_of(const void *data, size_t size) {
+    struct sha256_ctx context;
+    sha256_init(&context);
+    if (size)
+        sha256_update(&context, size, data);
+    return digest_finish(&context);
+}
+
+bool digest_of_file(int fd, struct digest *out, struct error *err) {
+    struct sha256_ctx context;
+    sha256_init(&context);
+    uint8_t block[64 * 1024];
+    off_t offset = 0;
+    for (ssize_t size; (size = pread(fd, block, sizeof block, offset)) != 0;) {
+        if (size < 0 && errno == EINTR)
+            continue;
+        if (size < 0)
+            return fail_errno(err, "Cannot read the file to hash it");
+        sha256_update(&context, size, block);
+        offset += size;
+    }
+    *out = digest_finish(&context);
+    return true;
+}

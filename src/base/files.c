@@ -1,0 +1,179 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+#define TEXT_FILE_LIMIT (16 * MIB)
+
+void drop_fd(int *fd) {
+    int saved = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+bool write_all(int fd, const void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)data + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += max_i64(written, 0);
+    }
+    return true;
+}
+
+static bool read_named(int fd, const char *name, size_t limit, struct buffer *out,
+                       struct error *err) {
+    char block[32 * 1024];
+    size_t total = 0;
+    for (ssize_t size; (size = read(fd, block, sizeof block)) != 0;) {
+        if (size < 0 && errno == EINTR)
+            continue;
+        if (size < 0)
+            return fail_errno(err, "Cannot read %s", name);
+        total += size;
+        if (total > limit)
+            return fail(err, ERROR_TOO_LARGE, "Cannot read %s: it is larger than %s.", name,
+                        format_size((int64_t)limit).text);
+        buffer_add(out, block, size);
+    }
+    return true;
+}
+
+bool fd_read(int fd, size_t limit, struct buffer *out, struct error *err) {
+    return read_named(fd, "the input", limit, out, err);
+}
+
+bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err) {
+    OWNED(drop_fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return fail_errno(err, "Cannot read %s", path);
+    return read_named(fd, path, limit, out, err);
+}
+
+bool file_read_text(const char *path, char **out, struct error *err) {
+    OWNED(buffer_clear) struct buffer raw = {0};
+    if (!file_read(path, TEXT_FILE_LIMIT, &raw, err))
+        return false;
+    return text_decode(buffer_text(&raw), raw.size, out, err) || fail_prefix(err, "%s: ", path);
+}
+
+static bool sync_parent(const char *path) {
+    OWNED(drop_memory) char *parent = path_parent(path);
+    OWNED(drop_fd) int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 && (fsync(fd) == 0 || errno == EINVAL); /* Some file systems cannot. */
+}
+
+bool file_replace(const char *path, const void *data, size_t size, mode_t mode, bool durable,
+                  struct error *err) {
+    OWNED(drop_memory) char *parent = path_parent(path);
+    OWNED(drop_memory) char *draft = path_join(parent, ".draft-XXXXXX");
+    OWNED(drop_fd) int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(err, "Cannot write %s", path);
+    if (!write_all(fd, data, size) || fchmod(fd, mode) < 0 || (durable && fsync(fd) < 0) ||
+        rename(draft, path) < 0) {
+        error_set_errno(err, "Cannot write %s", path);
+        unlink(draft);
+        return false;
+    }
+    return !durable || sync_parent(path) || fail_errno(err, "Cannot write %s to disk", path);
+}
+
+bool file_temporary(int *fd, struct error *err) {
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder)
+        folder = "/tmp";
+    OWNED(drop_memory) char *path = path_join(folder, "jobsubmit-XXXXXX");
+    int made = mkostemp(path, O_CLOEXEC);
+    if (made < 0) {
+        error_set_errno(err, "Cannot make a temporary file in %s", folder);
+        if (err->kind ==
+            ERROR_NOT_FOUND) /* It is not what the caller looked for that is missing. */
+            err->kind = ERROR_INTERNAL;
+        return false;
+    }
+    unlink(path);
+    *fd = made;
+    return true;
+}
+
+bool file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+bool folder_exists(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool folder_make(const char *path, mode_t mode, struct error *err) {
+    int result = mkdir(path, mode);
+    if (result < 0 && errno == ENOENT) {
+        OWNED(drop_memory) char *parent = path_parent(path);
+        if (strcmp(parent, path) != 0 && !folder_make(parent, mode | S_IRWXU, err))
+            return false;
+        result = mkdir(path, mode);
+    }
+    int reason = errno;
+    if (result == 0 || folder_exists(path))
+        return true;
+    errno = reason == EEXIST ? ENOTDIR : reason;
+    return fail_errno(err, "Cannot make the folder %s", path);
+}
+
+char *path_join(const char *folder, const char *name) {
+    if (name[0] == '/' || !folder[0])
+        return xstrdup(name);
+    return xasprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+}
+
+char *path_parent(const char *path) {
+    size_t end = strlen(path);
+    while (end > 1 && path[end - 1] == '/')
+        end--;
+    while (end > 0 && path[end - 1] != '/')
+        end--;
+    while (end > 1 && path[end - 1] == '/')
+        end--;
+    return end ? xstrndup(path, end) : xstrdup(".");
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_absolute(const char *path) {
+    OWNED(drop_memory) char *current = getcwd(NULL, 0);
+    OWNED(drop_memory) char *joined = path_join(current ? current : "/", path);
+    /* ".." stays, since what it means depends on links. */
+    struct buffer out = {0};
+    char *rest = NULL;
+    for (char *part = strtok_r(joined, "/", &rest); part; part = strtok_r(NULL, "/", &rest))
+        if (strcmp(part, ".") != 0)
+            buffer_printf(&out, "/%s", part);
+    return out.size ? buffer_take(&out) : xstrdup("/");
+}
+
+char *path_data_folder(void) {
+    if (geteuid() == 0)
+        return xstrdup("/var/lib/jobsubmit");
+    const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
+    if (data && data[0] == '/')
+        return path_join(data, "jobsubmit");
+    if (!home || !*home) {
+        const struct passwd *account = getpwuid(geteuid());
+        home = account ? account->pw_dir : "/";
+    }
+    return path_join(home, ".local/share/jobsubmit");
+}

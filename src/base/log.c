@@ -1,0 +1,88 @@
+#include "base/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+
+/* How long a stalled reader may hold us up: once, and not again until it has caught up. */
+enum { PATIENCE_MS = 200 };
+
+static struct {
+    pthread_mutex_t mutex;
+    const char *program;
+    size_t dropped;
+} state = {.mutex = PTHREAD_MUTEX_INITIALIZER, .program = "jobsubmit"};
+
+void log_set_program(const char *name) {
+    state.program = name;
+    /* Were a standard descriptor left closed, the next socket or file would get our log. */
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return;
+}
+
+static bool write_without_sigpipe(const char *line) {
+    sigset_t pipe_signal, before;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
+    bool written = write_all(STDERR_FILENO, line, strlen(line));
+    if (!written && errno == EPIPE)
+        sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return written;
+}
+
+/* A line is at most PIPE_BUF bytes, which a pipe that polls writable takes whole and at once. */
+static bool write_line(const char *level, const char *message) {
+    struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
+    if (TEMP_FAILURE_RETRY(poll(&output, 1, state.dropped ? 0 : PATIENCE_MS)) <= 0)
+        return false;
+    OWNED(drop_memory) char *whole = NULL;
+    whole = xasprintf("%s %s %s: %s", format_time(clock_now()).text, state.program, level, message);
+    char line[PIPE_BUF];
+    text_copy(line, sizeof line - 1, whole);
+    memcpy(line + strlen(line), "\n", 2);
+    return write_without_sigpipe(line);
+}
+
+PRINTF_LIKE(2, 0) static void log_message(const char *level, const char *format, va_list values) {
+    int saved = errno;
+    OWNED(buffer_clear) struct buffer raw = {0};
+    buffer_vprintf(&raw, format, values);
+    OWNED(drop_memory) char *message = text_printable(text_trim(raw.data), false);
+
+    pthread_mutex_lock(&state.mutex);
+    if (state.dropped) {
+        char notice[100];
+        snprintf(notice, sizeof notice, "%zu log lines were dropped: nothing was reading them.",
+                 state.dropped);
+        if (write_line("warning", notice))
+            state.dropped = 0;
+    }
+    if (state.dropped || !write_line(level, message))
+        state.dropped++;
+    pthread_mutex_unlock(&state.mutex);
+    errno = saved;
+}
+
+#define DEFINE_LEVEL(level)                                                                        \
+    void log_##level(const char *format, ...) {                                                    \
+        va_list values;                                                                            \
+        va_start(values, format);                                                                  \
+        log_message(#level, format, values);                                                       \
+        va_end(values);                                                                            \
+    }
+
+DEFINE_LEVEL(info)
+DEFINE_LEVEL(warning)
+DEFINE_LEVEL(error)
