@@ -17,12 +17,13 @@ struct client_reply {
 };
 
 struct client_request {
-    const char *method, *path; /* The path holds the query, already encoded. */
+    const char *method, *path;  /* The path holds the query, already encoded. */
     const char *const *headers; /* "Name: value", ending with NULL; or NULL. */
     const void *body;
     size_t body_size;
-    int body_fd;     /* If above 0, the body is this whole file instead. */
-    int64_t silence; /* Give up after so many milliseconds without a byte; 0: a minute. */
+    int body_fd;           /* If above 0, the body is this whole file instead. */
+    int64_t silence;       /* Give up after so many milliseconds without a byte; 0: a minute. */
+    bool follow_redirects; /* To https only, for a download from another site. */
 
     /* All optional. `sink` takes the body of a 2xx reply as it comes, and `tick` is called at
      * least once a second with the bytes sent; either returns false to give up. */
@@ -30,6 +31,11 @@ struct client_request {
     bool (*tick)(void *context, int64_t sent);
     void *context;
 };
+
+/* Values of `code` in an error that did not come from a reply. */
+#define CLIENT_UNREACHABLE "unreachable" /* No connection was made, so nothing was sent. */
+#define CLIENT_UNTRUSTED "untrusted"     /* TLS failed in a way that trying again will not mend. */
+#define CLIENT_ABANDONED "abandoned"     /* By `sink`, `tick` or client_abort. */
 
 struct client *client_new(const struct client_options *options);
 void client_free(struct client *client);
@@ -48,4 +54,7 @@ bool client_call(struct client *client, const char *method, const char *path, co
                  json_t **out, struct error *err);
 
 const char *client_reply_header(const struct client_reply *reply, const char *name);
+/* The body as JSON; an empty object for 204. */
+bool client_reply_json(const struct client *client, const struct client_reply *reply, json_t **out,
+                       struct error *err);
 void client_reply_clear(struct client_reply *reply);

@@ -36,3 +36,7 @@ void demand_from_spec(const json_t *spec, struct demand *out);
 void label_rules_add(const json_t *selector, struct label_rule **rules, size_t *count);
 void label_rules_free(struct label_rule *rules, size_t count);
 void demand_clear(struct demand *demand);
+
+/* Adds the members of an object of amounts that has been checked. */
+void named_amounts_add(const json_t *object, struct named_amount **amounts, size_t *count);
+void named_amounts_free(struct named_amount *amounts, size_t count);

@@ -35,3 +35,7 @@ void job_spec_packages(const json_t *accepted, struct strings *ids, struct strin
 bool package_id_is_valid(const char *id);
 /* For owners, nodes and queues: 1 to 64 letters, digits and "._@-", the first a letter or digit. */
 bool name_is_valid(const char *name);
+/* Letters, digits and underscores, and no digit first. */
+bool variable_name_is_valid(const char *name);
+/* Whether a string under `conda` is the path of a file, and not an environment's name or prefix. */
+bool conda_names_a_file(const char *text);

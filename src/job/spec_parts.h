@@ -1,0 +1,25 @@
+/* The parts of the spec's parser that stand in files of their own. For this folder only. */
+#pragma once
+
+#include "job/fields.h"
+
+/* Linux's limit on one argument or one NAME=value. */
+#define MAX_EXEC_STRING 131071
+#define MAX_LABEL_SIZE 255
+#define MAX_PRIORITY 1000000
+
+/* Where each key of a spec belongs, and other tools' names for it. */
+extern const struct key_hint spec_key_hints[];
+
+/* The accepted form of `resources` with nothing given. */
+json_t *resources_new(void);
+/* Checks the keys that are given, and sets them in `resources`, which is in the accepted form. */
+bool resources_apply(struct section given, json_t *resources, struct error *err);
+/* The accepted form of the member `node_selector`: each rule a string, a list, or {"not": ...}. */
+bool selector_parse(struct section parent, json_t **out, struct error *err);
+
+bool runtime_env_parse(struct section spec, json_t **out, struct error *err);
+/* An object of variables as strings. No error quotes a value, since it may be a secret. */
+bool variables_parse(struct section given, json_t **out, struct error *err);
+/* A list of strings, numbers or booleans as a list of strings, each fit to be an argument. */
+bool text_list_parse(struct section section, const char *key, json_t **out, struct error *err);

@@ -1,0 +1,297 @@
+/* The spec's `runtime_env`, and variables. Only the keys that were given are kept. */
+#include "job/spec_parts.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "job/spec.h"
+
+#define MAX_PATH_SIZE 4095
+#define MAX_VARIABLES 4096
+#define MAX_LIST_ITEMS 100000
+#define MAX_PY_MODULES 100
+
+bool variable_name_is_valid(const char *name) {
+    static const char allowed[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
+    size_t size = strspn(name, allowed);
+    return size > 0 && size <= MAX_LABEL_SIZE && !name[size] && (*name < '0' || *name > '9');
+}
+
+static bool check_variable_name(struct section given, const char *name, struct error *err) {
+    /* With an "=", what follows is probably the value. */
+    if (strchr(name, '='))
+        return fail_field(err, given.path,
+                          "%s has a name with \"=\" in it. Write {\"NAME\": \"value\"}.",
+                          given.path);
+    if (!variable_name_is_valid(name))
+        return fail_member(err, given, name,
+                           "is not a variable's name: use up to %d letters, digits and "
+                           "underscores, and no digit first.",
+                           MAX_LABEL_SIZE);
+    if (text_equal(name, "CUDA_VISIBLE_DEVICES"))
+        return fail_member(err, given, name,
+                           "is set to the GPUs that the job is given. Leave it out, and ask for "
+                           "them with resources.gpus.");
+    if (text_starts_with(name, "JOBSUBMIT_"))
+        return fail_member(err, given, name,
+                           "cannot be set: names that start with JOBSUBMIT_ are the service's.");
+    return true;
+}
+
+bool variables_parse(struct section given, json_t **out, struct error *err) {
+    if (json_object_size(given.object) > MAX_VARIABLES)
+        return fail_field(err, given.path, "%s has %zu variables; the limit is %d.", given.path,
+                          json_object_size(given.object), MAX_VARIABLES);
+    OWNED(drop_json) json_t *variables = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)given.object, name, value) {
+        if (!check_variable_name(given, name, err))
+            return false;
+        if (json_is_null(value))
+            continue;
+        json_t *text = scalar_as_text(value);
+        if (json_object_set_new(variables, name, text) != 0)
+            return fail_member(err, given, name,
+                               "must be a string without NUL, a number or a boolean.");
+        if (strlen(name) + 1 + json_string_length(text) > MAX_EXEC_STRING)
+            return fail_member(err, given, name,
+                               "is longer than the %d bytes that Linux allows a variable. Put the "
+                               "value in a file in the working dir.",
+                               MAX_EXEC_STRING);
+    }
+    *out = TAKE(variables);
+    return true;
+}
+
+bool text_list_parse(struct section section, const char *key, json_t **out, struct error *err) {
+    const json_t *given = field_get(section, key);
+    if (!json_is_array(given) || json_array_size(given) > MAX_LIST_ITEMS)
+        return fail_member(err, section, key, "must be a list of at most %d strings.",
+                           MAX_LIST_ITEMS);
+    OWNED(drop_json) json_t *list = json_array();
+    for (size_t i = 0; i < json_array_size(given); i++) {
+        json_t *text = scalar_as_text(json_array_get(given, i));
+        if (json_array_append_new(list, text) != 0)
+            return fail_member(err, section, key,
+                               "must hold strings without NUL; item %zu is none.", i + 1);
+        if (json_string_length(text) > MAX_EXEC_STRING)
+            return fail_member(err, section, key,
+                               "has an item (number %zu) longer than the %d bytes that Linux "
+                               "allows an argument. Put it in a file in the working dir.",
+                               i + 1, MAX_EXEC_STRING);
+    }
+    *out = TAKE(list);
+    return true;
+}
+
+static bool path_stays_inside(const char *path) {
+    int depth = 0;
+    for (const char *part = path; *part; part += strspn(part, "/")) {
+        size_t size = strcspn(part, "/");
+        if (size == 2 && part[0] == '.' && part[1] == '.')
+            depth--;
+        else if (size != 1 || part[0] != '.')
+            depth++;
+        if (depth < 0)
+            return false;
+        part += size;
+    }
+    return *path != '/';
+}
+
+/* Each reader gets a member that was given, and yields its accepted form. */
+typedef bool member_reader(struct section env, const char *key, json_t **out, struct error *err);
+
+static bool read_text(struct section env, const char *key, json_t **out, struct error *err) {
+    const char *text;
+    if (!field_text(env, key, MAX_PATH_SIZE, &text, err))
+        return false;
+    *out = json_incref(field_get(env, key));
+    return true;
+}
+
+static bool read_path(struct section env, const char *key, json_t **out, struct error *err) {
+    if (!read_text(env, key, out, err))
+        return false;
+    const char *path = json_string_value(*out);
+    if (!field_get(env, "working_dir"))
+        return fail_member(err, env, key,
+                           "is the path \"%s\" in the working dir, but the job has no working_dir. "
+                           "Add one%s.",
+                           path, text_equal(key, "pip") ? ", or give a list of requirements" : "");
+    return path_stays_inside(path) ||
+           fail_member(err, env, key,
+                       "must be a relative path inside the working dir, which \"%s\" is not.",
+                       path);
+}
+
+static bool read_working_dir(struct section env, const char *key, json_t **out, struct error *err) {
+    if (!read_text(env, key, out, err))
+        return false;
+    const char *text = json_string_value(*out);
+    bool url = text_starts_with(text, "https://") && !strchr("/", text[8]) && !strchr(text, ' ');
+    return url || package_id_is_valid(text) ||
+           fail_member(err, env, key,
+                       "must be a package's id (\"sha256:...\", from POST /packages) or the https "
+                       "URL of an archive. To send a local folder, use `jobsubmit submit -w DIR`.");
+}
+
+static bool read_py_modules(struct section env, const char *key, json_t **out, struct error *err) {
+    if (!text_list_parse(env, key, out, err))
+        return false;
+    if (json_array_size(*out) > MAX_PY_MODULES)
+        return fail_member(err, env, key, "may name at most %d packages.", MAX_PY_MODULES);
+    for (size_t i = 0; i < json_array_size(*out); i++)
+        if (!package_id_is_valid(json_string_value(json_array_get(*out, i))))
+            return fail_member(err, env, key,
+                               "must hold packages' ids (\"sha256:...\", from POST /packages); "
+                               "item %zu is none.",
+                               i + 1);
+    return true;
+}
+
+static bool read_pip(struct section env, const char *key, json_t **out, struct error *err) {
+    const json_t *given = field_get(env, key);
+    if (json_is_array(given))
+        return text_list_parse(env, key, out, err);
+    if (json_is_string(given))
+        return read_path(env, key, out, err);
+    return fail_member(err, env, key,
+                       "must be a list of requirements, or the path of a requirements file.");
+}
+
+bool conda_names_a_file(const char *text) {
+    return text_ends_with(text, ".yml") || text_ends_with(text, ".yaml") ||
+           (*text != '/' && strchr(text, '/'));
+}
+
+static bool read_conda(struct section env, const char *key, json_t **out, struct error *err) {
+    json_t *given = field_get(env, key);
+    if (json_is_string(given))
+        return (conda_names_a_file(json_string_value(given)) ? read_path : read_text)(env, key, out,
+                                                                                      err);
+    if (!json_is_array(json_object_get(given, "dependencies")))
+        return fail_member(err, env, key,
+                           "must be an environment file's content (an object with a list of "
+                           "\"dependencies\"), its path, or an existing environment's name.");
+    *out = json_incref(given);
+    return true;
+}
+
+static bool read_python(struct section env, const char *key, json_t **out, struct error *err) {
+    const json_t *given = field_get(env, key);
+    if (json_is_real(given))
+        return fail_member(err, env, key,
+                           "must be in quotes, such as \"3.10\": as a number, 3.10 is 3.1.");
+    *out = scalar_as_text(given);
+    const char *rest = *out ? json_string_value(*out) : "";
+    for (int part = 0; part < 3; part++) {
+        size_t digits = strspn(rest, "0123456789");
+        if (digits == 0 || digits > 3 || (rest[digits] && rest[digits] != '.'))
+            break;
+        if (!rest[digits])
+            return true;
+        rest += digits + 1;
+    }
+    return fail_member(err, env, key, "must be a version such as \"3\", \"3.11\" or \"3.11.7\".");
+}
+
+static bool read_switch(struct section env, const char *key, json_t **out, struct error *err) {
+    bool on = false;
+    if (!field_bool(env, key, &on, err))
+        return false;
+    *out = json_boolean(on);
+    return true;
+}
+
+static bool read_env_vars(struct section env, const char *key, json_t **out, struct error *err) {
+    struct section given;
+    return field_section(env, key, "runtime_env.env_vars", &given, err) &&
+           variables_parse(given, out, err);
+}
+
+static bool read_build_vars(struct section env, const char *key, json_t **out, struct error *err) {
+    if (!text_list_parse(env, key, out, err))
+        return false;
+    for (size_t i = 0; i < json_array_size(*out); i++)
+        if (!variable_name_is_valid(json_string_value(json_array_get(*out, i))))
+            return fail_member(err, env, key,
+                               "must hold names of env_vars or secrets; item %zu is no name.",
+                               i + 1);
+    return true;
+}
+
+static bool read_timeout(struct section env, const char *key, json_t **out, struct error *err) {
+    int64_t limit = 0;
+    if (!field_time_limit(env, key, &limit, err))
+        return false;
+    *out = json_seconds_or_null(limit);
+    return true;
+}
+
+static const struct {
+    const char *key;
+    member_reader *read;
+} members[] = {
+    {"working_dir", read_working_dir},
+    {"subdir", read_path},
+    {"py_modules", read_py_modules},
+    {"pip", read_pip},
+    {"pip_options", text_list_parse},
+    {"conda", read_conda},
+    {"project", read_path},
+    {"python", read_python},
+    {"system_packages", read_switch},
+    {"env_vars", read_env_vars},
+    {"expand_env_vars", read_switch},
+    {"build_vars", read_build_vars},
+    {"setup_timeout", read_timeout},
+    {"refresh", read_switch},
+};
+
+/* A job has one environment, from one tool. */
+static bool check_conflicts(struct section env, struct error *err) {
+    bool pip = field_get(env, "pip"), conda = field_get(env, "conda");
+    bool project = field_get(env, "project");
+    if (pip && conda)
+        return fail_member(err, env, "pip",
+                           "cannot go with conda. List those packages under \"pip:\" among the "
+                           "conda environment's dependencies.");
+    if (project && (pip || conda))
+        return fail_member(err, env, "project",
+                           "cannot go with %s. Keep one; in a pip list, \"-e .\" installs the "
+                           "project.",
+                           pip ? "pip" : "conda");
+    if (conda && field_get(env, "python"))
+        return fail_member(err, env, "python",
+                           "cannot go with conda, which brings its own. List python=VERSION among "
+                           "the environment's dependencies.");
+    if (conda && json_get_bool(env.object, "system_packages"))
+        return fail_member(err, env, "system_packages", "is for pip environments, not for conda.");
+    return true;
+}
+
+bool runtime_env_parse(struct section spec, json_t **out, struct error *err) {
+    const char *keys[COUNT_OF(members) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        keys[i] = members[i].key;
+    struct section given;
+    if (!field_section(spec, "runtime_env", "runtime_env", &given, err) ||
+        !fields_known(given, keys, spec_key_hints, err))
+        return false;
+
+    OWNED(drop_json) json_t *env = json_object();
+    for (size_t i = 0; given.object && i < COUNT_OF(members); i++) {
+        if (!field_get(given, members[i].key))
+            continue;
+        OWNED(drop_json) json_t *value = NULL;
+        if (!members[i].read(given, members[i].key, &value, err))
+            return false;
+        json_object_set(env, members[i].key, value);
+    }
+    if (!check_conflicts((struct section){env, given.path}, err))
+        return false;
+    *out = TAKE(env);
+    return true;
+}
