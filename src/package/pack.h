@@ -35,3 +35,7 @@ bool pack_list(const char *root, const struct pack_options *options, struct pack
 bool pack_write(const struct pack_list *list, int fd, struct digest *digest,
                 void (*progress)(void *context, int64_t done), void *context, struct error *err);
 void pack_list_clear(struct pack_list *list);
+
+/* The rule that would keep a path out of a package of `root`, as ".gitignore, line 3 (data/)"; or
+ * NULL. The path need not exist; end it with a slash if it is a folder. */
+char *package_ignoring_rule(const char *root, const char *relative_path);

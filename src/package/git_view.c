@@ -1,0 +1,123 @@
+#include "package/git_view.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "base/units.h"
+
+/* Git is asked only for what its files do not plainly say, and need not be installed. */
+static bool ask_git(const char *folder, char *const *argv, struct buffer *answer) {
+    /* Inside a hook, these would point git at another repository than the folder's. */
+    OWNED(drop_memory) char **variables = NULL;
+    size_t count = 0;
+    for (char **variable = environ; *variable; variable++)
+        if (!text_starts_with(*variable, "GIT_DIR=") &&
+            !text_starts_with(*variable, "GIT_WORK_TREE=") &&
+            !text_starts_with(*variable, "GIT_INDEX_FILE="))
+            *APPEND(variables, count) = *variable;
+    *APPEND(variables, count) = NULL;
+    OWNED(drop_fd) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    struct command command = {
+        .argv = argv, .envp = variables, .folder = folder, .stderr_fd = nowhere, .timeout = MINUTE};
+    struct error unused;
+    int status;
+    return process_capture(&command, false, answer, &status, &unused) && status == 0 &&
+           answer->size;
+}
+
+static char *find_top(const char *folder) {
+    for (char *at = xstrdup(folder);;) {
+        OWNED(drop_memory) char *marker = path_join(at, ".git");
+        if (file_exists(marker))
+            return at;
+        OWNED(drop_memory) char *child = at;
+        if (text_equal(child, "/"))
+            return NULL;
+        at = path_parent(child);
+    }
+}
+
+static char *find_user_rules(const char *top) {
+    OWNED(buffer_clear) struct buffer answer = {0};
+    if (ask_git(top, (char *[]){"git", "config", "--path", "core.excludesFile", NULL}, &answer))
+        return path_join(top, text_trim(answer.data));
+    const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+    if (config && *config)
+        return path_join(config, "git/ignore");
+    return path_join(home ? home : "/", ".config/git/ignore");
+}
+
+/* In a submodule or a linked work tree, .git is a file that points elsewhere. */
+static char *find_repository_rules(const char *top) {
+    OWNED(drop_memory) char *marker = path_join(top, ".git");
+    OWNED(buffer_clear) struct buffer answer = {0};
+    if (!folder_exists(marker) &&
+        ask_git(top, (char *[]){"git", "rev-parse", "--git-path", "info/exclude", NULL}, &answer))
+        return path_join(top, text_trim(answer.data));
+    return path_join(marker, "info/exclude");
+}
+
+static bool add_parents_rules(struct git_view *view, size_t base, struct error *err) {
+    const char *path = view->folder + 1;
+    for (size_t size = strlen(path); base < size;) {
+        OWNED(drop_memory) char *file = xasprintf("/%.*s.gitignore", (int)base, path);
+        if (!ignore_add_file(&view->rules, file, base, file, err))
+            return false;
+        size_t end = base + strcspn(path + base, "/");
+        OWNED(drop_memory) char *below = xstrndup(path, end);
+        const struct ignore_rule *rule = ignore_match(&view->rules, below, true);
+        /* Whoever names an ignored folder wants it: it is no part of that repository. */
+        if (rule && !rule->negated) {
+            ignore_truncate(&view->rules, 0);
+            break;
+        }
+        base = end + 1;
+    }
+    return true;
+}
+
+bool git_view_open(const char *folder, struct git_view *out, struct error *err) {
+    *out = (struct git_view){0};
+    OWNED(drop_memory) char *top = find_top(folder);
+    if (!top)
+        return true;
+    out->folder = xstrdup(folder);
+    size_t base = top[1] ? strlen(top) : 0;
+    OWNED(drop_memory) char *user = find_user_rules(top);
+    OWNED(drop_memory) char *repository = find_repository_rules(top);
+    return ignore_add_file(&out->rules, user, base, user, err) &&
+           ignore_add_file(&out->rules, repository, base, ".git/info/exclude", err) &&
+           add_parents_rules(out, base, err);
+}
+
+static void load_tracked(struct git_view *view) {
+    OWNED(buffer_clear) struct buffer answer = {0};
+    char *argv[] = {"git", "-c", "core.fsmonitor=", "ls-files", "-z", NULL};
+    if (!ask_git(view->folder, argv, &answer))
+        return;
+    for (const char *path = answer.data; path < answer.data + answer.size; path += strlen(path) + 1)
+        for (const char *end = path + strlen(path); end; end = memrchr(path, '/', end - path))
+            if (map_put(&view->tracked, path, end - path, view))
+                break;
+}
+
+bool git_view_tracks(struct git_view *view, const char *path) {
+    if (!view->folder)
+        return false;
+    if (!view->asked)
+        load_tracked(view);
+    view->asked = true;
+    path += view->folder[1] ? strlen(view->folder) : 0;
+    return map_get(&view->tracked, path, strlen(path)) != NULL;
+}
+
+void git_view_clear(struct git_view *view) {
+    free(view->folder);
+    ignore_clear(&view->rules);
+    map_clear(&view->tracked, NULL);
+    *view = (struct git_view){0};
+}

@@ -1,0 +1,242 @@
+#include "package/reader.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+enum { BLOCK_SIZE = 64 * 1024, MAX_PADDING = 16 << 20 };
+
+static bool fail_damaged(const struct reader *reader, struct error *err) {
+    const char *reason = archive_error_string(reader->archive);
+    OWNED(drop_memory) char *clean = text_printable(reason ? reason : "it is cut off", false);
+    return fail(err, ERROR_INVALID, "The archive is damaged or cut off (%s); make it again.",
+                clean);
+}
+
+static bool fail_unknown_format(struct error *err) {
+    return fail(err, ERROR_INVALID,
+                "This is not an archive, or it is damaged: a package is a zip "
+                "or a tar, plain or under gzip, zstd, xz or bzip2.");
+}
+
+/* The tar's bytes. They are decompressed apart from it so that the stream can be read to its end,
+ * where the checksum is, and by zlib for gzip, whose checksum libarchive does not test. */
+static la_ssize_t read_tar(struct archive *archive, void *context, const void **data) {
+    struct reader *reader = context;
+    *data = reader->block;
+    la_ssize_t size;
+    const char *reason;
+    if (reader->gzip) {
+        int status;
+        size = gzread(reader->gzip, reader->block, BLOCK_SIZE);
+        reason = gzerror(reader->gzip, &status);
+        size = status == Z_OK ? size : -1;
+        if (strstr(reason, ": ")) /* After "<fd:3>". */
+            reason = strstr(reason, ": ") + 2;
+    } else {
+        size = archive_read_data(reader->decompressor, reader->block, BLOCK_SIZE);
+        reason = archive_error_string(reader->decompressor);
+    }
+    if (size < 0)
+        archive_set_error(archive, EILSEQ, "%s", reason ? reason : "it does not decompress");
+    return size < 0 ? -1 : size;
+}
+
+static bool open_decompressor(struct reader *reader, int fd, bool is_gzip) {
+    if (is_gzip) {
+        int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+        if (!(reader->gzip = gzdopen(copy, "r")))
+            drop_fd(&copy);
+        return reader->gzip && gzbuffer(reader->gzip, BLOCK_SIZE) == 0;
+    }
+    /* By name: some of the other filters run outside programs. */
+    struct archive *archive = reader->decompressor = archive_read_new();
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_format_raw(archive);
+    struct archive_entry *entry;
+    return archive_read_open_fd(archive, fd, BLOCK_SIZE) == ARCHIVE_OK &&
+           archive_read_next_header(archive, &entry) == ARCHIVE_OK;
+}
+
+static bool open_zip(struct reader *reader, int fd, struct error *err) {
+    /* The streaming reader would lose modes and links, and take a cut-off zip for whole. */
+    archive_read_support_format_zip_seekable(reader->archive);
+    return archive_read_open_fd(reader->archive, fd, BLOCK_SIZE) == ARCHIVE_OK ||
+           fail(err, ERROR_INVALID, "The zip archive is damaged or cut off; make it again.");
+}
+
+bool reader_open(struct reader *reader, int fd, struct error *err) {
+    *reader = (struct reader){.archive = archive_read_new(), .block = xcalloc(BLOCK_SIZE, 1)};
+    /* In the C locale libarchive gives no name at all for what is not ASCII. */
+    if ((reader->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)))
+        reader->locale_before = uselocale(reader->locale);
+    char magic[23] = "";
+    ssize_t size = pread(fd, magic, sizeof magic, 0);
+    if (size < 0 || lseek(fd, 0, SEEK_SET) < 0)
+        return fail_errno(err, "Cannot read the archive");
+    reader->is_empty = size == 22 && memcmp(magic, "PK\5\6", 4) == 0;
+    reader->is_zip = memcmp(magic, "PK\3\4", 4) == 0 || memcmp(magic, "PK00PK\3\4", 8) == 0;
+    if (reader->is_empty || reader->is_zip)
+        return reader->is_empty || open_zip(reader, fd, err);
+    archive_read_support_format_tar(reader->archive);
+    return (open_decompressor(reader, fd, memcmp(magic, "\x1f\x8b", 2) == 0) &&
+            archive_read_open(reader->archive, reader, NULL, read_tar, NULL) == ARCHIVE_OK) ||
+           fail_unknown_format(err);
+}
+
+/* Windows writes zip names in its old code page, without saying so. */
+static char *from_cp437(const char *name) {
+    size_t left = strlen(name), room = 3 * left;
+    char *text = xcalloc(room + 1, 1), *in = (char *)name, *out = text;
+    iconv_t converter = iconv_open("UTF-8", "CP437");
+    if ((intptr_t)converter != -1) {
+        iconv(converter, &in, &left, &out, &room);
+        iconv_close(converter);
+    }
+    memcpy(out, in, left);
+    return text;
+}
+
+static bool fail_name(const char *name, const char *problem, struct error *err) {
+    OWNED(drop_memory) char *printable = text_printable(name, false);
+    char shown[256];
+    text_copy(shown, sizeof shown, printable);
+    return fail(err, ERROR_INVALID, "The archive's entry \"%s\" %s.", shown, problem);
+}
+
+static bool clean_path(const struct reader *reader, const char *name, char **out,
+                       struct error *err) {
+    static const char outside[] = "would land outside the working dir; make the archive from "
+                                  "inside the folder, with relative paths";
+    if (!name)
+        return fail(err, ERROR_INVALID, "The archive has an entry whose name cannot be read.");
+    bool recode = reader->is_zip && !text_is_utf8(name, strlen(name));
+    OWNED(drop_memory) char *copy = recode ? from_cp437(name) : xstrdup(name);
+    for (char *at = copy; reader->is_zip && (at = strchr(at, '\\'));)
+        *at = '/';
+    if (copy[0] == '/' && copy[1])
+        return fail_name(name, outside, err);
+    OWNED(buffer_clear) struct buffer path = {0};
+    char *rest = NULL;
+    for (char *part = strtok_r(copy, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
+        if (text_equal(part, ".."))
+            return fail_name(name, outside, err);
+        if (strlen(part) > NAME_MAX || path.size + strlen(part) + 1 >= PATH_MAX)
+            return fail_name(name, "has a longer name than Linux allows", err);
+        if (!text_equal(part, ".")) {
+            buffer_add_text(&path, path.size ? "/" : "");
+            buffer_add_text(&path, part);
+        }
+    }
+    *out = buffer_take(&path);
+    return true;
+}
+
+/* macOS never writes GNU's format, and we always do: there, a "._name" is the user's own file. */
+static bool is_mac_metadata(const struct reader *reader, const char *path, bool is_folder) {
+    return text_equal(path, "__MACOSX") || text_starts_with(path, "__MACOSX/") ||
+           (!is_folder && text_starts_with(path_name(path), "._") &&
+            archive_format(reader->archive) != ARCHIVE_FORMAT_TAR_GNUTAR);
+}
+
+static bool describe(struct reader *reader, struct archive_entry *entry, struct error *err) {
+    struct member *member = &reader->member;
+    const char *name = archive_entry_pathname(entry), *hard_link = archive_entry_hardlink(entry);
+    if (!clean_path(reader, name, &member->path, err))
+        return false;
+    if (archive_entry_is_encrypted(entry))
+        return fail_name(name, "is encrypted; make the archive without a password", err);
+    mode_t type = archive_entry_filetype(entry);
+    if (reader->is_zip && text_ends_with(name, "\\"))
+        type = AE_IFDIR;
+    member->mode = archive_entry_perm(entry) & 0777;
+    member->size = archive_entry_size(entry);
+    member->type = MEMBER_SKIPPED;
+    if (member->size < 0)
+        return fail_name(name, "has an impossible size", err);
+    if (!member->path[0] || is_mac_metadata(reader, member->path, type == AE_IFDIR))
+        return true;
+    if (hard_link) {
+        member->type = MEMBER_HARD_LINK;
+        return clean_path(reader, hard_link, &member->target, err);
+    }
+    if (type == AE_IFLNK) {
+        member->type = MEMBER_LINK;
+        member->target = xstrdup(archive_entry_symlink(entry));
+        if (!member->target || !member->target[0] || strlen(member->target) >= PATH_MAX)
+            return fail_name(name, "is a link without a usable target", err);
+    } else if (type == AE_IFREG || type == AE_IFDIR) {
+        member->type = type == AE_IFDIR ? MEMBER_FOLDER : MEMBER_FILE;
+    }
+    return true;
+}
+
+static bool check_tar_end(struct reader *reader, struct error *err) {
+    /* libarchive also reports the end if the bytes merely stop between two entries. */
+    if (archive_filter_bytes(reader->archive, 0) == archive_read_header_position(reader->archive))
+        return fail_damaged(reader, err);
+    const void *unused;
+    la_ssize_t size = 1;
+    for (int64_t padding = 0; size > 0 && padding < MAX_PADDING; padding += size)
+        size = read_tar(reader->archive, reader, &unused);
+    return size >= 0 || fail_damaged(reader, err);
+}
+
+static void member_clear(struct member *member) {
+    free(member->path);
+    free(member->target);
+    *member = (struct member){.type = MEMBER_END};
+}
+
+bool reader_next(struct reader *reader, struct error *err) {
+    member_clear(&reader->member);
+    if (reader->is_empty)
+        return true;
+    struct archive_entry *entry;
+    int status = archive_read_next_header(reader->archive, &entry);
+    if (status == ARCHIVE_EOF)
+        return reader->is_zip || check_tar_end(reader, err);
+    /* A warning here is about a name's encoding or an attribute that we do not keep. */
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
+        return fail_damaged(reader, err);
+    return describe(reader, entry, err);
+}
+
+bool reader_data(struct reader *reader, const void **data, size_t *size, int64_t *offset,
+                 struct error *err) {
+    int status;
+    la_int64_t at = 0;
+    do
+        status = archive_read_data_block(reader->archive, data, size, &at);
+    while (status == ARCHIVE_OK && !*size);
+    *offset = at;
+    if (status == ARCHIVE_EOF)
+        *size = 0;
+    /* Here a warning is a wrong checksum. */
+    return status == ARCHIVE_OK || status == ARCHIVE_EOF || fail_damaged(reader, err);
+}
+
+void reader_close(struct reader *reader) {
+    member_clear(&reader->member);
+    archive_read_free(reader->archive);
+    archive_read_free(reader->decompressor);
+    if (reader->gzip)
+        gzclose(reader->gzip);
+    free(reader->block);
+    if (reader->locale) {
+        uselocale(reader->locale_before);
+        freelocale(reader->locale);
+    }
+    *reader = (struct reader){0};
+}
