@@ -17,7 +17,7 @@ struct evidence {
     char *(*find)(void *context, const char *name);
     char *(*read_start)(void *context, const char *path, bool *executable);
     void *context;
-    /* Likewise optional: the ignore rule ("data/ in .gitignore") that covers a path, or NULL. */
+    /* Likewise optional: as package_ignoring_rule, for a path in the working dir. */
     char *(*ignored_by)(void *context, const char *path);
 };
 

@@ -36,9 +36,9 @@ static const char *last_part(const char *path) {
 }
 
 static char *hint_ignored(const char *path, const char *rule) {
-    return xasprintf("'%s' would have been left out when the working dir was packed, by the rule "
-                     "%s. If you have it, submit with --include '%s'.",
-                     path, rule, path);
+    return xasprintf(
+        "%s is ignored when packing, by %s. If you have it, submit with --include '%s'.", path,
+        rule, path);
 }
 
 /* The well-known modules whose package has another name. */
@@ -62,20 +62,19 @@ static const char *package_of(const char *module) {
     return module;
 }
 
-static char *hint_module_elsewhere(const struct evidence *evidence, const char *module) {
+static char *module_elsewhere(const struct evidence *evidence, const char *module) {
     OWNED(drop_memory) char *file = xasprintf("%s.py", module);
     OWNED(drop_memory) char *path = find(evidence, file);
     if (!path)
         path = find(evidence, module);
-    if (!path)
+    if (!path || !strchr(path, '/'))
         return NULL;
-    int folder_size = (int)(last_part(path) - path) - 1;
-    return xasprintf("'%s' is in the working dir, at %s, where Python does not look. Set "
-                     "PYTHONPATH=%.*s in env_vars, or send it with --py-module.",
-                     module, path, folder_size > 0 ? folder_size : 1, folder_size > 0 ? path : ".");
+    return xasprintf("%s lies in a subfolder, where Python does not look: set PYTHONPATH=.:%.*s in "
+                     "env_vars, or send it with --py-module.",
+                     path, (int)(last_part(path) - path) - 1, path);
 }
 
-static char *hint_module_ignored(const struct evidence *evidence, const char *module) {
+static char *module_ignored(const struct evidence *evidence, const char *module) {
     OWNED(drop_memory) char *path = xstrdup(module);
     for (char *dot = strchr(path, '.'); dot; dot = strchr(dot, '.'))
         *dot = '/';
@@ -90,19 +89,23 @@ static char *hint_module_ignored(const struct evidence *evidence, const char *mo
 }
 
 static char *explain_module(const struct evidence *evidence, const char *module) {
-    bool nested = strchr(module, '.');
-    char *hint = hint_module_ignored(evidence, module);
-    if (!hint && !nested)
-        hint = hint_module_elsewhere(evidence, module);
-    if (hint)
-        return hint;
-    if (nested)
+    const char *dot = strrchr(module, '.');
+    OWNED(drop_memory) char *own_code = module_ignored(evidence, module);
+    if (dot && own_code)
+        return TAKE(own_code);
+    if (dot)
         return xasprintf("'%.*s' is there, but has no '%s': check its version in the job's "
                          "environment, or that this part was packed (see --dry-run).",
-                         (int)(strrchr(module, '.') - module), module, strrchr(module, '.') + 1);
+                         (int)(dot - module), module, dot + 1);
+    if (!own_code)
+        own_code = module_elsewhere(evidence, module);
     const char *place = runtime_env(evidence, "conda")     ? "the conda environment"
                         : runtime_env(evidence, "project") ? "the project's dependencies"
                                                            : "runtime_env.pip (--pip)";
+    /* A folder such as wandb/ may only share its name with the package that is meant. */
+    if (own_code)
+        return xasprintf("%s If you meant the package %s, add it to %s.", own_code,
+                         package_of(module), place);
     return xasprintf("Add the package that provides '%s' (probably %s) to %s; if it is your own "
                      "code, send it in the working dir or with --py-module.",
                      module, package_of(module), place);

@@ -1,0 +1,35 @@
+/* One environment in the making, and how its installers are run. */
+#pragma once
+
+#include "runtime_env/recipe.h"
+
+struct build {
+    const struct environment_request *request;
+    const struct recipe *recipe;
+    const char *prefix;
+    const json_t *locked; /* The packages of the lock to install, or NULL to resolve. */
+    json_t *variables;    /* The installers'. */
+    struct buffer *output;
+};
+
+/* The variables that every installer gets. */
+json_t *build_variables(const struct environment_request *request, const struct recipe *recipe);
+/* The path of the node's "uv" or "conda", or NULL. */
+const char *build_tool(const struct build *build, const char *name);
+/* Whether an installer must ask the indexes again, whatever it remembers of them. A lock from
+ * another node may name a version that came out since. */
+bool build_wants_fresh_indexes(const struct build *build);
+
+struct installer_command {
+    const char *name; /* For messages: "uv". */
+    const struct strings *words;
+    const json_t *variables;
+    const char *folder;
+};
+
+/* Runs it, with its output masked, copied to the log, and left in the build's `output`. A status
+ * other than 0 is ERROR_UNPROCESSABLE. */
+bool build_run(const struct build *build, const struct installer_command *command,
+               struct error *err);
+/* Adds the words up to a NULL. */
+__attribute__((sentinel)) void add_words(struct strings *words, ...);

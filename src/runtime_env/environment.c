@@ -1,0 +1,242 @@
+#include "runtime_env/environment.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "runtime_env/cache.h"
+#include "runtime_env/conda.h"
+#include "runtime_env/installed.h"
+#include "runtime_env/layer.h"
+#include "runtime_env/masking.h"
+#include "runtime_env/pip.h"
+#include "runtime_env/turns.h"
+#include "runtime_env/variables.h"
+
+struct preparation {
+    const struct environment_request *request;
+    struct environment *out;
+    struct recipe recipe;
+    struct cache cache;
+    json_t *lock; /* The agreed one, or NULL. */
+    struct cache_entry entry;
+};
+
+static void preparation_clear(struct preparation *preparation) {
+    recipe_clear(&preparation->recipe);
+    json_decref(preparation->lock);
+    cache_entry_clear(&preparation->entry);
+}
+
+static void build_clear(struct build *build) {
+    json_decref(build->variables);
+}
+
+static struct build build_for(struct preparation *preparation) {
+    return (struct build){.request = preparation->request,
+                          .recipe = &preparation->recipe,
+                          .prefix = preparation->entry.prefix,
+                          .locked = json_object_get(preparation->lock, "packages"),
+                          .variables = build_variables(preparation->request, &preparation->recipe),
+                          .output = &preparation->out->output};
+}
+
+static bool activate(const struct recipe *recipe, const char *prefix, const json_t *declared,
+                     json_t *variables, struct error *err) {
+    json_object_del(variables, "PYTHONHOME");
+    json_object_del(variables, "VIRTUAL_ENV");
+    /* Or a job's "pip install" would go to the account's home, and reach the next job. */
+    variable_default(variables, "PYTHONNOUSERSITE", "1");
+    if (recipe->conda.dependencies)
+        return conda_activate(prefix, declared, variables, err);
+    OWNED(drop_memory) char *bin = path_join(prefix, "bin");
+    variable_prepend(variables, "PATH", bin);
+    variable_set(variables, "VIRTUAL_ENV", prefix);
+    return true;
+}
+
+static bool array_has(const json_t *array, const json_t *wanted) {
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        if (json_equal(json_array_get(array, i), wanted))
+            return true;
+    }
+    return false;
+}
+
+/* `given` is what the environment held before. */
+static bool install_packages(const struct build *build, const json_t *given, json_t *projects,
+                             struct error *err) {
+    if (!activate(build->recipe, build->prefix, NULL, build->variables, err) ||
+        !pip_install(build, err))
+        return false;
+    OWNED(drop_json) json_t *installed = installed_python_packages(build->prefix);
+    for (size_t i = 0; i < json_array_size(installed); i++) {
+        const json_t *package = json_array_get(installed, i);
+        if (json_get_text(package, "path") && !array_has(given, package))
+            layer_add_project(build, package, projects);
+    }
+    return layer_detach(build, projects, err);
+}
+
+/* What came with the node's Python, or with conda, is not pip's to pin; nor is the user's code. */
+static void add_pip_packages(const struct build *build, const json_t *given, json_t *packages) {
+    OWNED(drop_json) json_t *installed = installed_python_packages(build->prefix);
+    for (size_t i = 0; i < json_array_size(installed); i++) {
+        json_t *package = json_array_get(installed, i);
+        if (array_has(given, package) || json_get_text(package, "path") ||
+            pip_is_seed(build, package))
+            continue;
+        if (json_get_text(package, "url")) {
+            OWNED(drop_memory)
+            char *url = mask_text(json_get_text(package, "url"), build->request->secrets);
+            json_object_set_new(package, "url", json_text(url));
+        }
+        json_array_append(packages, package);
+    }
+}
+
+/* Builds a new entry, from the lock if there is one, and gives the packages that it holds. */
+static bool build_entry(struct preparation *preparation, json_t **packages, struct error *err) {
+    const struct recipe *recipe = &preparation->recipe;
+    if (!cache_begin(&preparation->cache, &preparation->entry, err))
+        return false;
+    OWNED(drop_fd) int downloads = cache_hold_downloads(&preparation->cache);
+    OWNED(build_clear) struct build build = build_for(preparation);
+    if (!(recipe->conda.dependencies ? conda_create(&build, err) : pip_make_venv(&build, err)))
+        return false;
+    OWNED(drop_json) json_t *given = installed_python_packages(build.prefix);
+    json_t *projects = json_array();
+    json_object_set_new(preparation->entry.facts, "projects", projects);
+    if ((recipe->source != PIP_NOTHING && !install_packages(&build, given, projects, err)) ||
+        !pip_seed(&build, err))
+        return false;
+    *packages = installed_conda_packages(build.prefix);
+    add_pip_packages(&build, given, *packages);
+    return true;
+}
+
+static bool agree(struct preparation *preparation, const json_t *proposal, struct error *err) {
+    const struct environment_request *request = preparation->request;
+    json_decref(TAKE(preparation->lock));
+    return request->agree_on_lock(request->context, preparation->recipe.lock_key.hex, proposal,
+                                  &preparation->lock, err);
+}
+
+static bool propose(struct preparation *preparation, json_t *packages, struct error *err) {
+    OWNED(drop_memory) char *python = installed_python_version(preparation->entry.prefix);
+    struct utsname system;
+    uname(&system);
+    OWNED(drop_json)
+    json_t *proposal = json_pack("{s:O,s:s?,s:o}", "packages", packages, "python", python,
+                                 "platform", json_sprintf("linux-%s", system.machine));
+    return agree(preparation, proposal, err);
+}
+
+static struct digest entry_key(const struct preparation *preparation) {
+    OWNED(drop_json)
+    json_t *parts = json_pack("[s,O?]", preparation->recipe.node_key.hex,
+                              json_object_get(preparation->lock, "packages"));
+    return digest_of_json(parts);
+}
+
+static bool take_cached(struct preparation *preparation, struct error *err) {
+    return !preparation->lock ||
+           cache_take(&preparation->cache, entry_key(preparation).hex, &preparation->entry, err);
+}
+
+/* Installing is also how we resolve, so the node that proposes first does the work only once. */
+static bool build_agreed(struct preparation *preparation, struct error *err) {
+    bool resolving = !preparation->lock;
+    setup_note("Building the environment%s.", resolving ? "" : " from its lock");
+    OWNED(drop_json) json_t *packages = NULL;
+    if (!build_entry(preparation, &packages, err) ||
+        (resolving && !propose(preparation, packages, err)))
+        return false;
+    if (!preparation->lock)
+        return fail(err, ERROR_INTERNAL, "The server neither took the lock nor gave one.");
+    bool as_locked = json_equal(packages, json_object_get(preparation->lock, "packages"));
+    if (resolving && !as_locked) {
+        setup_note("Another node resolved this request first, to other versions.");
+        cache_discard(&preparation->entry);
+        return take_cached(preparation, err) &&
+               (preparation->entry.prefix || build_agreed(preparation, err));
+    }
+    if (!as_locked)
+        setup_note("Warning: this node needed other packages than the lock lists, as happens when "
+                   "nodes differ in their own Python packages.");
+    return cache_publish(&preparation->cache, entry_key(preparation).hex, &preparation->entry, err);
+}
+
+static bool obtain_entry(struct preparation *preparation, struct error *err) {
+    if (!agree(preparation, NULL, err) || !take_cached(preparation, err))
+        return false;
+    OWNED(turn_end) struct turn turn = {0};
+    if (!preparation->entry.prefix &&
+        (!turn_take(preparation->cache.folder, preparation->recipe.node_key.hex,
+                    "Waiting for another job that is building the same environment.", &turn, err) ||
+         (!preparation->lock && !agree(preparation, NULL, err)) || !take_cached(preparation, err)))
+        return false;
+    if (preparation->entry.prefix) {
+        setup_note("Using the cached environment.");
+        return true;
+    }
+    int64_t start = clock_monotonic();
+    /* Tidying first frees the disk of what killed builds left. */
+    if (!cache_tidy(&preparation->cache, err) || !build_agreed(preparation, err)) {
+        cache_discard(&preparation->entry);
+        return false;
+    }
+    turn_end(&turn);
+    setup_note("Built the environment in %s.", format_duration(clock_monotonic() - start).text);
+    return cache_tidy(&preparation->cache, err);
+}
+
+static bool attach_projects(struct preparation *preparation, json_t *variables, struct error *err) {
+    const json_t *projects = json_object_get(preparation->entry.facts, "projects");
+    if (!json_array_size(projects))
+        return true;
+    OWNED(drop_fd) int downloads = cache_hold_downloads(&preparation->cache);
+    OWNED(build_clear) struct build build = build_for(preparation);
+    return activate(build.recipe, build.prefix, NULL, build.variables, err) &&
+           layer_attach(&build, projects, variables, &preparation->out->bin_folders, err);
+}
+
+bool environment_is_wanted(const json_t *runtime_env) {
+    return json_object_get(runtime_env, "pip") || json_object_get(runtime_env, "conda") ||
+           json_object_get(runtime_env, "project") || json_object_get(runtime_env, "python");
+}
+
+static bool use_existing(const struct environment_request *request, const char *name,
+                         json_t *variables, struct environment *out, struct error *err) {
+    OWNED(drop_memory) char *prefix = NULL;
+    if (!conda_find(request, name, &prefix, err))
+        return false;
+    setup_note("Using the conda environment %s.", prefix);
+    strings_add_owned(&out->bin_folders, path_join(prefix, "bin"));
+    return conda_activate(prefix, NULL, variables, err);
+}
+
+bool environment_prepare(const struct environment_request *request, json_t *variables,
+                         struct environment *out, struct error *err) {
+    const json_t *conda = json_object_get(request->runtime_env, "conda");
+    if (json_is_string(conda) && !conda_is_described(conda))
+        return use_existing(request, json_string_value(conda), variables, out, err);
+    OWNED(preparation_clear)
+    struct preparation preparation = {
+        request, out, .cache = {request->cache_dir, request->scratch_dir, request->cache_size}};
+    const struct recipe *recipe = &preparation.recipe;
+    if (!recipe_read(request, &preparation.recipe, err) || !obtain_entry(&preparation, err))
+        return false;
+    strings_add(&out->protect, preparation.entry.prefix);
+    strings_add_owned(&out->bin_folders, path_join(preparation.entry.prefix, "bin"));
+    return activate(recipe, preparation.entry.prefix, recipe->conda.variables, variables, err) &&
+           attach_projects(&preparation, variables, err);
+}
+
+void environment_clear(struct environment *environment) {
+    strings_clear(&environment->protect);
+    strings_clear(&environment->bin_folders);
+    buffer_clear(&environment->output);
+}

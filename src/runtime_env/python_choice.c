@@ -1,0 +1,95 @@
+#include "runtime_env/python_choice.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+/* Compares the first `parts` numbers; one that is not written is 0. */
+static int compare_versions(const char *a, const char *b, int parts) {
+    for (int i = 0; i < parts; i++) {
+        char *rest_a, *rest_b;
+        long number_a = strtol(a, &rest_a, 10), number_b = strtol(b, &rest_b, 10);
+        if (number_a != number_b)
+            return number_a < number_b ? -1 : 1;
+        a = rest_a + (*rest_a == '.');
+        b = rest_b + (*rest_b == '.');
+    }
+    return 0;
+}
+
+static bool meets(const char *version, const char *specifier) {
+    const char *wanted = specifier + strspn(specifier, "<>=!~ ");
+    int parts = 1;
+    for (const char *at = wanted; *at; at++)
+        parts += at[0] == '.' && at[1] != '*';
+    int order = compare_versions(version, wanted, 3);
+    bool or_equal = specifier[0] && specifier[1] == '=' && order == 0;
+    switch (specifier[0]) {
+    case '<':
+        return order < 0 || or_equal;
+    case '>':
+        return order > 0 || or_equal;
+    case '~':
+        return order >= 0 && compare_versions(version, wanted, parts - 1) == 0;
+    case '!':
+        return compare_versions(version, wanted, parts) != 0;
+    default:
+        return compare_versions(version, wanted, parts) == 0;
+    }
+}
+
+bool python_satisfies(const char *version, const char *specifiers) {
+    OWNED(strings_clear) struct strings each = {0};
+    strings_split(&each, specifiers, ',');
+    for (size_t i = 0; i < each.count; i++) {
+        const char *specifier = text_trim(each.items[i]);
+        if (*specifier && !meets(version, specifier))
+            return false;
+    }
+    return true;
+}
+
+static const json_t *first_that_satisfies(const json_t *pythons, const char *specifiers) {
+    for (size_t i = 0; specifiers && i < json_array_size(pythons); i++) {
+        if (python_satisfies(json_get_text(json_array_get(pythons, i), "version"), specifiers))
+            return json_array_get(pythons, i);
+    }
+    return NULL;
+}
+
+/* The value after `key` in one of a project's files, or NULL. */
+static char *project_wish(const char *project, const char *file, const char *key) {
+    OWNED(drop_memory) char *path = path_join(project, file);
+    OWNED(drop_memory) char *text = NULL;
+    if (!file_exists(path) || !file_read_text(path, &text, &(struct error){0}) ||
+        !strstr(text, key))
+        return NULL;
+    const char *value = strstr(text, key) + strlen(key);
+    value += strspn(value, " =");
+    value += strspn(value, "\"'");
+    return xstrndup(value, strcspn(value, "\"'\n"));
+}
+
+bool python_choose(const struct environment_request *request, const json_t **python,
+                   struct error *err) {
+    const json_t *pythons = json_object_get(request->tools, "pythons");
+    const char *wanted = json_get_text(request->runtime_env, "python");
+    const char *project = json_get_text(request->runtime_env, "project");
+    const json_t *found = NULL;
+    if (project && !wanted) {
+        OWNED(drop_memory) char *folder = path_join(request->folder, project);
+        OWNED(drop_memory) char *pinned = project_wish(folder, ".python-version", "");
+        OWNED(drop_memory)
+        char *range = project_wish(folder, "pyproject.toml", "\nrequires-python");
+        found = first_that_satisfies(pythons, pinned);
+        found = found ? found : first_that_satisfies(pythons, range);
+    }
+    found = found ? found : first_that_satisfies(pythons, wanted ? wanted : "");
+    if (!found)
+        return fail(err, ERROR_UNPROCESSABLE,
+                    "This node has no Python%s%s. Install it there, or use a conda environment.",
+                    wanted ? " " : "", wanted ? wanted : "");
+    *python = found;
+    return true;
+}

@@ -1,0 +1,190 @@
+#include "runtime_env/recipe.h"
+
+#include <gnu/libc-version.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "runtime_env/pip_settings.h"
+#include "runtime_env/python_choice.h"
+#include "runtime_env/variables.h"
+
+/* Raise it when environments built before a change must not be used after it. */
+enum { LAYOUT = 1 };
+
+struct digest digest_of_json(const json_t *json) {
+    OWNED(drop_memory)
+    char *text = json_dumps(json, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+    return digest_of(text ? text : "", text ? strlen(text) : 0);
+}
+
+static void start_scan(struct recipe *recipe, enum pip_source source, const char *folder,
+                       bool on_node) {
+    recipe->source = source;
+    recipe->file = REQUIREMENTS_OF_SPEC;
+    requirements_init(&recipe->scan, folder, recipe->all_variables, on_node);
+}
+
+static bool read_conda(const json_t *runtime_env, const char *folder, bool on_node,
+                       struct recipe *recipe, struct error *err) {
+    struct conda_file *file = &recipe->conda;
+    if (!conda_file_read(json_object_get(runtime_env, "conda"), folder, file, err))
+        return false;
+    if (!file->pip)
+        return true;
+    OWNED(drop_memory) char *label = xasprintf("The pip section of %s", file->label);
+    start_scan(recipe, PIP_REQUIREMENTS, file->folder, on_node);
+    return requirements_scan_lines(&recipe->scan, file->pip, label, err);
+}
+
+static bool read_project(const char *project, const char *folder, bool on_node,
+                         struct recipe *recipe, struct error *err) {
+    OWNED(drop_memory) char *path = path_join(folder, project);
+    OWNED(drop_memory) char *metadata = path_join(path, "pyproject.toml");
+    OWNED(drop_memory) char *lock = path_join(path, "uv.lock");
+    if (!file_exists(metadata))
+        return fail(err, ERROR_NOT_FOUND,
+                    "runtime_env.project is '%s', but the working dir has no pyproject.toml there.",
+                    project);
+    start_scan(recipe, file_exists(lock) ? PIP_LOCKED_PROJECT : PIP_PROJECT, path, on_node);
+    requirements_scan_project(&recipe->scan, ".");
+    strings_add(&recipe->scan.local_paths, "pyproject.toml");
+    if (recipe->source == PIP_LOCKED_PROJECT)
+        strings_add(&recipe->scan.local_paths, "uv.lock");
+    return true;
+}
+
+static bool read_pip(const json_t *runtime_env, struct recipe *recipe, struct error *err) {
+    const char *file = json_get_text(runtime_env, "pip");
+    if (file) {
+        recipe->file = file;
+        return requirements_scan_file(&recipe->scan, file, err);
+    }
+    OWNED(strings_clear) struct strings lines = {0};
+    json_get_strings(runtime_env, "pip", &lines);
+    OWNED(drop_memory) char *text = strings_join(&lines, "\n");
+    return requirements_scan_lines(&recipe->scan, text, "runtime_env.pip", err);
+}
+
+bool recipe_read_files(const json_t *runtime_env, const char *folder, bool on_node,
+                       struct recipe *recipe, struct error *err) {
+    const json_t *pip = json_object_get(runtime_env, "pip");
+    const char *project = json_get_text(runtime_env, "project");
+    if (conda_is_described(json_object_get(runtime_env, "conda")))
+        return read_conda(runtime_env, folder, on_node, recipe, err);
+    if (project)
+        return read_project(project, folder, on_node, recipe, err);
+    if (!json_is_string(pip) && !json_array_size(pip))
+        return true;
+    start_scan(recipe, PIP_REQUIREMENTS, folder, on_node);
+    return read_pip(runtime_env, recipe, err);
+}
+
+static void add_names_in(const json_t *json, struct strings *names) {
+    OWNED(drop_memory) char *text = json ? json_to_text(json) : NULL;
+    if (text)
+        free(variables_substitute(text, NULL, names));
+}
+
+static void choose_variables(const struct environment_request *request, struct recipe *recipe) {
+    OWNED(strings_clear) struct strings named = {0};
+    json_get_strings(request->runtime_env, "build_vars", &named);
+    add_names_in(recipe->conda.channels, &named);
+    strings_extend(&named, &recipe->scan.named_variables);
+    recipe->job_variables = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)request->own_variables, name, value) {
+        if (variable_is_for_installers(name) || strings_contain(&named, name))
+            json_object_set(recipe->job_variables, name, value);
+    }
+    recipe->variables = json_copy((json_t *)request->inherited);
+    json_object_update(recipe->variables, recipe->job_variables);
+}
+
+static bool choose_base(const struct environment_request *request, struct recipe *recipe,
+                        struct error *err) {
+    if (recipe->conda.dependencies) {
+        if (recipe->conda.pip && !conda_file_has(&recipe->conda, "pip"))
+            json_array_append_new(recipe->conda.dependencies, json_string("pip"));
+        return true;
+    }
+    const json_t *python = NULL;
+    if (!python_choose(request, &python, err))
+        return false;
+    recipe->python = xstrdup(json_get_text(python, "path"));
+    recipe->python_version = xstrdup(json_get_text(python, "version"));
+    recipe->system_packages = json_get_bool(request->runtime_env, "system_packages");
+    return true;
+}
+
+/* A conda solve depends on these: one made without a GPU's driver would pin builds for the CPU. */
+static json_t *virtual_packages(void) {
+    OWNED(buffer_clear) struct buffer driver = {0};
+    file_read("/sys/module/nvidia/version", 256, &driver, &(struct error){0});
+    int processor_level = 0;
+#ifdef __x86_64__
+    processor_level = !!__builtin_cpu_supports("avx2") + !!__builtin_cpu_supports("avx512f");
+#endif
+    return json_pack("[s,i,i]", gnu_get_libc_version(), (int)strtol(buffer_text(&driver), NULL, 10),
+                     processor_level);
+}
+
+/* Patch releases of Python take the same packages, and so share a lock. */
+static json_t *minor_version(const char *version) {
+    const char *dot = version ? strchr(version, '.') : NULL;
+    return dot ? json_stringn(version, dot + 1 + strcspn(dot + 1, ".") - version) : json_null();
+}
+
+static bool make_keys(const struct environment_request *request, struct recipe *recipe,
+                      struct error *err) {
+    const json_t *options = json_object_get(request->runtime_env, "pip_options");
+    OWNED(drop_json) json_t *packages = NULL;
+    OWNED(drop_json) json_t *node_settings = NULL;
+    struct requirements *scan = &recipe->scan;
+    if (recipe->source != PIP_NOTHING) {
+        OWNED(drop_json)
+        json_t *settings = pip_settings_read(recipe->job_variables, options, scan->folder, false);
+        if (!requirements_scan_settings(scan, settings, err))
+            return false;
+        packages =
+            json_pack("[i,s,O]", recipe->source, digest_finish(&scan->content).hex, settings);
+        node_settings = pip_settings_read(recipe->variables, NULL, scan->folder, true);
+    }
+    struct utsname system;
+    uname(&system);
+    OWNED(drop_json)
+    json_t *wanted = json_pack(
+        "[O?,O,O?,O?,o?,b,o,s]", packages, recipe->job_variables, recipe->conda.channels,
+        recipe->conda.dependencies, recipe->conda.dependencies ? virtual_packages() : NULL,
+        recipe->system_packages, minor_version(recipe->python_version), system.machine);
+    recipe->lock_key = digest_of_json(wanted);
+    OWNED(drop_json)
+    json_t *node = json_pack("[i,s,o,O,O?,o,o]", LAYOUT, recipe->lock_key.hex,
+                             json_text(request->owner), recipe->variables, node_settings,
+                             json_text(recipe->python), json_text(recipe->python_version));
+    recipe->node_key = digest_of_json(node);
+    return (wanted && node) || fail(err, ERROR_INTERNAL, "Cannot make the environment's key.");
+}
+
+bool recipe_read(const struct environment_request *request, struct recipe *recipe,
+                 struct error *err) {
+    recipe->all_variables = json_copy((json_t *)request->inherited);
+    json_object_update(recipe->all_variables, (json_t *)request->own_variables);
+    if (!recipe_read_files(request->runtime_env, request->folder, true, recipe, err))
+        return false;
+    choose_variables(request, recipe);
+    return choose_base(request, recipe, err) && make_keys(request, recipe, err);
+}
+
+void recipe_clear(struct recipe *recipe) {
+    requirements_clear(&recipe->scan);
+    conda_file_clear(&recipe->conda);
+    free(recipe->python);
+    free(recipe->python_version);
+    json_decref(recipe->all_variables);
+    json_decref(recipe->job_variables);
+    json_decref(recipe->variables);
+    *recipe = (struct recipe){0};
+}

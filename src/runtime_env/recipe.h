@@ -1,0 +1,36 @@
+/* What a request asks to have built, worked out without running any program, and its keys. */
+#pragma once
+
+#include "runtime_env/conda_file.h"
+#include "runtime_env/environment.h"
+#include "runtime_env/requirements.h"
+
+enum pip_source { PIP_NOTHING, PIP_REQUIREMENTS, PIP_PROJECT, PIP_LOCKED_PROJECT };
+
+struct recipe {
+    struct conda_file conda; /* Its `dependencies` are NULL unless conda makes the environment. */
+    char *python;            /* What a virtual environment is made from, otherwise. */
+    char *python_version;
+    bool system_packages;
+
+    enum pip_source source;
+    struct requirements scan; /* Of `pip`, a conda file's pip section, or the project. */
+    const char *file;         /* For PIP_REQUIREMENTS, relative to the scan's folder. */
+
+    json_t *all_variables; /* All that ${NAME} may name. */
+    json_t *job_variables; /* Those of the job's own that installers see. */
+    json_t *variables;     /* The same, over the worker's. */
+
+    struct digest lock_key; /* The same on every node of one platform and Python version. */
+    struct digest node_key; /* Adds what this node brings: with a lock, it names the content. */
+};
+
+bool recipe_read(const struct environment_request *request, struct recipe *recipe,
+                 struct error *err);
+/* Only the user's files, as a client can check them before it submits. */
+bool recipe_read_files(const json_t *runtime_env, const char *folder, bool on_node,
+                       struct recipe *recipe, struct error *err);
+void recipe_clear(struct recipe *recipe);
+
+/* Of JSON, whatever the order of its keys. */
+struct digest digest_of_json(const json_t *json);

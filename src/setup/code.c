@@ -1,0 +1,101 @@
+/* The job's own code: its working dir, and its py_modules. */
+#include "setup/setup.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "client/download.h"
+#include "package/archive.h"
+#include "runtime_env/installed.h"
+#include "runtime_env/masking.h"
+
+enum { DOWNLOAD_TRIES = 3 };
+/* No server has looked at an archive from a URL. */
+#define MAX_DOWNLOAD (16 * GIB)
+static const struct package_limits download_limits = {.unpacked_size = 64 * GIB,
+                                                      .entries = 1000000};
+
+/* What a URL holds may change, so it is fetched for each attempt. */
+static bool open_url(const struct setup *setup, const char *url, int *fd, struct error *err) {
+    const json_t *variables = json_object_get(setup->request, "variables");
+    OWNED(drop_memory) char *path = path_join(setup->scratch_dir, "download");
+    *fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (*fd < 0 || unlink(path) != 0)
+        return fail_errno(err, "Cannot write %s", path);
+    setup_note("Fetching %s.", url);
+    struct download download = {
+        .url = url, .ca_file = json_get_text(variables, "SSL_CERT_FILE"), .limit = MAX_DOWNLOAD};
+    for (int tries = 1; !client_download(&download, *fd, err); tries++) {
+        if (err->kind != ERROR_UNAVAILABLE || tries == DOWNLOAD_TRIES)
+            return fail_prefix(err, "Cannot fetch %s: ", url);
+        setup_note("Trying again: %s", err->message);
+        clock_sleep(tries * SECOND / 2);
+    }
+    return package_check(*fd, &download_limits, err) || fail_prefix(err, "%s: ", url);
+}
+
+static bool enter(const struct setup *setup, const char *name, const char *sole_folder, char **out,
+                  struct error *err) {
+    OWNED(drop_memory) char *path = path_join(setup->work_dir, name);
+    OWNED(drop_memory) char *real = realpath(path, NULL);
+    if ((!real || !folder_exists(real)) && sole_folder)
+        return fail(err, ERROR_NOT_FOUND,
+                    "The working dir has no folder '%s'. All of it lies in '%s', so "
+                    "runtime_env.subdir must start with that.",
+                    name, sole_folder);
+    if (!real || !folder_exists(real))
+        return fail(err, ERROR_NOT_FOUND,
+                    "The working dir has no folder '%s' (runtime_env.subdir).", name);
+    if (!text_starts_with(real, setup->work_dir) || !strchr("/", real[strlen(setup->work_dir)]))
+        return fail(err, ERROR_INVALID, "runtime_env.subdir '%s' leads out of the working dir.",
+                    name);
+    if (!text_is_utf8(real, strlen(real)))
+        return fail(err, ERROR_INVALID,
+                    "The name of the folder that the job would start in is not UTF-8. Rename it.");
+    *out = TAKE(real);
+    return true;
+}
+
+bool setup_working_dir(const struct setup *setup, char **folder, struct error *err) {
+    const char *source = json_get_text(setup->runtime_env, "working_dir");
+    const char *subdir = json_get_text(setup->runtime_env, "subdir");
+    if (!source)
+        return enter(setup, ".", NULL, folder, err);
+    OWNED(drop_fd) int fd = -1;
+    OWNED(drop_memory) char *sole_folder = NULL;
+    if (!(text_starts_with(source, "https://") ? open_url(setup, source, &fd, err)
+                                               : setup_open_package(setup, source, &fd, err)))
+        return false;
+    if (!package_unpack(fd, setup->work_dir, &sole_folder, err))
+        return fail_prefix(err, "Cannot unpack the working dir: ");
+    if (!subdir && sole_folder) {
+        setup_note(
+            "The archive holds only the folder '%s', so the job starts there. To start above "
+            "it, set runtime_env.subdir to \".\".",
+            sole_folder);
+        subdir = sole_folder;
+    }
+    return enter(setup, subdir ? subdir : ".", sole_folder, folder, err);
+}
+
+bool setup_py_modules(const struct setup *setup, struct strings *folders, struct error *err) {
+    OWNED(strings_clear) struct strings ids = {0};
+    json_get_strings(setup->runtime_env, "py_modules", &ids);
+    for (size_t i = 0; i < ids.count; i++) {
+        OWNED(drop_memory) char *folder = xasprintf("%s/modules/%zu", setup->scratch_dir, i);
+        OWNED(drop_memory) char *sole_folder = NULL;
+        OWNED(drop_fd) int fd = -1;
+        if (!setup_open_package(setup, ids.items[i], &fd, err) || !folder_make(folder, 0700, err))
+            return false;
+        if (!package_unpack(fd, folder, &sole_folder, err))
+            return fail_prefix(err, "Cannot unpack item %zu of py_modules: ", i + 1);
+        strings_add(folders, folder);
+        /* A wheel is laid out as it is imported, but for what it keeps in these. */
+        paths_matching(folder, "*-*.data/{purelib,platlib}", folders);
+    }
+    return true;
+}
