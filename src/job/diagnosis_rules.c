@@ -246,8 +246,7 @@ static const struct rule rules[] = {
      .hint = "This looks like an export from another platform: it names builds or packages that "
              "do not exist for this node. Export it with 'conda env export --from-history', or "
              "with --no-builds and without the platform's own packages."},
-    {IN_SETUP,
-     "does not exist \\(perhaps|PackagesNotFoundError|ResolvePackageNotFound|nothing provides",
+    {IN_SETUP, "does not exist \\(perhaps|PackagesNotFound|ResolvePackageNotFound|nothing provides",
      .hint = "A package or version is in none of the channels for this platform. Check its name "
              "and pin, add the channel that has it, or move it under pip:."},
     {IN_SETUP,

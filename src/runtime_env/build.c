@@ -54,7 +54,6 @@ json_t *build_variables(const struct environment_request *request, const struct 
         {"PIP_REQUIRE_VIRTUALENV", "0"},
         {"UV_PYTHON_DOWNLOADS", "never"},
         {"CONDA_REGISTER_ENVS", "false"},
-        {"MAMBA_REGISTER_ENVS", "false"},
     };
     json_t *variables = json_copy(recipe->variables);
     for (size_t i = 0; i < COUNT_OF(fixed); i++)

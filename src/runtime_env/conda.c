@@ -36,6 +36,26 @@ static bool write_file(const struct build *build, const char *path, struct error
     return file_replace(path, text, strlen(text), 0600, false, err);
 }
 
+/* conda takes this setting from a variable, and mamba only from a file. */
+static bool forget_indexes(const struct build *build, json_t *variables, struct error *err) {
+    static const char settings[] = "local_repodata_ttl: 0\nrepodata_shards_ttl: 0\n";
+    OWNED(drop_memory) char *path = path_join(build->request->scratch_dir, "mambarc");
+    variable_default(variables, "MAMBARC", path);
+    variable_set(variables, "CONDA_LOCAL_REPODATA_TTL", "0");
+    return file_replace(path, settings, strlen(settings), 0600, false, err);
+}
+
+/* conda, unlike mamba, writes a channel's password into its cache, which must then not outlast us.
+ */
+static void keep_passwords_out(const struct build *build, json_t *variables) {
+    OWNED(drop_memory) char *channels = json_to_text(build->recipe->conda.channels);
+    if (strstr(path_name(build_tool(build, "conda")), "mamba") ||
+        (!strpbrk(channels, "$@") && !strstr(channels, "/t/")))
+        return;
+    OWNED(drop_memory) char *folder = path_join(build->request->scratch_dir, "conda");
+    variable_set(variables, "CONDA_PKGS_DIRS", folder);
+}
+
 bool conda_create(const struct build *build, struct error *err) {
     const char *tool = build_tool(build, "conda");
     if (!tool)
@@ -47,10 +67,9 @@ bool conda_create(const struct build *build, struct error *err) {
                     MAX_PREFIX);
     OWNED(drop_memory) char *file = path_join(build->request->scratch_dir, "environment.yml");
     OWNED(drop_json) json_t *variables = json_copy(build->variables);
-    if (build_wants_fresh_indexes(build)) {
-        variable_set(variables, "CONDA_LOCAL_REPODATA_TTL", "0");
-        variable_set(variables, "MAMBA_LOCAL_REPODATA_TTL", "0");
-    }
+    keep_passwords_out(build, variables);
+    if (build_wants_fresh_indexes(build) && !forget_indexes(build, variables, err))
+        return false;
     OWNED(strings_clear) struct strings words = {0};
     add_words(&words, tool, "env", "create", "--prefix", build->prefix, "--file", file, NULL);
     struct installer_command command = {path_name(tool), &words, variables,
@@ -64,6 +83,12 @@ static bool is_environment(const char *prefix) {
     return folder_exists(records);
 }
 
+/* A conda tool may list the cache's environments too, which may go at any time. */
+static bool is_ours(const char *prefix) {
+    OWNED(drop_memory) char *users = path_join(prefix, "../users");
+    return text_equal(path_name(prefix), "env") && folder_exists(users);
+}
+
 static void list_environments(const char *tool, const json_t *variables, struct strings *prefixes) {
     OWNED(strings_clear) struct strings words = {0};
     OWNED(strings_clear) struct strings envp = {0};
@@ -75,14 +100,18 @@ static void list_environments(const char *tool, const json_t *variables, struct 
     if (!process_capture(&command, false, &out, &status, &(struct error){0}))
         return;
     OWNED(drop_json) json_t *reply = json_loads(buffer_text(&out), 0, NULL);
-    json_get_strings(reply, "envs", prefixes);
+    OWNED(strings_clear) struct strings all = {0};
+    json_get_strings(reply, "envs", &all);
+    for (size_t i = 0; i < all.count; i++) {
+        if (is_environment(all.items[i]) && !is_ours(all.items[i]))
+            strings_add(prefixes, all.items[i]);
+    }
 }
 
 static bool has_name(const char *prefix, const char *name) {
     OWNED(drop_memory) char *parent = path_parent(prefix);
-    if (text_equal(name, "base"))
-        return !text_equal(path_name(parent), "envs") && is_environment(prefix);
-    return text_equal(path_name(prefix), name) && is_environment(prefix);
+    return text_equal(name, "base") ? !text_equal(path_name(parent), "envs")
+                                    : text_equal(path_name(prefix), name);
 }
 
 bool conda_find(const struct environment_request *request, const char *name, char **prefix,

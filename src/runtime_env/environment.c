@@ -1,15 +1,14 @@
 #include "runtime_env/environment.h"
 
-#include <string.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "runtime_env/cache.h"
 #include "runtime_env/conda.h"
 #include "runtime_env/installed.h"
 #include "runtime_env/layer.h"
+#include "runtime_env/lock.h"
 #include "runtime_env/masking.h"
 #include "runtime_env/pip.h"
 #include "runtime_env/turns.h"
@@ -57,14 +56,6 @@ static bool activate(const struct recipe *recipe, const char *prefix, const json
     return true;
 }
 
-static bool array_has(const json_t *array, const json_t *wanted) {
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        if (json_equal(json_array_get(array, i), wanted))
-            return true;
-    }
-    return false;
-}
-
 /* `given` is what the environment held before. */
 static bool install_packages(const struct build *build, const json_t *given, json_t *projects,
                              struct error *err) {
@@ -74,27 +65,10 @@ static bool install_packages(const struct build *build, const json_t *given, jso
     OWNED(drop_json) json_t *installed = installed_python_packages(build->prefix);
     for (size_t i = 0; i < json_array_size(installed); i++) {
         const json_t *package = json_array_get(installed, i);
-        if (json_get_text(package, "path") && !array_has(given, package))
+        if (json_get_text(package, "path") && !packages_contain(given, package))
             layer_add_project(build, package, projects);
     }
     return layer_detach(build, projects, err);
-}
-
-/* What came with the node's Python, or with conda, is not pip's to pin; nor is the user's code. */
-static void add_pip_packages(const struct build *build, const json_t *given, json_t *packages) {
-    OWNED(drop_json) json_t *installed = installed_python_packages(build->prefix);
-    for (size_t i = 0; i < json_array_size(installed); i++) {
-        json_t *package = json_array_get(installed, i);
-        if (array_has(given, package) || json_get_text(package, "path") ||
-            pip_is_seed(build, package))
-            continue;
-        if (json_get_text(package, "url")) {
-            OWNED(drop_memory)
-            char *url = mask_text(json_get_text(package, "url"), build->request->secrets);
-            json_object_set_new(package, "url", json_text(url));
-        }
-        json_array_append(packages, package);
-    }
 }
 
 /* Builds a new entry, from the lock if there is one, and gives the packages that it holds. */
@@ -112,8 +86,7 @@ static bool build_entry(struct preparation *preparation, json_t **packages, stru
     if ((recipe->source != PIP_NOTHING && !install_packages(&build, given, projects, err)) ||
         !pip_seed(&build, err))
         return false;
-    *packages = installed_conda_packages(build.prefix);
-    add_pip_packages(&build, given, *packages);
+    *packages = lock_packages(&build, given);
     return true;
 }
 
@@ -156,7 +129,7 @@ static bool build_agreed(struct preparation *preparation, struct error *err) {
         return false;
     if (!preparation->lock)
         return fail(err, ERROR_INTERNAL, "The server neither took the lock nor gave one.");
-    bool as_locked = json_equal(packages, json_object_get(preparation->lock, "packages"));
+    bool as_locked = lock_packages_equal(packages, json_object_get(preparation->lock, "packages"));
     if (resolving && !as_locked) {
         setup_note("Another node resolved this request first, to other versions.");
         cache_discard(&preparation->entry);

@@ -176,6 +176,8 @@ static bool run_pip(const struct build *build, const struct installation *instal
     OWNED(strings_clear) struct strings words = {0};
     add_words(&words, python, "-m", "pip", "install", NULL);
     pip_settings_for_pip(installation->settings, pip_options(build), folder, &words, variables);
+    OWNED(drop_memory) char *checkouts = path_join(build->prefix, "src");
+    variable_set(variables, "PIP_SRC", checkouts);
     /* The old "setup.py develop" leaves no record of where a project came from. */
     if (build->recipe->scan.has_projects)
         strings_add(&words, "--use-pep517");
@@ -267,8 +269,17 @@ static bool sync_project(const struct build *build, struct installation *install
         return fail(err, ERROR_UNPROCESSABLE,
                     "The project has a uv.lock, and this node has no uv to install it with. Put uv "
                     "on the worker's PATH, or leave the file out with --exclude uv.lock.");
-    strings_add(&installation->for_uv, "--inexact");
-    return install(build, installation, err);
+    if (!install(build, installation, err))
+        return false;
+    /* Not --locked, which also refuses a lock that was made with other index settings than ours. */
+    OWNED(drop_memory) char *python = python_of(build);
+    OWNED(strings_clear) struct strings words = {0};
+    add_words(&words, "pip", "check", "--python", python, NULL);
+    if (!run_plain_uv(build, &words, &(struct error){0}))
+        setup_note("Warning: uv.lock does not meet all requirements. If it is out of date, run "
+                   "'uv lock' and submit again.");
+    buffer_truncate(build->output, 0);
+    return true;
 }
 
 bool pip_install(const struct build *build, struct error *err) {

@@ -48,8 +48,10 @@ static const char *locked_commit(const json_t *packages, const char *url, const 
         if (!json_get_text(package, "commit") || !json_get_text(package, "url"))
             continue;
         OWNED(drop_memory) char *locked = repository_identity(json_get_text(package, "url"));
+        /* Nothing records which revision an editable checkout was asked for. */
         if (strcasecmp(locked, wanted) == 0 &&
-            text_equal(json_get_text(package, "revision"), revision))
+            (json_get_bool(package, "editable") ||
+             text_equal(json_get_text(package, "revision"), revision)))
             return json_get_text(package, "commit");
     }
     return NULL;

@@ -44,7 +44,7 @@ static int verify(const struct strings *prefixes) {
     return 0;
 }
 
-/* libcurl finds the node's proxy in our own variables. */
+/* libcurl finds the node's proxy in our own variables, and we find git there. */
 static void adopt_variables(const json_t *inherited) {
     const char *name;
     json_t *value;
