@@ -15,7 +15,8 @@ set(JOBSUBMIT_SANITIZE "" CACHE STRING "The value of -fsanitize, such as address
 
 add_compile_definitions(_GNU_SOURCE JOBSUBMIT_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -fstack-protector-strong)
-add_link_options(-Wl,--as-needed)
+# Binding at the start spares every forked keeper from doing it again.
+add_link_options(-Wl,--as-needed -Wl,-z,now)
 if(JOBSUBMIT_WERROR)
     add_compile_options(-Werror)
 endif()

@@ -1,0 +1,122 @@
+#include "base/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum { PARENT = 4, GROUP = 5, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, START = 22 };
+
+bool proc_read(pid_t pid, const char *file, char *out, size_t size) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
+    OWNED(drop_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = fd < 0 ? -1 : read(fd, out, size - 1);
+    out[got > 0 ? got : 0] = '\0';
+    return got > 0;
+}
+
+int64_t proc_number(const char *text, const char *label) {
+    const char *found = strstr(text, label);
+    return found ? strtoll(found + strlen(label), NULL, 10) : 0;
+}
+
+bool proc_read_stat(pid_t pid, struct proc_stat *out) {
+    char text[1024];
+    if (!proc_read(pid, "stat", text, sizeof text))
+        return false;
+    /* The name may itself hold parentheses and spaces. */
+    char *name = strchr(text, '('), *rest = strrchr(text, ')');
+    if (!name || !rest || strlen(rest) < 4)
+        return false;
+    *rest = '\0';
+    *out = (struct proc_stat){.pid = pid, .state = rest[2]};
+    text_copy(out->name, sizeof out->name, name + 1);
+    rest += 3;
+    int64_t fields[START + 1];
+    for (int i = PARENT; i <= START; i++)
+        fields[i] = strtoll(rest, &rest, 10);
+    int64_t tick = SECOND * NANOSECONDS_PER_MILLISECOND / sysconf(_SC_CLK_TCK);
+    out->parent = (pid_t)fields[PARENT];
+    out->group = (pid_t)fields[GROUP];
+    out->children_cpu = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick;
+    out->start = fields[START];
+    return true;
+}
+
+int64_t proc_cpu_time(pid_t pid) {
+    clockid_t clock;
+    struct timespec time;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0)
+        return -1;
+    return time.tv_sec * SECOND * NANOSECONDS_PER_MILLISECOND + time.tv_nsec;
+}
+
+int64_t proc_memory(pid_t pid) {
+    char text[8192];
+    proc_read(pid, "status", text, sizeof text);
+    return (proc_number(text, "\nRssAnon:") + proc_number(text, "\nRssShmem:")) * KIB;
+}
+
+int64_t proc_memory_share(pid_t pid) {
+    char text[2048];
+    if (!proc_read(pid, "smaps_rollup", text, sizeof text))
+        return proc_memory(pid);
+    if (!strstr(text, "\nPss_Anon:")) /* Before Linux 5.3. */
+        return min_i64(proc_number(text, "\nPss:") * KIB, proc_memory(pid));
+    return (proc_number(text, "\nPss_Anon:") + proc_number(text, "\nPss_Shmem:")) * KIB;
+}
+
+size_t proc_list(struct proc_entry **out) {
+    struct proc_entry *entries = NULL;
+    size_t count = 0;
+    DIR *folder = opendir("/proc");
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0)
+            *APPEND(entries, count) = (struct proc_entry){pid, entry->d_ino};
+    }
+    if (folder)
+        closedir(folder);
+    *out = entries;
+    return count;
+}
+
+static bool is_among(pid_t pid, const pid_t *pids, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (pids[i] == pid)
+            return true;
+    return false;
+}
+
+size_t proc_descendants(pid_t root, const pid_t *skipped, size_t skipped_count,
+                        struct proc_stat **out) {
+    OWNED(drop_memory) struct proc_entry *entries = NULL;
+    size_t entry_count = proc_list(&entries), count = 0;
+    struct proc_stat *all = xcalloc(entry_count, sizeof *all);
+    for (size_t i = 0; i < entry_count; i++)
+        if (!is_among(entries[i].pid, skipped, skipped_count))
+            count += proc_read_stat(entries[i].pid, &all[count]);
+
+    /* Breadth first, gathering those found at the front. */
+    size_t found = 0;
+    for (size_t visited = 0; visited <= found; visited++) {
+        pid_t parent = visited == 0 ? root : all[visited - 1].pid;
+        for (size_t i = found; i < count; i++) {
+            if (all[i].parent != parent)
+                continue;
+            struct proc_stat child = all[i];
+            all[i] = all[found];
+            all[found++] = child;
+        }
+    }
+    *out = all;
+    return found;
+}

@@ -1,0 +1,41 @@
+/* What /proc says about other processes. Any of them may be gone by the time it is read. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/memory.h"
+
+#define NANOSECONDS_PER_MILLISECOND INT64_C(1000000)
+
+struct proc_stat {
+    pid_t pid, parent, group;
+    char state;           /* 'R', 'S', 'Z', ... */
+    char name[16];        /* The first bytes of its program's. */
+    int64_t children_cpu; /* Nanoseconds, of the children that it has waited for. */
+    int64_t start;        /* Ticks since boot: with the pid, it names one process for good. */
+};
+
+/* Reads the start of /proc/PID/FILE as text. */
+bool proc_read(pid_t pid, const char *file, char *out, size_t size);
+/* The number after `label` in such a text, or 0. */
+int64_t proc_number(const char *text, const char *label);
+bool proc_read_stat(pid_t pid, struct proc_stat *out);
+/* Nanoseconds of all its threads, or -1 if it is gone. One system call, and no file. */
+int64_t proc_cpu_time(pid_t pid);
+
+/* Bytes that the kernel cannot drop: mapped files do not count. */
+int64_t proc_memory(pid_t pid);
+/* Likewise, with a page that N processes share counted as 1/N. Far slower. */
+int64_t proc_memory_share(pid_t pid);
+
+struct proc_entry {
+    pid_t pid;
+    ino_t inode; /* Differs when a pid is used again. */
+};
+
+/* Every process, by rising pid. Returns their number; the caller frees *out. */
+size_t proc_list(struct proc_entry **out);
+/* The descendants of `root`, parents first, but for the `skipped` and theirs. It reads every
+ * process, since /proc/PID/task/TID/children is optional and may miss some. */
+size_t proc_descendants(pid_t root, const pid_t *skipped, size_t skipped_count,
+                        struct proc_stat **out);

@@ -1,0 +1,17 @@
+/* Looking into folders that a job controls, with more rights than the job has. No link is ever
+ * followed, and only what the job's account owns is opened, so a hard link gains nothing either. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+/* A regular file, or with O_DIRECTORY in `flags` a folder, for reading; else -1. */
+int beneath_open(int root, const char *relative, int flags, uid_t owner);
+/* Adds at most `limit` bytes from the start of a regular file. `mode` may be NULL. */
+bool beneath_read(int root, const char *relative, uid_t owner, size_t limit, struct buffer *out,
+                  mode_t *mode);
+/* The relative path of the least deep entry of that name, or NULL. The search is bounded. */
+char *beneath_find(int root, const char *name, uid_t owner);
+/* The part of `path` below `folder`, by their text alone: "" for the folder itself, or NULL. */
+const char *beneath_relative(const char *folder, const char *path);

@@ -1,0 +1,46 @@
+#include "keeper/folders.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+static bool give_to_account(const struct keeper *keeper, const char *path) {
+    return keeper->uid == geteuid() ||
+           fchownat(keeper->log.folder, path, keeper->uid, keeper->gid, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool folders_make(const struct keeper *keeper, const char *path, struct error *err) {
+    if (mkdirat(keeper->log.folder, path, 0700) == 0 && give_to_account(keeper, path))
+        return true;
+    int cause = errno;
+    OWNED(drop_memory) char *whole = path_join(keeper->folder, path);
+    errno = cause;
+    return fail_errno(err, "The node cannot make the folder %s", whole);
+}
+
+bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out,
+                             struct error *err) {
+    const char *path = json_get_text(keeper->plan, "checkpoint");
+    struct stat folder;
+    bool made = mkdir(path, 0700) == 0;
+    if ((!made && errno != EEXIST) || !give_to_account(keeper, path) || lstat(path, &folder) != 0)
+        return fail_errno(err, "The node cannot make the checkpoint folder %s", path);
+    if (!S_ISDIR(folder.st_mode))
+        return fail(err, ERROR_CONFLICT, "The checkpoint folder %s is not a folder.", path);
+    /* This keeps the attempt that made it, should that still run somewhere, from removing it. */
+    if (!made)
+        utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW);
+    *out = (struct checkpoint){made, folder.st_mtim};
+    return true;
+}
+
+void folders_close_checkpoint(const struct keeper *keeper, const struct checkpoint *checkpoint) {
+    const char *path = json_get_text(keeper->plan, "checkpoint");
+    struct stat folder;
+    if (checkpoint->made_here && !keeper->drop && lstat(path, &folder) == 0 &&
+        folder.st_mtim.tv_sec == checkpoint->changed.tv_sec &&
+        folder.st_mtim.tv_nsec == checkpoint->changed.tv_nsec)
+        rmdir(path);
+}

@@ -1,0 +1,20 @@
+/* The folders that a run's account gets. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "keeper/keeper.h"
+
+/* Makes a new private folder of the job's account; `path` may be relative to the run's folder. */
+bool folders_make(const struct keeper *keeper, const char *path, struct error *err);
+
+/* Other attempts, on other nodes too, may be using the same checkpoint folder. */
+struct checkpoint {
+    bool made_here;
+    struct timespec changed;
+};
+
+bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out,
+                             struct error *err);
+/* Removes it if nobody has touched it, so that jobs that save nothing leave nothing. */
+void folders_close_checkpoint(const struct keeper *keeper, const struct checkpoint *checkpoint);

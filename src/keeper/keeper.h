@@ -1,0 +1,42 @@
+/* The state of one keeper: the process that owns a run's pipes and process tree. */
+#pragma once
+
+#include "keeper/mask.h"
+#include "protocol/log_segments.h"
+
+struct keeper {
+    const json_t *plan; /* protocol/launch.h */
+    const json_t *spec;
+    const char *folder;
+    uid_t uid; /* Of the job's account. */
+    gid_t gid;
+
+    int record;
+    int64_t record_offset;
+    int wake;    /* The worker's pipe. */
+    int signals; /* A signalfd. */
+
+    struct strings secrets;
+    struct log_writer log;
+    const char *cgroup; /* Once the job is in it. */
+
+    /* What the worker, or whoever sent SIGTERM, has asked for so far. */
+    bool stop, drop, terminated;
+    int64_t time_limit;
+    int64_t over_memory;
+
+    int64_t cpu_time, peak_memory; /* Of the command: milliseconds and bytes. */
+};
+
+/* Appends to the record, taking ownership of the entry, and wakes the worker. */
+bool keeper_record(struct keeper *keeper, json_t *entry);
+/* Takes in what the worker has appended. */
+void keeper_read_orders(struct keeper *keeper);
+/* Adds output that is masked already. */
+void keeper_log(struct keeper *keeper, enum log_stream stream, const char *data, size_t size);
+/* Adds a line of our own to the setup log. */
+PRINTF_LIKE(2, 3) void keeper_note(struct keeper *keeper, const char *format, ...);
+/* The limit that is enforced, or 0. */
+int64_t keeper_memory_limit(const struct keeper *keeper);
+/* Whether the run is to end, and so to start nothing more. */
+bool keeper_is_stopped(const struct keeper *keeper);

@@ -1,0 +1,320 @@
+#include "keeper/phase.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/proc.h"
+#include "keeper/cgroup.h"
+#include "protocol/record.h"
+
+#define NEVER INT64_MAX
+/* For a helper such as `tee` to finish by itself after the main process. */
+#define LINGER_TIME 100
+/* Most trees are gone this soon after their group is signalled, which spares a scan of /proc. */
+#define STRAY_DELAY 20
+#define RECORD_RESERVE (32 * KIB)
+
+/* The steps by which a tree is ended. Each has a deadline at which the next is taken. */
+enum stage { RUNNING, LINGERING, GROUP_ASKED, ALL_ASKED, KILLING };
+
+struct output {
+    int fd;
+    enum log_stream stream;
+    struct mask mask;
+};
+
+struct phase {
+    struct keeper *keeper;
+    enum phase_kind kind;
+    int64_t timeout, started;
+    pid_t main;
+    bool main_ended;
+    struct phase_result result;
+    struct output outputs[2];
+
+    enum stage stage;
+    int64_t stage_deadline, kill_time;
+    int64_t reserve_time, sample_time;
+};
+
+/* Output */
+
+/* False if there was nothing to read. */
+static bool copy_output(struct keeper *keeper, struct output *output) {
+    char block[64 * KIB];
+    ssize_t got = output->fd < 0 ? -1 : read(output->fd, block, sizeof block);
+    if (got == 0) {
+        close(output->fd);
+        output->fd = -1;
+    }
+    if (got <= 0)
+        return false;
+    if (keeper->secrets.count == 0) {
+        keeper_log(keeper, output->stream, block, (size_t)got);
+        return true;
+    }
+    OWNED(buffer_clear) struct buffer masked = {0};
+    mask_add(&output->mask, block, (size_t)got, &masked);
+    keeper_log(keeper, output->stream, masked.data, masked.size);
+    return true;
+}
+
+static void finish_output(struct keeper *keeper, struct output *output) {
+    /* Bounded by what a pipe holds: a process outside the tree may have been handed this one. */
+    for (int i = 0; i < 32 && copy_output(keeper, output); i++)
+        continue;
+    OWNED(buffer_clear) struct buffer rest = {0};
+    mask_finish(&output->mask, &rest);
+    keeper_log(keeper, output->stream, rest.data, rest.size);
+    drop_fd(&output->fd);
+}
+
+/* Returns the end to write to, or -1. */
+static int open_output(struct keeper *keeper, struct output *output, enum log_stream stream) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    *output = (struct output){ends[0], stream, {.secrets = &keeper->secrets}};
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    /* Only its owner may open a pipe again, as /dev/stdout. */
+    if (keeper->uid != geteuid() && fchown(ends[1], keeper->uid, keeper->gid) != 0)
+        keeper_note(keeper, "The job will not be able to open /dev/stdout.");
+    return ends[1];
+}
+
+/* Ending the tree */
+
+static void send_signal(pid_t target, int number) {
+    kill(target, number);
+    if (number == SIGTERM)
+        kill(target, SIGCONT); /* A suspended process would not act on it. */
+}
+
+/* Each process gets SIGTERM once, since many take a second one as "do not bother to save". */
+static void signal_descendants(const struct phase *phase, int number) {
+    OWNED(drop_memory) struct proc_stat *tree = NULL;
+    size_t count = proc_descendants(getpid(), NULL, 0, &tree);
+    for (size_t i = 0; i < count; i++)
+        if (number == SIGKILL || tree[i].group != phase->main)
+            send_signal(tree[i].pid, number);
+}
+
+static void enter_stage(struct phase *phase, enum stage stage, int64_t deadline) {
+    phase->stage = stage;
+    phase->stage_deadline = deadline;
+}
+
+static void ask_to_end(struct phase *phase, int64_t now) {
+    send_signal(-phase->main, SIGTERM);
+    phase->kill_time = now + json_get_thousandths(phase->keeper->spec, "stop_grace");
+    enter_stage(phase, GROUP_ASKED, min_i64(now + STRAY_DELAY, phase->kill_time));
+}
+
+static void kill_tree(struct phase *phase, int64_t now) {
+    if (phase->keeper->cgroup)
+        cgroup_kill(phase->keeper->cgroup);
+    /* Once the main process is reaped and its group is empty, the number may be another's. */
+    if (!phase->main_ended)
+        kill(-phase->main, SIGKILL);
+    if (phase->stage != KILLING)
+        phase->kill_time = now;
+    if (phase->stage == KILLING || phase->main_ended)
+        signal_descendants(phase, SIGKILL);
+    /* Again and again, for those forked meanwhile; ever slower, for one stuck in a driver. */
+    int64_t pause = min_i64(max_i64(now - phase->kill_time, STRAY_DELAY), 5 * SECOND);
+    enter_stage(phase, KILLING, now + pause);
+}
+
+static void take_next_step(struct phase *phase, int64_t now) {
+    if (phase->stage == LINGERING) {
+        if (phase->kind == PHASE_COMMAND)
+            keeper_note(phase->keeper, "The command has ended; stopping the processes that it "
+                                       "left behind. End a script with `wait` to let them finish.");
+        ask_to_end(phase, now);
+    } else if (phase->stage == GROUP_ASKED) {
+        signal_descendants(phase, SIGTERM);
+        enter_stage(phase, ALL_ASKED, phase->kill_time);
+    } else {
+        kill_tree(phase, now);
+    }
+}
+
+static int64_t time_is_up_at(const struct phase *phase) {
+    int64_t limit = phase->kind == PHASE_COMMAND ? phase->keeper->time_limit : phase->timeout;
+    return limit && phase->stage == RUNNING ? phase->started + limit : NEVER;
+}
+
+static void steer(struct phase *phase, int64_t now) {
+    const struct keeper *keeper = phase->keeper;
+    bool obeys = phase->kind != PHASE_VERIFY;
+    if (obeys && (keeper->drop || keeper->over_memory) && phase->stage != KILLING) {
+        if (phase->stage == RUNNING && !phase->main_ended)
+            phase->result.cause = keeper->drop ? CAUSE_STOPPED : CAUSE_MEMORY;
+        kill_tree(phase, now);
+    } else if (phase->stage != RUNNING) {
+        if (now >= phase->stage_deadline)
+            take_next_step(phase, now);
+    } else if (phase->main_ended) {
+        enter_stage(phase, LINGERING, now + LINGER_TIME);
+    } else if (obeys && keeper_is_stopped(keeper)) {
+        phase->result.cause = CAUSE_STOPPED;
+        ask_to_end(phase, now);
+    } else if (now >= time_is_up_at(phase)) {
+        phase->result.cause = CAUSE_TIME;
+        ask_to_end(phase, now);
+    }
+}
+
+static int64_t cpu_time_of(const struct rusage *usage) {
+    return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND +
+           (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec + 500) / 1000;
+}
+
+/* False once no descendant is left: as a subreaper, we are the parent of every orphan. */
+static bool reap(struct phase *phase) {
+    struct keeper *keeper = phase->keeper;
+    int status;
+    struct rusage usage;
+    pid_t pid;
+    while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+        if (pid == phase->main && !phase->main_ended) {
+            phase->main_ended = true;
+            phase->result.status = status;
+        }
+        if (phase->kind == PHASE_COMMAND) {
+            keeper->cpu_time += cpu_time_of(&usage);
+            keeper->peak_memory = max_i64(keeper->peak_memory, usage.ru_maxrss * KIB);
+        }
+    }
+    return pid == 0;
+}
+
+/* Memory */
+
+static bool needs_sampling(const struct phase *phase) {
+    return phase->kind == PHASE_COMMAND && phase->stage != KILLING && !phase->keeper->cgroup &&
+           keeper_memory_limit(phase->keeper);
+}
+
+/* The worker samples all its runs in one pass. Only while there is none does each keeper look for
+ * itself, and then for a thousandth of its time. */
+static void sample_memory(struct phase *phase, int64_t now) {
+    struct keeper *keeper = phase->keeper;
+    int64_t cpu_before = proc_cpu_time(getpid()), used = 0;
+    OWNED(drop_memory) struct proc_stat *tree = NULL;
+    size_t count = proc_descendants(getpid(), NULL, 0, &tree);
+    int64_t cost = (proc_cpu_time(getpid()) - cpu_before) / NANOSECONDS_PER_MILLISECOND;
+    for (size_t i = 0; i < count; i++)
+        used += proc_memory_share(tree[i].pid);
+    keeper->peak_memory = max_i64(keeper->peak_memory, used);
+    if (used > keeper_memory_limit(keeper))
+        keeper->over_memory = used;
+    phase->sample_time = now + max_i64(SECOND, min_i64(1000 * cost, MINUTE));
+}
+
+/* A pipe that nobody reads polls as an error. */
+static bool worker_is_away(const struct keeper *keeper) {
+    return poll(&(struct pollfd){.fd = keeper->wake}, 1, 0) > 0;
+}
+
+/* The loop */
+
+static void take_signals(struct keeper *keeper) {
+    struct signalfd_siginfo info;
+    while (read(keeper->signals, &info, sizeof info) == sizeof info) {
+        if (info.ssi_signo == RECORD_SIGNAL)
+            keeper_read_orders(keeper);
+        else if (info.ssi_signo == SIGTERM)
+            keeper->terminated = true;
+    }
+}
+
+static void wait_for_event(struct phase *phase) {
+    struct keeper *keeper = phase->keeper;
+    bool watch_worker = needs_sampling(phase) && phase->sample_time == NEVER;
+    struct pollfd watched[] = {{.fd = phase->outputs[0].fd, .events = POLLIN},
+                               {.fd = phase->outputs[1].fd, .events = POLLIN},
+                               {.fd = keeper->signals, .events = POLLIN},
+                               {.fd = watch_worker ? keeper->wake : -1}};
+    int64_t deadline = min_i64(min_i64(time_is_up_at(phase), phase->stage_deadline),
+                               min_i64(phase->reserve_time, phase->sample_time));
+    poll(watched, COUNT_OF(watched), (int)min_i64(max_i64(deadline - clock_monotonic(), 0), DAY));
+    for (size_t i = 0; i < COUNT_OF(phase->outputs); i++)
+        if (watched[i].revents)
+            copy_output(keeper, &phase->outputs[i]);
+    if (watched[2].revents)
+        take_signals(keeper);
+    if (watched[3].revents)
+        phase->sample_time = clock_monotonic() + SECOND;
+}
+
+static void do_chores(struct phase *phase, int64_t now) {
+    if (now >= phase->reserve_time) {
+        /* Room to record the end on a disk that has filled up. A short run is spared the cost. */
+        fallocate(phase->keeper->record, FALLOC_FL_KEEP_SIZE, phase->keeper->record_offset,
+                  RECORD_RESERVE);
+        phase->reserve_time = NEVER;
+    }
+    if (now >= phase->sample_time) {
+        phase->sample_time = NEVER;
+        if (needs_sampling(phase) && worker_is_away(phase->keeper))
+            sample_memory(phase, now);
+    }
+}
+
+static void supervise(struct phase *phase) {
+    phase->started = clock_monotonic();
+    phase->reserve_time = phase->started + SECOND;
+    while (reap(phase)) {
+        int64_t now = clock_monotonic();
+        do_chores(phase, now);
+        steer(phase, now);
+        wait_for_event(phase);
+    }
+}
+
+static bool start(struct phase *phase, struct spawn *spawn, struct spawn_failure *failure) {
+    bool is_command = phase->kind == PHASE_COMMAND;
+    OWNED(drop_fd)
+    int first = open_output(phase->keeper, &phase->outputs[0], is_command ? LOG_STDOUT : LOG_SETUP);
+    OWNED(drop_fd)
+    int second = is_command ? open_output(phase->keeper, &phase->outputs[1], LOG_STDERR) : -1;
+    spawn->stdout_fd = first;
+    spawn->stderr_fd = is_command ? second : first;
+    *failure = (struct spawn_failure){SPAWN_FORK, errno};
+    return spawn->stdout_fd >= 0 && spawn->stderr_fd >= 0 &&
+           spawn_start(spawn, &phase->main, failure);
+}
+
+bool phase_run(struct keeper *keeper, enum phase_kind kind, struct spawn *spawn, int64_t timeout,
+               struct phase_result *result, struct spawn_failure *failure) {
+    struct phase phase = {.keeper = keeper,
+                          .kind = kind,
+                          .timeout = timeout,
+                          .outputs = {{.fd = -1}, {.fd = -1}},
+                          .stage_deadline = NEVER,
+                          .sample_time = NEVER};
+    bool started = start(&phase, spawn, failure);
+    if (started && kind == PHASE_COMMAND) {
+        keeper->cgroup = spawn->cgroup;
+        struct rusage setup;
+        getrusage(RUSAGE_CHILDREN, &setup);
+        keeper_record(keeper,
+                      json_pack("{s:b, s:b, s:o}", "running", true, "cgroup", spawn->cgroup != NULL,
+                                "setup_cpu_seconds", json_thousandths(cpu_time_of(&setup))));
+    }
+    if (started)
+        supervise(&phase);
+    for (size_t i = 0; i < COUNT_OF(phase.outputs); i++)
+        finish_output(keeper, &phase.outputs[i]);
+    *result = phase.result;
+    return started;
+}

@@ -1,0 +1,10 @@
+/* Runs `jobsubmit-setup` for a job, as docs/worker-protocol.md describes. */
+#pragma once
+
+#include "keeper/verdict.h"
+
+/* Gives setup's result, or false and the verdict. The job's account wrote that result, so it is
+ * trusted no more than the job. */
+bool setup_run(struct keeper *keeper, json_t **result, struct verdict *verdict);
+/* Has it retire the cached folders that an unshielded job has changed. */
+void setup_verify(struct keeper *keeper, const json_t *folders);

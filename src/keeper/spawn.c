@@ -1,0 +1,117 @@
+#include "keeper/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "keeper/cgroup.h"
+
+static const char *program_of(const struct spawn *spawn) {
+    return json_string_value(json_array_get(spawn->argv, 0));
+}
+
+static bool become(const json_t *account) {
+    const json_t *listed = json_object_get(account, "groups");
+    size_t count = json_array_size(listed);
+    OWNED(drop_memory) gid_t *groups = xcalloc(count, sizeof *groups);
+    for (size_t i = 0; i < count; i++)
+        groups[i] = (gid_t)json_integer_value(json_array_get(listed, i));
+    return setgroups(count, groups) == 0 && setgid((gid_t)json_get_integer(account, "gid")) == 0 &&
+           setuid((uid_t)json_get_integer(account, "uid")) == 0;
+}
+
+/* Ignored and blocked signals would survive exec. */
+static void reset_signals(void) {
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static void execute(const struct spawn *spawn, int program) {
+    struct strings argv = {0}, variables = {0};
+    for (size_t i = 0; i < json_array_size(spawn->argv); i++)
+        strings_add(&argv, json_string_value(json_array_get(spawn->argv, i)));
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)spawn->variables, name, value) {
+        if (json_is_string(value))
+            strings_addf(&variables, "%s=%s", name, json_string_value(value));
+    }
+    environ = variables.items; /* So that execvp searches the job's PATH. */
+    errno = ENOENT;
+    if (!argv.items || !environ)
+        return;
+    if (program >= 0)
+        fexecve(program, argv.items, environ);
+    execvp(argv.items[0], argv.items);
+    /* A folder on the PATH that the account cannot enter says nothing about the command. */
+    if (errno == EACCES && !strchr(argv.items[0], '/'))
+        errno = program_find(argv.items[0], NULL) ? EACCES : ENOENT;
+}
+
+/* In the child. Returns only on failure, with errno set. */
+static enum spawn_step become_process(const struct spawn *spawn) {
+    if (setsid() < 0 || dup2(spawn->stdout_fd, STDOUT_FILENO) < 0 ||
+        dup2(spawn->stderr_fd, STDERR_FILENO) < 0)
+        return SPAWN_FORK;
+    if (spawn->cgroup && !cgroup_enter(spawn->cgroup))
+        return SPAWN_CGROUP;
+    if (spawn->shield && !shield_enter(spawn->shield))
+        return SPAWN_SHIELD;
+    int program = spawn->ours ? open(program_of(spawn), O_PATH | O_CLOEXEC) : -1;
+    if (json_is_object(spawn->account) && !become(spawn->account))
+        return SPAWN_ACCOUNT;
+    if (chdir(spawn->folder) != 0)
+        return SPAWN_FOLDER;
+    reset_signals();
+    execute(spawn, program);
+    return SPAWN_EXEC;
+}
+
+bool spawn_start(const struct spawn *spawn, pid_t *pid, struct spawn_failure *failure) {
+    /* The pipe closes at exec; a child that does not get that far says why. */
+    int ends[2] = {-1, -1};
+    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child == 0) {
+        enum spawn_step step = become_process(spawn);
+        write_all(ends[1], &(struct spawn_failure){step, errno}, sizeof(struct spawn_failure));
+        _exit(127);
+    }
+    *failure = (struct spawn_failure){SPAWN_FORK, errno};
+    OWNED(drop_fd) int answer = ends[0];
+    drop_fd(&ends[1]);
+    if (child < 0)
+        return false;
+    if (TEMP_FAILURE_RETRY(read(answer, failure, sizeof *failure)) > 0) {
+        waitpid(child, NULL, 0);
+        return false;
+    }
+    *pid = child;
+    return true;
+}
+
+char *spawn_describe(const struct spawn *spawn, const struct spawn_failure *failure) {
+    const char *cause = strerror(failure->error);
+    switch (failure->step) {
+    case SPAWN_EXEC:
+        return xasprintf("Cannot start '%.200s': %s.", program_of(spawn), cause);
+    case SPAWN_FOLDER:
+        return xasprintf("The job's account cannot enter %s: %s.", spawn->folder, cause);
+    case SPAWN_ACCOUNT:
+        return xasprintf("The node cannot switch to the job's account: %s.", cause);
+    default:
+        return xasprintf("The node cannot start a process: %s.", cause);
+    }
+}
+
+bool spawn_is_node_fault(const struct spawn *spawn, const struct spawn_failure *failure) {
+    return failure->step == SPAWN_FORK || (failure->step == SPAWN_EXEC && spawn->ours);
+}

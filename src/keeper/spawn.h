@@ -1,0 +1,29 @@
+/* Starts a run's process, and tells "could not start" from "started and failed". */
+#pragma once
+
+#include "base/json.h"
+#include "keeper/shield.h"
+
+struct spawn {
+    const json_t *argv, *variables;
+    const json_t *account; /* As in the plan. */
+    const char *folder;
+    const char *cgroup;          /* Or NULL. */
+    const struct shield *shield; /* Or NULL. */
+    bool ours; /* argv[0] is the path of our own program, which the account need not reach. */
+    int stdout_fd, stderr_fd;
+};
+
+enum spawn_step { SPAWN_FORK, SPAWN_CGROUP, SPAWN_SHIELD, SPAWN_ACCOUNT, SPAWN_FOLDER, SPAWN_EXEC };
+
+struct spawn_failure {
+    enum spawn_step step;
+    int error; /* errno */
+};
+
+/* The process leads a new session, and has no standard input. For a single-threaded caller. */
+bool spawn_start(const struct spawn *spawn, pid_t *pid, struct spawn_failure *failure);
+/* One sentence, with strerror's text. */
+char *spawn_describe(const struct spawn *spawn, const struct spawn_failure *failure);
+/* Whether another job would fail on this node likewise. */
+bool spawn_is_node_fault(const struct spawn *spawn, const struct spawn_failure *failure);

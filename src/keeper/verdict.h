@@ -1,0 +1,24 @@
+/* How a run ended, in the words that its owner reads. */
+#pragma once
+
+#include "keeper/phase.h"
+
+/* {0} is a success without an exit status. */
+struct verdict {
+    const char *kind; /* Of the failure, or NULL. */
+    char *message;
+    char *hint, *log_tail; /* NULL: whatever diagnosis finds. */
+    bool node_fault;
+    bool has_status; /* The command ran, and `status` is its main process's. */
+    int status;
+};
+
+/* Takes ownership of the message, and returns false. */
+bool verdict_fail(struct verdict *verdict, const char *kind, char *message);
+void verdict_of_stop(const struct keeper *keeper, struct verdict *verdict);
+void verdict_of_command(const struct keeper *keeper, const struct phase_result *result,
+                        struct verdict *verdict);
+/* The record's last entry. `start_folder` is where the command ran, for diagnosis to look. */
+json_t *verdict_to_entry(const struct keeper *keeper, const struct verdict *verdict,
+                         const char *start_folder);
+void verdict_clear(struct verdict *verdict);

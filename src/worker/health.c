@@ -1,0 +1,147 @@
+#include "worker/health.h"
+
+#include "base/units.h"
+
+#define MILLISECOND NANOSECONDS_PER_MILLISECOND
+/* The load follows a change within about this long. */
+#define LOAD_MEMORY 500
+
+/* What may be spent in each second: nanoseconds, or bytes. Time spent waiting for a CPU counts, so
+ * that a job that computes on an overloaded node is not taken for one that waits. */
+static const int64_t waiting_allowance[SPENT_COUNT] = {[SPENT_DEMAND] = 100 * MILLISECOND,
+                                                       [SPENT_CPU] = 500 * MILLISECOND,
+                                                       [SPENT_RUNNABLE] = 600 * MILLISECOND,
+                                                       [SPENT_READ] = 16 * MIB,
+                                                       [SPENT_WRITTEN] = 128 * KIB};
+static const int64_t stalling_allowance[SPENT_COUNT] = {[SPENT_DEMAND] = 50 * MILLISECOND,
+                                                        [SPENT_CPU] = 50 * MILLISECOND,
+                                                        [SPENT_RUNNABLE] = 600 * MILLISECOND,
+                                                        [SPENT_READ] = 128 * KIB,
+                                                        [SPENT_WRITTEN] = KIB};
+
+/* Returns for how long the run has now been still. */
+static int64_t stay_still(struct stillness *stillness, const int64_t *allowance, int64_t window,
+                          const struct health_sample *sample, int64_t elapsed) {
+    const struct effort *effort = &sample->effort;
+    const int64_t spent[SPENT_COUNT] = {[SPENT_DEMAND] = effort->demand,
+                                        [SPENT_CPU] = effort->cpu,
+                                        [SPENT_RUNNABLE] = effort->runnable * elapsed * MILLISECOND,
+                                        [SPENT_READ] = effort->read,
+                                        [SPENT_WRITTEN] = effort->written};
+    /* Small enough that steady work shows well within the window, and within two seconds. */
+    int64_t credit_time = min_i64(window / 5, 800);
+    for (int i = 0; i < SPENT_COUNT; i++) {
+        int64_t credit = allowance[i] * credit_time / SECOND;
+        int64_t debt = stillness->spent[i] + spent[i] - allowance[i] * elapsed / SECOND;
+        if (debt > credit)
+            stillness->active_at = sample->time;
+        stillness->spent[i] = max_i64(min_i64(debt, credit), 0);
+    }
+    stillness->active_at = max_i64(stillness->active_at, sample->gpu_active_at);
+    return sample->time - stillness->active_at;
+}
+
+static bool has_lasted(int64_t duration, int64_t threshold) {
+    return threshold > 0 && duration >= threshold;
+}
+
+/* Returns for how long the load has now been far above the request. */
+static int64_t follow_load(struct health *health, const struct health_sample *sample,
+                           int64_t elapsed) {
+    int64_t used = max_i64(sample->effort.cpu, sample->effort.demand) * WHOLE / MILLISECOND;
+    health->load = (health->load * LOAD_MEMORY + used) / (LOAD_MEMORY + elapsed);
+    if (health->load <= sample->cpus + max_i64(sample->cpus, WHOLE) / 2)
+        health->within_cpus_at = sample->time;
+    return sample->time - health->within_cpus_at;
+}
+
+static void judge_running(struct health *health, const struct health_sample *sample,
+                          const struct health_rules *rules, int64_t elapsed) {
+    int64_t waited =
+        stay_still(&health->waiting, waiting_allowance, rules->warn_after, sample, elapsed);
+    int64_t stalled =
+        stay_still(&health->stalling, stalling_allowance, rules->stall_after, sample, elapsed);
+    health->idle = has_lasted(waited, rules->warn_after);
+    health->stalled =
+        has_lasted(min_i64(stalled, sample->time - sample->output_at), rules->stall_after);
+    health->oversubscribed = has_lasted(follow_load(health, sample, elapsed), rules->warn_after);
+    if (has_lasted(sample->time - health->phase_start, rules->stall_after))
+        health->idle_gpu_count = sample->idle_gpu_count;
+}
+
+bool health_update(struct health *health, const struct health_sample *sample,
+                   const struct health_rules *rules) {
+    const struct health before = *health;
+    int64_t now = sample->time, elapsed = now - health->time;
+    if (!health->time || sample->running != health->running)
+        *health = (struct health){.running = sample->running,
+                                  .cpus = sample->cpus,
+                                  .gpu_count = sample->gpu_count,
+                                  .phase_start = now,
+                                  .within_cpus_at = now,
+                                  .waiting.active_at = now,
+                                  .stalling.active_at = now};
+    else if (sample->running)
+        judge_running(health, sample, rules, elapsed);
+    else
+        health->slow_setup =
+            has_lasted(now - max_i64(sample->output_at, health->phase_start), rules->warn_after);
+    health->time = now;
+    return health->idle != before.idle || health->stalled != before.stalled ||
+           health->slow_setup != before.slow_setup ||
+           health->oversubscribed != before.oversubscribed ||
+           health->idle_gpu_count != before.idle_gpu_count;
+}
+
+static void warn(json_t *health, const char *code, json_t *message, const char *hint) {
+    json_array_append_new(
+        json_object_get(health, "warnings"),
+        json_pack("{s:s, s:o, s:s}", "code", code, "message", message, "hint", hint));
+}
+
+static void warn_of_idle_gpus(json_t *json, const struct health *health, int64_t duration) {
+    struct short_text time = format_duration(duration);
+    warn(json, "idle_gpu",
+         health->gpu_count == 1
+             ? json_sprintf("The job has not used its GPU for %s.", time.text)
+             : json_sprintf("The job has not used %d of its %d GPUs for %s.",
+                            health->idle_gpu_count, health->gpu_count, time.text),
+         "Check that the framework is a CUDA build and that the model is on every device, or ask "
+         "for fewer GPUs.");
+}
+
+json_t *health_to_json(const struct health *health, const struct health_rules *rules) {
+    json_t *json = json_pack("{s:b, s:[]}", "idle", health->idle, "warnings");
+    if (health->slow_setup)
+        warn(json, "slow_setup",
+             json_sprintf("Setup has printed nothing for %s.",
+                          format_duration(rules->warn_after).text),
+             "The setup log shows its last step. A large download or a build from source may just "
+             "be slow; otherwise check that the node can reach the package index.");
+    if (health->stalled)
+        warn(json, "stalled",
+             json_sprintf("The job has printed nothing, and used next to no CPU, GPU or I/O, for "
+                          "%s.",
+                          format_duration(rules->stall_after).text),
+             "It may be waiting for a lock, a connection or another process. See its last lines; "
+             "for Python, `py-spy dump` on the node shows where it stands.");
+    if (health->oversubscribed)
+        warn(json, "oversubscribed",
+             json_sprintf("The job has work for about %s CPUs, but asked for %s.",
+                          format_amount((health->load + 50) / 100 * 100).text,
+                          format_amount(health->cpus).text),
+             "Ask for more CPUs, or size its pools by $JOBSUBMIT_CPUS rather than by the number "
+             "that the machine has.");
+    if (health->idle_gpu_count)
+        warn_of_idle_gpus(json, health, rules->stall_after);
+    return json;
+}
+
+void health_add_truncation(json_t *health, int64_t max_log) {
+    warn(health, "log_truncated",
+         max_log ? json_sprintf("The job has printed more than the %s that is kept, so its log "
+                                "lacks the middle.",
+                                format_size(max_log).text)
+                 : json_string("The node's disk had no room for part of the job's log."),
+         "Print less, or write bulky output to a file.");
+}

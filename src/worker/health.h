@@ -1,0 +1,48 @@
+/* Judges from a run's samples whether it is idle or deserves a warning. No clock and no I/O.
+ *
+ * Nothing is ever quite still: a script that polls another job starts programs and reads replies.
+ * So each kind of effort has an allowance that refills steadily, and a run counts as active when it
+ * overdraws one. */
+#pragma once
+
+#include "base/json.h"
+#include "worker/census.h"
+
+struct health_rules {
+    int64_t warn_after, stall_after; /* 0: never. */
+};
+
+struct health_sample {
+    int64_t time, output_at;
+    bool running; /* Otherwise it is being set up. */
+    struct effort effort;
+    int64_t cpus;                  /* That it asked for. */
+    int gpu_count, idle_gpu_count; /* Of its GPUs, those unused throughout stall_after. */
+    int64_t gpu_active_at;
+};
+
+enum { SPENT_DEMAND, SPENT_CPU, SPENT_RUNNABLE, SPENT_READ, SPENT_WRITTEN, SPENT_COUNT };
+
+struct stillness {
+    int64_t spent[SPENT_COUNT];
+    int64_t active_at;
+};
+
+/* Start with {0}. */
+struct health {
+    bool idle, stalled, slow_setup, oversubscribed;
+    int idle_gpu_count, gpu_count;
+    int64_t cpus, load; /* Thousandths of a CPU: asked for, and lately used. */
+
+    bool running;
+    int64_t time, phase_start, within_cpus_at;
+    struct stillness waiting, stalling;
+};
+
+/* True if the verdict has changed. */
+bool health_update(struct health *health, const struct health_sample *sample,
+                   const struct health_rules *rules);
+/* As the protocol's "health". */
+json_t *health_to_json(const struct health *health, const struct health_rules *rules);
+/* Adds log_truncated to that. */
+void health_add_truncation(json_t *health, int64_t max_log);

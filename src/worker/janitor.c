@@ -1,0 +1,102 @@
+#include "worker/janitor.h"
+
+#include <dirent.h>
+#include <unistd.h>
+#include <uuid.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "worker/link.h"
+#include "worker/runs.h"
+
+#define CHECKPOINTS_PER_REQUEST 1000
+/* The more folders there are, the less often they are asked about. */
+#define PAUSE_PER_CHECKPOINT 100
+
+static void remove_tree(const char *path) {
+    struct error err;
+    if (path && !tree_remove(path, &err))
+        log_warning("%s", err.message);
+}
+
+static struct run *next_finished(struct worker *worker) {
+    HOLD_LOCK(worker);
+    while (TAILQ_EMPTY(&worker->finished.runs))
+        pthread_cond_wait(&worker->finished.filled, &worker->lock);
+    struct run *run = TAILQ_FIRST(&worker->finished.runs);
+    TAILQ_REMOVE(&worker->finished.runs, run, queued);
+    return run;
+}
+
+void *janitor_run(void *context) {
+    struct worker *worker = context;
+    while (!worker->stopping) {
+        struct run *run = next_finished(worker);
+        const char *cgroup = json_get_text(run->start, "cgroup");
+        if (cgroup)
+            rmdir(cgroup);
+        /* The folder goes last, since its record is what tells a later worker of the rest. */
+        remove_tree(json_get_text(run->start, "temporary"));
+        remove_tree(run->folder);
+        run_free(run);
+    }
+    return NULL;
+}
+
+/* Only those named as we name them: the root may hold other things too. */
+static void list_checkpoints(const char *root, struct strings *out) {
+    DIR *listing = opendir(root);
+    uuid_t parsed;
+    for (struct dirent *entry; listing && (entry = readdir(listing));)
+        if (uuid_parse(entry->d_name, parsed) == 0)
+            strings_add(out, entry->d_name);
+    if (listing)
+        closedir(listing);
+}
+
+static json_t *build_question(struct worker *worker, const struct strings *names) {
+    HOLD_LOCK(worker);
+    json_t *request = worker->number ? link_envelope(worker) : NULL;
+    json_object_del(request, "clock");
+    json_object_set_new(request, "checkpoints", json_from_strings(names));
+    return request;
+}
+
+static void remove_unused(struct link *link, const struct strings *names) {
+    OWNED(drop_json) json_t *request = build_question(link->worker, names);
+    OWNED(drop_json) json_t *reply = NULL;
+    struct error ignored;
+    if (!request ||
+        !link_post(link, "/worker/checkpoints", request, NULL, MINUTE, &reply, &ignored))
+        return;
+    OWNED(strings_clear) struct strings unused = {0};
+    json_get_strings(reply, "unused", &unused);
+    for (size_t i = 0; i < unused.count; i++) {
+        OWNED(drop_memory)
+        char *path = path_join(link->worker->node->home.checkpoints, unused.items[i]);
+        if (strings_contain(names, unused.items[i]))
+            remove_tree(path);
+    }
+}
+
+static int64_t pause_after(struct worker *worker, size_t count) {
+    HOLD_LOCK(worker);
+    int64_t least = worker->number ? max_i64(worker->settings.heartbeat, SECOND) : SECOND;
+    return max_i64(least, min_i64((int64_t)count * PAUSE_PER_CHECKPOINT, HOUR));
+}
+
+void *janitor_run_checkpoints(void *context) {
+    struct worker *worker = context;
+    OWNED(link_close) struct link link;
+    link_open(&link, worker);
+    for (size_t count = 0; worker_pause(worker, pause_after(worker, count));) {
+        OWNED(strings_clear) struct strings names = {0};
+        list_checkpoints(worker->node->home.checkpoints, &names);
+        count = names.count;
+        for (size_t at = 0; at < count; at += CHECKPOINTS_PER_REQUEST) {
+            size_t part = (size_t)min_i64((int64_t)(count - at), CHECKPOINTS_PER_REQUEST);
+            remove_unused(&link, &(struct strings){names.items + at, part});
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,9 @@
+/* What `nvidia-smi` prints, for nodes where NVML cannot be loaded. */
+#pragma once
+
+#include "job/inventory.h"
+
+/* Adds the GPUs as nvml_list does. ERROR_NOT_FOUND if there is no such program. */
+bool nvidia_smi_list(struct inventory *out, struct error *err);
+/* Sets percents[slot] for each GPU whose utilisation is known. */
+void nvidia_smi_utilisation(const struct inventory *inventory, int64_t *percents);

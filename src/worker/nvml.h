@@ -1,0 +1,11 @@
+/* NVIDIA's management library, loaded at run time so that one build serves every node. */
+#pragma once
+
+#include "job/inventory.h"
+
+/* NULL if the library is missing (ERROR_NOT_FOUND) or does not work. */
+struct nvml *nvml_open(struct error *err);
+/* Adds the GPUs that we may use, in PCI order; one that is split gives its MIG slices instead. */
+void nvml_list(const struct nvml *nvml, struct inventory *out);
+/* Percent, or -1 if unknown. */
+int nvml_utilisation(const struct nvml *nvml, const char *uuid);

@@ -1,0 +1,124 @@
+#include "worker/plan.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <uuid.h>
+
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "protocol/launch.h"
+#include "worker/variables.h"
+
+json_t *plan_describe(const struct node *node, const json_t *assignment, const char *folder) {
+    const json_t *resources = json_object_get(json_object_get(assignment, "spec"), "resources");
+    int64_t memory = json_get_integer(resources, "memory");
+    int64_t limit = json_get_bool(resources, "enforce_memory") ? memory : 0;
+    OWNED(drop_memory) char *unique = random_hex(5);
+    return json_pack(
+        "{s:I, s:I, s:s, s:o, s:o, s:I, s:I, s:o?, s:o, s:o?}", "run",
+        json_get_integer(assignment, "run"), "revision", json_get_integer(assignment, "revision"),
+        "boot_id", node->boot_id, "names", variables_naming(node, assignment), "cpus",
+        json_thousandths(json_get_thousandths(resources, "cpus")), "memory", memory, "memory_limit",
+        limit, "gpus", json_deep_copy(json_object_get(assignment, "gpus")), "temporary",
+        json_sprintf("%s/job-%s", node->temporary, unique), "cgroup",
+        node->cgroup && limit ? json_sprintf("%s/run-%s", node->cgroup, path_name(folder)) : NULL);
+}
+
+static bool find_account(const struct node *node, const json_t *assignment, struct account *out,
+                         struct error *err) {
+    const char *name = json_get_text(assignment, "account");
+    if (!account_find(name ? name : node->options.run_as, out, err))
+        return false;
+    /* Running it as someone else would give it that account's files. */
+    if (geteuid() != 0 && out->uid != geteuid())
+        return fail(err, ERROR_INVALID,
+                    "The job's token has the account %s, but this node's worker is not root and "
+                    "can run jobs only as %s.",
+                    out->name, node->account.name);
+    return true;
+}
+
+static bool needs_setup(const json_t *spec) {
+    const json_t *environment = json_object_get(spec, "runtime_env");
+    return json_object_size(environment) > (json_object_get(environment, "env_vars") ? 1 : 0);
+}
+
+static bool make_cache(const char *path, const struct account *account, struct error *err) {
+    if ((mkdir(path, 0700) != 0 && errno != EEXIST) ||
+        (account->uid != geteuid() && lchown(path, account->uid, account->gid) != 0)) {
+        error_set_errno(err, "The node cannot make the folder %s", path);
+        err->kind = ERROR_INTERNAL;
+        return false;
+    }
+    return true;
+}
+
+static bool add_setup(const struct node *node, const json_t *assignment,
+                      const struct account *account, json_t *inherited, json_t *plan,
+                      struct error *err) {
+    OWNED(drop_memory) char *cache = path_join(node->home.cache, account->name);
+    if (!make_cache(cache, account, err))
+        return false;
+    const char *folder = json_get_text(plan, "folder");
+    const json_t *variables = json_object_get(plan, "variables");
+    OWNED(drop_memory) char *others = strings_join(&node->options.servers, ",");
+    OWNED(drop_memory) char *program = program_beside("jobsubmit-setup");
+    const char *url = json_get_text(variables, "JOBSUBMIT_URL");
+    json_t *request = json_pack(
+        "{s:o, s:o, s:s?, s:I, s:s?, s:O, s:O, s:O, s:O, s:s+, s:s+, s:o, s:I, s:I, s:o}", "url",
+        node->options.servers.count > 1 ? json_sprintf("%s,%s", url, others) : json_text(url),
+        "ca_file", json_text(node->ca_file), "token", json_get_text(assignment, "token"), "run",
+        json_get_integer(assignment, "run"), "owner", json_get_text(assignment, "owner"), "spec",
+        json_object_get(plan, "spec"), "secrets", json_object_get(plan, "secrets"), "inherited",
+        inherited, "variables", variables, "work_dir", folder, "/" RUN_WORK, "scratch_dir", folder,
+        "/" RUN_SCRATCH, "cache_dir", json_text(cache), "package_cache_size",
+        node->options.package_cache_size, "environment_cache_size",
+        node->options.environment_cache_size, "tools",
+        tools_to_json(&node->tools, &node->inventory, account));
+    json_t *own_variables = variables_naming(node, assignment);
+    json_object_update(own_variables, inherited);
+    json_object_set_new(plan, "setup",
+                        json_pack("{s:o, s:o, s:o}", "program", json_text(program), "variables",
+                                  own_variables, "request", request));
+    return true;
+}
+
+static json_t *argv_of(const struct node *node, const json_t *spec) {
+    json_t *entrypoint = json_object_get(spec, "entrypoint");
+    if (json_is_array(entrypoint))
+        return json_incref(entrypoint);
+    /* After "--", even a line that begins with a dash is a command. */
+    return json_pack("[s, s, s, O]", node->shell, "-c", "--", entrypoint);
+}
+
+bool plan_make(const struct node *node, const json_t *assignment, const json_t *start,
+               const char *folder, const char *url, json_t **out, struct error *err) {
+    OWNED(account_clear) struct account account = {0};
+    if (!find_account(node, assignment, &account, err))
+        return false;
+    const char *checkpoint_name = json_get_text(assignment, "checkpoint");
+    uuid_t parsed;
+    if (!checkpoint_name || uuid_parse(checkpoint_name, parsed) != 0)
+        return fail(err, ERROR_INVALID, "The server gave the job no checkpoint folder.");
+    OWNED(drop_memory) char *checkpoint = path_join(node->home.checkpoints, checkpoint_name);
+    struct job_places places = {url, json_get_text(start, "temporary"), checkpoint};
+    OWNED(drop_json) json_t *inherited = variables_of_account(node, &account);
+    json_t *spec = json_object_get(assignment, "spec");
+    json_t *secrets = json_object_get(assignment, "secrets");
+    OWNED(drop_json)
+    json_t *plan = json_pack(
+        "{s:I, s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:O, s:o}", "run",
+        json_get_integer(assignment, "run"), "folder", folder, "temporary", places.temporary,
+        "checkpoint", checkpoint, "cgroup", json_get_text(start, "cgroup"), "account",
+        account_to_json(&account), "argv", argv_of(node, spec), "variables",
+        variables_of_job(node, assignment, inherited, &places), "spec", spec, "secrets",
+        json_is_object(secrets) ? json_incref(secrets) : json_object());
+    if (!plan)
+        return fail(err, ERROR_INVALID, "The worker does not understand the job's spec.");
+    if (needs_setup(spec) && !add_setup(node, assignment, &account, inherited, plan, err))
+        return false;
+    *out = TAKE(plan);
+    return true;
+}

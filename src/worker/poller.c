@@ -1,0 +1,164 @@
+#include "worker/poller.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "protocol/version.h"
+#include "worker/launcher.h"
+
+static void take_settings(struct worker *worker, const json_t *reply) {
+    const json_t *settings = json_object_get(reply, "settings");
+    if (json_object_size(settings) == 0)
+        return;
+    worker->settings =
+        (struct settings){.heartbeat = json_get_thousandths(settings, "heartbeat"),
+                          .max_log = json_get_integer(settings, "max_log"),
+                          .health = {.warn_after = json_get_thousandths(settings, "warn_after"),
+                                     .stall_after = json_get_thousandths(settings, "stall_after")}};
+}
+
+static bool join(struct link *link, struct error *err) {
+    struct worker *worker = link->worker;
+    const struct node *node = worker->node;
+    OWNED(drop_json)
+    json_t *request =
+        json_pack("{s:i, s:s, s:s, s:o, s:s, s:s, s:o}", "protocol", WORKER_PROTOCOL, "version",
+                  JOBSUBMIT_VERSION, "name", node->name, "address", json_text(node->address),
+                  "identity", node->home.identity, "boot_id", node->boot_id, "inventory",
+                  inventory_to_json(&node->inventory));
+    OWNED(drop_json) json_t *reply = NULL;
+    link->seen = worker->trouble_changes;
+    if (!link_post(link, "/worker/join", request, NULL, 0, &reply, err))
+        return false;
+    if (json_get_integer(reply, "node") <= 0)
+        return fail(err, ERROR_INVALID, "%s is no jobsubmit server.", link_url(link));
+    log_info("Joined %s as %s.", link_url(link), node->name);
+    HOLD_LOCK(worker);
+    worker->number = json_get_integer(reply, "node");
+    take_settings(worker, reply);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        pthread_cond_signal(&worker->lanes[lane].filled);
+    return true;
+}
+
+static json_t *build_poll(struct link *link, int64_t *heartbeat) {
+    struct worker *worker = link->worker;
+    HOLD_LOCK(worker);
+    json_t *request = link_envelope(worker), *runs = json_array();
+    const struct run *run;
+    TAILQ_FOREACH(run, &worker->runs, listed) {
+        if (!run->dropped_at)
+            json_array_append_new(
+                runs, json_pack("{s:I, s:I}", "run", run->id, "revision", run->revision));
+    }
+    json_object_set_new(request, "runs", runs);
+    json_object_set_new(request, "trouble", json_text(worker->trouble));
+    link->seen = worker->trouble_changes;
+    *heartbeat = worker->settings.heartbeat;
+    return request;
+}
+
+static bool update_run(struct worker *worker, struct run *run, const json_t *update) {
+    json_t *time_limit = json_object_get(update, "time_limit");
+    if (run->plan && json_get_bool(update, "stop"))
+        run_fail(worker, run, "launch", "The job was stopped before it started.");
+    else if (run->plan && time_limit)
+        json_object_set_new(json_object_get(run->plan, "spec"), "time_limit",
+                            json_deep_copy(time_limit));
+    else if (!run->plan && !run->end && !run_order(worker, run, json_deep_copy(update)))
+        return false;
+    run->revision = max_i64(run->revision, json_get_integer(update, "revision"));
+    return true;
+}
+
+/* An update that could not be recorded keeps its old revision, and so is sent again. */
+static bool take_orders(struct worker *worker, const json_t *reply, struct error *err) {
+    HOLD_LOCK(worker);
+    take_settings(worker, reply);
+    size_t i;
+    json_t *entry;
+    json_array_foreach(json_object_get(reply, "drop"), i, entry) {
+        struct run *run = runs_find(worker, json_integer_value(entry));
+        if (run)
+            run_drop(worker, run);
+    }
+    bool recorded = true;
+    json_array_foreach(json_object_get(reply, "update"), i, entry) {
+        struct run *run = runs_find(worker, json_get_integer(entry, "run"));
+        if (run && !update_run(worker, run, entry))
+            recorded = fail(err, ERROR_NO_STORAGE, "Cannot write an order to %s.", run->folder);
+    }
+    return recorded;
+}
+
+static bool poll_once(struct link *link, struct error *err) {
+    int64_t heartbeat;
+    OWNED(drop_json) json_t *request = build_poll(link, &heartbeat);
+    OWNED(drop_json) json_t *reply = NULL;
+    if (!link_post(link, "/worker/poll", request, NULL, heartbeat, &reply, err))
+        return false;
+    bool recorded = take_orders(link->worker, reply, err);
+    const json_t *starts = json_object_get(reply, "start");
+    for (size_t i = 0; i < json_array_size(starts); i++)
+        launcher_accept(link->worker, json_array_get(starts, i), link_url(link));
+    return recorded;
+}
+
+/* What no amount of waiting will mend. */
+static bool is_refusal(const struct error *err) {
+    return text_equal(err->code, CLIENT_UNTRUSTED) ||
+           (err->kind != ERROR_UNAVAILABLE && err->kind != ERROR_INTERNAL &&
+            err->kind != ERROR_OVER_LIMIT);
+}
+
+static void give_up(struct link *link, const struct error *err) {
+    bool lacks_token = err->kind == ERROR_UNAUTHORIZED && !link->worker->node->token;
+    log_error("Cannot join %s. %s%s", link_url(link), err->message,
+              lacks_token ? " Give the worker a token with --token-file." : "");
+    HOLD_LOCK(link->worker);
+    link->worker->failed = true;
+    kill(getpid(), SIGTERM);
+}
+
+void *poller_run(void *context) {
+    struct link *link = context;
+    link->watched = &link->worker->trouble_changes;
+    bool joined = false, has_ever_joined = false;
+    while (!link->worker->stopping) {
+        struct error err;
+        if (joined ? poll_once(link, &err) : join(link, &err)) {
+            joined = has_ever_joined = true;
+            continue;
+        }
+        if (!has_ever_joined && is_refusal(&err)) {
+            give_up(link, &err);
+            break;
+        }
+        joined &= err.kind != ERROR_NOT_FOUND && err.kind != ERROR_CONFLICT;
+        link_back_off(link, &err);
+    }
+    return NULL;
+}
+
+static json_t *build_leave(struct worker *worker) {
+    HOLD_LOCK(worker);
+    json_t *request = worker->number ? link_envelope(worker) : NULL;
+    json_object_del(request, "clock");
+    return request;
+}
+
+void poller_leave(struct worker *worker) {
+    OWNED(drop_json) json_t *request = build_leave(worker);
+    if (!request)
+        return;
+    OWNED(link_close) struct link link;
+    link_open(&link, worker);
+    link.hurried = true;
+    struct error err;
+    for (size_t tried = 0; tried < worker->node->options.servers.count; tried++)
+        if (link_post(&link, "/worker/leave", request, NULL, 0, NULL, &err))
+            return;
+    log_info("Could not say so to a server. %s", err.message);
+}

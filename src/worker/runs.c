@@ -1,0 +1,223 @@
+#include "worker/runs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "protocol/record.h"
+#include "worker/trouble.h"
+
+static struct run *run_new(char *folder, json_t *start) {
+    struct run *run = xcalloc(1, sizeof *run);
+    *run = (struct run){.id = json_get_integer(start, "run"),
+                        .folder = folder,
+                        .start = start,
+                        .cpus = json_get_thousandths(start, "cpus"),
+                        .memory = json_get_integer(start, "memory"),
+                        .memory_limit = json_get_integer(start, "memory_limit"),
+                        .gpus = gpus_slots_of(json_object_get(start, "gpus")),
+                        .revision = json_get_integer(start, "revision"),
+                        .holders = 1};
+    return run;
+}
+
+struct run *runs_add(struct worker *worker, char *folder, json_t *start) {
+    struct run *run = run_new(folder, start);
+    TAILQ_INSERT_TAIL(&worker->runs, run, listed);
+    map_put(&worker->runs_by_id, &run->id, sizeof run->id, run);
+    return run;
+}
+
+struct run *runs_find(const struct worker *worker, int64_t id) {
+    return map_get(&worker->runs_by_id, &id, sizeof id);
+}
+
+void run_release(struct worker *worker, struct run *run) {
+    if (--run->holders > 0)
+        return;
+    TAILQ_INSERT_TAIL(&worker->finished.runs, run, queued);
+    pthread_cond_signal(&worker->finished.filled);
+}
+
+void run_free(struct run *run) {
+    free(run->folder);
+    json_decref(run->start);
+    json_decref(run->plan);
+    json_decref(run->end);
+    json_decref(run->health);
+    tree_clear(&run->watch.tree);
+    free(run);
+}
+
+static void forget(struct worker *worker, struct run *run) {
+    TAILQ_REMOVE(&worker->runs, run, listed);
+    run_release(worker, run);
+}
+
+void run_announce(struct worker *worker, struct run *run, unsigned news) {
+    run->news |= news;
+    if (!run->news || run->dropped_at || run->reporting != UNQUEUED)
+        return;
+    run->reporting = QUEUED;
+    run->holders++;
+    TAILQ_INSERT_TAIL(&worker->lanes[run->lane].runs, run, queued);
+    pthread_cond_signal(&worker->lanes[run->lane].filled);
+}
+
+/* The run may be in the janitor's queue afterwards, unless the caller holds it. */
+static void set_end(struct worker *worker, struct run *run, json_t *end) {
+    run->end = end;
+    json_decref(TAKE(run->plan));
+    json_decref(TAKE(run->health));
+    if (run->dropped_at) {
+        worker->dying_count--;
+        forget(worker, run);
+    } else {
+        run_announce(worker, run, NEWS_END);
+    }
+}
+
+void run_fail(struct worker *worker, struct run *run, const char *kind, const char *message) {
+    if (run->end)
+        return;
+    log_warning("Run %" PRId64 ": %s", run->id, message);
+    set_end(worker, run, record_failed_end(kind, message));
+}
+
+static void take_end(struct worker *worker, struct run *run, const json_t *entry) {
+    json_t *end = json_object_get(entry, "end");
+    const json_t *usage = json_object_get(entry, "usage");
+    if (usage) {
+        run->usage.cpu_time =
+            max_i64(run->usage.cpu_time, json_get_thousandths(usage, "cpu_seconds"));
+        run->usage.peak_memory =
+            max_i64(run->usage.peak_memory, json_get_integer(usage, "peak_memory"));
+        run->news |= NEWS_USAGE;
+    }
+    if (json_get_bool(entry, "node_fault"))
+        trouble_note_fault(worker, json_get_text(json_object_get(end, "failure"), "message"));
+    set_end(worker, run, json_incref(end));
+}
+
+static void mark_dropped(struct worker *worker, struct run *run) {
+    if (runs_find(worker, run->id) == run)
+        map_remove(&worker->runs_by_id, &run->id, sizeof run->id);
+    run->dropped_at = clock_monotonic();
+    if (run->end)
+        forget(worker, run);
+    else
+        worker->dying_count++;
+}
+
+static void take_entry(struct worker *worker, struct run *run, const json_t *entry) {
+    run->revision = max_i64(run->revision, json_get_integer(entry, "revision"));
+    if (json_object_get(entry, "keeper"))
+        run->keeper = (pid_t)json_get_integer(entry, "keeper");
+    if (json_get_bool(entry, "running")) {
+        run->running = true;
+        run->in_cgroup = json_get_bool(entry, "cgroup");
+        run->setup_cpu_time = json_get_thousandths(entry, "setup_cpu_seconds");
+        trouble_note_launch(worker);
+        run_announce(worker, run, NEWS_RUNNING);
+    }
+    if (json_get_bool(entry, "truncated")) {
+        run->truncated = true;
+        run_announce(worker, run, NEWS_HEALTH);
+    }
+    if (json_get_bool(entry, "drop") && !run->dropped_at)
+        mark_dropped(worker, run);
+    if (json_object_get(entry, "end") && !run->end)
+        take_end(worker, run, entry);
+}
+
+static int open_record(const char *folder, int flags) {
+    OWNED(drop_memory) char *path = path_join(folder, RECORD_NAME);
+    return open(path, flags | O_CLOEXEC);
+}
+
+bool run_catch_up(struct worker *worker, struct run *run) {
+    if (run->plan || run->end)
+        return false;
+    OWNED(drop_fd) int record = open_record(run->folder, O_RDONLY);
+    if (record < 0)
+        return errno != ENOENT; /* Our own lack of descriptors says nothing of the keeper. */
+    /* The lock first: a keeper found gone has written all that it ever will. */
+    bool kept = record_is_locked(record);
+    OWNED(drop_json) json_t *entries = record_read(record, &run->record_offset);
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        take_entry(worker, run, json_array_get(entries, i));
+    return kept;
+}
+
+bool run_order(struct worker *worker, struct run *run, json_t *order) {
+    OWNED(drop_json) json_t *entry = order;
+    OWNED(drop_fd) int record = open_record(run->folder, O_WRONLY | O_APPEND);
+    if (record < 0 || !record_append(record, entry))
+        return false;
+    if (run_catch_up(worker, run) && run->keeper)
+        kill(run->keeper, RECORD_SIGNAL);
+    return true;
+}
+
+void run_drop(struct worker *worker, struct run *run) {
+    if (run->dropped_at)
+        return;
+    mark_dropped(worker, run);
+    if (run->end)
+        return;
+    log_info("Run %" PRId64 " is no longer wanted, and is killed.", run->id);
+    if (run->plan)
+        set_end(worker, run, json_object());
+    else if (!run_order(worker, run, json_pack("{s:b}", "drop", true)) &&
+             run_catch_up(worker, run) && run->keeper)
+        kill(run->keeper, SIGKILL); /* Its processes then go as those of any lost keeper. */
+}
+
+static json_t *read_start(const char *folder) {
+    OWNED(drop_fd) int record = open_record(folder, O_RDONLY);
+    int64_t offset = 0;
+    OWNED(drop_json) json_t *entries = record_read(record, &offset);
+    return json_incref(json_object_get(json_array_get(entries, 0), "start"));
+}
+
+static void adopt(struct worker *worker, char *folder) {
+    json_t *start = read_start(folder);
+    if (!text_equal(json_get_text(start, "boot_id"), worker->node->boot_id)) {
+        run_release(worker, run_new(folder, start));
+        return;
+    }
+    /* A dropped run may bear the number of a live one, if the service's database was replaced. */
+    struct run *namesake = runs_find(worker, json_get_integer(start, "run"));
+    struct run *run = runs_add(worker, folder, start);
+    run->cursor_unknown = true;
+    bool kept = run_catch_up(worker, run);
+    if (!kept && !run->keeper && !run->end) {
+        /* It never started, so the server may safely send it again. */
+        if (!run->dropped_at)
+            mark_dropped(worker, run);
+        set_end(worker, run, json_object());
+    } else if (kept && run->keeper) {
+        kill(run->keeper,
+             RECORD_SIGNAL); /* The last worker may have died between order and this. */
+    }
+    if (namesake && run->dropped_at)
+        map_put(&worker->runs_by_id, &namesake->id, sizeof namesake->id, namesake);
+    run_announce(worker, run, NEWS_LOG);
+}
+
+void runs_adopt(struct worker *worker) {
+    const char *path = worker->node->home.runs;
+    DIR *listing = opendir(path);
+    for (struct dirent *entry; listing && (entry = readdir(listing));)
+        if (entry->d_name[0] != '.')
+            adopt(worker, path_join(path, entry->d_name));
+    if (listing)
+        closedir(listing);
+    if (worker->runs_by_id.count)
+        log_info("Runs taken back from an earlier worker: %zu.", worker->runs_by_id.count);
+}

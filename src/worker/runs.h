@@ -1,0 +1,79 @@
+/* The runs that a worker holds. Every function here needs the worker's lock. */
+#pragma once
+
+#include "protocol/log_segments.h"
+#include "worker/worker.h"
+
+struct usage_figures {
+    int64_t cpu_time, peak_memory;
+};
+
+/* What the server has yet to hear. */
+enum { NEWS_RUNNING = 1, NEWS_LOG = 2, NEWS_USAGE = 4, NEWS_HEALTH = 8, NEWS_END = 16 };
+
+/* The monitor's own, which it reads and writes without the lock. */
+struct watch {
+    struct tree tree;
+    struct health health;
+    bool running;    /* As the run stood when this round began. */
+    bool unmeasured; /* Its memory may have changed since the last exact measurement. */
+    int64_t peak_memory, measure_at, usage_at;
+};
+
+struct run {
+    /* These never change. */
+    int64_t id;
+    char *folder;
+    json_t *start; /* From plan_describe. */
+    int64_t cpus, memory, memory_limit;
+    uint64_t gpus;
+
+    int64_t revision;
+    json_t *plan; /* Until it is launched. */
+
+    /* What its record says. */
+    int64_t record_offset;
+    pid_t keeper;
+    bool running, in_cgroup, truncated, over_memory;
+    int64_t setup_cpu_time;
+    json_t *end;
+
+    bool abandoned;     /* Its keeper went without recording an end. */
+    int64_t dropped_at; /* Once the server wants no more of it. */
+    int64_t output_at;
+    struct usage_figures usage;
+    json_t *health;
+    struct watch watch;
+
+    unsigned news;
+    enum { UNQUEUED, QUEUED, IN_FLIGHT } reporting;
+    enum lane lane;
+    struct log_cursor cursor; /* What the server has of its log. */
+    bool cursor_unknown;
+
+    int holders; /* The list of runs is one, and so is each queue or thread that has it. */
+    TAILQ_ENTRY(run) listed, queued;
+};
+
+/* Takes ownership of the folder's name and of `start`. */
+struct run *runs_add(struct worker *worker, char *folder, json_t *start);
+struct run *runs_find(const struct worker *worker, int64_t id);
+/* The last holder hands the run to the janitor. */
+void run_release(struct worker *worker, struct run *run);
+void run_free(struct run *run);
+
+/* Queues the run for a reporter. */
+void run_announce(struct worker *worker, struct run *run, unsigned news);
+/* Takes in what is new in its record. Returns whether a keeper holds that. */
+bool run_catch_up(struct worker *worker, struct run *run);
+/* Ends a run that has no process, without a record. */
+void run_fail(struct worker *worker, struct run *run, const char *kind, const char *message);
+
+/* Appends an order, taking ownership of it, and tells the keeper. */
+bool run_order(struct worker *worker, struct run *run, json_t *order);
+/* Kills whatever is left of it, reports nothing more, and forgets it once its processes are gone.
+ */
+void run_drop(struct worker *worker, struct run *run);
+
+/* Takes back the runs that an earlier worker left in the folder. */
+void runs_adopt(struct worker *worker);

@@ -1,0 +1,117 @@
+#include "worker/trouble.h"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "worker/runs.h"
+
+#define FAULTS_TOLERATED 2
+#define FIRST_REST (2 * SECOND)
+#define MOST_DOUBLINGS 7
+#define FEWEST_FREE_FILES 100
+#define KILL_PATIENCE (10 * SECOND)
+
+/* Takes ownership of the sentence. */
+static void set_trouble(struct worker *worker, char *trouble) {
+    if (!text_equal(trouble, worker->trouble)) {
+        if (trouble)
+            log_warning("Taking no new work. %s", trouble);
+        else
+            log_info("Taking work again.");
+        worker->trouble_changes++;
+    }
+    free(worker->trouble);
+    worker->trouble = trouble;
+}
+
+static char *describe_faults(const struct faults *faults) {
+    return xasprintf("Jobs keep failing to start here. %s", faults->last);
+}
+
+void trouble_note_fault(struct worker *worker, const char *message) {
+    struct faults *faults = &worker->faults;
+    int64_t now = clock_monotonic();
+    if (now < faults->rest_until)
+        return;
+    free(faults->last);
+    faults->last = xstrdup(message ? message : "");
+    if (++faults->in_a_row <= FAULTS_TOLERATED)
+        return;
+    /* Not every fault can be probed for, so after a rest, ever longer, a job gets to try. */
+    int doublings = (int)min_i64(faults->in_a_row - FAULTS_TOLERATED - 1, MOST_DOUBLINGS);
+    faults->rest_until = now + (FIRST_REST << doublings);
+    set_trouble(worker, describe_faults(faults));
+}
+
+void trouble_note_launch(struct worker *worker) {
+    worker->faults.in_a_row = 0;
+}
+
+static char *check_disk(const struct node *node, const char *folder) {
+    struct statvfs disk;
+    if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0)
+        return NULL;
+    int64_t least = node->options.min_free_disk;
+    if (least == NOT_GIVEN)
+        least = min_i64(GIB, (int64_t)(disk.f_blocks * disk.f_frsize / 20));
+    if ((int64_t)(disk.f_bavail * disk.f_frsize) < least)
+        return xasprintf("The disk of %s has less than %s free (--min-free-disk).", folder,
+                         format_size(least).text);
+    if (disk.f_files > 0 && disk.f_favail < FEWEST_FREE_FILES)
+        return xasprintf("The disk of %s has no inodes left.", folder);
+    return NULL;
+}
+
+/* Tries what every launch needs. */
+static char *probe_launch(const struct node *node) {
+    const char *folders[] = {node->home.runs, node->temporary, node->home.checkpoints};
+    struct error err;
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        OWNED(drop_memory) char *path = path_join(folders[i], ".probe-XXXXXX");
+        if (!mkdtemp(path)) {
+            error_set_errno(&err, "Jobs cannot start here, for want of a folder in %s", folders[i]);
+            return xstrdup(err.message);
+        }
+        rmdir(path);
+    }
+    OWNED(drop_memory) char *keeper = program_beside("jobsubmit-keeper");
+    if (access(keeper, X_OK) != 0)
+        return xasprintf("Jobs cannot start here, since %s is missing.", keeper);
+    return NULL;
+}
+
+static char *check_dying(const struct worker *worker, int64_t now) {
+    const struct run *run;
+    if (worker->dying_count == 0)
+        return NULL;
+    TAILQ_FOREACH(run, &worker->runs, listed) {
+        if (run->dropped_at && now - run->dropped_at > KILL_PATIENCE)
+            return xasprintf(
+                "Processes of job %s do not end although they were killed; they may "
+                "be stuck in a driver or a file system.",
+                json_get_text(json_object_get(run->start, "names"), "JOBSUBMIT_JOB_ID"));
+    }
+    return NULL;
+}
+
+static bool has_faults(struct worker *worker) {
+    HOLD_LOCK(worker);
+    return worker->faults.in_a_row > 0;
+}
+
+void trouble_review(struct worker *worker) {
+    const struct node *node = worker->node;
+    char *trouble = check_disk(node, node->home.runs);
+    if (!trouble && has_faults(worker))
+        trouble = probe_launch(node);
+    HOLD_LOCK(worker);
+    int64_t now = clock_monotonic();
+    if (!trouble && now < worker->faults.rest_until)
+        trouble = describe_faults(&worker->faults);
+    set_trouble(worker, trouble ? trouble : check_dying(worker, now));
+}

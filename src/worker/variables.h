@@ -1,0 +1,20 @@
+/* The environment variables that a job sees. */
+#pragma once
+
+#include "worker/node.h"
+
+/* Those of `environment` that are documented or in `passed`, but none that holds the token. */
+json_t *variables_to_inherit(char *const *environment, const struct strings *passed,
+                             const char *token);
+/* What installers and jobs of that account start from. */
+json_t *variables_of_account(const struct node *node, const struct account *account);
+/* Those that name the attempt, and by which its processes are known if its keeper is lost. */
+json_t *variables_naming(const struct node *node, const json_t *assignment);
+
+struct job_places {
+    const char *url, *temporary, *checkpoint;
+};
+
+/* All of a job's own, on top of its account's. */
+json_t *variables_of_job(const struct node *node, const json_t *assignment, const json_t *inherited,
+                         const struct job_places *places);

@@ -1,0 +1,80 @@
+/* What a worker's threads share.
+ *
+ *   main        hears keepers, and signals
+ *   poller      joins, and takes the server's orders
+ *   reporters   one for news and small log chunks, one for bulky output
+ *   monitor     samples processes: usage, health, memory limits, lost keepers, the node's trouble
+ *   GPU meter, janitor, checkpoints   do what may block for long
+ *
+ * Everything here but `node` is guarded by `lock`, which is never held across a request. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+#include "base/map.h"
+#include "worker/health.h"
+#include "worker/node.h"
+
+TAILQ_HEAD(run_list, run);
+
+struct settings {
+    int64_t heartbeat, max_log;
+    struct health_rules health;
+};
+
+enum lane { LANE_NEWS, LANE_BULK, LANE_COUNT };
+
+/* Runs that wait for a thread. */
+struct run_queue {
+    struct run_list runs;
+    pthread_cond_t filled;
+};
+
+/* Launches that failed through no fault of their jobs. */
+struct faults {
+    int in_a_row;
+    char *last;
+    int64_t rest_until;
+};
+
+struct gpu_use {
+    bool known;
+    int64_t active_at;
+};
+
+struct worker {
+    const struct node *node;
+    pthread_mutex_t lock;
+    pthread_cond_t changed; /* On joining and on stopping. */
+    atomic_bool stopping;
+    bool failed;
+
+    atomic_size_t server; /* Which of the URLs all threads use. */
+    int64_t number;       /* The node's; 0 until it has joined. */
+    struct settings settings;
+
+    struct run_list runs;
+    struct map runs_by_id; /* Without the dropped ones, whose numbers mean nothing any more. */
+    size_t dying_count;    /* Dropped runs that still have processes. */
+    struct run_queue lanes[LANE_COUNT], finished;
+
+    pid_t nursery; /* The process that forks keepers. */
+    int nursery_socket;
+
+    struct faults faults;
+    char *trouble;
+    atomic_int trouble_changes;
+    struct gpu_use gpu_use[MAX_NODE_GPUS];
+};
+
+struct worker *worker_new(const struct node *node);
+/* Sleeps, without the lock; false as soon as the worker is stopping. */
+bool worker_pause(struct worker *worker, int64_t milliseconds);
+void worker_stop(struct worker *worker);
+
+/* HOLD_LOCK holds the lock until the end of its block. */
+struct worker *worker_lock(struct worker *worker);
+void worker_unlock(struct worker **worker);
+#define HOLD_LOCK(whose) OWNED(worker_unlock) struct worker *locked_ = worker_lock(whose)
