@@ -26,6 +26,8 @@ struct pack_list {
     size_t count;
     int64_t size;            /* Of all files. */
     struct strings warnings; /* Sentences: a link that points outside, a socket left out. */
+    /* For the caller to set: past this, pack_write stops with ERROR_TOO_LARGE. 0: no limit. */
+    int64_t max_archive_size;
 };
 
 /* Lists what would go, in order. `root` is a folder, or with keep_name also a single file. */

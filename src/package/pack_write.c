@@ -21,7 +21,7 @@ struct writer {
     struct sha256_ctx hash;
     void (*progress)(void *context, int64_t done);
     void *context;
-    int64_t done;
+    int64_t done, written, limit;
 };
 
 static void writer_clear(struct writer *writer) {
@@ -35,12 +35,15 @@ static la_ssize_t write_out(struct archive *archive, void *context, const void *
     (void)archive;
     struct writer *writer = context;
     sha256_update(&writer->hash, size, data);
+    writer->written += (int64_t)size;
     if (!writer->write_errno && !write_all(writer->fd, data, size))
         writer->write_errno = errno;
     return (la_ssize_t)size;
 }
 
 static bool check(const struct writer *writer, bool ok, struct error *err) {
+    if (writer->limit && writer->written > writer->limit)
+        return fail(err, ERROR_TOO_LARGE, "The package is larger than its limit.");
     errno = writer->write_errno;
     if (errno)
         return fail_errno(err, "Cannot write the package");
@@ -96,6 +99,7 @@ bool pack_write(const struct pack_list *list, int fd, struct digest *digest,
     writer.root = open(list->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (writer.root < 0)
         return fail_errno(err, "Cannot pack %s", list->root);
+    writer.limit = list->max_archive_size;
     sha256_init(&writer.hash);
     writer.header = archive_entry_new();
     struct archive *archive = writer.archive = archive_write_new();
