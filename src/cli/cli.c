@@ -1,0 +1,204 @@
+/* Finding the command, reading its flags, running it, and the exit status. */
+#include "cli/cli.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/endpoint.h"
+#include "cli/remote.h"
+#include "cli/terminal.h"
+
+static void print_overview(FILE *out) {
+    fputs("Usage: jobsubmit COMMAND [flags]\n\n"
+          "Runs your code, with its environment, on a cluster's CPUs and GPUs.\n",
+          out);
+    for (const struct cli_command *command = cli_commands; command->name; command++) {
+        if (command->heading)
+            fprintf(out, "\n%s:\n", command->heading);
+        fprintf(out, "  %-14s %s\n", command->name, command->summary);
+    }
+    fputs("\nExamples:\n"
+          "  jobsubmit up --detach\n"
+          "  jobsubmit run -w . --pip requirements.txt --gpus 1 -- python train.py\n\n"
+          "JOB is an id, the start of one, or a name. For more: jobsubmit COMMAND --help\n",
+          out);
+}
+
+static const struct cli_command *command_named(const char *name) {
+    for (const struct cli_command *command = cli_commands; command->name; command++)
+        if (text_equal(command->name, name))
+            return command;
+    return NULL;
+}
+
+/* The nearest command's name, to a mistyped one or to what other tools call it. */
+static const char *likely_command(const char *name) {
+    static const char *const elsewhere[][2] = {
+        {"ls", "list"},     {"ps", "list"},     {"jobs", "list"},         {"kill", "cancel"},
+        {"stop", "cancel"}, {"rm", "delete"},   {"show", "status"},       {"describe", "status"},
+        {"start", "up"},    {"retry", "rerun"}, {"drain", "nodes drain"}, {"exec", "run"},
+    };
+    for (size_t i = 0; i < COUNT_OF(elsewhere); i++)
+        if (text_equal(name, elsewhere[i][0]))
+            return elsewhere[i][1];
+    OWNED(drop_memory) const char **names = NULL;
+    size_t count = 0;
+    for (const struct cli_command *command = cli_commands; command->name; command++)
+        *APPEND(names, count) = command->name;
+    return text_nearest(name, names, count);
+}
+
+/* The place of the command's name: flags such as --url may stand before it. */
+static int find_name(int argc, char **argv) {
+    const struct flag *const common[] = {connection_flags, json_flags, NULL};
+    int place = 1;
+    while (place < argc && text_starts_with(argv[place], "--")) {
+        const struct flag *flag = flag_named(common, argv[place] + 2);
+        if (!flag && !strchr(argv[place], '='))
+            break;
+        place += flag && flag->type != FLAG_SWITCH ? 2 : 1;
+    }
+    return place;
+}
+
+/* Takes the command's name out of argv, and leaves the rest in `rest`. */
+static bool find_command(int argc, char **argv, int place, const struct cli_command **out,
+                         struct strings *rest, struct error *err) {
+    OWNED(drop_memory)
+    char *two_words = place + 1 < argc ? xasprintf("%s %s", argv[place], argv[place + 1]) : NULL;
+    const struct cli_command *command = command_named(two_words);
+    int words = command ? 2 : 1;
+    if (!command)
+        command = command_named(argv[place]);
+    if (!command) {
+        const char *likely = likely_command(argv[place]);
+        return likely ? fail_usage(err, "Unknown command \"%s\". Did you mean `jobsubmit %s`?",
+                                   argv[place], likely)
+                      : fail_usage(err, "Unknown command \"%s\". See `jobsubmit --help`.",
+                                   argv[place]);
+    }
+    for (int i = 0; i < argc; i++)
+        if (i < place || i >= place + words)
+            strings_add(rest, argv[i]);
+    *out = command;
+    return true;
+}
+
+static char *describe_command(const struct cli_command *command) {
+    struct buffer text = {0};
+    buffer_printf(&text, "%s.\n", command->summary);
+    if (command->details)
+        buffer_printf(&text, "\n%s\n", command->details);
+    OWNED(drop_memory) char *prefix = xasprintf("%s ", command->name);
+    const char *heading = "\nSee also:\n";
+    for (const struct cli_command *other = cli_commands; other->name; other++) {
+        if (text_starts_with(other->name, prefix)) {
+            buffer_printf(&text, "%s  jobsubmit %-14s %s\n", heading, other->name, other->summary);
+            heading = "";
+        }
+    }
+    return buffer_take(&text);
+}
+
+static bool check_words(struct cli *cli, struct error *err) {
+    const struct cli_command *command = cli->command;
+    struct strings *words = &cli->arguments.words;
+    if (!command->takes_command)
+        strings_extend(words, &cli->arguments.command);
+    if (words->count < command->least_words)
+        return fail_usage(err, "An argument is missing. Usage: jobsubmit %s %s", command->name,
+                          command->synopsis);
+    if (words->count <= command->most_words)
+        return true;
+    OWNED(drop_memory) char *two_words = xasprintf("%s %s", command->name, words->items[0]);
+    const char *likely = likely_command(two_words);
+    if (likely && strchr(likely, ' ') && !strchr(command->name, ' '))
+        return fail_usage(err, "Unknown command \"%s\". Did you mean `jobsubmit %s`?", two_words,
+                          likely);
+    return fail_usage(err, "Unexpected argument \"%s\". See `jobsubmit %s --help`.",
+                      words->items[command->most_words], command->name);
+}
+
+static bool read_arguments(struct cli *cli, const struct strings *argv, struct error *err) {
+    const struct cli_command *command = cli->command;
+    OWNED(drop_memory) char *name = xasprintf("jobsubmit %s", command->name);
+    OWNED(drop_memory) char *summary = describe_command(command);
+    struct usage usage = {name, command->synopsis, summary, command->tables, command->examples};
+    bool parsed =
+        flags_parse(&usage, (int)argv->count, argv->items, &cli->options, &cli->arguments, err);
+    /* Without "--", the command's own flags would be taken for ours. */
+    if (command->takes_command && cli->arguments.words.count > 0)
+        return fail_usage(err,
+                          "Unexpected argument \"%s\". A command goes after two dashes: %s "
+                          "[flags] -- COMMAND",
+                          cli->arguments.words.items[0], name);
+    if (!parsed)
+        err->code = CODE_USAGE;
+    return parsed && check_words(cli, err);
+}
+
+static void report_failure(struct cli *cli, const struct error *err) {
+    say_error("%s", err->message);
+    if (cli->exit_code == 0)
+        cli->exit_code = text_equal(err->code, CODE_USAGE)            ? EXIT_USAGE
+                         : cli->command && cli->command->exits_as_job ? EXIT_NO_VERDICT
+                                                                      : EXIT_FAILURE;
+}
+
+/* One job's failure does not keep the command from the others. */
+static void run_on_jobs(struct cli *cli) {
+    for (size_t i = 0; i < cli->arguments.words.count; i++) {
+        struct error err;
+        OWNED(drop_memory) char *id = NULL;
+        if (remote_find_job(cli, cli->arguments.words.items[i], &id, &err) &&
+            cli->command->run_on_job(cli, id, &err))
+            continue;
+        report_failure(cli, &err);
+        if (err.kind == ERROR_UNAVAILABLE || err.kind == ERROR_UNAUTHORIZED)
+            return;
+    }
+}
+
+static int run_command(int argc, char **argv, int place) {
+    struct cli cli = {.options = {.logs.tail = -1, .list.limit = 30}};
+    struct error err;
+    OWNED(strings_clear) struct strings rest = {0};
+    if (!find_command(argc, argv, place, &cli.command, &rest, &err) ||
+        !read_arguments(&cli, &rest, &err) || (cli.command->run && !cli.command->run(&cli, &err)))
+        report_failure(&cli, &err);
+    else if (cli.command->run_on_job)
+        run_on_jobs(&cli);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        error_set_errno(&err, "Cannot write to standard output");
+        report_failure(&cli, &err);
+    }
+    client_free(cli.client);
+    endpoint_clear(&cli.endpoint);
+    arguments_clear(&cli.arguments);
+    if (cli.command)
+        options_clear(&cli.options, cli.command->tables);
+    return cli.exit_code;
+}
+
+int cli_main(int argc, char **argv) {
+    int place = find_name(argc, argv);
+    if (place >= argc) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    const char *name = argv[place];
+    if (text_equal(name, "--version") || text_equal(name, "version")) {
+        puts("jobsubmit " JOBSUBMIT_VERSION);
+        return 0;
+    }
+    if (!text_equal(name, "help") && !text_equal(name, "--help") && !text_equal(name, "-h"))
+        return run_command(argc, argv, place);
+    if (place + 1 == argc) {
+        print_overview(stdout);
+        return 0;
+    }
+    /* `help run` is `run --help`. */
+    memmove(argv + place, argv + place + 1, (size_t)(argc - place - 1) * sizeof *argv);
+    argv[argc - 1] = "--help";
+    return run_command(argc, argv, place);
+}

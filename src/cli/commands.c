@@ -1,0 +1,349 @@
+/* The command table, which drives both dispatch and --help. */
+#include "cli/commands.h"
+
+#define COMMON json_flags, connection_flags
+#define SUBMISSION submit_flags, environment_flags, changeable_flags, job_flags, quiet_flags, COMMON
+#define ONE_WORD .least_words = 1, .most_words = 1
+#define SOME_WORDS .least_words = 1, .most_words = ANY_NUMBER
+
+#define QUOTING                                                                                    \
+    "Several words after -- reach the job exactly as they are; a single word is a shell line.\n"   \
+    "Paths in flags are relative to where you stand. Nothing is uploaded without -w."
+#define EXIT_STATUS                                                                                \
+    "The exit status is the job's own; 128+N for signal N; 137 when out of memory; 124 for a\n"    \
+    "time limit or timeout; 125 for any other failure, a cancel, or an error of the service."
+
+const struct cli_command cli_commands[] = {
+    {
+        .heading = "Run jobs",
+        .name = "run",
+        .synopsis = "[flags] -- COMMAND...",
+        .summary = "Submit a job, show its output, and exit as it did",
+        .details =
+            QUOTING "\n\nCtrl-C cancels the job; a lost terminal leaves it running.\n" EXIT_STATUS,
+        .examples =
+            "  jobsubmit run -- nvidia-smi\n"
+            "  jobsubmit run -w . --pip requirements.txt --gpus 1 -- python train.py --lr 0.1\n"
+            "  jobsubmit run -w . -- 'python prepare.py && python train.py'\n"
+            "  jobsubmit run -f job.yaml",
+        .tables = {SUBMISSION},
+        .takes_command = true,
+        .exits_as_job = true,
+        .run = command_run,
+    },
+    {
+        .name = "submit",
+        .synopsis = "[flags] -- COMMAND...",
+        .summary = "Submit a job and print its id",
+        .details = QUOTING,
+        .examples = "  jobsubmit submit -n resnet -w . --conda environment.yml --gpus 4 -- python "
+                    "train.py\n"
+                    "  jobsubmit submit -w . --exclude data/ --dry-run -- python train.py\n"
+                    "  jobsubmit wait \"$(jobsubmit submit -f job.yaml)\"",
+        .tables = {SUBMISSION},
+        .takes_command = true,
+        .run = command_submit,
+    },
+    {
+        .name = "rerun",
+        .synopsis = "[flags] JOB",
+        .summary = "Submit a job again, with the same code, versions and secrets",
+        .examples = "  jobsubmit rerun --resume resnet",
+        .tables = {rerun_flags, quiet_flags, COMMON},
+        ONE_WORD,
+        .run_on_job = command_rerun,
+    },
+    {
+        .heading = "Watch jobs",
+        .name = "list",
+        .synopsis = "[flags]",
+        .summary = "List jobs, newest first",
+        .examples = "  jobsubmit list --state queued,running\n  jobsubmit list --warning stalled",
+        .tables = {list_flags, COMMON},
+        .run = command_list,
+    },
+    {
+        .name = "status",
+        .synopsis = "[flags] JOB",
+        .summary = "Show a job's state, and why it waits or failed",
+        .examples = "  jobsubmit status 1a2b3c4d\n  jobsubmit status --json resnet",
+        .tables = {COMMON},
+        ONE_WORD,
+        .run_on_job = command_status,
+    },
+    {
+        .name = "why",
+        .synopsis = "[flags] JOB",
+        .summary = "Explain what holds a job up, and what would get it going",
+        .examples = "  jobsubmit why resnet",
+        .tables = {COMMON},
+        ONE_WORD,
+        .run_on_job = command_why,
+    },
+    {
+        .name = "logs",
+        .synopsis = "[flags] JOB",
+        .summary = "Print a job's output",
+        .details = "Ctrl-C leaves the job running.",
+        .examples = "  jobsubmit logs -f -n 20 resnet\n  jobsubmit logs --stream setup resnet",
+        .tables = {log_flags, quiet_flags, COMMON},
+        ONE_WORD,
+        .run = command_logs,
+    },
+    {
+        .name = "wait",
+        .synopsis = "[flags] JOB...",
+        .summary = "Wait for jobs to end, and exit as the first that failed did",
+        .details = EXIT_STATUS,
+        .examples = "  jobsubmit wait --timeout 2h resnet && echo trained",
+        .tables = {wait_flags, quiet_flags, COMMON},
+        SOME_WORDS,
+        .exits_as_job = true,
+        .run = command_wait,
+    },
+    {
+        .name = "attempts",
+        .synopsis = "[flags] JOB",
+        .summary = "List a job's attempts",
+        .examples = "  jobsubmit attempts resnet",
+        .tables = {COMMON},
+        ONE_WORD,
+        .run_on_job = command_attempts,
+    },
+    {
+        .name = "events",
+        .synopsis = "[flags] JOB",
+        .summary = "Show a job's history",
+        .examples = "  jobsubmit events resnet",
+        .tables = {COMMON},
+        ONE_WORD,
+        .run_on_job = command_events,
+    },
+    {
+        .name = "environment",
+        .synopsis = "[flags] JOB",
+        .summary = "List the package versions that a job got",
+        .examples = "  jobsubmit environment resnet",
+        .tables = {COMMON},
+        ONE_WORD,
+        .run_on_job = command_environment,
+    },
+    {
+        .heading = "Change jobs",
+        .name = "cancel",
+        .synopsis = "[flags] JOB...",
+        .summary = "Stop jobs, and the jobs that they submitted",
+        .examples = "  jobsubmit cancel resnet 1a2b3c4d",
+        .tables = {COMMON},
+        SOME_WORDS,
+        .run_on_job = command_cancel,
+    },
+    {
+        .name = "update",
+        .synopsis = "[flags] JOB...",
+        .summary = "Change what a job asks for",
+        .details = "--time-limit can change until the job ends, --keep at any time, and the rest "
+                   "while it is\n"
+                   "queued. The value none clears a limit, --gpu-model or --node-selector.",
+        .examples =
+            "  jobsubmit update resnet --gpus 2\n  jobsubmit update resnet --time-limit 12h",
+        .tables = {changeable_flags, COMMON},
+        SOME_WORDS,
+        .run_on_job = command_update,
+    },
+    {
+        .name = "hold",
+        .synopsis = "[flags] JOB...",
+        .summary = "Keep queued jobs from starting",
+        .examples = "  jobsubmit hold resnet",
+        .tables = {COMMON},
+        SOME_WORDS,
+        .run_on_job = command_hold,
+    },
+    {
+        .name = "release",
+        .synopsis = "[flags] JOB...",
+        .summary = "Let held jobs start",
+        .examples = "  jobsubmit release resnet",
+        .tables = {COMMON},
+        SOME_WORDS,
+        .run_on_job = command_release,
+    },
+    {
+        .name = "delete",
+        .synopsis = "[flags] JOB...",
+        .summary = "Forget finished jobs, with their logs",
+        .examples = "  jobsubmit delete 1a2b3c4d",
+        .tables = {COMMON},
+        SOME_WORDS,
+        .run_on_job = command_delete,
+    },
+    {
+        .heading = "The cluster",
+        .name = "cluster",
+        .synopsis = "[flags]",
+        .summary = "Show capacity, use, queued demand and hung jobs",
+        .examples = "  jobsubmit cluster",
+        .tables = {COMMON},
+        .run = command_cluster,
+    },
+    {
+        .name = "nodes",
+        .synopsis = "[flags] [NODE]",
+        .summary = "List the nodes, or show one",
+        .examples = "  jobsubmit nodes\n  jobsubmit nodes gpu-2",
+        .tables = {COMMON},
+        .most_words = 1,
+        .run = command_nodes,
+    },
+    {
+        .name = "nodes drain",
+        .synopsis = "[flags] NODE...",
+        .summary = "Give nodes no new jobs; those that run go on",
+        .examples = "  jobsubmit nodes drain gpu-2",
+        .tables = {COMMON},
+        SOME_WORDS,
+        .run = command_nodes_drain,
+    },
+    {
+        .name = "nodes resume",
+        .synopsis = "[flags] NODE...",
+        .summary = "Give drained nodes jobs again",
+        .examples = "  jobsubmit nodes resume gpu-2",
+        .tables = {COMMON},
+        SOME_WORDS,
+        .run = command_nodes_resume,
+    },
+    {
+        .name = "nodes delete",
+        .synopsis = "[flags] NODE...",
+        .summary = "Forget nodes that are gone for good",
+        .examples = "  jobsubmit nodes delete gpu-2",
+        .tables = {COMMON},
+        SOME_WORDS,
+        .run = command_nodes_delete,
+    },
+    {
+        .name = "queue",
+        .synopsis = "[flags]",
+        .summary = "The same as `queue list`",
+        .examples = "  jobsubmit queue",
+        .tables = {COMMON},
+        .run = command_queue_list,
+    },
+    {
+        .name = "queue list",
+        .synopsis = "[flags]",
+        .summary = "List the queues",
+        .examples = "  jobsubmit queue list",
+        .tables = {COMMON},
+        .run = command_queue_list,
+    },
+    {
+        .name = "queue show",
+        .synopsis = "[flags] QUEUE",
+        .summary = "Show a queue's limits and defaults",
+        .examples = "  jobsubmit queue show default",
+        .tables = {COMMON},
+        ONE_WORD,
+        .run = command_queue_show,
+    },
+    {
+        .name = "queue set",
+        .synopsis = "[flags] QUEUE",
+        .summary = "Make a queue, or change its settings",
+        .details = "Settings that you do not name stay as they are. The value none clears one.",
+        .examples = "  jobsubmit queue set short --max-time-limit 1h --owner-limit gpus=2\n"
+                    "  jobsubmit queue set default --weight ada=2 --limit queued=none",
+        .tables = {queue_flags, COMMON},
+        ONE_WORD,
+        .run = command_queue_set,
+    },
+    {
+        .name = "queue delete",
+        .synopsis = "[flags] QUEUE",
+        .summary = "Remove a queue",
+        .examples = "  jobsubmit queue delete short",
+        .tables = {COMMON},
+        ONE_WORD,
+        .run = command_queue_delete,
+    },
+    {
+        .heading = "The service",
+        .name = "up",
+        .synopsis = "[flags]",
+        .summary = "Start a whole service on this machine",
+        .details =
+            "It runs a private PostgreSQL, the server and one worker, and restarts any that dies. "
+            "Jobs run\n"
+            "as you and can read the admin token, so share it only with people whom you trust.",
+        .examples = "  jobsubmit up --detach\n  jobsubmit up --dir /srv/jobs --listen 0.0.0.0:8642 "
+                    "--no-worker",
+        .tables = {dir_flags, up_flags, server_flags, worker_flags, json_flags},
+        .run = command_up,
+    },
+    {
+        .name = "down",
+        .synopsis = "[flags]",
+        .summary = "Stop that service, keeping its jobs",
+        .details = "Running jobs go on, and the next `up` takes them back.",
+        .examples = "  jobsubmit down",
+        .tables = {dir_flags, json_flags},
+        .run = command_down,
+    },
+    {
+        .name = "login",
+        .synopsis = "[flags] URL[,URL]",
+        .summary = "Save a server and your token for later commands",
+        .examples =
+            "  jobsubmit login https://jobs.example.org\n"
+            "  jobsubmit login --ca-file ca.pem --token-file token https://a:8642,https://b:8642",
+        .tables = {login_flags, json_flags},
+        ONE_WORD,
+        .run = command_login,
+    },
+    {
+        .name = "logout",
+        .synopsis = "[flags]",
+        .summary = "Forget them",
+        .examples = "  jobsubmit logout",
+        .tables = {json_flags},
+        .run = command_logout,
+    },
+    {
+        .name = "token",
+        .synopsis = "[flags]",
+        .summary = "Print your token",
+        .examples =
+            "  curl -H \"Authorization: Bearer $(jobsubmit token)\" http://127.0.0.1:8642/jobs",
+        .tables = {COMMON},
+        .run = command_token,
+    },
+    {
+        .name = "token create",
+        .synopsis = "[flags]",
+        .summary = "Make a token, which is shown only this once",
+        .examples = "  jobsubmit token create --owner ada --expires-in 90d\n"
+                    "  jobsubmit token create --role worker --owner gpu-2 > worker-token",
+        .tables = {token_flags, COMMON},
+        .run = command_token_create,
+    },
+    {
+        .name = "token list",
+        .synopsis = "[flags]",
+        .summary = "List the tokens",
+        .examples = "  jobsubmit token list",
+        .tables = {COMMON},
+        .run = command_token_list,
+    },
+    {
+        .name = "token revoke",
+        .synopsis = "[flags] ID...",
+        .summary = "End tokens at once",
+        .examples = "  jobsubmit token revoke \"$id\"",
+        .tables = {COMMON},
+        SOME_WORDS,
+        .run = command_token_revoke,
+    },
+    {0},
+};

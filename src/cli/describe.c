@@ -1,0 +1,195 @@
+/* Words for times, jobs and resources, shared by the commands that show them. */
+#include "cli/describe.h"
+
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+const char *member(const json_t *object, const char *key) {
+    const char *text = json_get_text(object, key);
+    return text ? text : "";
+}
+
+int64_t member_time(const json_t *object, const char *key) {
+    int64_t time;
+    return parse_time(member(object, key), &time) ? time : 0;
+}
+
+static void add_values(struct buffer *out, const json_t *value, const char *separator) {
+    size_t count = json_is_array(value) ? json_array_size(value) : value != NULL;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *item = json_is_array(value) ? json_array_get(value, i) : value;
+        buffer_add_text(out, i ? separator : "");
+        if (json_is_string(item))
+            buffer_add_text(out, json_string_value(item));
+        else if (!json_is_null(item))
+            buffer_add_json(out, item);
+    }
+}
+
+char *member_list(const json_t *object, const char *key) {
+    struct buffer text = {0};
+    add_values(&text, json_object_get(object, key), ", ");
+    return buffer_take(&text);
+}
+
+struct short_text describe_span(int64_t milliseconds) {
+    int64_t unit = milliseconds >= DAY      ? HOUR
+                   : milliseconds >= HOUR   ? MINUTE
+                   : milliseconds >= SECOND ? SECOND
+                                            : 1;
+    return format_duration(max_i64(milliseconds, 0) / unit * unit);
+}
+
+struct short_text describe_time(int64_t time) {
+    struct short_text out = {""};
+    time_t seconds = time / SECOND;
+    struct tm parts;
+    if (time && localtime_r(&seconds, &parts))
+        strftime(out.text, sizeof out.text, "%Y-%m-%d %H:%M:%S", &parts);
+    return out;
+}
+
+struct short_text describe_age(int64_t time) {
+    return time ? describe_span((clock_now() - time) / SECOND * SECOND) : (struct short_text){""};
+}
+
+struct short_text describe_run_time(const json_t *job) {
+    int64_t started = member_time(job, "started_at"), finished = member_time(job, "finished_at");
+    return started && finished ? describe_span(finished - started) : describe_age(started);
+}
+
+const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+char *describe_job(const json_t *job) {
+    const char *name = json_get_text(job, "name");
+    return name ? xasprintf("%.8s (%s)", member(job, "id"), name)
+                : xasprintf("%.8s", member(job, "id"));
+}
+
+char *describe_entrypoint(const json_t *spec) {
+    const json_t *words = json_object_get(spec, "entrypoint");
+    struct buffer text = {0};
+    buffer_add_text(&text, member(spec, "entrypoint"));
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+        buffer_add_text(&text, i ? " " : "");
+        text_add_shell_word(&text, word ? word : "");
+    }
+    return buffer_take(&text);
+}
+
+static void add_amount(struct buffer *text, int64_t amount, const char *unit, bool inflected) {
+    buffer_printf(text, "%s%s %s%s", text->size ? ", " : "", format_amount(amount).text, unit,
+                  inflected && (amount == 0 || amount > WHOLE) ? "s" : "");
+}
+
+char *describe_resources(const json_t *resources) {
+    struct buffer text = {0};
+    int64_t gpus = json_get_thousandths(resources, "gpus");
+    int64_t memory = json_get_integer(resources, "memory");
+    int64_t gpu_memory = json_get_integer(resources, "gpu_memory");
+    const char *model = member(resources, "gpu_model");
+    if (json_object_get(resources, "cpus"))
+        add_amount(&text, json_get_thousandths(resources, "cpus"), "CPU", true);
+    if (gpus)
+        add_amount(&text, gpus, "GPU", true);
+    if (*model || gpu_memory)
+        buffer_printf(&text, " (%s%s%s)", model, *model && gpu_memory ? ", " : "",
+                      gpu_memory ? format_size(gpu_memory).text : "");
+    if (memory)
+        buffer_printf(&text, "%s%s", text.size ? ", " : "", format_size(memory).text);
+    json_t *custom = json_object_get(resources, "custom"), *value;
+    const char *name;
+    json_object_foreach(custom, name, value) {
+        add_amount(&text, json_get_thousandths(custom, name), name, false);
+    }
+    return buffer_take(&text);
+}
+
+char *describe_pairs(const json_t *object) {
+    struct buffer text = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)object, key, value) {
+        const json_t *negated = json_object_get(value, "not");
+        if (json_is_null(value))
+            continue;
+        buffer_printf(&text, "%s%s%s", text.size ? " " : "", key, negated ? "!=" : "=");
+        add_values(&text, negated ? negated : value, ",");
+    }
+    return buffer_take(&text);
+}
+
+char *describe_usage(const json_t *usage) {
+    if (!json_is_object(usage))
+        return xstrdup("");
+    return xasprintf("%s of CPU, %s at the peak",
+                     describe_span(json_get_thousandths(usage, "cpu_seconds")).text,
+                     format_size(json_get_integer(usage, "peak_memory")).text);
+}
+
+enum colour state_colour(const char *state) {
+    static const struct {
+        const char *state;
+        enum colour colour;
+    } colours[] = {{"succeeded", GREEN}, {"online", GREEN},   {"failed", RED},
+                   {"offline", RED},     {"queued", YELLOW},  {"draining", YELLOW},
+                   {"running", CYAN},    {"preparing", CYAN}, {"stopping", CYAN}};
+    for (size_t i = 0; i < COUNT_OF(colours); i++)
+        if (text_equal(state, colours[i].state))
+            return colours[i].colour;
+    return PLAIN;
+}
+
+const json_t *job_warning(const json_t *job, const char *code) {
+    const json_t *warnings = json_object_get(job, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        if (text_equal(member(json_array_get(warnings, i), "code"), code))
+            return json_array_get(warnings, i);
+    return NULL;
+}
+
+const char *job_wait_message(const json_t *job) {
+    const json_t *waiting = json_object_get(job, "waiting");
+    const char *reason = member(waiting, "reason");
+    if (text_equal(reason, "scheduling") || job_warning(job, reason))
+        return NULL;
+    return json_get_text(waiting, "message");
+}
+
+static void print_hint(FILE *out, const json_t *holder, int indent) {
+    if (*member(holder, "hint"))
+        print_labelled(out, CYAN, "hint:", indent, "%s", member(holder, "hint"));
+}
+
+void print_warning(FILE *out, const json_t *warning) {
+    print_labelled(out, YELLOW, "warning:", 9, "%s [%s]", member(warning, "message"),
+                   member(warning, "code"));
+    print_hint(out, warning, 9);
+}
+
+void print_warnings(FILE *out, const json_t *job) {
+    const json_t *warnings = json_object_get(job, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        print_warning(out, json_array_get(warnings, i));
+}
+
+void print_failure(FILE *out, const json_t *job, bool with_log) {
+    const json_t *failure = json_object_get(job, "failure");
+    if (!json_is_object(failure))
+        return;
+    print_labelled(out, RED, "failed:", 8, "%s", member(failure, "message"));
+    if (with_log && *member(failure, "log_tail"))
+        print_verbatim(out, DIM, 8, member(failure, "log_tail"));
+    print_hint(out, failure, 8);
+}
+
+void say_outlook(const json_t *job, bool quiet) {
+    if (!quiet && job_wait_message(job))
+        say("Waiting: %s", job_wait_message(job));
+    print_warnings(stderr, job);
+}

@@ -1,0 +1,46 @@
+/* Parts of the API's replies, in words. */
+#pragma once
+
+#include "base/units.h"
+#include "cli/terminal.h"
+
+/* Sets `item` to each element of the array that is the member `key`. */
+#define EACH(item, object, key)                                                                    \
+    for (size_t index = 0; ((item) = json_array_get(json_object_get(object, key), index)); index++)
+
+/* A string member, or "" if there is none. */
+const char *member(const json_t *object, const char *key);
+/* Milliseconds since the epoch, or 0 if the member is no time. */
+int64_t member_time(const json_t *object, const char *key);
+/* A list of strings or numbers, joined by commas. */
+char *member_list(const json_t *object, const char *key);
+
+struct short_text describe_span(int64_t milliseconds); /* "3m20s": two units at most. */
+struct short_text describe_time(int64_t time);         /* In the local zone; "" for 0. */
+struct short_text describe_age(int64_t time);          /* "3m20s" since then; "" for 0. */
+/* From started_at to finished_at or now; "" if it has not started. */
+struct short_text describe_run_time(const json_t *job);
+/* "s", unless there is one. */
+const char *plural(int64_t count);
+
+/* "1a2b3c4d (resnet)" */
+char *describe_job(const json_t *job);
+char *describe_entrypoint(const json_t *spec);
+/* "2 CPUs, 1 GPU (A100), 4 GiB" */
+char *describe_resources(const json_t *resources);
+/* "zone=a,b  disk!=slow", of a selector, labels, metadata or amounts. */
+char *describe_pairs(const json_t *object);
+/* "12s of CPU, 1.5 GiB at the peak" */
+char *describe_usage(const json_t *usage);
+enum colour state_colour(const char *state);
+
+/* The warning of that code, or NULL. */
+const json_t *job_warning(const json_t *job, const char *code);
+/* Why a queued job waits, unless a warning says the same or it is about to start; else NULL. */
+const char *job_wait_message(const json_t *job);
+void print_warning(FILE *out, const json_t *warning);
+void print_warnings(FILE *out, const json_t *job);
+/* The message and hint, and with `with_log` the decisive lines between them. */
+void print_failure(FILE *out, const json_t *job, bool with_log);
+/* On standard error, after a change to a job: its warnings, or why it waits. */
+void say_outlook(const json_t *job, bool quiet);

@@ -1,0 +1,209 @@
+/* `jobsubmit nodes` and `jobsubmit cluster`. */
+#include "cli/commands.h"
+
+#include "base/text.h"
+#include "cli/describe.h"
+#include "cli/remote.h"
+#include "cli/sheet.h"
+#include "cli/table.h"
+
+#define MAX_DEMAND_ROWS 20
+
+/* "3 of 8", or "" where there is none at all. */
+static char *describe_share(const json_t *part, const json_t *total, const char *key, bool bytes) {
+    if (json_number_value(json_object_get(total, key)) == 0)
+        return xstrdup("");
+    if (bytes)
+        return xasprintf("%s of %s", format_size(json_get_integer(part, key)).text,
+                         format_size(json_get_integer(total, key)).text);
+    return xasprintf("%s of %s", format_amount(json_get_thousandths(part, key)).text,
+                     format_amount(json_get_thousandths(total, key)).text);
+}
+
+/* The GPU models and the labels: what tells this node from the others. */
+static char *describe_traits(const json_t *node) {
+    OWNED(strings_clear) struct strings traits = {0};
+    const json_t *gpu;
+    EACH(gpu, node, "gpus") {
+        if (*member(gpu, "model") && !strings_contain(&traits, member(gpu, "model")))
+            strings_add(&traits, member(gpu, "model"));
+    }
+    OWNED(drop_json) json_t *labels = json_copy(json_object_get(node, "labels"));
+    json_object_del(labels, "name");
+    if (json_object_size(labels))
+        strings_add_owned(&traits, describe_pairs(labels));
+    return strings_join(&traits, ", ");
+}
+
+static void print_nodes(const json_t *reply) {
+    OWNED(table_clear)
+    struct table table = table_new("NAME\tSTATE\tFREE CPUS\tFREE GPUS\tFREE MEMORY\tNOTE");
+    const json_t *node;
+    EACH(node, reply, "nodes") {
+        const json_t *total = json_object_get(node, "total"),
+                     *spare = json_object_get(node, "free");
+        const char *state = member(node, "state");
+        table_add_text(&table, member(node, "name"));
+        table_add(&table, state_colour(state), "%s", state);
+        table_add_owned(&table, describe_share(spare, total, "cpus", false));
+        table_add_owned(&table, describe_share(spare, total, "gpus", false));
+        table_add_owned(&table, describe_share(spare, total, "memory", true));
+        if (text_equal(state, "offline"))
+            table_add(&table, PLAIN, "last seen %s ago",
+                      describe_age(member_time(node, "seen_at")).text);
+        else if (*member(node, "trouble"))
+            table_add(&table, YELLOW, "! %s", member(node, "trouble"));
+        else
+            table_add_owned(&table, describe_traits(node));
+    }
+    table_print(&table);
+    if (table.count == table.columns)
+        say("No node has joined yet. Start `jobsubmit-worker` on each machine that is to run "
+            "jobs.");
+}
+
+static void print_node(const json_t *node) {
+    const json_t *tools = json_object_get(node, "tools"), *gpu;
+    print_text(stdout, BOLD, "Node %s: ", member(node, "name"));
+    print_text(stdout, state_colour(member(node, "state")), "%s", member(node, "state"));
+    putchar('\n');
+    sheet_text("trouble", member(node, "trouble"));
+    sheet_owned("has", describe_resources(json_object_get(node, "total")));
+    sheet_owned("free", describe_resources(json_object_get(node, "free")));
+    EACH(gpu, node, "gpus") {
+        int64_t memory = json_get_integer(gpu, "memory");
+        OWNED(drop_memory)
+        char *label = xasprintf("GPU %lld", (long long)json_get_integer(gpu, "index"));
+        sheet_owned(label,
+                    xasprintf("%s%s%s%s",
+                              *member(gpu, "model") ? member(gpu, "model") : "of unknown model",
+                              memory ? ", " : "", memory ? format_size(memory).text : "",
+                              json_get_bool(gpu, "mig") ? ", a MIG slice" : ""));
+    }
+    sheet_owned("labels", describe_pairs(json_object_get(node, "labels")));
+    sheet_owned("python", member_list(tools, "python"));
+    sheet_text("uv", member(tools, "uv"));
+    sheet_text("conda", member(tools, "conda"));
+    sheet_text("address", member(node, "address"));
+    sheet_text("version", member(node, "version"));
+    sheet_time("last seen", node, "seen_at");
+}
+
+bool command_nodes(struct cli *cli, struct error *err) {
+    const struct strings *names = &cli->arguments.words;
+    bool all = names->count == 0;
+    OWNED(drop_json) json_t *reply = NULL;
+    if (all ? !remote_list(cli, "/nodes", "nodes", 0, &reply, err)
+            : !remote_get(cli, &reply, err, "/nodes/%s", names->items[0]))
+        return false;
+    (cli->options.json ? print_json : all ? print_nodes : print_node)(reply);
+    return true;
+}
+
+/* `action` is the last part of the path, or NULL to delete. */
+static bool change_nodes(struct cli *cli, const char *action, const char *outcome,
+                         struct error *err) {
+    for (size_t i = 0; i < cli->arguments.words.count; i++) {
+        const char *name = cli->arguments.words.items[i];
+        OWNED(drop_json) json_t *reply = NULL;
+        if (action ? !remote_call(cli, "POST", NULL, &reply, err, "/nodes/%s/%s", name, action)
+                   : !remote_call(cli, "DELETE", NULL, &reply, err, "/nodes/%s", name))
+            return false;
+        if (cli->options.json)
+            print_json(reply);
+        else
+            print_paragraph(stdout, 0, "Node %s %s.", name, outcome);
+    }
+    return true;
+}
+
+bool command_nodes_drain(struct cli *cli, struct error *err) {
+    return change_nodes(
+        cli, "drain", "takes no new jobs until `jobsubmit nodes resume`; those that it runs go on",
+        err);
+}
+
+bool command_nodes_resume(struct cli *cli, struct error *err) {
+    return change_nodes(cli, "resume", "may take jobs again", err);
+}
+
+bool command_nodes_delete(struct cli *cli, struct error *err) {
+    return change_nodes(cli, NULL, "is forgotten", err);
+}
+
+static void print_capacity(const json_t *cluster) {
+    const json_t *nodes = json_object_get(cluster, "nodes");
+    const json_t *total = json_object_get(cluster, "total"),
+                 *used = json_object_get(cluster, "used");
+    print_text(stdout, BOLD, "The cluster");
+    putchar('\n');
+    sheet_owned("nodes", xasprintf("%lld online, %lld draining, %lld offline",
+                                   (long long)json_get_integer(nodes, "online"),
+                                   (long long)json_get_integer(nodes, "draining"),
+                                   (long long)json_get_integer(nodes, "offline")));
+    sheet_owned("jobs", xasprintf("%lld running, %lld queued",
+                                  (long long)json_get_integer(cluster, "running"),
+                                  (long long)json_get_integer(cluster, "queued")));
+    sheet_owned("CPUs in use", describe_share(used, total, "cpus", false));
+    sheet_owned("GPUs in use", describe_share(used, total, "gpus", false));
+    sheet_owned("memory in use", describe_share(used, total, "memory", true));
+    json_t *custom = json_object_get(total, "custom"), *amount;
+    const char *name;
+    json_object_foreach(custom, name, amount) {
+        OWNED(drop_memory) char *label = xasprintf("%s in use", name);
+        sheet_owned(label, describe_share(json_object_get(used, "custom"), custom, name, false));
+    }
+}
+
+static void print_section(const char *heading, struct table *table) {
+    if (table->count == table->columns)
+        return;
+    putchar('\n');
+    print_text(stdout, BOLD, "%s", heading);
+    putchar('\n');
+    table->indent = 2;
+    table_print(table);
+}
+
+static void print_demand(const json_t *cluster) {
+    OWNED(table_clear) struct table table = table_new("JOBS\tQUEUE\tREASON\tEACH NEEDS\tON");
+    const json_t *demand = json_object_get(cluster, "demand");
+    for (size_t i = 0; i < json_array_size(demand) && i < MAX_DEMAND_ROWS; i++) {
+        const json_t *shape = json_array_get(demand, i);
+        table_add_owned(&table, member_list(shape, "count"));
+        table_add_text(&table, member(shape, "queue"));
+        table_add_text(&table, member(shape, "reason"));
+        table_add_owned(&table, describe_resources(json_object_get(shape, "resources")));
+        table_add_owned(&table, describe_pairs(json_object_get(shape, "node_selector")));
+    }
+    print_section("Queued", &table);
+    if (json_array_size(demand) > MAX_DEMAND_ROWS)
+        printf("  and %zu more kinds, which --json lists\n",
+               json_array_size(demand) - MAX_DEMAND_ROWS);
+}
+
+static void print_hung(const json_t *cluster) {
+    OWNED(table_clear) struct table table = table_new("JOB\tOWNER\tWARNINGS");
+    const json_t *job;
+    EACH(job, cluster, "hung") {
+        OWNED(drop_memory) char *warnings = member_list(job, "warnings");
+        table_add_owned(&table, describe_job(job));
+        table_add_text(&table, member(job, "owner"));
+        table_add(&table, YELLOW, "%s", warnings);
+    }
+    print_section("Hung (see `jobsubmit why JOB`)", &table);
+}
+
+bool command_cluster(struct cli *cli, struct error *err) {
+    OWNED(drop_json) json_t *cluster = NULL;
+    if (!remote_get(cli, &cluster, err, "/cluster"))
+        return false;
+    if (cli->options.json) {
+        print_json(cluster);
+        return true;
+    }
+    print_capacity(cluster);
+    print_demand(cluster);
+    print_hung(cluster);
+    return true;
+}

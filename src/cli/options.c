@@ -1,0 +1,261 @@
+/* Every flag of every command. */
+#include "cli/options.h"
+
+#include "base/text.h"
+
+#define TEXT(name, letter, member, value, help)                                                    \
+    { name, letter, FLAG_TEXT, OPTION(member), value, help }
+#define LIST(name, letter, member, value, help)                                                    \
+    { name, letter, FLAG_LIST, OPTION(member), value, help }
+#define NUMBER(name, letter, member, value, help)                                                  \
+    { name, letter, FLAG_INTEGER, OPTION(member), value, help }
+#define SWITCH(name, letter, member, help)                                                         \
+    { name, letter, FLAG_SWITCH, OPTION(member), NULL, help }
+
+const struct flag json_flags[] = {
+    SWITCH("json", 0, json, "Print the answer as JSON."),
+    {0},
+};
+
+const struct flag connection_flags[] = {
+    TEXT("url", 0, connection.url, "URL[,URL]",
+         "The server. Default: $JOBSUBMIT_URL, else the one that `login` saved, else the local "
+         "`up`."),
+    TEXT("token-file", 0, connection.token_file, "FILE",
+         "Your token. Default: $JOBSUBMIT_TOKEN, else the one saved for that server."),
+    TEXT("ca-file", 0, connection.ca_file, "FILE",
+         "The authority that signed the server's certificate. Default: $JOBSUBMIT_CA_FILE."),
+    {0},
+};
+
+const struct flag login_flags[] = {
+    TEXT("token-file", 0, connection.token_file, "FILE",
+         "Your token. Default: $JOBSUBMIT_TOKEN, else it is asked for."),
+    TEXT("ca-file", 0, connection.ca_file, "FILE",
+         "The authority that signed the server's certificate."),
+    {0},
+};
+
+const struct flag quiet_flags[] = {
+    SWITCH("quiet", 'q', quiet, "Leave out notes on progress; warnings and failures still show."),
+    {0},
+};
+
+const struct flag submit_flags[] = {
+    TEXT("file", 'f', file, "FILE",
+         "A job spec in YAML or JSON (- for standard input). Flags win over it."),
+    TEXT("name", 'n', job.name, "NAME", "A name, which other commands take in place of the id."),
+    SWITCH("dry-run", 0, dry_run,
+           "List what would be sent and say whether the job could start; store nothing."),
+    {0},
+};
+
+const struct flag environment_flags[] = {
+    TEXT("working-dir", 'w', environment.working_dir, "PATH",
+         "Send this folder or archive (or name an https URL); the job starts in a copy of it."),
+    SWITCH("no-working-dir", 0, environment.no_working_dir,
+           "Send nothing, though the command names a file that is here."),
+    TEXT("subdir", 0, environment.subdir, "PATH", "Where in the working dir the job starts."),
+    LIST("exclude", 0, environment.excludes, "GLOB",
+         "Leave out these files too, beside what git ignores."),
+    LIST("include", 0, environment.includes, "GLOB", "Send these files though they are ignored."),
+    SWITCH("follow-links", 0, environment.follow_links,
+           "Send the targets of links that leave the folder."),
+    LIST("py-module", 0, environment.py_modules, "PATH",
+         "Make this folder, Python file or wheel importable."),
+    LIST("pip", 0, environment.pip, "FILE|PACKAGE",
+         "Install a requirements file, or one requirement."),
+    LIST("pip-option", 0, environment.pip_options, "OPTION",
+         "Pass an option to the installer: --pip-option=--pre."),
+    TEXT("conda", 0, environment.conda, "FILE|NAME",
+         "Build an environment.yml, or use an environment that the nodes have."),
+    SWITCH("project", 0, environment.project,
+           "Install the working dir's pyproject.toml, honouring uv.lock."),
+    TEXT("python", 0, environment.python, "VERSION", "The Python to use, such as 3.11."),
+    SWITCH("system-packages", 0, environment.system_packages,
+           "Let the environment see the node's own Python packages."),
+    SWITCH("refresh", 0, environment.refresh,
+           "Resolve versions again instead of reusing an earlier lock."),
+    TEXT("setup-timeout", 0, environment.setup_timeout, "DURATION",
+         "Fail if the environment takes longer to build."),
+    LIST("env", 'e', environment.variables, "NAME=VALUE",
+         "Set a variable; NAME alone passes yours."),
+    LIST("env-file", 0, environment.variable_files, "FILE", "Set the variables of a .env file."),
+    LIST("secret", 0, environment.secrets, "NAME",
+         "Pass your variable NAME, hidden from replies and masked in logs."),
+    SWITCH("expand-env", 0, environment.expand_variables,
+           "Expand $NAME in the variables' values, on the node."),
+    LIST("build-var", 0, environment.build_variables, "NAME",
+         "Let installers see this variable or secret too."),
+    {0},
+};
+
+const struct flag changeable_flags[] = {
+    TEXT("cpus", 0, job.cpus, "N", "CPUs; a fraction or 0 will do."),
+    TEXT("gpus", 0, job.gpus, "N", "Whole GPUs, or a fraction of one."),
+    TEXT("memory", 0, job.memory, "SIZE", "Memory to reserve and enforce, such as 4GiB."),
+    SWITCH("no-enforce-memory", 0, job.reserve_memory_only, "Only reserve that memory."),
+    TEXT("gpu-model", 0, job.gpu_model, "TEXT", "Part of the GPU's name, such as A100."),
+    TEXT("gpu-memory", 0, job.gpu_memory, "SIZE", "The least memory that each GPU must have."),
+    LIST("resource", 0, job.resources, "NAME=N", "A custom resource."),
+    LIST("node-selector", 0, job.selector, "KEY=VALUE",
+         "Only nodes with this label; also KEY=A,B and KEY!=A. Every node has `name`."),
+    TEXT("queue", 0, job.queue, "NAME", "The queue."),
+    TEXT("priority", 0, job.priority, "N", "Higher goes first."),
+    TEXT("time-limit", 't', job.time_limit, "DURATION",
+         "Stop an attempt that runs longer, such as 2h."),
+    TEXT("keep", 0, job.keep, "DURATION",
+         "How long the job stays after its end; none: until deleted."),
+    {0},
+};
+
+const struct flag job_flags[] = {
+    TEXT("queue-timeout", 0, job.queue_timeout, "DURATION", "Fail rather than wait longer."),
+    TEXT("on-unschedulable", 0, job.on_unschedulable, "warn|fail",
+         "What to do with a job that can never start."),
+    TEXT("stop-grace", 0, job.stop_grace, "DURATION", "The time between SIGTERM and SIGKILL."),
+    TEXT("retries", 0, job.retries, "N", "Further attempts after a failure."),
+    TEXT("node-loss-retries", 0, job.node_loss_retries, "N",
+         "Further attempts after losing the node."),
+    TEXT("share-key", 0, job.share_key, "KEY", "Your jobs take turns by this key."),
+    LIST("metadata", 0, job.metadata, "KEY=VALUE", "A tag to find the job by."),
+    TEXT("idempotency-key", 0, idempotency_key, "KEY",
+         "Repeating a submission with its key gives the same job. Default: a random one."),
+    {0},
+};
+
+const struct flag log_flags[] = {
+    SWITCH("follow", 'f', logs.follow, "Go on until the job ends, through its retries."),
+    NUMBER("tail", 'n', logs.tail, "LINES", "Start so many lines before the end."),
+    TEXT("stream", 0, logs.stream, "NAME",
+         "Only stdout, stderr, or setup (the installers' output)."),
+    NUMBER("attempt", 0, logs.attempt, "N", "This attempt, from 1, and not the latest."),
+    {0},
+};
+
+const struct flag wait_flags[] = {
+    TEXT("timeout", 0, timeout, "DURATION",
+         "Give up after this long, with status 124. The job goes on."),
+    {0},
+};
+
+const struct flag list_flags[] = {
+    TEXT("state", 's', list.state, "STATE[,STATE]",
+         "queued, preparing, running, stopping, succeeded, failed or cancelled."),
+    SWITCH("mine", 0, list.mine, "Only your own jobs."),
+    TEXT("owner", 0, list.owner, "NAME", "Only this owner's."),
+    TEXT("queue", 0, job.queue, "NAME", "Only those in this queue."),
+    TEXT("name", 0, job.name, "NAME", "Only those of this name."),
+    TEXT("parent", 0, list.parent, "JOB", "Only this job's children."),
+    TEXT("node", 0, list.node, "NAME", "Only those on this node."),
+    TEXT("warning", 0, list.warning, "CODE", "Only those with this warning, such as stalled."),
+    LIST("metadata", 0, job.metadata, "KEY=VALUE", "Only those with this tag."),
+    NUMBER("limit", 'n', list.limit, "N", "The newest N. Default: 30."),
+    SWITCH("all", 'a', list.all, "All of them."),
+    {0},
+};
+
+const struct flag rerun_flags[] = {
+    SWITCH("resume", 0, resume, "Give the new job the old one's checkpoint folder."),
+    {0},
+};
+
+const struct flag token_flags[] = {
+    TEXT("role", 0, token.role, "ROLE", "user (the default), admin, viewer or worker."),
+    TEXT("owner", 0, token.owner, "NAME", "Whose it is."),
+    TEXT("account", 0, token.account, "USER", "The Unix account that its jobs run as."),
+    TEXT("expires-in", 0, token.expires_in, "DURATION", "Such as 90d. Default: never."),
+    {0},
+};
+
+const struct flag queue_flags[] = {
+    TEXT("file", 'f', file, "FILE", "Replace all settings with those of a YAML or JSON file."),
+    TEXT("max-priority", 0, queue.max_priority, "N",
+         "The highest priority that users may ask for."),
+    LIST("default-resource", 0, queue.default_resources, "KEY=VALUE",
+         "A key of `resources`, for jobs that name none."),
+    TEXT("cpus-per-gpu", 0, queue.cpus_per_gpu, "N", "The CPUs of a GPU job that names none."),
+    TEXT("default-time-limit", 0, queue.default_time_limit, "DURATION", "For jobs that name none."),
+    TEXT("max-time-limit", 0, queue.max_time_limit, "DURATION",
+         "The longest that a job may ask for."),
+    LIST("node-selector", 0, job.selector, "KEY=VALUE",
+         "Run its jobs only on nodes with this label."),
+    LIST("weight", 0, queue.weights, "OWNER=N", "An owner's share; the others have 1."),
+    LIST("limit", 0, queue.limits, "KEY=VALUE",
+         "The whole queue's most cpus, gpus, memory, running or queued."),
+    LIST("owner-limit", 0, queue.owner_limits, "KEY=VALUE", "The same, for each owner."),
+    LIST("share-key-limit", 0, queue.share_key_limits, "KEY=VALUE",
+         "The same, for each share key."),
+    {0},
+};
+
+const struct flag dir_flags[] = {
+    TEXT("dir", 0, up.dir, "DIR",
+         "Where the service keeps everything. Default: $JOBSUBMIT_DIR, else /var/lib/jobsubmit for "
+         "root and ~/.local/share/jobsubmit for others."),
+    {0},
+};
+
+const struct flag up_flags[] = {
+    TEXT("listen", 0, up.listen, "HOST:PORT", "Default: 127.0.0.1:8642. Port 0 picks a free one."),
+    SWITCH("detach", 'd', up.detach, "Return once it serves, and leave it running."),
+    SWITCH("no-worker", 0, up.no_worker, "Run no jobs on this machine."),
+    SWITCH("no-auth", 0, up.no_auth, "Ask for no token; only on loopback."),
+    TEXT("postgres-bin", 0, up.postgres_bin, "DIR",
+         "The folder of initdb and postgres, if they are not found."),
+    TEXT("url", 0, connection.url, "URL",
+         "How to reach it from here, if its certificate does not name the --listen address."),
+    TEXT("ca-file", 0, connection.ca_file, "FILE", "The authority that signed --tls-cert."),
+    {"config", 0, FLAG_CONFIG, 0, "FILE", "A YAML mapping of these flags. Flags win."},
+    {0},
+};
+
+const struct flag server_flags[] = {
+    LIST("tls-cert", 0, up.server[0], "FILE", "Serve https with this certificate."),
+    LIST("tls-key", 0, up.server[1], "FILE", "Its private key."),
+    LIST("secret-key-file", 0, up.server[2], "FILE", "The key that seals secrets."),
+    LIST("warn-after", 0, up.server[3], "DURATION", "Warn of a wait that lasts this long."),
+    LIST("stall-after", 0, up.server[4], "DURATION",
+         "Warn of a job that does nothing for this long."),
+    LIST("node-timeout", 0, up.server[5], "DURATION",
+         "Give up on a node that is silent for this long."),
+    LIST("keep-jobs", 0, up.server[6], "DURATION", "How long finished jobs stay."),
+    LIST("lock-ttl", 0, up.server[7], "DURATION", "How long resolved versions are reused."),
+    LIST("max-package", 0, up.server[8], "SIZE", "The largest upload."),
+    LIST("max-log", 0, up.server[9], "SIZE", "The most output kept of one attempt."),
+    LIST("max-storage", 0, up.server[10], "SIZE", "The most that packages and logs may take."),
+    {0},
+};
+
+const struct flag worker_flags[] = {
+    LIST("name", 0, up.worker[0], "NAME", "This node's name."),
+    LIST("cpus", 0, up.worker[1], "N", "The CPUs to offer, instead of those found."),
+    LIST("gpus", 0, up.worker[2], "N", "The GPUs to offer."),
+    LIST("memory", 0, up.worker[3], "SIZE", "The memory to offer."),
+    LIST("resource", 0, up.worker[4], "NAME=N", "A custom resource to offer."),
+    LIST("label", 0, up.worker[5], "KEY=VALUE", "A label of this node."),
+    LIST("address", 0, up.worker[6], "HOST", "How other nodes reach this one."),
+    LIST("run-as", 0, up.worker[7], "USER", "As root, run jobs as this account instead."),
+    LIST("checkpoint-root", 0, up.worker[8], "DIR", "Where jobs' checkpoint folders are."),
+    LIST("pass-env", 0, up.worker[9], "NAME", "Let jobs see this variable of yours."),
+    {0},
+};
+
+const struct flag *flag_named(const struct flag *const *tables, const char *name) {
+    for (; *tables; tables++)
+        for (const struct flag *flag = *tables; flag->name; flag++)
+            if (text_equal(flag->name, name))
+                return flag;
+    return NULL;
+}
+
+const void *flag_value(const struct options *options, const struct flag *flag) {
+    return (const char *)options + flag->offset;
+}
+
+void options_clear(struct options *options, const struct flag *const *tables) {
+    for (; *tables; tables++)
+        for (const struct flag *flag = *tables; flag->name; flag++)
+            if (flag->type == FLAG_LIST)
+                strings_clear((struct strings *)flag_value(options, flag));
+}

@@ -1,0 +1,81 @@
+/* What the flags of all commands fill in. A value that the API takes stays text, so that one
+ * parser judges it whether it came from a flag, a file or curl. */
+#pragma once
+
+#include "base/flags.h"
+
+#define OPTION(member) offsetof(struct options, member)
+
+struct connection_options {
+    const char *url, *token_file, *ca_file;
+};
+
+struct job_options {
+    const char *name, *queue, *priority, *share_key, *time_limit, *queue_timeout, *stop_grace;
+    const char *retries, *node_loss_retries, *on_unschedulable, *keep;
+    const char *cpus, *gpus, *memory, *gpu_model, *gpu_memory;
+    struct strings resources, selector, metadata;
+    bool reserve_memory_only;
+};
+
+struct environment_options {
+    const char *working_dir, *subdir, *conda, *python, *setup_timeout;
+    struct strings excludes, includes, py_modules, pip, pip_options;
+    struct strings variables, variable_files, secrets, build_variables;
+    bool no_working_dir, follow_links, project, system_packages, expand_variables, refresh;
+};
+
+struct log_options {
+    const char *stream;
+    int64_t attempt, tail; /* 0 and -1 when not given. */
+    bool follow;
+};
+
+struct list_options {
+    const char *state, *owner, *parent, *node, *warning;
+    int64_t limit;
+    bool mine, all;
+};
+
+struct token_options {
+    const char *role, *owner, *account, *expires_in;
+};
+
+struct queue_options {
+    const char *max_priority, *cpus_per_gpu, *default_time_limit, *max_time_limit;
+    struct strings default_resources, weights, limits, owner_limits, share_key_limits;
+};
+
+#define MAX_PASSED_FLAGS 24
+
+struct up_options {
+    const char *dir, *listen, *postgres_bin;
+    bool no_worker, detach, no_auth;
+    /* What is passed on, by the flag's place in its table. */
+    struct strings server[MAX_PASSED_FLAGS], worker[MAX_PASSED_FLAGS];
+};
+
+struct options {
+    struct connection_options connection;
+    struct job_options job;
+    struct environment_options environment;
+    struct log_options logs;
+    struct list_options list;
+    struct token_options token;
+    struct queue_options queue;
+    struct up_options up;
+    const char *file, *timeout, *idempotency_key;
+    bool json, quiet, dry_run, resume;
+};
+
+extern const struct flag json_flags[], connection_flags[], quiet_flags[], submit_flags[],
+    changeable_flags[], job_flags[], environment_flags[], log_flags[], wait_flags[], list_flags[],
+    rerun_flags[], token_flags[], queue_flags[], login_flags[], dir_flags[], up_flags[],
+    server_flags[], worker_flags[];
+
+/* The flag of that name in a list of tables, or NULL. */
+const struct flag *flag_named(const struct flag *const *tables, const char *name);
+/* Where the flag's value is. */
+const void *flag_value(const struct options *options, const struct flag *flag);
+/* Releases what the flags of these tables gathered. */
+void options_clear(struct options *options, const struct flag *const *tables);

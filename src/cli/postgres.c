@@ -1,0 +1,196 @@
+/* Finding PostgreSQL, and making its cluster. */
+#include "cli/postgres.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define ACCOUNT "postgres"
+#define ROLE "jobsubmit"
+#define PORT "5432"   /* Only a part of the socket's name. */
+#define STATUS_LINE 7 /* Of postmaster.pid, from 0. */
+
+/* The major version of the server in `bin`, or 0 if there is none. */
+static int version_in(const char *bin) {
+    OWNED(drop_memory) char *initdb = path_join(bin, "initdb");
+    OWNED(drop_memory) char *program = path_join(bin, "postgres");
+    OWNED(buffer_clear) struct buffer output = {0};
+    struct command command = {.argv = (char *[]){program, "--version", NULL},
+                              .timeout = 30 * SECOND};
+    struct error err;
+    int status;
+    if (access(initdb, X_OK) != 0 || !process_capture(&command, false, &output, &status, &err))
+        return 0;
+    const char *number = strpbrk(buffer_text(&output), "0123456789");
+    return number ? (int)strtol(number, NULL, 10) : 0;
+}
+
+static void list_candidates(struct strings *folders) {
+    OWNED(drop_memory) char *on_path = program_find("initdb", NULL);
+    OWNED(drop_memory) char *real = on_path ? realpath(on_path, NULL) : NULL;
+    if (real)
+        strings_add_owned(folders, path_parent(real));
+    glob_t found = {0};
+    glob("{/usr/lib/postgresql/*,/usr/pgsql-*,/usr/local/pgsql}/bin", GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        strings_add(folders, found.gl_pathv[i]);
+    globfree(&found);
+}
+
+/* The version that made the cluster, or 0 if there is none yet. */
+static int version_of_data(const char *data) {
+    OWNED(drop_memory) char *path = path_join(data, "PG_VERSION");
+    OWNED(buffer_clear) struct buffer text = {0};
+    struct error err;
+    return file_read(path, KIB, &text, &err) ? (int)strtol(buffer_text(&text), NULL, 10) : 0;
+}
+
+/* The cluster's own version, or for a new one the newest. */
+static bool find_programs(struct postgres *postgres, const char *given, struct error *err) {
+    OWNED(strings_clear) struct strings folders = {0};
+    if (given)
+        strings_add_owned(&folders, path_absolute(given));
+    else
+        list_candidates(&folders);
+    int wanted = version_of_data(postgres->data), best = 0;
+    for (size_t i = 0; i < folders.count; i++) {
+        int version = version_in(folders.items[i]);
+        if (version > best && (!wanted || version == wanted)) {
+            best = version;
+            free(postgres->bin);
+            postgres->bin = xstrdup(folders.items[i]);
+        }
+    }
+    if (postgres->bin)
+        return true;
+    if (wanted)
+        return fail(err, ERROR_NOT_FOUND,
+                    "The jobs in %s were stored by PostgreSQL %d, which was not found. Install it "
+                    "(`apt-get install postgresql-%d`), "
+                    "or name its folder with --postgres-bin.",
+                    postgres->data, wanted, wanted);
+    return fail(err, ERROR_NOT_FOUND,
+                "PostgreSQL's initdb and postgres were not found%s%s. Install them (`apt-get "
+                "install postgresql`), or name their "
+                "folder with --postgres-bin.",
+                given ? " in " : "", given ? given : "");
+}
+
+static bool can_enter(const char *user, char *folder) {
+    struct command command = {
+        .argv = (char *[]){"/bin/sh", "-c", "", NULL}, .folder = folder, .user = user};
+    struct error err;
+    int status;
+    return process_run(&command, &status, &err);
+}
+
+static bool check_reach(const char *user, const char *dir, struct error *err) {
+    OWNED(drop_memory) char *closed = realpath(dir, NULL);
+    if (!closed || can_enter(user, closed))
+        return true;
+    for (;;) {
+        OWNED(drop_memory) char *parent = path_parent(closed);
+        if (text_equal(parent, "/") || can_enter(user, parent))
+            break;
+        free(closed);
+        closed = TAKE(parent);
+    }
+    return fail(err, ERROR_FORBIDDEN,
+                "PostgreSQL does not run as root, and the %s account cannot reach %s, because %s "
+                "is closed to it. Choose a --dir "
+                "elsewhere, such as /var/lib/jobsubmit, or let it pass with `chmod o+x %s`.",
+                user, dir, closed, closed);
+}
+
+/* Under another name until it is whole, so that an interrupted start leaves no half cluster. */
+static bool make_cluster(const struct postgres *postgres, struct error *err) {
+    OWNED(drop_memory) char *fresh = xasprintf("%s.new", postgres->data);
+    OWNED(drop_memory) char *initdb = path_join(postgres->bin, "initdb");
+    const struct passwd *account = postgres->user ? getpwnam(postgres->user) : NULL;
+    if (!tree_remove(fresh, err) || !folder_make(fresh, 0700, err))
+        return false;
+    if (account && chown(fresh, account->pw_uid, account->pw_gid) != 0)
+        return fail_errno(err, "Cannot give %s to the %s account", fresh, postgres->user);
+    struct command command = {.argv = (char *[]){initdb, "-D", fresh, "-U", ROLE, "-A", "trust",
+                                                 "-E", "UTF8", "--locale=C", NULL},
+                              .envp = postgres->envp.items,
+                              .folder = "/",
+                              .user = postgres->user};
+    OWNED(buffer_clear) struct buffer output = {0};
+    int status;
+    if (!process_capture(&command, true, &output, &status, err))
+        return false;
+    if (status != 0) {
+        const char *all = buffer_text(&output), *complaint = strstr(all, "initdb: ");
+        return fail(err, ERROR_INTERNAL,
+                    "PostgreSQL could not make its files in %s. Mend what it says, or choose "
+                    "another --dir:\n%s",
+                    fresh, complaint ? complaint : all + max_i64((int64_t)output.size - 600, 0));
+    }
+    return rename(fresh, postgres->data) == 0 || fail_errno(err, "Cannot make %s", postgres->data);
+}
+
+bool postgres_prepare(const char *dir, const char *bin, struct postgres *out, struct error *err) {
+    *out = (struct postgres){
+        .data = path_join(dir, "postgres"), .user = geteuid() == 0 ? ACCOUNT : NULL, .data_fd = -1};
+    /* PGHOST, PGOPTIONS and their kin are meant for the user's other databases. */
+    for (char **variable = environ; *variable; variable++)
+        if (!text_starts_with(*variable, "PG"))
+            strings_add(&out->envp, *variable);
+    if (!find_programs(out, bin, err))
+        return false;
+    if (out->user && !getpwnam(out->user))
+        return fail(err, ERROR_NOT_FOUND,
+                    "PostgreSQL does not run as root, and there is no %s account. Make one with "
+                    "`useradd --system %s`, or run `up` as an ordinary user.",
+                    ACCOUNT, ACCOUNT);
+    if ((out->user && !check_reach(out->user, dir, err)) ||
+        (!version_of_data(out->data) && !make_cluster(out, err)))
+        return false;
+
+    /* A socket's path may have only 107 bytes, and DIR may be longer. So PostgreSQL binds it
+     * relative to its own folder, and the server reaches it through a descriptor of ours. */
+    out->data_fd = open(out->data, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (out->data_fd < 0)
+        return fail_errno(err, "Cannot open %s", out->data);
+    out->url = xasprintf("postgresql:///postgres?host=/proc/%d/fd/%d&port=" PORT "&user=" ROLE,
+                         (int)getpid(), out->data_fd);
+    const char *const arguments[] = {"-D", out->data,  "-k", ".",
+                                     "-p", PORT,       "-h", "",
+                                     "-c", "fsync=on", "-c", "synchronous_commit=on"};
+    strings_add_owned(&out->argv, path_join(out->bin, "postgres"));
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        strings_add(&out->argv, arguments[i]);
+    return true;
+}
+
+bool postgres_is_ready(const struct postgres *postgres, pid_t pid) {
+    OWNED(drop_memory) char *path = path_join(postgres->data, "postmaster.pid");
+    OWNED(buffer_clear) struct buffer text = {0};
+    OWNED(strings_clear) struct strings lines = {0};
+    struct error err;
+    if (!file_read(path, 64 * KIB, &text, &err))
+        return false;
+    strings_split(&lines, buffer_text(&text), '\n');
+    return lines.count > STATUS_LINE && strtol(lines.items[0], NULL, 10) == pid &&
+           text_starts_with(lines.items[STATUS_LINE], "ready");
+}
+
+void postgres_clear(struct postgres *postgres) {
+    free(postgres->bin);
+    free(postgres->data);
+    free(postgres->url);
+    strings_clear(&postgres->argv);
+    strings_clear(&postgres->envp);
+    if (postgres->data_fd > 0)
+        close(postgres->data_fd);
+}

@@ -1,0 +1,20 @@
+/* Copying one attempt's log to our own output as it is written. Each stream has a thread and a
+ * connection, and resumes at its byte offset after any cut, so no byte is lost or shown twice. */
+#pragma once
+
+#include "cli/cli.h"
+
+struct relay_plan {
+    bool with_setup;    /* The setup log too, on standard error, before the job's output. */
+    const char *stream; /* Or NULL for stdout and stderr. */
+    bool apart;         /* The job's stderr goes to ours, not to `fd`. */
+    int fd;
+    int64_t tail; /* -1: from the start. */
+};
+
+struct relay *relay_start(const struct endpoint *endpoint, const char *job_id, int64_t attempt,
+                          const struct relay_plan *plan);
+/* Whether all of the log has been copied, waiting for that up to `timeout`. */
+bool relay_wait(struct relay *relay, int64_t timeout);
+/* Stops and frees it. Fails if a stream had to be given up. NULL is fine. */
+bool relay_finish(struct relay *relay, struct error *err);

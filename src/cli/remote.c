@@ -1,0 +1,232 @@
+/* Requests to the server, repeated through outages. */
+#include "cli/remote.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <uuid.h>
+
+#include "base/clock.h"
+#include "base/digest.h"
+#include "base/text.h"
+#include "cli/endpoint.h"
+#include "cli/terminal.h"
+
+#define BRIEF_PATIENCE (15 * SECOND)
+#define FIRST_CONTACT_PATIENCE (5 * SECOND)
+#define REMINDER_INTERVAL (5 * MINUTE)
+#define PAGE_SIZE 1000
+#define SHORT_ID_SIZE 8
+
+/* How long to go on after this error, from the start of the outage. */
+static int64_t patience(const struct cli *cli, const struct error *err) {
+    if (err->kind != ERROR_UNAVAILABLE || text_equal(err->code, CLIENT_UNTRUSTED))
+        return 0;
+    if (cli->contacted)
+        return cli->patient ? INT64_MAX : BRIEF_PATIENCE;
+    /* The URL may simply be wrong, and then a quick answer is the kinder one. */
+    return cli->patient || !text_equal(err->code, CLIENT_UNREACHABLE) ? FIRST_CONTACT_PATIENCE : 0;
+}
+
+static void add_next_step(const struct cli *cli, struct error *err) {
+    OWNED(buffer_clear) struct buffer text = {0};
+    buffer_add_text(&text, err->message);
+    if (err->kind == ERROR_UNAUTHORIZED)
+        buffer_printf(&text, "\nSave %s token with `jobsubmit login %s`, or set JOBSUBMIT_TOKEN.",
+                      cli->endpoint.token ? "another" : "your", cli->endpoint.url);
+    else if (text_equal(err->code, CLIENT_UNREACHABLE) && cli->endpoint.local_dir) {
+        buffer_add_text(&text, " Start the service with `jobsubmit up --detach --dir ");
+        text_add_shell_word(&text, cli->endpoint.local_dir);
+        buffer_add_text(&text, "`.");
+    } else if (text_equal(err->code, CLIENT_UNREACHABLE))
+        buffer_add_text(&text, " Check that the server is running, and that the URL is right.");
+    text_copy(err->message, sizeof err->message, text.data);
+}
+
+static bool is_in_time(void *context, int64_t sent) {
+    (void)sent;
+    const struct cli *cli = context;
+    return !cli->deadline || clock_monotonic() < cli->deadline;
+}
+
+static bool connect_once(struct cli *cli, struct error *err) {
+    if (!cli->endpoint.url && !endpoint_find(&cli->options.connection, &cli->endpoint, err))
+        return false;
+    if (!cli->client)
+        cli->client = endpoint_connect(&cli->endpoint);
+    return true;
+}
+
+bool remote_send(struct cli *cli, const struct client_request *given, struct client_reply *reply,
+                 struct error *err) {
+    if (!connect_once(cli, err))
+        return false;
+    struct client_request request = *given;
+    if (!request.tick && !request.sink) {
+        request.tick = is_in_time;
+        request.context = cli;
+    }
+    int64_t outage_start = 0, reminded = 0;
+    for (int64_t pause = 50;; pause = min_i64(pause * 2, SECOND)) {
+        if (client_send(cli->client, &request, reply, err))
+            break;
+        int64_t now = clock_monotonic();
+        outage_start = outage_start ? outage_start : now;
+        bool half_delivered = request.sink && reply->status / 100 == 2;
+        if (half_delivered || now - outage_start >= patience(cli, err) || !is_in_time(cli, 0)) {
+            cli->contacted = cli->contacted || reply->status > 0;
+            add_next_step(cli, err);
+            return false;
+        }
+        /* A connection that is mended at once is not worth a word. */
+        if (reminded ? now - reminded >= REMINDER_INTERVAL : pause > 100) {
+            say("%s Trying again...", err->message);
+            reminded = now;
+        }
+        client_reply_clear(reply);
+        clock_sleep(pause);
+    }
+    if (reminded)
+        say("The server is back.");
+    cli->contacted = true;
+    return true;
+}
+
+static bool exchange(struct cli *cli, struct client_request request, const json_t *body,
+                     json_t **out, struct error *err) {
+    OWNED(drop_memory) char *text = body ? json_to_text(body) : NULL;
+    request.body = text;
+    request.body_size = text ? strlen(text) : 0;
+    OWNED(client_reply_clear) struct client_reply reply = {0};
+    return remote_send(cli, &request, &reply, err) &&
+           (!out || client_reply_json(cli->client, &reply, out, err));
+}
+
+bool remote_call(struct cli *cli, const char *method, const json_t *body, json_t **out,
+                 struct error *err, const char *path, ...) {
+    OWNED(buffer_clear) struct buffer encoded = {0};
+    va_list arguments;
+    va_start(arguments, path);
+    for (const char *next; (next = strstr(path, "%s")); path = next + 2) {
+        buffer_add(&encoded, path, (size_t)(next - path));
+        text_add_url_part(&encoded, va_arg(arguments, const char *));
+    }
+    va_end(arguments);
+    buffer_add_text(&encoded, path);
+    return exchange(cli, (struct client_request){.method = method, .path = encoded.data}, body, out,
+                    err);
+}
+
+bool remote_make_job(struct cli *cli, const char *path, const json_t *body, json_t **job,
+                     struct error *err) {
+    OWNED(drop_memory) char *random = random_hex(16);
+    OWNED(drop_memory)
+    char *key =
+        text_printable(cli->options.idempotency_key ? cli->options.idempotency_key : random, false);
+    OWNED(drop_memory) char *header = xasprintf("Idempotency-Key: %s", key);
+    const char *headers[] = {header, NULL};
+    struct client_request request = {.method = "POST", .path = path, .headers = headers};
+    if (exchange(cli, request, body, job, err))
+        return json_get_text(*job, "id") ||
+               fail(err, ERROR_INTERNAL, "%s did not answer with a job. Check the URL.",
+                    cli->endpoint.url);
+    if (err->kind == ERROR_UNAVAILABLE && !err->code && cli->client) {
+        struct error cause = *err;
+        error_set(err, cause.kind,
+                  "%s The job may have been submitted all the same: see `jobsubmit list`.",
+                  cause.message);
+    }
+    return false;
+}
+
+void query_add(struct buffer *path, const char *key, const char *value) {
+    if (!value)
+        return;
+    buffer_add_byte(path, strchr(buffer_text(path), '?') ? '&' : '?');
+    text_add_url_part(path, key);
+    buffer_add_byte(path, '=');
+    text_add_url_part(path, value);
+}
+
+bool remote_list(struct cli *cli, const char *path, const char *key, int64_t limit, json_t **out,
+                 struct error *err) {
+    OWNED(drop_json) json_t *all = json_pack("{s:[], s:n}", key, "next");
+    json_t *items = json_object_get(all, key);
+    int64_t wanted = limit ? limit : INT64_MAX;
+    do {
+        OWNED(buffer_clear) struct buffer page_path = {0};
+        OWNED(drop_memory) char *size = xasprintf("%d", (int)min_i64(wanted, PAGE_SIZE));
+        buffer_add_text(&page_path, path);
+        query_add(&page_path, "limit", size);
+        query_add(&page_path, "cursor", json_get_text(all, "next"));
+        OWNED(drop_json) json_t *page = NULL;
+        struct client_request request = {.method = "GET", .path = page_path.data};
+        if (!exchange(cli, request, NULL, &page, err))
+            return false;
+        if (json_array_extend(items, json_object_get(page, key)) != 0)
+            return fail(err, ERROR_INTERNAL, "%s did not answer with a list of %s. Check the URL.",
+                        cli->endpoint.url, key);
+        wanted -= (int64_t)json_array_size(json_object_get(page, key));
+        json_object_set_new(all, "next", json_text(json_get_text(page, "next")));
+    } while (wanted > 0 && json_get_text(all, "next"));
+    *out = TAKE(all);
+    return true;
+}
+
+static bool could_start_an_id(const char *word) {
+    char id[] = "00000000-0000-0000-0000-000000000000";
+    uuid_t parsed;
+    size_t size = strlen(word);
+    if (size >= sizeof id)
+        return false;
+    for (size_t i = 0; i < size; i++)
+        id[i] = word[i];
+    return uuid_parse(id, parsed) == 0;
+}
+
+static const char *id_at(const json_t *reply, size_t index) {
+    return json_get_text(json_array_get(json_object_get(reply, "jobs"), index), "id");
+}
+
+/* Both leave *id NULL if there is no such job. */
+static bool find_by_name(struct cli *cli, const char *name, char **id, struct error *err) {
+    OWNED(drop_json) json_t *reply = NULL;
+    if (!remote_get(cli, &reply, err, "/jobs?name=%s&mine=true&limit=1", name))
+        return false;
+    *id = xstrdup(id_at(reply, 0));
+    return true;
+}
+
+static bool find_by_prefix(struct cli *cli, const char *prefix, char **id, struct error *err) {
+    OWNED(drop_json) json_t *reply = NULL;
+    if (!could_start_an_id(prefix))
+        return true;
+    if (!remote_get(cli, &reply, err, "/jobs?prefix=%s&limit=2", prefix))
+        return false;
+    if (id_at(reply, 1))
+        return fail(err, ERROR_CONFLICT,
+                    "Several jobs' ids start with %s, such as %s and %s. Give more of the id.",
+                    prefix, id_at(reply, 0), id_at(reply, 1));
+    *id = xstrdup(id_at(reply, 0));
+    return true;
+}
+
+bool remote_find_job(struct cli *cli, const char *word, char **id, struct error *err) {
+    uuid_t parsed;
+    if (uuid_parse(word, parsed) == 0) {
+        *id = xcalloc(UUID_STR_LEN, 1);
+        uuid_unparse_lower(parsed, *id);
+        return true;
+    }
+    if (!*word)
+        return fail_usage(err, "JOB is empty. Give an id, the start of one, or a name.");
+    /* A name such as "a1" must not lose to a job whose id happens to start so. */
+    bool id_first = strlen(word) >= SHORT_ID_SIZE;
+    if ((id_first && !find_by_prefix(cli, word, id, err)) ||
+        (!*id && !find_by_name(cli, word, id, err)) ||
+        (!*id && !id_first && !find_by_prefix(cli, word, id, err)))
+        return false;
+    return *id ||
+           fail(err, ERROR_NOT_FOUND,
+                "No job of yours is named \"%s\", and no job's id starts so. See `jobsubmit list`.",
+                word);
+}

@@ -1,0 +1,94 @@
+/* `jobsubmit status`: one job on one screen. */
+#include "cli/commands.h"
+
+#include "base/text.h"
+#include "cli/describe.h"
+#include "cli/remote.h"
+#include "cli/sheet.h"
+
+static void print_state(const json_t *job) {
+    OWNED(drop_memory) char *title = describe_job(job);
+    OWNED(drop_memory) char *nodes = member_list(job, "node_names");
+    const char *state = member(job, "state");
+    print_text(stdout, BOLD, "Job %s: ", title);
+    print_text(stdout, state_colour(state), "%s", state);
+    if (*nodes && !text_equal(state, "queued"))
+        print_text(stdout, PLAIN, " on %s", nodes);
+    if (json_get_integer(job, "attempt") > 1)
+        printf(", attempt %lld", (long long)json_get_integer(job, "attempt"));
+    putchar('\n');
+}
+
+static char *describe_environment(const json_t *env) {
+    static const char *const keys[] = {"pip", "conda", "project", "python"};
+    struct buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const json_t *value = json_object_get(env, keys[i]);
+        if (!value)
+            continue;
+        OWNED(drop_memory)
+        char *given =
+            json_is_object(value) ? member_list(value, "dependencies") : member_list(env, keys[i]);
+        OWNED(drop_memory) char *shown = text_shorten(given, 60);
+        buffer_printf(&text, "%s%s %s", text.size ? "; " : "", keys[i], shown);
+    }
+    return buffer_take(&text);
+}
+
+static void print_request(const json_t *job) {
+    const json_t *spec = json_object_get(job, "spec");
+    const json_t *env = json_object_get(spec, "runtime_env");
+    sheet_text("id", member(job, "id"));
+    sheet_owned("command", describe_entrypoint(spec));
+    sheet_text("owner", member(job, "owner"));
+    sheet_text("parent", member(job, "parent"));
+    sheet_owned("queue", xasprintf("%s, priority %lld", member(spec, "queue"),
+                                   (long long)json_get_integer(spec, "priority")));
+    sheet_owned("resources", describe_resources(json_object_get(spec, "resources")));
+    sheet_owned("node selector", describe_pairs(json_object_get(spec, "node_selector")));
+    sheet_duration("time limit", spec, "time_limit");
+    sheet_text("working dir", member(env, "working_dir"));
+    sheet_owned("environment", describe_environment(env));
+    sheet_owned("secrets", member_list(job, "secret_names"));
+    sheet_owned("metadata", describe_pairs(json_object_get(spec, "metadata")));
+}
+
+static void print_course(const json_t *job) {
+    sheet_time("submitted", job, "submitted_at");
+    sheet_time("started", job, "started_at");
+    sheet_time("finished", job, "finished_at");
+    if (json_get_bool(job, "done"))
+        sheet_text("ran for", describe_run_time(job).text);
+    sheet_owned("exit code", member_list(job, "exit_code"));
+    sheet_text("signal", member(job, "signal"));
+    sheet_owned("used", describe_usage(json_object_get(job, "usage")));
+    sheet_time("kept until", job, "expires_at");
+    const json_t *waiting = json_object_get(job, "waiting");
+    sheet_owned("place in line", member_list(waiting, "position"));
+    sheet_time("starts by", waiting, "estimated_start");
+}
+
+bool command_status(struct cli *cli, const char *id, struct error *err) {
+    OWNED(drop_json) json_t *job = NULL;
+    if (!remote_get(cli, &job, err, "/jobs/%s", id))
+        return false;
+    if (cli->options.json) {
+        print_json(job);
+        return true;
+    }
+    print_state(job);
+    print_request(job);
+    print_course(job);
+    const json_t *waiting = json_object_get(job, "waiting");
+    bool failed = json_is_object(json_object_get(job, "failure"));
+    if (failed || job_wait_message(job) || json_array_size(json_object_get(job, "warnings")))
+        putchar('\n');
+    if (job_wait_message(job))
+        print_labelled(stdout, YELLOW, "waiting:", 9, "%s [%s]", job_wait_message(job),
+                       member(waiting, "reason"));
+    print_warnings(stdout, job);
+    print_failure(stdout, job, true);
+    if (json_is_object(waiting) && !text_equal(member(waiting, "reason"), "scheduling"))
+        printf("\nFor the whole story: jobsubmit why %.8s\n", id);
+    return true;
+}

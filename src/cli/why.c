@@ -1,0 +1,168 @@
+/* `jobsubmit why`: what holds a job up and what to do about it, as a colleague would put it. */
+#include "cli/commands.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/describe.h"
+#include "cli/remote.h"
+#include "cli/table.h"
+
+static bool start_section(const json_t *why, const char *key, const char *heading) {
+    if (json_array_size(json_object_get(why, key)) == 0)
+        return false;
+    putchar('\n');
+    print_text(stdout, BOLD, "%s", heading);
+    putchar('\n');
+    return true;
+}
+
+static void print_node_kinds(const json_t *why) {
+    if (!start_section(why, "node_kinds", "How close the nodes come:"))
+        return;
+    const json_t *kind;
+    EACH(kind, why, "node_kinds") {
+        OWNED(drop_memory) char *names = member_list(kind, "names");
+        int64_t unnamed = json_get_integer(kind, "count") -
+                          (int64_t)json_array_size(json_object_get(kind, "names"));
+        OWNED(drop_memory)
+        char *more = unnamed > 0 ? xasprintf(" and %lld more", (long long)unnamed) : xstrdup("");
+        print_labelled(stdout, PLAIN, "  -", 4, "%s%s: %s", names, more, member(kind, "has"));
+        if (*member(kind, "lacks"))
+            print_labelled(stdout, YELLOW, "    lacks:", 11, "%s", member(kind, "lacks"));
+    }
+    int64_t others = json_get_integer(why, "other_nodes");
+    if (others)
+        printf("  - %lld other node%s, none of them closer\n", (long long)others, plural(others));
+}
+
+static void print_holders(const json_t *why) {
+    if (!start_section(why, "holders", "The room is held by:"))
+        return;
+    OWNED(table_clear) struct table table = table_new("JOB\tOWNER\tNODE\tHOLDS\tENDS");
+    table.indent = 2;
+    const json_t *holder;
+    EACH(holder, why, "holders") {
+        int64_t end = member_time(holder, "ends_by");
+        table_add_owned(&table,
+                        json_get_text(holder, "id") ? describe_job(holder) : xstrdup("another's"));
+        table_add_text(&table, member(holder, "owner"));
+        table_add_text(&table, member(holder, "node"));
+        table_add_text(&table, member(holder, "holds"));
+        table_add(&table, PLAIN, "%s%s", end ? "within " : "no time limit",
+                  end ? describe_span(end - clock_now()).text : "");
+    }
+    table_print(&table);
+}
+
+static void print_ahead(const json_t *why) {
+    if (!start_section(why, "ahead", "Ahead of it:"))
+        return;
+    OWNED(table_clear) struct table table = table_new("JOB\tOWNER\tPRIORITY\tNEEDS");
+    table.indent = 2;
+    const json_t *job;
+    EACH(job, why, "ahead") {
+        table_add_owned(&table,
+                        json_get_text(job, "id") ? describe_job(job) : xstrdup("another's"));
+        table_add_text(&table, member(job, "owner"));
+        table_add_owned(&table, member_list(job, "priority"));
+        table_add_text(&table, member(job, "needs"));
+    }
+    table_print(&table);
+}
+
+static void print_suggestions(const json_t *why) {
+    if (!start_section(why, "suggestions", "What you can do:"))
+        return;
+    const json_t *suggestion;
+    EACH(suggestion, why, "suggestions") {
+        print_labelled(stdout, PLAIN, "  -", 4, "%s", member(suggestion, "text"));
+        if (*member(suggestion, "command"))
+            print_verbatim(stdout, CYAN, 6, member(suggestion, "command"));
+    }
+}
+
+static void explain_wait(const json_t *why, const char *title) {
+    const json_t *waiting = json_object_get(why, "waiting"), *warning;
+    const char *reason = member(waiting, "reason");
+    int64_t since = member_time(waiting, "since"), start = member_time(waiting, "estimated_start");
+    print_paragraph(stdout, 0, "Job %s has been waiting%s%s%s.", title, since ? " for " : "",
+                    describe_age(since).text,
+                    job_warning(why, reason) ? ", and will not start unless something changes"
+                                             : "");
+    print_paragraph(stdout, 0, "%s", member(waiting, "message"));
+    if (start)
+        print_paragraph(stdout, 0, "Going by time limits, it should start within %s (by %s).",
+                        describe_span(start - clock_now()).text, describe_time(start).text);
+    if (*member(why, "needs")) {
+        putchar('\n');
+        print_labelled(stdout, BOLD, "It needs:", 10, "%s", member(why, "needs"));
+    }
+    print_node_kinds(why);
+    print_holders(why);
+    print_ahead(why);
+    print_suggestions(why);
+    bool advised = json_array_size(json_object_get(why, "suggestions")) > 0;
+    EACH(warning, why, "warnings") {
+        /* These two repeat what has been said. */
+        const char *code = member(warning, "code");
+        if (advised && (text_equal(code, reason) || text_equal(code, "long_wait")))
+            continue;
+        putchar('\n');
+        print_warning(stdout, warning);
+    }
+    if (!advised && text_equal(reason, "held"))
+        printf("\nTo let it start: jobsubmit release %.8s\n", member(why, "id"));
+}
+
+static void explain_state(const json_t *job, const char *title) {
+    const char *state = member(job, "state"), *id = member(job, "id");
+    OWNED(drop_memory) char *nodes = member_list(job, "node_names");
+    bool warned = json_array_size(json_object_get(job, "warnings")) > 0;
+    bool in_setup = text_equal(state, "preparing") ||
+                    text_equal(member(json_object_get(job, "failure"), "kind"), "setup");
+    if (text_equal(state, "preparing"))
+        print_paragraph(
+            stdout, 0,
+            "Job %s has its room on %s, and is fetching its code and building its environment.",
+            title, nodes);
+    else if (text_equal(state, "running"))
+        print_paragraph(stdout, 0, "Job %s is not waiting: it has been running on %s for %s%s",
+                        title, nodes, describe_run_time(job).text,
+                        warned ? ", but:" : ", and nothing looks wrong.");
+    else if (text_equal(state, "stopping"))
+        print_paragraph(
+            stdout, 0,
+            "Job %s has been told to stop. What is still running on %s after %s is killed.", title,
+            nodes,
+            format_duration(json_get_thousandths(json_object_get(job, "spec"), "stop_grace")).text);
+    else
+        print_paragraph(stdout, 0, "Job %s %s%s %s ago.", title,
+                        text_equal(state, "cancelled") ? "was " : "", state,
+                        describe_age(member_time(job, "finished_at")).text);
+    print_warnings(stdout, job);
+    print_failure(stdout, job, true);
+    if (json_get_integer(job, "attempt") > 0)
+        printf("\nFor its %s: jobsubmit logs %s%s%.8s\n",
+               in_setup ? "installers' output" : "output", json_get_bool(job, "done") ? "" : "-f ",
+               in_setup ? "--stream setup " : "", id);
+}
+
+bool command_why(struct cli *cli, const char *id, struct error *err) {
+    OWNED(drop_json) json_t *why = NULL;
+    OWNED(drop_json) json_t *job = NULL;
+    if (!remote_get(cli, &why, err, "/jobs/%s/why", id))
+        return false;
+    if (cli->options.json) {
+        print_json(why);
+        return true;
+    }
+    if (!remote_get(cli, &job, err, "/jobs/%s", id))
+        return false;
+    OWNED(drop_memory) char *title = describe_job(job);
+    /* It may have changed state between the two requests. */
+    if (!text_equal(member(job, "state"), "queued"))
+        explain_state(job, title);
+    else
+        explain_wait(text_equal(member(why, "state"), "queued") ? why : job, title);
+    return true;
+}
