@@ -238,6 +238,10 @@ const struct flag worker_flags[] = {
     LIST("run-as", 0, up.worker[7], "USER", "As root, run jobs as this account instead."),
     LIST("checkpoint-root", 0, up.worker[8], "DIR", "Where jobs' checkpoint folders are."),
     LIST("pass-env", 0, up.worker[9], "NAME", "Let jobs see this variable of yours."),
+    LIST("package-cache-size", 0, up.worker[10], "SIZE", "How much code the node keeps."),
+    LIST("environment-cache-size", 0, up.worker[11], "SIZE", "How much of environments it keeps."),
+    LIST("min-free-disk", 0, up.worker[12], "SIZE", "Take no work with less room than this."),
+    LIST("cgroup", 0, up.worker[13], "DIR|none", "A cgroup v2 folder for jobs."),
     {0},
 };
 
