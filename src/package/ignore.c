@@ -24,9 +24,10 @@ static bool in_named_class(const char *name, size_t size, uint8_t byte, bool *kn
     return false;
 }
 
-/* `at` follows a "[". Returns what follows the "]" if the set holds the byte, else NULL. */
-static const char *match_set(const char *at, const char *end, uint8_t byte) {
-    bool negated = at < end && (*at == '!' || *at == '^'), found = false, valid = true;
+/* `at` follows a "[". Returns what follows the "]", or NULL if the set is malformed. */
+static const char *read_set(const char *at, uint8_t byte, bool *holds) {
+    const char *end = at + strlen(at);
+    bool negated = *at == '!' || *at == '^', found = false, valid = true;
     at += negated;
     int previous = -1;
     for (const char *first = at; at < end && (*at != ']' || at == first); at++) {
@@ -45,14 +46,28 @@ static const char *match_set(const char *at, const char *end, uint8_t byte) {
             found |= byte == previous;
         }
     }
-    return at < end && valid && found != negated ? at + 1 : NULL;
+    *holds = found != negated;
+    return at < end && valid ? at + 1 : NULL;
+}
+
+/* A slash in a set, as in [^/], ends nothing. */
+static const char *segment_end(const char *at) {
+    while (*at && *at != '/') {
+        bool unused;
+        const char *after_set = *at == '[' ? read_set(at + 1, 0, &unused) : NULL;
+        at = after_set ? after_set : at + 1 + (*at == '\\' && at[1] && at[1] != '/');
+    }
+    return at;
 }
 
 static const char *match_byte(const char *at, const char *end, char byte) {
     if (at < end && *at == '?')
         return at + 1;
-    if (at < end && *at == '[')
-        return match_set(at + 1, end, byte);
+    if (at < end && *at == '[') {
+        bool holds;
+        const char *after_set = read_set(at + 1, byte, &holds);
+        return holds ? after_set : NULL;
+    }
     at += at < end && *at == '\\';
     return at < end && *at == byte ? at + 1 : NULL;
 }
@@ -60,7 +75,7 @@ static const char *match_byte(const char *at, const char *end, char byte) {
 /* One segment of a pattern against one of a path. On a mismatch the last star takes one more
  * byte, so no pattern costs more than the product of the lengths. */
 static bool match_segment(const char *pattern, const char *name) {
-    const char *end = strchrnul(pattern, '/'), *after_star = NULL, *star_end = NULL;
+    const char *end = segment_end(pattern), *after_star = NULL, *star_end = NULL;
     while (*name && *name != '/') {
         const char *next = NULL;
         if (*pattern == '*') {
@@ -83,6 +98,11 @@ static const char *next_segment(const char *text) {
     return slash ? slash + 1 : NULL;
 }
 
+static const char *next_pattern(const char *pattern) {
+    const char *end = segment_end(pattern);
+    return *end ? end + 1 : NULL;
+}
+
 static bool is_double_star(const char *pattern) {
     size_t stars = strspn(pattern, "*");
     return stars >= 2 && (pattern[stars] == '/' || !pattern[stars]);
@@ -93,12 +113,12 @@ static bool match_path(const char *pattern, const char *path) {
     const char *after_stars = NULL, *stars_end = NULL;
     while (path) {
         if (pattern && is_double_star(pattern)) {
-            after_stars = pattern = next_segment(pattern);
+            after_stars = pattern = next_pattern(pattern);
             stars_end = path;
             if (!pattern)
                 return true;
         } else if (pattern && match_segment(pattern, path)) {
-            pattern = next_segment(pattern);
+            pattern = next_pattern(pattern);
             path = next_segment(path);
         } else if (after_stars) {
             pattern = after_stars;
@@ -123,7 +143,7 @@ const struct ignore_rule *ignore_match(const struct ignore_rules *rules, const c
 }
 
 static bool may_match_below(const char *pattern, const char *folder, bool by_name) {
-    for (; folder && pattern; folder = next_segment(folder), pattern = next_segment(pattern)) {
+    for (; folder && pattern; folder = next_segment(folder), pattern = next_pattern(pattern)) {
         if (is_double_star(pattern))
             return !by_name;
         if (!match_segment(pattern, folder) || (by_name && *pattern == '*'))
