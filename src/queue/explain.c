@@ -1,0 +1,261 @@
+/* Why a job waits for its turn. Waits that will not end by themselves are in explain_hang.c. */
+#include "queue/words.h"
+
+#include "base/text.h"
+
+const char *wait_reason_name(enum wait_reason reason) {
+    static const char *const names[] = {
+        [WAIT_NODES_UNAVAILABLE] = "nodes_unavailable",
+        [WAIT_INFEASIBLE] = "infeasible",
+        [WAIT_DEADLOCK] = "deadlock",
+        [WAIT_HELD_BY_PARENT] = "held_by_parent",
+        [WAIT_QUOTA] = "quota",
+        [WAIT_RESOURCES] = "resources",
+        [WAIT_PRIORITY] = "priority",
+        [WAIT_SCHEDULING] = "scheduling",
+    };
+    return names[reason];
+}
+
+bool wait_reason_is_hang(enum wait_reason reason) {
+    return reason <= WAIT_HELD_BY_PARENT;
+}
+
+static struct group *find_group(struct plan_state *state, int64_t id) {
+    if (!state->groups_by_id.count)
+        for (size_t i = 0; i < state->snapshot->group_count; i++)
+            map_put(&state->groups_by_id, &state->groups[i].source->id, sizeof id,
+                    &state->groups[i]);
+    return map_get(&state->groups_by_id, &id, sizeof id);
+}
+
+bool plan_has_group(const struct plan *plan, int64_t group_id) {
+    return find_group(plan->state, group_id) != NULL;
+}
+
+static size_t count_nodes_with_room(const struct plan_state *state, const struct group *group) {
+    size_t count = 0;
+    FOR_EACH_MEMBER(i, state->words, group->viable[word]) {
+        count += group_fits(group, &state->nodes[i], &state->nodes[i].free);
+    }
+    return count;
+}
+
+/* For the group's first job that has not started. */
+enum wait_reason group_reason(struct plan_state *state, struct group *group) {
+    if (group->hangs)
+        return group->hang;
+    if (quota_exceeded(state, group, BESIDE_ALL, NULL))
+        return WAIT_QUOTA;
+    if (count_nodes_with_room(state, group) < group->ranks)
+        return WAIT_RESOURCES;
+    OWNED(drop_memory) struct placement *placements = xcalloc(group->ranks, sizeof *placements);
+    bool kept = group->order || quota_exceeded(state, group, BESIDE_CLAIMS, NULL) ||
+                !place(state, group, 0, placements);
+    return kept ? WAIT_PRIORITY : WAIT_SCHEDULING;
+}
+
+static bool starts_now(const struct group *group, int64_t job) {
+    for (size_t i = 0; i < group->started; i++)
+        if (group->source->heads[i].job == job)
+            return true;
+    return false;
+}
+
+void subject_open(struct plan *plan, const struct question *question, struct subject *out) {
+    struct plan_state *state = plan->state;
+    *out = (struct subject){state, question, .group = find_group(state, question->group_id)};
+    if (!out->group) {
+        out->group = &out->own;
+        group_open(state, question->shape, out->group);
+        find_hang(state, out->group);
+    }
+    /* A job's row may have been read just before the pass that has it among the holders. */
+    bool starting = starts_now(out->group, question->job) ||
+                    (!out->group->source && state_holder(state, question->job));
+    out->reason = starting ? WAIT_SCHEDULING : group_reason(state, out->group);
+}
+
+void subject_close(struct subject *subject) {
+    group_close(&subject->own);
+}
+
+bool may_name(const struct subject *subject, const struct shape *shape) {
+    return !subject->question->reader || text_equal(subject->question->reader, shape->owner);
+}
+
+struct node *closest_node(const struct subject *subject, const uint64_t *nodes, bool when_idle) {
+    const struct group *group = subject->group;
+    struct node *closest = NULL;
+    double least = 0;
+    FOR_EACH_MEMBER(i, subject->state->words, nodes[word]) {
+        struct node *node = &subject->state->nodes[i];
+        const struct room *room = when_idle ? room_beside(node, NULL, NULL) : &node->free;
+        double lack = room_lacks(room, group->demand, group->usable[node->equipment]);
+        if (lack > 0 && (!closest || lack < least)) {
+            closest = node;
+            least = lack;
+        }
+    }
+    return closest;
+}
+
+void add_blocker(const struct subject *subject, struct strings *blockers, const char *id,
+                 const struct shape *shape) {
+    if (blockers->count < MAX_BLOCKERS && may_name(subject, shape) &&
+        !text_equal(id, subject->question->id) && !strings_contain(blockers, id))
+        strings_add(blockers, id);
+}
+
+bool is_next_in_group(const struct subject *subject) {
+    const struct snapshot_head *head = group_head(subject->group);
+    return head && head->job == subject->question->job;
+}
+
+static void explain_quota(const struct subject *subject, struct buffer *message,
+                          struct strings *blockers) {
+    struct plan_state *state = subject->state;
+    const struct group *group = subject->group;
+    struct excess excess;
+    quota_exceeded(state, group, BESIDE_ALL, &excess);
+    add_limit(message, group, &excess);
+    buffer_add_text(message, excess.kind == QUOTA_RUNNING ? " and is running " : " and is using ");
+    add_quota_amount(message, excess.kind, excess.used);
+    if (excess.kind != QUOTA_RUNNING) {
+        buffer_add_text(message, "; this job needs ");
+        add_quota_amount(message, excess.kind, quota_wants(group->demand, excess.kind));
+    }
+    buffer_add_byte(message, '.');
+    for (size_t i = 0; i < state->snapshot->holder_count && blockers->count < MAX_BLOCKERS; i++) {
+        const struct holder *holder = &state->holders[i];
+        if (uses_quota(holder, group, &excess))
+            add_blocker(subject, blockers, holder->id, holder->shape);
+    }
+}
+
+static void add_reservation(struct buffer *message, const struct subject *subject,
+                            const struct node *closest) {
+    const struct group *group = subject->group;
+    const struct node *node = group->reservations[0].node;
+    if (group->ranks > 1)
+        buffer_printf(message, " %zu nodes are being kept for it", group->ranks);
+    else if (node == closest)
+        buffer_add_text(message, " That node is being kept for it");
+    else
+        buffer_printf(message, " Node %s is being kept for it", node->source->name);
+    if (group->reserved_start != NEVER)
+        buffer_printf(message, ", and time limits make room within %s",
+                      format_duration(group->reserved_start - subject->state->snapshot->now).text);
+    buffer_add_byte(message, '.');
+}
+
+static void explain_resources(const struct subject *subject, struct buffer *message,
+                              struct strings *blockers) {
+    const struct group *group = subject->group;
+    const struct node *node = closest_node(subject, group->viable, false);
+    buffer_add_text(message, "Needs ");
+    add_needs(message, group->demand);
+    if (group->ranks > 1)
+        buffer_printf(message, ", and there is room on %zu",
+                      count_nodes_with_room(subject->state, group));
+    buffer_printf(message, "; the closest is %s, with ", node->source->name);
+    add_shortage(message, group, node, &node->free, true);
+    buffer_add_text(message, " free.");
+    if (group->reservations && is_next_in_group(subject))
+        add_reservation(message, subject, node);
+    if (group->reservations && group->ranks == 1)
+        node = group->reservations[0].node;
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next)
+        if (holds_what_lacks(tenant->holder, group, node, &node->free))
+            add_blocker(subject, blockers, tenant->holder->id, tenant->holder->shape);
+}
+
+const struct reservation *reservation_in_the_way(const struct subject *subject) {
+    struct plan_state *state = subject->state;
+    const struct reservation *best = NULL;
+    FOR_EACH_MEMBER(i, state->words, subject->group->viable[word] & state->reserved[word]) {
+        struct node *node = &state->nodes[i];
+        const struct reservation *it = group_fits(subject->group, node, &node->free)
+                                           ? reservation_against(state, subject->group, node)
+                                           : NULL;
+        if (it && (!best || it->deadline > best->deadline))
+            best = it;
+    }
+    return best;
+}
+
+static void add_job_ahead(struct buffer *message, const struct subject *subject,
+                          const struct group *ahead, struct strings *blockers) {
+    const char *id = group_head(ahead)->id;
+    if (may_name(subject, ahead->shape))
+        buffer_printf(message, "job %.8s, which is ahead of it and needs ", id);
+    else
+        buffer_add_text(message, "another owner's job, which is ahead of it and needs ");
+    add_demand(message, ahead->demand);
+    add_blocker(subject, blockers, id, ahead->shape);
+}
+
+static void explain_priority(const struct subject *subject, struct buffer *message,
+                             struct buffer *hint, struct strings *blockers) {
+    const struct group *group = subject->group;
+    const struct reservation *reservation = reservation_in_the_way(subject);
+    struct excess excess;
+    if (quota_exceeded(subject->state, group, BESIDE_CLAIMS, &excess)) {
+        add_limit(message, group, &excess);
+        buffer_add_text(message, "; what is left of that is kept for ");
+        add_job_ahead(message, subject, group->lane->quotas[excess.scope]->claimant, blockers);
+    } else if (reservation) {
+        buffer_printf(message, "It fits on %s, but the free room there is kept for ",
+                      reservation->node->source->name);
+        add_job_ahead(message, subject, reservation->group, blockers);
+        int64_t limit = backfill_limit(subject, reservation);
+        if (limit)
+            buffer_printf(hint, "With a time limit of %s or less it would start now.",
+                          format_duration(limit).text);
+    } else {
+        buffer_add_text(message, "It fits, but the free room is kept for a job ahead of it");
+    }
+    buffer_add_byte(message, '.');
+}
+
+/* In whole minutes, with one to spare for typing the command. */
+int64_t backfill_limit(const struct subject *subject, const struct reservation *reservation) {
+    int64_t gap = reservation->deadline - subject->state->snapshot->now;
+    gap -= subject->group->shape->stop_grace + MINUTE;
+    return subject->group->ranks == 1 && gap > 0 ? gap / MINUTE * MINUTE : 0;
+}
+
+void explain_subject(const struct subject *subject, struct explanation *out) {
+    *out = (struct explanation){.reason = subject->reason, .position = position_of(subject)};
+    struct buffer message = {0}, hint = {0};
+    if (wait_reason_is_hang(subject->reason))
+        explain_hang(subject, &message, &hint, &out->blockers);
+    else if (subject->reason == WAIT_QUOTA)
+        explain_quota(subject, &message, &out->blockers);
+    else if (subject->reason == WAIT_RESOURCES)
+        explain_resources(subject, &message, &out->blockers);
+    else if (subject->reason == WAIT_PRIORITY)
+        explain_priority(subject, &message, &hint, &out->blockers);
+    else
+        buffer_add_text(&message, "It fits, and is about to start.");
+    out->message = buffer_take(&message);
+    out->hint = hint.data;
+
+    const struct group *group = subject->group;
+    if (group->reservations && is_next_in_group(subject) && group->reserved_start != NEVER)
+        out->estimated_start = group->reserved_start;
+}
+
+void plan_explain(struct plan *plan, const struct question *question, struct explanation *out) {
+    struct subject subject;
+    subject_open(plan, question, &subject);
+    explain_subject(&subject, out);
+    subject_close(&subject);
+}
+
+void explanation_clear(struct explanation *explanation) {
+    free(explanation->message);
+    free(explanation->hint);
+    strings_clear(&explanation->blockers);
+    *explanation = (struct explanation){0};
+}

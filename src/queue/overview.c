@@ -1,0 +1,122 @@
+/* The cluster's capacity, use and demand. */
+#include "queue/words.h"
+
+struct amounts {
+    int64_t cpus, gpus, memory;
+    json_t *custom; /* Thousandths by name; NULL until there is one. */
+};
+
+static void add_custom(struct amounts *sum, const char *name, int64_t amount) {
+    if (!sum->custom)
+        sum->custom = json_object();
+    json_object_set_new(sum->custom, name,
+                        json_integer(json_get_integer(sum->custom, name) + amount));
+}
+
+static void add_room(struct amounts *sum, const struct room *room) {
+    sum->cpus += max_i64(room->cpus, 0);
+    sum->gpus += room->gpus;
+    sum->memory += max_i64(room->memory, 0);
+    for (size_t i = 0; i < room->inventory->custom_count; i++)
+        add_custom(sum, room->inventory->custom[i].name, max_i64(room->custom[i], 0));
+}
+
+static void add_wanted(struct amounts *sum, const struct demand *demand) {
+    sum->cpus += demand->cpus;
+    sum->gpus += demand->gpus;
+    sum->memory += demand->memory;
+    for (size_t i = 0; i < demand->custom_count; i++)
+        add_custom(sum, demand->custom[i].name, demand->custom[i].amount);
+}
+
+/* Consumes the amounts. */
+static json_t *amounts_to_json(struct amounts *amounts) {
+    json_t *custom = amounts->custom ? TAKE(amounts->custom) : json_object();
+    for (void *at = json_object_iter(custom); at; at = json_object_iter_next(custom, at))
+        json_object_iter_set_new(custom, at,
+                                 json_thousandths(json_integer_value(json_object_iter_value(at))));
+    return json_pack("{s:o, s:o, s:I, s:o}", "cpus", json_thousandths(amounts->cpus), "gpus",
+                     json_thousandths(amounts->gpus), "memory", (json_int_t)amounts->memory,
+                     "custom", custom);
+}
+
+json_t *plan_node_free(struct plan *plan, size_t node) {
+    struct amounts left = {0};
+    add_room(&left, &plan->state->nodes[node].free);
+    return amounts_to_json(&left);
+}
+
+static json_t *selector_to_json(const struct demand *demand) {
+    json_t *selector = json_object();
+    for (size_t i = 0; i < demand->selector_count; i++) {
+        const struct label_rule *rule = &demand->selector[i];
+        json_t *values = rule->values.count == 1 ? json_text(rule->values.items[0])
+                                                 : json_from_strings(&rule->values);
+        json_object_set_new(selector, rule->key,
+                            rule->negated ? json_pack("{s:o}", "not", values) : values);
+    }
+    return selector;
+}
+
+static json_t *demand_to_json(struct plan_state *state, struct group *group) {
+    const struct demand *demand = group->demand;
+    struct amounts wanted = {0};
+    add_wanted(&wanted, demand);
+    json_t *resources = amounts_to_json(&wanted);
+    if (demand->gpu_model)
+        json_object_set_new(resources, "gpu_model", json_text(demand->gpu_model));
+    if (demand->gpu_memory)
+        json_object_set_new(resources, "gpu_memory", json_integer(demand->gpu_memory));
+    return json_pack("{s:o, s:o, s:o, s:I, s:I, s:s}", "queue", json_text(group->shape->queue),
+                     "resources", resources, "node_selector", selector_to_json(demand), "nodes",
+                     (json_int_t)group->ranks, "count", (json_int_t)0, "reason",
+                     wait_reason_name(group_reason(state, group)));
+}
+
+/* Shapes that differ only in who submitted them, or when they may run, make one row. */
+static json_t *list_demand(struct plan_state *state, int64_t *queued) {
+    json_t *list = json_array();
+    OWNED(drop_json) json_t *rows = json_object();
+    for (size_t i = 0; i < state->snapshot->group_count; i++) {
+        struct group *group = &state->groups[i];
+        int64_t count = group->source->count - (int64_t)group->started;
+        if (!count)
+            continue;
+        OWNED(drop_json) json_t *fresh = demand_to_json(state, group);
+        OWNED(drop_memory) char *key = json_to_text(fresh);
+        if (!json_object_get(rows, key)) {
+            json_object_set(rows, key, fresh);
+            json_array_append(list, fresh);
+        }
+        json_t *row = json_object_get(rows, key);
+        json_integer_set(json_object_get(row, "count"), json_get_integer(row, "count") + count);
+        *queued += count;
+    }
+    return list;
+}
+
+/* Offline nodes count for nothing, and a draining node's room is not free. */
+json_t *plan_cluster(struct plan *plan) {
+    struct plan_state *state = plan->state;
+    struct amounts total = {0}, used = {0}, left = {0};
+    int counts[NODE_OFFLINE + 1] = {0};
+    for (size_t i = 0; i < state->snapshot->node_count; i++) {
+        struct node *node = &state->nodes[i];
+        counts[node->source->state]++;
+        if (node->source->state == NODE_OFFLINE)
+            continue;
+        add_room(&total, room_beside(node, NULL, NULL));
+        for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next)
+            add_wanted(&used, &tenant->holder->shape->demand);
+        if (node->source->state == NODE_ONLINE)
+            add_room(&left, &node->free);
+    }
+    int64_t queued = 0;
+    json_t *demand = list_demand(state, &queued);
+    return json_pack("{s:{s:i, s:i, s:i}, s:o, s:o, s:o, s:I, s:I, s:o}", "nodes", "online",
+                     counts[NODE_ONLINE], "draining", counts[NODE_DRAINING], "offline",
+                     counts[NODE_OFFLINE], "total", amounts_to_json(&total), "used",
+                     amounts_to_json(&used), "free", amounts_to_json(&left), "running",
+                     (json_int_t)(state->snapshot->holder_count + plan->start_count), "queued",
+                     (json_int_t)queued, "demand", demand);
+}

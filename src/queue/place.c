@@ -1,0 +1,86 @@
+/* The best fit: the node where a job leaves least unused, which saves large gaps for large jobs. */
+#include "queue/state.h"
+
+/* Smaller is better, and an earlier field decides. */
+struct fit {
+    int64_t
+        misuse; /* A GPU node for a job without GPUs; then a node that another is waiting for. */
+    int64_t gpu_part, gpus, cpus;
+    bool cold;
+    int64_t memory;
+};
+
+static bool is_warm(const struct snapshot_node *node, int64_t cache_key) {
+    for (size_t i = 0; cache_key && i < node->warm_count; i++)
+        if (node->warm[i] == cache_key)
+            return true;
+    return false;
+}
+
+/* What a fraction would leave of the GPU that it gets. */
+static int64_t part_left(const struct group *group, const struct node *node) {
+    if (group->demand->gpus % WHOLE == 0)
+        return 0;
+    uint64_t slot = room_pick_gpus(&node->free, group->demand, group->usable[node->equipment]);
+    return WHOLE - node->free.gpu_used[__builtin_ctzll(slot)];
+}
+
+/* Negative if `a` is better, leaving the cache and memory aside. */
+static int64_t compare_roughly(const struct fit *a, const struct fit *b) {
+    return a->misuse != b->misuse       ? a->misuse - b->misuse
+           : a->gpu_part != b->gpu_part ? a->gpu_part - b->gpu_part
+           : a->gpus != b->gpus         ? a->gpus - b->gpus
+                                        : a->cpus - b->cpus;
+}
+
+static bool is_chosen(const struct placement *placements, size_t count, size_t node) {
+    for (size_t i = 0; i < count; i++)
+        if (placements[i].node == node)
+            return true;
+    return false;
+}
+
+static struct node *best_node(struct plan_state *state, const struct group *group,
+                              int64_t cache_key, const struct placement *chosen, size_t count) {
+    const struct demand *demand = group->demand;
+    const struct snapshot_head *head = group_head(group);
+    const uint64_t *with_cpus = demand->cpus ? state->with_cpus : state->online;
+    const uint64_t *with_gpus = demand->gpus ? state->with_gpus : state->online;
+    struct node *best = NULL;
+    struct fit best_fit = {.misuse = NEVER};
+    FOR_EACH_MEMBER(i, state->words, group->viable[word] & with_cpus[word] & with_gpus[word]) {
+        struct node *node = &state->nodes[i];
+        if (!group_fits(group, node, &node->free) || is_chosen(chosen, count, i))
+            continue;
+        bool awaited =
+            node->promised_to && !node->reservations && (!head || node->promised_to != head->job);
+        struct fit fit = {.misuse =
+                              2 * (!demand->gpus && node->free.inventory->gpu_count) + awaited,
+                          .gpu_part = part_left(group, node),
+                          .gpus = node->free.gpus,
+                          .cpus = node->free.cpus,
+                          .memory = node->free.memory};
+        int64_t order = compare_roughly(&fit, &best_fit);
+        if (order > 0)
+            continue;
+        fit.cold = !is_warm(node->source, cache_key);
+        if (order == 0 && (fit.cold != best_fit.cold ? fit.cold : fit.memory >= best_fit.memory))
+            continue;
+        if (node->reservations && reservation_against(state, group, node))
+            continue;
+        best = node;
+        best_fit = fit;
+    }
+    return best;
+}
+
+bool place(struct plan_state *state, const struct group *group, int64_t cache_key,
+           struct placement *out) {
+    for (size_t rank = 0; rank < group->ranks; rank++) {
+        const struct node *node = best_node(state, group, cache_key, out, rank);
+        if (!node)
+            return false;
+        out[rank] = (struct placement){node_index(state, node), gpus_for(group, node)};
+    }
+    return true;
+}

@@ -1,0 +1,330 @@
+/* A job that lacks only room keeps the nodes that are nearest to fitting it. Another may use them
+ * if (a) there will be room for both, (b) it ends before the reserved job could start, or (c) the
+ * reserved job is waiting for that job's parent, which may in turn be waiting for it. */
+#include "queue/state.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static struct node *promised_node(struct plan_state *state, struct promise *promise) {
+    size_t count = state->snapshot->node_count;
+    for (size_t tried = 0; tried < count; tried++) {
+        size_t index = (promise->node_hint + tried) % count;
+        if (text_equal(state->nodes[index].source->name, promise->node)) {
+            promise->node_hint = index;
+            return &state->nodes[index];
+        }
+    }
+    return NULL;
+}
+
+void reservations_recall(struct plan_state *state) {
+    for (size_t i = 0; i < state->memory->promise_count; i++) {
+        struct node *node = promised_node(state, &state->memory->promises[i]);
+        if (node)
+            node->promised_to = state->memory->promises[i].job;
+    }
+}
+
+static bool lists(const int64_t *jobs, size_t count, int64_t job) {
+    for (size_t i = 0; i < count; i++)
+        if (jobs[i] == job)
+            return true;
+    return false;
+}
+
+static bool has_passed(const struct holder *holder, const void *context) {
+    const struct reservation *reservation = context;
+    return lists(reservation->passers, reservation->passer_count, holder->job);
+}
+
+static bool outlasts(const struct holder *holder, const void *time) {
+    return holder->ends_by > *(const int64_t *)time;
+}
+
+static bool is_parent(const struct holder *holder, const void *unused) {
+    (void)unused;
+    return holder->is_parent;
+}
+
+static bool was_running(const struct holder *holder, const void *unused) {
+    (void)unused;
+    return holder->source != NULL;
+}
+
+static bool stands_on(const struct holder *holder, size_t node) {
+    for (size_t rank = 0; rank < holder->placement_count; rank++)
+        if (holder->placements[rank].node == node)
+            return true;
+    return false;
+}
+
+/* Rule (c). Were it enough for any parent to be in the way, a chain of jobs that each submit the
+ * next could pass for ever; so one that came after the reservation must be seen to be waiting. */
+static bool parent_is_in_the_way(struct plan_state *state, const struct group *group,
+                                 const struct reservation *reservation) {
+    for (size_t i = 0; i < group->shape->ancestor_count; i++) {
+        const struct holder *parent = state_holder(state, group->shape->ancestors[i]);
+        if (!parent || !parent->obstructs || descends_from(reservation->group->shape, parent->job))
+            continue;
+        bool came_first =
+            stands_on(parent, node_index(state, reservation->node))
+                ? !has_passed(parent, reservation)
+                : !parent->passed && parent->source->assigned_at <= reservation->made_at;
+        if (came_first || (parent->source->blocked_on_count && reservation->awaits_parents))
+            return true;
+    }
+    return false;
+}
+
+uint64_t gpus_for(const struct group *group, const struct node *node) {
+    uint64_t usable = group->usable[node->equipment], unwanted = usable;
+    for (const struct reservation *it = node->reservations; it; it = it->next)
+        unwanted &= ~it->group->usable[node->equipment];
+    bool spare_them = unwanted && room_fits(&node->free, group->demand, unwanted);
+    return room_pick_gpus(&node->free, group->demand, spare_them ? unwanted : usable);
+}
+
+/* Rule (a). */
+static bool fits_beside(const struct group *group, const struct reservation *reservation) {
+    const struct demand *ours = group->demand, *theirs = reservation->group->demand;
+    const struct room *room = &reservation->beside;
+    struct node *node = reservation->node;
+    if ((ours->gpus && ours->gpus + theirs->gpus > room->gpus) ||
+        (ours->cpus && ours->cpus + theirs->cpus > room->cpus) ||
+        (ours->memory && ours->memory + theirs->memory > room->memory))
+        return false;
+    room_copy(&node->scratch, room);
+    room_take(&node->scratch, ours, gpus_for(group, node));
+    uint64_t usable = reservation->group->usable[node->equipment];
+    return room_lacks(&node->scratch, theirs, usable) <= room_lacks(room, theirs, usable);
+}
+
+const struct reservation *reservation_against(struct plan_state *state, const struct group *group,
+                                              struct node *node) {
+    int64_t ends_by = shape_ends_by(group->shape, state->snapshot->now);
+    for (const struct reservation *it = node->reservations; it; it = it->next)
+        if (ends_by > it->deadline && it->group != group &&
+            it->group->shape->priority >= group->shape->priority && !fits_beside(group, it) &&
+            !parent_is_in_the_way(state, group, it))
+            return it;
+    return NULL;
+}
+
+void reservations_note_start(struct node *node, const struct holder *holder, uint64_t gpus) {
+    node->has_starts = true;
+    for (struct reservation *it = node->reservations; it; it = it->next) {
+        *APPEND(it->passers, it->passer_count) = holder->job;
+        if (holder->ends_by > it->deadline)
+            room_take(&it->beside, &holder->shape->demand, gpus);
+    }
+}
+
+/* The last holder whose end the job must wait for; NULL if it fits now. */
+static const struct holder *last_in_the_way(const struct group *group, struct node *node) {
+    struct room *room = room_beside(node, NULL, NULL);
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        room_take(room, &tenant->holder->shape->demand, tenant->slots);
+        if (!group_fits(group, node, room))
+            return tenant->holder;
+    }
+    return NULL;
+}
+
+/* When the job would fit; 0 for now. This runs for every pair of waiting job and node, so it only
+ * adds up amounts wherever they tell the whole story. */
+static int64_t start_on(const struct group *group, struct node *node) {
+    const struct demand *demand = group->demand;
+    const struct inventory *inventory = node->free.inventory;
+    if (demand->custom_count || demand->gpus % WHOLE) {
+        const struct holder *last = last_in_the_way(group, node);
+        return last ? last->ends_by : 0;
+    }
+    int64_t cpus = demand->cpus ? inventory->cpus - demand->cpus : NEVER;
+    int64_t memory = demand->memory ? inventory->memory - demand->memory : NEVER;
+    uint64_t idle = group->usable[node->equipment];
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        cpus -= tenant->cpus;
+        memory -= tenant->memory;
+        idle &= ~tenant->slots;
+        if (cpus < 0 || memory < 0 || count_bits(idle) * WHOLE < demand->gpus)
+            return tenant->ends_by;
+    }
+    return 0;
+}
+
+struct nearness {
+    struct node *node;
+    int64_t start;
+    double lack;
+};
+
+/* Nearest is the earliest start that time limits promise; failing that, the least lack. A tie
+ * stays with the node that is already chosen, so a reservation moves only for a gain. */
+static void consider(const struct group *group, struct node *node, struct nearness *best) {
+    bool waits = group->ranks == 1; /* For a gang, some nodes may have room already. */
+    if (waits && node->first_end > best->start && !node->reservations)
+        return;
+    int64_t start =
+        waits && node->first_end == NEVER && !node->reservations ? NEVER : start_on(group, node);
+    if (start > best->start)
+        return;
+    double lack = room_lacks(&node->free, group->demand, group->usable[node->equipment]);
+    if (!best->node || start < best->start || lack < best->lack)
+        *best = (struct nearness){node, start, lack};
+}
+
+/* A child that a reserved job is waiting for must not starve either, so it may reserve again. */
+static bool may_reserve(struct plan_state *state, const struct group *group,
+                        const struct node *node) {
+    for (const struct reservation *it = node->reservations; it; it = it->next)
+        if (it->group == group || !parent_is_in_the_way(state, group, it))
+            return false;
+    return true;
+}
+
+static struct node *nearest_node(struct plan_state *state, const struct group *group,
+                                 struct promise *promises, size_t promise_count) {
+    struct nearness best = {.start = NEVER};
+    for (size_t i = 0; i < promise_count; i++) {
+        struct node *node = promised_node(state, &promises[i]);
+        if (node && set_has(group->viable, node_index(state, node)) &&
+            may_reserve(state, group, node))
+            consider(group, node, &best);
+    }
+    uint64_t doubled = group->shape->ancestor_count ? UINT64_MAX : 0;
+    FOR_EACH_MEMBER(i, state->words, group->viable[word] & (~state->reserved[word] | doubled)) {
+        if (!doubled || may_reserve(state, group, &state->nodes[i]))
+            consider(group, &state->nodes[i], &best);
+    }
+    return best.node;
+}
+
+/* Parents may be waiting for their children; everyone else ends in time. So the parents are in
+ * the way if the job does not fit beside them all. */
+static void find_obstructing_parents(struct reservation *reservation) {
+    const struct group *group = reservation->group;
+    struct node *node = reservation->node;
+    const struct room *room = room_beside(node, is_parent, NULL);
+    reservation->awaits_parents = !group_fits(group, node, room);
+    if (!reservation->awaits_parents)
+        return;
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        struct holder *holder = tenant->holder;
+        if (holder->is_parent && holds_what_lacks(holder, group, node, room)) {
+            holder->obstructs = true;
+            holder->passed |= has_passed(holder, reservation);
+        }
+    }
+}
+
+/* Carries over who has passed, and returns the old deadline, if any. */
+static int64_t recall(struct reservation *reservation, const struct promise *promises,
+                      size_t count) {
+    const struct node *node = reservation->node;
+    for (size_t i = 0; i < count; i++) {
+        if (!text_equal(promises[i].node, node->source->name))
+            continue;
+        reservation->made_at = promises[i].made_at;
+        for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next)
+            if (lists(promises[i].passers, promises[i].passer_count, tenant->holder->job))
+                *APPEND(reservation->passers, reservation->passer_count) = tenant->holder->job;
+        return promises[i].deadline;
+    }
+    return 0;
+}
+
+static void settle(struct plan_state *state, struct group *group, const struct promise *promises,
+                   size_t promise_count) {
+    int64_t deadline = group->reserved_start = state->snapshot->now;
+    for (size_t rank = 0; rank < group->ranks; rank++) {
+        struct reservation *it = &group->reservations[rank];
+        it->made_at = state->snapshot->now;
+        int64_t old = recall(it, promises, promise_count);
+        const struct holder *last = last_in_the_way(group, it->node);
+        int64_t start = last ? last->ends_by : 0;
+        group->reserved_start = max_i64(group->reserved_start, start);
+        /* A backfilled job may run late by its setup. That must not make room for the next. */
+        deadline =
+            max_i64(deadline, last && old && has_passed(last, it) ? min_i64(old, start) : start);
+    }
+    for (size_t rank = 0; rank < group->ranks; rank++) {
+        struct reservation *it = &group->reservations[rank];
+        it->deadline = deadline == NEVER ? 0 : deadline;
+        room_open(&it->beside, it->node->free.inventory);
+        room_copy(&it->beside, it->deadline ? room_beside(it->node, outlasts, &it->deadline)
+                                            : room_beside(it->node, has_passed, it));
+        set_put(state->reserved, node_index(state, it->node), true);
+        find_obstructing_parents(it);
+    }
+}
+
+void reserve(struct plan_state *state, struct group *group) {
+    size_t promise_count, rank = 0;
+    struct promise *promises =
+        memory_promises(state->memory, group_head(group)->job, &promise_count);
+    struct reservation *made = NULL;
+    for (struct node *node; rank < group->ranks; rank++) {
+        if (!(node = nearest_node(state, group, promises, promise_count)))
+            break;
+        made = made ? made : xcalloc(group->ranks, sizeof *made);
+        made[rank] = (struct reservation){.next = node->reservations, .group = group, .node = node};
+        node->reservations = &made[rank];
+        set_put(state->reserved, node_index(state, node), true);
+    }
+    if (rank == group->ranks) {
+        group->reservations = made;
+        settle(state, group, promises, promise_count);
+        return;
+    }
+    while (rank--) { /* All or none. */
+        made[rank].node->reservations = made[rank].next;
+        set_put(state->reserved, node_index(state, made[rank].node), made[rank].next != NULL);
+    }
+    free(made);
+}
+
+/* Whether a job ahead of it has just taken room that was being gathered for it. */
+bool was_overtaken(struct plan_state *state, const struct group *group) {
+    size_t count;
+    struct promise *promises = memory_promises(state->memory, group_head(group)->job, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct node *node = promised_node(state, &promises[i]);
+        if (node && node->has_starts &&
+            (group->ranks > 1 || !group_fits(group, node, room_beside(node, was_running, NULL))))
+            return true;
+    }
+    return false;
+}
+
+void reservations_remember(struct plan_state *state) {
+    struct promise *kept = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < state->snapshot->group_count; i++) {
+        struct group *group = &state->groups[i];
+        const struct snapshot_head *head = group_head(group);
+        for (size_t rank = 0; group->reservations && rank < group->ranks; rank++) {
+            const struct reservation *it = &group->reservations[rank];
+            struct promise *promise = APPEND(kept, count);
+            *promise = (struct promise){.job = head->job,
+                                        .node = xstrdup(it->node->source->name),
+                                        .node_hint = node_index(state, it->node),
+                                        .made_at = it->made_at,
+                                        .deadline = it->deadline};
+            for (size_t j = 0; j < it->passer_count; j++)
+                *APPEND(promise->passers, promise->passer_count) = it->passers[j];
+        }
+        /* A pass that stopped early leaves what it did not reach as it was. */
+        size_t old_count = 0;
+        struct promise *old = head && !group->order && !group->hangs
+                                  ? memory_promises(state->memory, head->job, &old_count)
+                                  : NULL;
+        for (size_t j = 0; j < old_count; j++) {
+            *APPEND(kept, count) = old[j];
+            old[j].node = NULL;
+            old[j].passers = NULL;
+        }
+    }
+    memory_set_promises(state->memory, kept, count);
+}

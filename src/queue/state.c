@@ -1,0 +1,181 @@
+#include "queue/state.h"
+
+#include "base/text.h"
+
+void *state_allocate(struct plan_state *state, size_t count, size_t size) {
+    void *memory = xcalloc(count, size);
+    *APPEND(state->allocations, state->allocation_count) = memory;
+    return memory;
+}
+
+static void note_free_room(struct plan_state *state, size_t index) {
+    set_put(state->with_cpus, index, state->nodes[index].free.cpus > 0);
+    set_put(state->with_gpus, index, state->nodes[index].free.gpus > 0);
+}
+
+static void load_nodes(struct plan_state *state) {
+    const struct snapshot *snapshot = state->snapshot;
+    size_t words = state->words = set_words(snapshot->node_count);
+    uint64_t **sets[] = {&state->online, &state->reserved, &state->with_cpus, &state->with_gpus,
+                         &state->with_stuck};
+    uint64_t *bits = state_allocate(state, COUNT_OF(sets) * words, sizeof *bits);
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        *sets[i] = bits + i * words;
+
+    state->nodes = state_allocate(state, snapshot->node_count, sizeof *state->nodes);
+    for (size_t i = 0; i < snapshot->node_count; i++) {
+        struct node *node = &state->nodes[i];
+        node->source = &snapshot->nodes[i];
+        node->first_end = NEVER;
+        room_open(&node->free, node->source->inventory);
+        room_open(&node->scratch, node->source->inventory);
+        set_put(state->online, i, node->source->state == NODE_ONLINE);
+        note_free_room(state, i);
+        if (node->source->state == NODE_OFFLINE)
+            continue;
+        state->capacity[RESOURCE_GPUS] += (double)node->free.gpus;
+        state->capacity[RESOURCE_CPUS] += (double)node->free.cpus;
+        state->capacity[RESOURCE_MEMORY] += (double)node->free.memory;
+    }
+    match_classify_nodes(state);
+}
+
+/* `tenants` has room for one for each placement. */
+void state_add_holder(struct plan_state *state, struct holder *holder, struct tenant *tenants) {
+    const struct demand *demand = &holder->shape->demand;
+    lane_charge(holder->lane, demand);
+    for (size_t i = 0; i < holder->placement_count; i++) {
+        const struct placement *placement = &holder->placements[i];
+        if (placement->node >= state->snapshot->node_count)
+            continue;
+        struct node *node = &state->nodes[placement->node];
+        room_take(&node->free, demand, placement->gpus);
+        note_free_room(state, placement->node);
+        node->first_end = min_i64(node->first_end, holder->ends_by);
+        struct tenant **link = &node->tenants;
+        while (*link && (*link)->ends_by > holder->ends_by)
+            link = &(*link)->next;
+        tenants[i] = (struct tenant){*link,        holder->ends_by, demand->cpus, demand->memory,
+                                     demand->gpus, placement->gpus, holder};
+        *link = &tenants[i];
+    }
+}
+
+static void load_holders(struct plan_state *state) {
+    const struct snapshot *snapshot = state->snapshot;
+    size_t tenant_count = 0;
+    for (size_t i = 0; i < snapshot->holder_count; i++)
+        tenant_count += snapshot->holders[i].placement_count;
+    struct tenant *tenants = state_allocate(state, tenant_count, sizeof *tenants);
+    state->holders = state_allocate(state, snapshot->holder_count, sizeof *state->holders);
+    for (size_t i = 0; i < snapshot->holder_count; i++) {
+        const struct snapshot_holder *source = &snapshot->holders[i];
+        bool same_shape = i && source->shape == source[-1].shape;
+        int64_t start = source->started_at ? source->started_at : snapshot->now;
+        state->holders[i] = (struct holder){
+            .job = source->job,
+            .id = source->id,
+            .name = source->name,
+            .shape = source->shape,
+            .placements = source->placements,
+            .placement_count = source->placement_count,
+            .source = source,
+            .lane = same_shape ? state->holders[i - 1].lane : lane_of(state, source->shape),
+            .ends_by = max_i64(shape_ends_by(source->shape, start), snapshot->now),
+        };
+        state_add_holder(state, &state->holders[i], tenants);
+        tenants += source->placement_count;
+    }
+}
+
+struct holder *state_holder(struct plan_state *state, int64_t job) {
+    /* Most passes meet no parent, and never need the index. */
+    if (!state->holders_by_job.count)
+        for (size_t i = 0; i < state->snapshot->holder_count; i++)
+            map_put(&state->holders_by_job, &state->holders[i].job, sizeof job, &state->holders[i]);
+    return map_get(&state->holders_by_job, &job, sizeof job);
+}
+
+bool descends_from(const struct shape *shape, int64_t job) {
+    for (size_t i = 0; i < shape->ancestor_count; i++)
+        if (shape->ancestors[i] == job)
+            return true;
+    return false;
+}
+
+static void mark_ancestors(struct plan_state *state, const struct shape *shape,
+                           struct group *group) {
+    for (size_t i = 0; i < shape->ancestor_count; i++) {
+        struct holder *holder = state_holder(state, shape->ancestors[i]);
+        if (!holder)
+            continue;
+        if (group && holder->source->blocked_on_count)
+            *APPEND(holder->descendants, holder->descendant_count) = group;
+        for (int scope = 0; scope < SCOPE_COUNT && !holder->is_parent; scope++)
+            if (holder->lane->quotas[scope])
+                quota_count(holder->lane->quotas[scope]->by_parents, &holder->shape->demand);
+        holder->is_parent = true;
+    }
+}
+
+struct plan_state *state_load(const struct snapshot *snapshot, struct plan_memory *memory) {
+    struct plan_state *state = xcalloc(1, sizeof *state);
+    state->snapshot = snapshot;
+    state->memory = memory;
+    load_nodes(state);
+    load_holders(state);
+    state->groups = state_allocate(state, snapshot->group_count, sizeof *state->groups);
+    for (size_t i = 0; i < snapshot->group_count; i++) {
+        group_open(state, snapshot->groups[i].shape, &state->groups[i]);
+        state->groups[i].source = &snapshot->groups[i];
+        mark_ancestors(state, snapshot->groups[i].shape, &state->groups[i]);
+    }
+    for (size_t i = 0; i < snapshot->holder_count; i++)
+        mark_ancestors(state, snapshot->holders[i].shape, NULL);
+    return state;
+}
+
+struct room *room_beside(struct node *node, holder_test *stays, const void *context) {
+    room_reset(&node->scratch);
+    for (const struct tenant *tenant = node->tenants; stays && tenant; tenant = tenant->next)
+        if (stays(tenant->holder, context))
+            room_take(&node->scratch, &tenant->holder->shape->demand, tenant->slots);
+    return &node->scratch;
+}
+
+bool holds_what_lacks(const struct holder *holder, const struct group *group,
+                      const struct node *node, const struct room *room) {
+    const struct demand *wanted = group->demand, *held = &holder->shape->demand;
+    for (size_t r = 0; r < RESOURCE_CUSTOM + wanted->custom_count; r++) {
+        if (room_has(room, wanted, group->usable[node->equipment], r) >= demand_wants(wanted, r))
+            continue;
+        if (r < RESOURCE_CUSTOM && demand_wants(held, r))
+            return true;
+        for (size_t i = 0; r >= RESOURCE_CUSTOM && i < held->custom_count; i++)
+            if (text_equal(held->custom[i].name, wanted->custom[r - RESOURCE_CUSTOM].name))
+                return true;
+    }
+    return false;
+}
+
+void state_free(struct plan_state *state) {
+    for (size_t i = 0; i < state->snapshot->group_count; i++)
+        group_close(&state->groups[i]);
+    for (size_t i = 0; i < state->snapshot->holder_count; i++)
+        free(state->holders[i].descendants);
+    for (size_t i = 0; i < state->snapshot->node_count; i++) {
+        room_close(&state->nodes[i].free);
+        room_close(&state->nodes[i].scratch);
+    }
+    map_clear(&state->labels, free);
+    map_clear(&state->lanes, free);
+    map_clear(&state->owners, free);
+    map_clear(&state->quotas, free);
+    map_clear(&state->holders_by_job, NULL);
+    map_clear(&state->groups_by_id, NULL);
+    for (size_t i = 0; i < state->allocation_count; i++)
+        free(state->allocations[i]);
+    free(state->allocations);
+    free(state->equipment);
+    free(state);
+}

@@ -1,0 +1,226 @@
+/* One pass's working state, shared by the files of this folder. The pass changes it as jobs start
+ * and reserve; explanations then put their questions to what is left. */
+#pragma once
+
+#include "queue/explain.h"
+#include "queue/plan_memory.h"
+#include "queue/room.h"
+
+#define NEVER INT64_MAX
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* A job that holds room: one of the snapshot's, or one that this pass starts. */
+struct holder {
+    int64_t job;
+    const char *id, *name;
+    const struct shape *shape;
+    const struct placement *placements;
+    size_t placement_count;
+    const struct snapshot_holder *source; /* NULL if it starts in this pass. */
+    struct lane *lane;
+    int64_t ends_by;
+    bool is_parent;             /* Of a queued or running job. */
+    bool stuck;                 /* It waits for jobs that can never start. */
+    bool obstructs;             /* A parent that holds room which a reserved job needs. */
+    bool passed;                /* It came past that reservation. */
+    struct group **descendants; /* Known only for a blocked holder. */
+    size_t descendant_count;
+};
+
+/* A holder's stay on one node. */
+struct tenant {
+    struct tenant *next; /* The one that ends no later. */
+    int64_t ends_by, cpus, memory, gpus;
+    uint64_t slots;
+    struct holder *holder;
+};
+
+struct reservation {
+    struct reservation *next; /* On the same node. */
+    struct group *group;
+    struct node *node;
+    int64_t made_at;
+    int64_t deadline;   /* A job that ends by then delays nothing; 0: there is no such time. */
+    struct room beside; /* The room that will be there for the reserved job. */
+    bool awaits_parents;
+    int64_t *passers;
+    size_t passer_count;
+};
+
+struct node {
+    size_t equipment;
+    struct tenant *tenants;
+    int64_t first_end;
+    struct reservation *reservations;
+    int64_t promised_to; /* By the last pass; or 0. */
+    bool has_starts;
+    const struct snapshot_node *source;
+    struct room free, scratch;
+};
+
+/* Nodes that are alike in GPUs, tools and custom resources. Text is compared once for them all. */
+struct equipment {
+    const struct inventory *inventory;
+    uint64_t *nodes;
+    int64_t least_cpus, least_memory;
+};
+
+/* What quotas count. The first three are numbered as in room.h. */
+enum { QUOTA_RUNNING = RESOURCE_CUSTOM, QUOTA_KINDS };
+enum scope { SCOPE_QUEUE, SCOPE_OWNER, SCOPE_SHARE_KEY, SCOPE_COUNT };
+
+struct quota {
+    int64_t limit[QUOTA_KINDS], used[QUOTA_KINDS];
+    int64_t by_parents[QUOTA_KINDS], by_stuck[QUOTA_KINDS];
+    const struct group *claimant; /* The first job in line that waits: others leave it its part. */
+};
+
+struct owner {
+    struct standing *standing; /* Valid during the pass only. */
+    double use[RESOURCE_CUSTOM];
+    bool waiter_seen;
+    int64_t first_waiter;
+    struct tally {
+        int64_t count;
+        size_t order;
+    } tally; /* For counting positions. */
+};
+
+/* The jobs of one owner with one share key in one queue. */
+struct lane {
+    struct owner *owner;
+    struct standing *standing; /* The share key's; valid during the pass only. */
+    const struct queue_settings *queue;
+    double weight;
+    struct quota *quotas[SCOPE_COUNT]; /* NULL where there is no limit. */
+    struct tally tally;
+};
+
+struct group {
+    const struct shape *shape;
+    const struct demand *demand;
+    const struct snapshot_group *source; /* NULL for a job that the snapshot lacks. */
+    struct lane *lane;
+    size_t ranks;
+    uint64_t *capable; /* The nodes that could hold it when idle. */
+    uint64_t *viable;  /* Those that are online, and not taken up by ancestors or stuck jobs. */
+    uint64_t *usable;  /* For each equipment, the slots of the GPUs that suit it. */
+    bool hangs;
+    enum wait_reason hang;
+    size_t started; /* How many of its heads. */
+    size_t order;   /* When, from 1, the pass left its next head waiting; else 0. */
+    struct reservation *reservations; /* One for each rank, or NULL. */
+    int64_t reserved_start;
+};
+
+struct plan_state {
+    const struct snapshot *snapshot;
+    struct plan_memory *memory; /* NULL once the pass is over. */
+    struct node *nodes;
+    size_t words; /* Of a set of nodes. */
+    uint64_t *online, *reserved, *with_cpus, *with_gpus, *with_stuck;
+    struct equipment *equipment;
+    size_t equipment_count;
+    struct map labels;
+    double capacity[RESOURCE_CUSTOM];
+
+    struct holder *holders; /* The snapshot's. */
+    struct map holders_by_job;
+    size_t stuck_count;
+    struct group *groups;
+    struct map groups_by_id, lanes, owners, quotas;
+    size_t waiting_count;
+    void **allocations; /* Freed with the plan. */
+    size_t allocation_count;
+};
+
+static inline size_t node_index(const struct plan_state *state, const struct node *node) {
+    return node - state->nodes;
+}
+
+static inline bool group_fits(const struct group *group, const struct node *node,
+                              const struct room *room) {
+    return room_fits(room, group->demand, group->usable[node->equipment]);
+}
+
+/* The job whose turn it is within the group; NULL if its known heads have all started. */
+static inline const struct snapshot_head *group_head(const struct group *group) {
+    bool known = group->source && group->started < group->source->head_count;
+    return known ? &group->source->heads[group->started] : NULL;
+}
+
+/* The latest that a job of this shape ends, if it runs from `start`. */
+static inline int64_t shape_ends_by(const struct shape *shape, int64_t start) {
+    return shape->time_limit ? start + shape->time_limit + shape->stop_grace : NEVER;
+}
+
+/* state.c: loading the snapshot. */
+struct plan_state *state_load(const struct snapshot *snapshot, struct plan_memory *memory);
+void state_free(struct plan_state *state);
+void *state_allocate(struct plan_state *state, size_t count, size_t size);
+void state_add_holder(struct plan_state *state, struct holder *holder, struct tenant *tenants);
+struct holder *state_holder(struct plan_state *state, int64_t job);
+bool descends_from(const struct shape *shape, int64_t job);
+/* The node's scratch room, with only the holders for which `stays` is true. */
+typedef bool holder_test(const struct holder *holder, const void *context);
+struct room *room_beside(struct node *node, holder_test *stays, const void *context);
+/* Whether the holder has any of what the room lacks for the group. */
+bool holds_what_lacks(const struct holder *holder, const struct group *group,
+                      const struct node *node, const struct room *room);
+
+/* match.c: which nodes could hold a job at all. */
+void match_classify_nodes(struct plan_state *state);
+void group_open(struct plan_state *state, const struct shape *shape, struct group *out);
+void group_close(struct group *group);
+bool label_rule_allows(const struct label_rule *rule, const struct inventory *inventory);
+bool has_tools(const struct demand *demand, const struct inventory *inventory);
+uint64_t usable_gpus(const struct demand *demand, const struct inventory *inventory);
+
+/* accounts.c: shares and quotas. */
+struct lane *lane_of(struct plan_state *state, const struct shape *shape);
+void lane_charge(struct lane *lane, const struct demand *demand);
+double owner_share(const struct plan_state *state, const struct owner *owner);
+int64_t quota_wants(const struct demand *demand, size_t kind);
+void quota_count(int64_t amounts[QUOTA_KINDS], const struct demand *demand);
+/* Whose use a quota is tested beside. */
+enum quota_test { BESIDE_NOBODY, BESIDE_STUCK, BESIDE_ANCESTORS, BESIDE_ALL, BESIDE_CLAIMS };
+struct excess {
+    enum scope scope;
+    size_t kind;
+    int64_t limit, used;
+};
+/* Whether the group's next job would pass a limit; `out`, unless NULL, gets the narrowest. */
+bool quota_exceeded(struct plan_state *state, const struct group *group, enum quota_test test,
+                    struct excess *out);
+/* Whether the holder counts against the limit that the group exceeds. */
+bool uses_quota(const struct holder *holder, const struct group *group,
+                const struct excess *excess);
+void quota_claim(const struct group *group, enum scope widest);
+
+/* hang.c: waits that will not end by themselves. */
+void find_stuck_holders(struct plan_state *state);
+void find_hang(struct plan_state *state, struct group *group);
+bool is_stuck_or_ancestor(const struct holder *holder, const void *group);
+
+/* place.c: the best fit. Fills one placement for each rank, or returns false. */
+bool place(struct plan_state *state, const struct group *group, int64_t cache_key,
+           struct placement *out);
+
+/* reserve.c: keeping nodes for jobs that wait, and who may pass them. */
+void reservations_recall(struct plan_state *state);
+void reservations_remember(struct plan_state *state);
+void reserve(struct plan_state *state, struct group *group);
+bool was_overtaken(struct plan_state *state, const struct group *group);
+/* The reservation that keeps the group off a node where it fits, or NULL. */
+const struct reservation *reservation_against(struct plan_state *state, const struct group *group,
+                                              struct node *node);
+uint64_t gpus_for(const struct group *group, const struct node *node);
+void reservations_note_start(struct node *node, const struct holder *holder, uint64_t gpus);
+
+/* order.c: whose turn it is. Calls `take_turn` for one job at a time. */
+enum turn_result { TURN_AGAIN, TURN_DONE, TURN_STOP_PASS };
+typedef enum turn_result turn_taker(void *context, struct group *group);
+bool run_in_order(struct plan_state *state, turn_taker *take_turn, void *context);
+/* Notes that the group's head waits, for the rule that nobody is overtaken for ever. */
+void order_note_waiting(struct plan_state *state, struct group *group);
+void order_remember(struct plan_state *state, bool pass_complete);

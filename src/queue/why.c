@@ -1,0 +1,279 @@
+/* The long answer to "why does my job wait?". */
+#include "queue/words.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+
+enum { MAX_KINDS = 5, MAX_NAMES = 3, MAX_HOLDERS = 8, MAX_AHEAD = 5 };
+
+static json_t *take_text(struct buffer *text) {
+    json_t *json = json_text(text->size ? text->data : NULL);
+    buffer_clear(text);
+    return json;
+}
+
+static json_t *text_of(void (*add)(struct buffer *, const struct demand *),
+                       const struct demand *demand) {
+    struct buffer text = {0};
+    add(&text, demand);
+    return take_text(&text);
+}
+
+/* What keeps the job off a node; the earlier, the nearer the node comes. */
+enum obstacle { NO_OBSTACLE, RESERVED, BUSY, DRAINING, OFFLINE, TOO_SMALL, NO_TOOL, WRONG_LABEL };
+
+/* Nodes that are alike and have the same obstacle, with the nearest of them. */
+struct kind {
+    enum obstacle obstacle;
+    double lack;
+    struct node *nearest;
+    size_t count;
+    const char *names[MAX_NAMES];
+};
+
+static enum obstacle obstacle_on(const struct subject *subject, struct node *node) {
+    const struct group *group = subject->group;
+    if (!set_has(group->capable, node_index(subject->state, node)))
+        return rule_against(group, node->source->inventory)         ? WRONG_LABEL
+               : !has_tools(group->demand, node->source->inventory) ? NO_TOOL
+                                                                    : TOO_SMALL;
+    if (node->source->state != NODE_ONLINE)
+        return node->source->state == NODE_DRAINING ? DRAINING : OFFLINE;
+    if (!group_fits(group, node, &node->free))
+        return BUSY;
+    return reservation_against(subject->state, group, node) ? RESERVED : NO_OBSTACLE;
+}
+
+static json_t *describe_obstacle(const struct subject *subject, const struct kind *kind) {
+    const struct group *group = subject->group;
+    struct node *node = kind->nearest;
+    struct buffer text = {0};
+    if (kind->obstacle == RESERVED) {
+        buffer_add_text(&text, "its free room is kept for a job ahead");
+    } else if (kind->obstacle == DRAINING || kind->obstacle == OFFLINE) {
+        buffer_add_text(&text, kind->obstacle == DRAINING ? "draining" : "offline");
+    } else if (kind->obstacle == BUSY || kind->obstacle == TOO_SMALL) {
+        bool busy = kind->obstacle == BUSY;
+        buffer_add_text(&text, kind->count > 1 ? "at best " : "only ");
+        add_shortage(&text, group, node, busy ? &node->free : room_beside(node, NULL, NULL), busy);
+        buffer_add_text(&text, busy ? " free" : ", even when idle");
+    } else if (kind->obstacle == NO_TOOL) {
+        buffer_add_text(&text, "no ");
+        add_tool(&text, group->demand);
+    } else if (kind->obstacle == WRONG_LABEL) {
+        buffer_add_text(&text, "does not match ");
+        add_label_rule(&text, rule_against(group, node->source->inventory));
+    }
+    return take_text(&text);
+}
+
+static int by_nearness(const void *a, const void *b) {
+    const struct kind *left = a, *right = b;
+    return left->obstacle != right->obstacle ? COMPARE(left->obstacle, right->obstacle)
+           : left->lack != right->lack       ? COMPARE(left->lack, right->lack)
+                                             : COMPARE(left->nearest, right->nearest);
+}
+
+static bool alike(const struct kind *a, const struct kind *b) {
+    const struct inventory *left = a->nearest->source->inventory;
+    const struct inventory *right = b->nearest->source->inventory;
+    /* Machines of one model report slightly different memory. */
+    return a->obstacle == b->obstacle && a->nearest->equipment == b->nearest->equipment &&
+           left->cpus == right->cpus && llabs(left->memory - right->memory) <= left->memory / 50;
+}
+
+static json_t *kind_to_json(const struct subject *subject, const struct kind *kind) {
+    json_t *names = json_array();
+    for (size_t i = 0; i < kind->count && i < MAX_NAMES; i++)
+        json_array_append_new(names, json_text(kind->names[i]));
+    struct buffer has = {0};
+    add_inventory(&has, kind->nearest->source->inventory);
+    return json_pack("{s:I, s:o, s:o, s:o}", "count", (json_int_t)kind->count, "names", names,
+                     "has", take_text(&has), "lacks", describe_obstacle(subject, kind));
+}
+
+/* A kind for each node, the nearest first. */
+static struct kind *rank_nodes(const struct subject *subject) {
+    const struct group *group = subject->group;
+    size_t count = subject->state->snapshot->node_count;
+    struct kind *nodes = xcalloc(count, sizeof *nodes);
+    for (size_t i = 0; i < count; i++) {
+        struct node *node = &subject->state->nodes[i];
+        enum obstacle obstacle = obstacle_on(subject, node);
+        const struct room *room = obstacle == BUSY ? &node->free : room_beside(node, NULL, NULL);
+        nodes[i] =
+            (struct kind){obstacle, room_lacks(room, group->demand, group->usable[node->equipment]),
+                          .nearest = node};
+    }
+    qsort(nodes, count, sizeof *nodes, by_nearness);
+    return nodes;
+}
+
+static void set_node_kinds(json_t *why, const struct subject *subject, const struct kind *nodes) {
+    struct kind kinds[MAX_KINDS];
+    size_t kind_count = 0, others = 0;
+    for (size_t i = 0; i < subject->state->snapshot->node_count; i++) {
+        size_t k = 0;
+        while (k < kind_count && !alike(&kinds[k], &nodes[i]))
+            k++;
+        if (k == MAX_KINDS) {
+            others++;
+            continue;
+        }
+        if (k == kind_count)
+            kinds[kind_count++] = nodes[i];
+        if (kinds[k].count < MAX_NAMES)
+            kinds[k].names[kinds[k].count] = nodes[i].nearest->source->name;
+        kinds[k].count++;
+    }
+    json_t *list = json_array();
+    for (size_t k = 0; k < kind_count; k++)
+        json_array_append_new(list, kind_to_json(subject, &kinds[k]));
+    json_object_set_new(why, "node_kinds", list);
+    json_object_set_new(why, "other_nodes", json_integer((json_int_t)others));
+}
+
+static void append_holder(json_t *list, const struct subject *subject, const struct holder *holder,
+                          const struct node *node) {
+    if (json_array_size(list) == MAX_HOLDERS || !may_name(subject, holder->shape))
+        return;
+    json_array_append_new(
+        list, json_pack("{s:s, s:o, s:o, s:o, s:o, s:s?}", "id", holder->id, "name",
+                        json_text(holder->name), "owner", json_text(holder->shape->owner), "node",
+                        json_text(node ? node->source->name : NULL), "holds",
+                        text_of(add_demand, &holder->shape->demand), "ends_by",
+                        holder->ends_by == NEVER ? NULL : format_time(holder->ends_by).text));
+}
+
+static json_t *list_holders(const struct subject *subject, const struct kind *nodes) {
+    const struct plan_state *state = subject->state;
+    const struct group *group = subject->group;
+    json_t *list = json_array();
+    struct excess excess;
+    if (subject->reason != WAIT_SCHEDULING && subject->reason != WAIT_INFEASIBLE &&
+        quota_exceeded(subject->state, group, BESIDE_ALL, &excess)) {
+        for (size_t i = 0; i < state->snapshot->holder_count; i++) {
+            const struct holder *holder = &state->holders[i];
+            bool placed =
+                holder->placement_count && holder->placements[0].node < state->snapshot->node_count;
+            if (uses_quota(holder, group, &excess))
+                append_holder(list, subject, holder,
+                              placed ? &state->nodes[holder->placements[0].node] : NULL);
+        }
+        return list;
+    }
+    for (size_t i = 0; i < state->snapshot->node_count && subject->reason != WAIT_SCHEDULING; i++) {
+        const struct node *node = nodes[i].nearest;
+        for (const struct tenant *tenant = nodes[i].obstacle == BUSY ? node->tenants : NULL; tenant;
+             tenant = tenant->next)
+            if (holds_what_lacks(tenant->holder, group, node, &node->free))
+                append_holder(list, subject, tenant->holder, node);
+    }
+    return list;
+}
+
+static void append_ahead(json_t *list, const struct group *group, size_t head) {
+    json_array_append_new(
+        list, json_pack("{s:s, s:o, s:i, s:o}", "id", group->source->heads[head].id, "owner",
+                        json_text(group->shape->owner), "priority", group->shape->priority, "needs",
+                        text_of(add_demand, group->demand)));
+}
+
+/* The first job of each shape that is ahead, and then those of its own shape. */
+static json_t *list_ahead(const struct subject *subject) {
+    const struct plan_state *state = subject->state;
+    const struct group *ours = subject->group;
+    json_t *list = json_array();
+    if (ours->hangs || subject->reason == WAIT_SCHEDULING)
+        return list;
+    OWNED(drop_memory) const struct group **line = xcalloc(state->waiting_count + 1, sizeof *line);
+    for (size_t i = 0; i < state->snapshot->group_count; i++)
+        line[state->groups[i].order] = &state->groups[i];
+    for (size_t i = 1; i <= state->waiting_count && i != ours->order; i++)
+        if (json_array_size(list) < MAX_AHEAD &&
+            line[i]->shape->priority >= ours->shape->priority &&
+            may_name(subject, line[i]->shape) && groups_compete(state, ours, line[i]))
+            append_ahead(list, line[i], line[i]->started);
+    int64_t job = subject->question->job ? subject->question->job : NEVER;
+    for (size_t i = ours->started; ours->source && i < ours->source->head_count; i++)
+        if (json_array_size(list) < MAX_AHEAD && ours->source->heads[i].job < job)
+            append_ahead(list, ours, i);
+    return list;
+}
+
+/* With a flag, the suggestion has a command. */
+static void suggest(json_t *list, const struct subject *subject, const char *text, const char *flag,
+                    const char *value) {
+    struct buffer command = {0};
+    if (flag && subject->question->id)
+        buffer_printf(&command, "jobsubmit update %.8s --%s %s", subject->question->id, flag,
+                      value);
+    json_array_append_new(
+        list, json_pack("{s:o, s:o}", "text", json_text(text), "command", take_text(&command)));
+}
+
+/* Whether the job would be feasible with this demand in place of its own. */
+static bool would_be_feasible(const struct subject *subject, struct demand demand) {
+    struct shape shape = *subject->group->shape;
+    shape.demand = demand;
+    struct group group;
+    group_open(subject->state, &shape, &group);
+    find_hang(subject->state, &group);
+    group_close(&group);
+    return !group.hangs;
+}
+
+static void suggest_loosening(json_t *list, const struct subject *subject) {
+    struct demand demand = *subject->group->demand;
+    demand.selector_count = 0;
+    if (subject->group->demand->selector_count && would_be_feasible(subject, demand))
+        suggest(list, subject, "Let it run on any node.", "node-selector", "none");
+    demand = *subject->group->demand;
+    demand.gpu_model = NULL;
+    if (subject->group->demand->gpu_model && would_be_feasible(subject, demand))
+        suggest(list, subject, "Let it use any model of GPU.", "gpu-model", "none");
+}
+
+static json_t *list_suggestions(const struct subject *subject) {
+    const struct group *group = subject->group;
+    json_t *list = json_array();
+    OWNED(drop_memory) char *command = shrinking_command(subject);
+    if (command)
+        json_array_append_new(
+            list, json_pack("{s:s, s:o}", "text",
+                            group->hangs ? "Ask for what it can get." : "Ask for what is free now.",
+                            "command", json_text(command)));
+    if (group->hangs) {
+        suggest_loosening(list, subject);
+        OWNED(explanation_clear) struct explanation explanation = {0};
+        explain_subject(subject, &explanation);
+        if (!json_array_size(list) || subject->reason != WAIT_INFEASIBLE)
+            suggest(list, subject, explanation.hint, NULL, NULL);
+        return list;
+    }
+    const struct reservation *reservation =
+        subject->reason == WAIT_PRIORITY ? reservation_in_the_way(subject) : NULL;
+    if (reservation && backfill_limit(subject, reservation))
+        suggest(list, subject, "If it needs no longer than this, it can use the room meanwhile.",
+                "time-limit", format_duration(backfill_limit(subject, reservation)).text);
+    const struct queue_settings *queue = group->lane->queue;
+    if (subject->reason == WAIT_QUOTA)
+        suggest(list, subject, "Wait for the jobs that use the limit, or cancel one.", NULL, NULL);
+    else if (queue && queue->max_priority > group->shape->priority && position_of(subject) != 1)
+        suggest(list, subject, "Put it ahead of jobs with a lower priority.", "priority",
+                format_amount(queue->max_priority * WHOLE).text);
+    return list;
+}
+
+json_t *plan_why(struct plan *plan, const struct question *question) {
+    OWNED(subject_close) struct subject subject = {0};
+    subject_open(plan, question, &subject);
+    OWNED(drop_memory) struct kind *nodes = rank_nodes(&subject);
+    json_t *why = json_pack("{s:o}", "needs", text_of(add_needs, subject.group->demand));
+    set_node_kinds(why, &subject, nodes);
+    json_object_set_new(why, "holders", list_holders(&subject, nodes));
+    json_object_set_new(why, "ahead", list_ahead(&subject));
+    json_object_set_new(why, "suggestions", list_suggestions(&subject));
+    return why;
+}

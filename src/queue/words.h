@@ -1,0 +1,66 @@
+/* The phrases that explanations are built from. Each adds to `out`. */
+#pragma once
+
+#include "queue/state.h"
+
+/* A question, with the group that it is about. */
+struct subject {
+    struct plan_state *state;
+    const struct question *question;
+    struct group *group;
+    struct group own; /* For a shape that the snapshot lacks. */
+    enum wait_reason reason;
+};
+
+/* explain.c */
+void subject_open(struct plan *plan, const struct question *question, struct subject *out);
+void subject_close(struct subject *subject);
+enum wait_reason group_reason(struct plan_state *state, struct group *group);
+bool is_next_in_group(const struct subject *subject);
+bool may_name(const struct subject *subject, const struct shape *shape);
+/* Of the set's nodes that lack something, now or when idle, the one that lacks least; or NULL. */
+struct node *closest_node(const struct subject *subject, const uint64_t *nodes, bool when_idle);
+void explain_subject(const struct subject *subject, struct explanation *out);
+/* Adds the job if the reader may see it and there is room. */
+void add_blocker(const struct subject *subject, struct strings *blockers, const char *id,
+                 const struct shape *shape);
+/* Of the reservations that keep the job off free room, the one with the longest gap; or NULL. */
+const struct reservation *reservation_in_the_way(const struct subject *subject);
+/* A time limit with which the job would pass it; or 0. */
+int64_t backfill_limit(const struct subject *subject, const struct reservation *reservation);
+
+/* explain_hang.c */
+void explain_hang(const struct subject *subject, struct buffer *message, struct buffer *hint,
+                  struct strings *blockers);
+/* The command that would shrink the job until it fits; NULL if shrinking would not do. */
+char *shrinking_command(const struct subject *subject);
+
+/* position.c */
+int position_of(const struct subject *subject);
+bool groups_compete(const struct plan_state *state, const struct group *a, const struct group *b);
+
+/* Puts ", " or " and " before item `index` of `count`. */
+void add_separator(struct buffer *out, size_t index, size_t count);
+/* "4 GPUs", "16 GiB of memory", "2 licence". */
+void add_amount(struct buffer *out, const struct demand *demand, size_t resource, int64_t amount);
+/* "4 A100 GPUs and 8 CPUs" */
+void add_demand(struct buffer *out, const struct demand *demand);
+/* The same, with " on one node". */
+void add_needs(struct buffer *out, const struct demand *demand);
+/* For each resource that the room lacks, what it has: "1 of 8 GPUs" or, without totals, "1 GPU". */
+void add_shortage(struct buffer *out, const struct group *group, const struct node *node,
+                  const struct room *room, bool with_totals);
+/* "8 CPUs, 32 GiB of memory and 2 GPUs (A100, 40 GiB)" */
+void add_inventory(struct buffer *out, const struct inventory *inventory);
+/* "zone=a", "zone!=a,b" */
+void add_label_rule(struct buffer *out, const struct label_rule *rule);
+/* "conda", "Python 3.12" */
+void add_tool(struct buffer *out, const struct demand *demand);
+/* "1a2b3c4d (resnet)" */
+void add_job(struct buffer *out, const char *id, const char *name);
+/* "Owner ada may use 8 GPUs in queue default" */
+void add_limit(struct buffer *out, const struct group *group, const struct excess *excess);
+/* "8 GPUs", "2 jobs" */
+void add_quota_amount(struct buffer *out, size_t kind, int64_t amount);
+/* The first rule, the job's or its queue's, that rules the node out; or NULL. */
+const struct label_rule *rule_against(const struct group *group, const struct inventory *inventory);
