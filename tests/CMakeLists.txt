@@ -16,3 +16,8 @@ foreach(source ${unit_tests})
     set_target_properties(${test} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     add_test(NAME ${test} COMMAND ${test})
 endforeach()
+
+# Tests put this folder on a worker's LD_LIBRARY_PATH, where it stands in for NVIDIA's library.
+add_library(fake_nvml SHARED fakes/nvml.c)
+set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)

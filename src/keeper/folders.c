@@ -6,13 +6,18 @@
 
 #include "base/files.h"
 
-static bool give_to_account(const struct keeper *keeper, const char *path) {
-    return keeper->uid == geteuid() ||
-           fchownat(keeper->log.folder, path, keeper->uid, keeper->gid, AT_SYMLINK_NOFOLLOW) == 0;
+/* Through a descriptor, so that no link can stand in for the folder. `folder` may be NULL. */
+static bool give_to_account(const struct keeper *keeper, const char *path, struct stat *folder) {
+    if (keeper->uid == geteuid() && !folder)
+        return true;
+    OWNED(drop_fd)
+    int fd = openat(keeper->log.folder, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return fd >= 0 && (keeper->uid == geteuid() || fchown(fd, keeper->uid, keeper->gid) == 0) &&
+           (!folder || fstat(fd, folder) == 0);
 }
 
 bool folders_make(const struct keeper *keeper, const char *path, struct error *err) {
-    if (mkdirat(keeper->log.folder, path, 0700) == 0 && give_to_account(keeper, path))
+    if (mkdirat(keeper->log.folder, path, 0700) == 0 && give_to_account(keeper, path, NULL))
         return true;
     int cause = errno;
     OWNED(drop_memory) char *whole = path_join(keeper->folder, path);
@@ -25,10 +30,8 @@ bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out
     const char *path = json_get_text(keeper->plan, "checkpoint");
     struct stat folder;
     bool made = mkdir(path, 0700) == 0;
-    if ((!made && errno != EEXIST) || !give_to_account(keeper, path) || lstat(path, &folder) != 0)
+    if ((!made && errno != EEXIST) || !give_to_account(keeper, path, &folder))
         return fail_errno(err, "The node cannot make the checkpoint folder %s", path);
-    if (!S_ISDIR(folder.st_mode))
-        return fail(err, ERROR_CONFLICT, "The checkpoint folder %s is not a folder.", path);
     /* This keeps the attempt that made it, should that still run somewhere, from removing it. */
     if (!made)
         utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW);

@@ -10,8 +10,8 @@
 #define SHORTEST_PERIOD 100
 #define USUAL_PERIOD 250
 #define LONGEST_PERIOD SECOND
-/* Rounds, and exact measurements of memory, are spaced to take this share of a CPU. */
-#define THRIFT 100
+/* Rounds, and exact measurements of memory, are followed by a pause of so many times their cost. */
+#define THRIFT 40
 
 /* The runs of one round, which the monitor holds until its end. */
 struct round {
@@ -78,7 +78,7 @@ static void measure_memory(struct run *run, int64_t now) {
         return;
     int64_t cpu_before = own_cpu_time(), memory = tree_exact_memory(&watch->tree);
     bool may_be_over = run->memory_limit && watch->tree.memory > run->memory_limit;
-    watch->measure_at = now + thrifty_pause(cpu_before) / (may_be_over ? 10 : 1);
+    watch->measure_at = now + thrifty_pause(cpu_before) / (may_be_over ? 4 : 1);
     watch->unmeasured = false;
     watch->peak_memory = max_i64(watch->peak_memory, memory);
 }
