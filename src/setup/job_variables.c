@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "base/files.h"
-#include "base/process.h"
-#include "base/text.h"
 #include "runtime_env/variables.h"
 
 /* Whether `part` stands whole in a list such as PATH or CFLAGS. */
@@ -39,11 +36,6 @@ static void set_templates_aside(const json_t *request, const json_t *env_vars,
         json_object_del(variables->all, name);
         json_object_set(variables->all, name,
                         json_object_get(json_object_get(request, "inherited"), name));
-    }
-    if (json_object_get(variables->templates, "PATH")) {
-        OWNED(drop_memory) char *cli = program_beside("jobsubmit");
-        OWNED(drop_memory) char *folder = path_parent(cli);
-        keep_on_list(variables->all, "PATH", folder, false);
     }
 }
 
