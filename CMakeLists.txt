@@ -47,7 +47,7 @@ add_folder(service USES protocol package queue store PkgConfig::uuid)
 add_folder(api USES service ALONE PkgConfig::libmicrohttpd)
 add_folder(server PROGRAM jobsubmit-server USES api)
 add_folder(worker PROGRAM jobsubmit-worker USES protocol client PkgConfig::uuid ${CMAKE_DL_LIBS})
-add_folder(keeper PROGRAM jobsubmit-keeper USES protocol)
+add_folder(keeper PROGRAM jobsubmit-keeper USES protocol package)
 add_folder(setup PROGRAM jobsubmit-setup USES protocol package runtime_env client)
 add_folder(cli PROGRAM jobsubmit USES package runtime_env client PkgConfig::uuid)
 

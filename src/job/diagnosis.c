@@ -193,18 +193,18 @@ static const char *without_severity(const char *line) {
     return line + strspn(line, " ");
 }
 
-char *diagnose_cause(const char *log_tail) {
+char *diagnose_cause(const char *kind, const char *log_tail) {
     OWNED(strings_clear) struct strings lines = {0};
     strings_split(&lines, log_tail, '\n');
     struct range range;
     const char *cause = NULL;
-    if (find_installer_error(&lines, &range) && !starts_traceback(lines.items[0])) {
+    if (text_equal(kind, "setup") && find_installer_error(&lines, &range)) {
         size_t at = range.first + !is_installer_error(lines.items[range.first]);
         /* uv's first line is the same for every request that it cannot satisfy. */
         at += at + 1 < lines.count && strstr(lines.items[at], "No solution found") &&
               strstr(lines.items[at + 1], "cause:");
         cause = without_severity(lines.items[at]);
-    } else {
+    } else if (text_equal(kind, "exit")) {
         for (size_t at = 0; at < lines.count; at++) {
             if (starts_traceback(lines.items[at]))
                 cause = without_label(lines.items[exception_line(&lines, at)]);

@@ -17,7 +17,7 @@ struct evidence {
     char *(*find)(void *context, const char *name);
     char *(*read_start)(void *context, const char *path, bool *executable);
     void *context;
-    /* Likewise optional: as package_ignoring_rule, for a path in the working dir. */
+    /* Likewise optional: the ignore rule that covers a path, as ".gitignore, line 3 (data/)". */
     char *(*ignored_by)(void *context, const char *path);
 };
 
@@ -26,5 +26,6 @@ struct evidence {
 char *diagnose_log_tail(const struct evidence *evidence);
 /* NULL if no rule matches. */
 char *diagnose_hint(const struct evidence *evidence);
-/* The one line of a log tail that names the cause (an exception, an installer's error), or NULL. */
-char *diagnose_cause(const char *log_tail);
+/* The one line of a log tail that names the cause (an exception, or for the kind "setup" an
+ * installer's error), or NULL. */
+char *diagnose_cause(const char *kind, const char *log_tail);

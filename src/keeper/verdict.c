@@ -12,6 +12,7 @@
 #include "job/diagnosis.h"
 #include "keeper/beneath.h"
 #include "keeper/cgroup.h"
+#include "keeper/ignored.h"
 
 #define EVIDENCE_SIZE (64 * KIB)
 
@@ -81,6 +82,19 @@ static char *read_in_view(void *context, const char *path, bool *executable) {
     return buffer_take(&start);
 }
 
+static char *ignored_in_view(void *context, const char *path) {
+    const struct view *view = context;
+    return ignored_by_rule(view->root, path, view->owner);
+}
+
+/* "The job exited with code 1: KeyError: 'lr'" */
+static char *with_cause(const struct verdict *verdict, const char *tail) {
+    OWNED(drop_memory)
+    char *cause = text_equal(verdict->kind, "exit") ? diagnose_cause("exit", tail) : NULL;
+    return cause ? xasprintf("%.*s: %s", (int)strlen(verdict->message) - 1, verdict->message, cause)
+                 : xstrdup(verdict->message);
+}
+
 static json_t *masked(const struct keeper *keeper, const char *text, size_t limit) {
     OWNED(drop_memory) char *safe = mask_text(&keeper->secrets, text);
     if (safe && strlen(safe) > limit)
@@ -105,15 +119,17 @@ static json_t *failure_to_json(const struct keeper *keeper, const struct verdict
                                 .spec = keeper->spec,
                                 .find = find_in_view,
                                 .read_start = read_in_view,
+                                .ignored_by = ignored_in_view,
                                 .context = &(struct view){root, keeper->uid}};
     OWNED(drop_memory) char *hint = xstrdup(verdict->hint);
     if (!hint && !verdict->node_fault)
         hint = diagnose_hint(&evidence);
     OWNED(drop_memory)
     char *tail = verdict->log_tail ? xstrdup(verdict->log_tail) : diagnose_log_tail(&evidence);
+    OWNED(drop_memory) char *message = with_cause(verdict, tail);
     return json_pack("{s:s, s:o, s:o, s:o}", "kind", verdict->kind, "message",
-                     masked(keeper, verdict->message, 2 * KIB), "hint",
-                     masked(keeper, hint, 2 * KIB), "log_tail", masked(keeper, tail, 4 * KIB));
+                     masked(keeper, message, 2 * KIB), "hint", masked(keeper, hint, 2 * KIB),
+                     "log_tail", masked(keeper, tail, 4 * KIB));
 }
 
 json_t *verdict_to_entry(const struct keeper *keeper, const struct verdict *verdict,

@@ -93,7 +93,7 @@ static json_t *describe_failure(const json_t *request, const struct error *err,
                                 .spec = json_object_get(request, "spec")};
     OWNED(drop_memory) char *tail = diagnose_log_tail(&evidence);
     OWNED(drop_memory) char *hint = diagnose_hint(&evidence);
-    OWNED(drop_memory) char *cause = diagnose_cause(tail);
+    OWNED(drop_memory) char *cause = diagnose_cause(evidence.kind, tail);
     OWNED(drop_memory)
     char *message = cause ? xasprintf("%.*s: %s", (int)strlen(sentence) - 1, sentence, cause)
                           : xstrdup(sentence);

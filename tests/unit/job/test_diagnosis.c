@@ -46,7 +46,7 @@ static void test_log_tail(void **state) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct evidence evidence = evidence_of(cases[i].kind, cases[i].output);
         OWNED(drop_memory) char *tail = diagnose_log_tail(&evidence);
-        OWNED(drop_memory) char *cause = diagnose_cause(tail);
+        OWNED(drop_memory) char *cause = diagnose_cause(evidence.kind, tail);
         if (!text_equal(tail, cases[i].tail) || !text_equal(cause, cases[i].cause))
             fail_msg("%s: got \"%s\" and \"%s\"", cases[i].name, tail, cause ? cause : "(null)");
     }
@@ -108,7 +108,7 @@ static void test_any_bytes_give_bounded_text(void **state) {
         OWNED(drop_memory) char *tail = diagnose_log_tail(&evidence);
         assert_true(strlen(tail) <= 4096 && text_is_utf8(tail, strlen(tail)));
         assert_null(strpbrk(tail, "\033\r"));
-        free(diagnose_cause(tail));
+        free(diagnose_cause(evidence.kind, tail));
         if (round < 20)
             free(diagnose_hint(&evidence));
     }
