@@ -71,11 +71,6 @@ static void note_segment(struct log_writer *writer) {
     roll_tail(writer);
 }
 
-static void close_segment(struct log_writer *writer) {
-    drop_fd(&writer->fd);
-    writer->fd = -1;
-}
-
 static bool open_segment(struct log_writer *writer) {
     writer->fd = openat(writer->folder, segment_name(writer->segment + 1).text,
                         O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -90,7 +85,7 @@ static bool open_segment(struct log_writer *writer) {
 static bool write_frame(struct log_writer *writer, enum log_stream stream, const char *data,
                         size_t size) {
     if (writer->segment_size >= segment_capacity(writer))
-        close_segment(writer);
+        drop_fd(&writer->fd);
     if (writer->fd < 0 && !open_segment(writer))
         return false;
     char header[LOG_FRAME_HEADER];
@@ -106,7 +101,7 @@ void log_writer_add(struct log_writer *writer, enum log_stream stream, const cha
         size_t part = (size_t)min_i64((int64_t)size, min_i64(segment_capacity(writer), 64 * KIB));
         if (!write_frame(writer, stream, data, part)) {
             /* A cut frame ends its segment; the next one's offsets tell readers of the gap. */
-            close_segment(writer);
+            drop_fd(&writer->fd);
             writer->truncated = true;
         }
         writer->offsets.of[stream] += (int64_t)part;
@@ -118,7 +113,7 @@ void log_writer_add(struct log_writer *writer, enum log_stream stream, const cha
 }
 
 void log_writer_close(struct log_writer *writer) {
-    close_segment(writer);
+    drop_fd(&writer->fd);
     free(TAKE(writer->tail));
 }
 

@@ -3,5 +3,5 @@
 
 /* Threads' bodies, given the worker: for the folders of forgotten runs, and for the checkpoint
  * folders that no job refers to any more. */
-void *janitor_run(void *worker);
-void *janitor_run_checkpoints(void *worker);
+void *janitor_run(void *context);
+void *janitor_run_checkpoints(void *context);

@@ -2,5 +2,5 @@
 #pragma once
 
 /* Threads' bodies, given the worker. */
-void *monitor_run(void *worker);
-void *monitor_run_gpu_meter(void *worker);
+void *monitor_run(void *context);
+void *monitor_run_gpu_meter(void *context);

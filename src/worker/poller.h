@@ -4,6 +4,6 @@
 #include "worker/link.h"
 
 /* A thread's body, given its link. If the first join is refused, it fails the worker. */
-void *poller_run(void *link);
+void *poller_run(void *context);
 /* Tells a server that this worker is stopping. */
 void poller_leave(struct worker *worker);

@@ -10,4 +10,4 @@ struct reporter {
 };
 
 /* A thread's body, given its struct reporter. */
-void *reporter_run(void *reporter);
+void *reporter_run(void *context);

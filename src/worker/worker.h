@@ -77,4 +77,5 @@ void worker_stop(struct worker *worker);
 /* HOLD_LOCK holds the lock until the end of its block. */
 struct worker *worker_lock(struct worker *worker);
 void worker_unlock(struct worker **worker);
-#define HOLD_LOCK(whose) OWNED(worker_unlock) struct worker *locked_ = worker_lock(whose)
+#define HOLD_LOCK(whose)                                                                           \
+    __attribute__((unused)) OWNED(worker_unlock) struct worker *locked_ = worker_lock(whose)
