@@ -173,6 +173,8 @@ static char *join_within_limit(const struct strings *lines, struct range range, 
 char *diagnose_log_tail(const struct evidence *evidence) {
     OWNED(strings_clear) struct strings lines = {0};
     diagnosis_lines(evidence, &lines);
+    if (!lines.items)
+        return xstrdup("");
     struct range range;
     if ((text_equal(evidence->kind, "setup") && find_installer_error(&lines, &range)) ||
         (text_equal(evidence->kind, "exit") && find_traceback(&lines, &range)))

@@ -10,6 +10,7 @@ struct build {
     const json_t *locked; /* The packages of the lock to install, or NULL to resolve. */
     json_t *variables;    /* The installers'. */
     struct buffer *output;
+    int downloads; /* Keeps the installers' caches from being removed. */
 };
 
 /* The variables that every installer gets. */

@@ -16,6 +16,7 @@
 
 /* Held, briefly, to take an entry or to decide that one goes. */
 #define ENTRIES_TURN "environments"
+#define DOWNLOADS_LOCK CACHE_DOWNLOADS ".lock"
 #define RECORD "record.json"
 
 static char *key_path(const char *cache_dir, const char *key) {
@@ -198,7 +199,7 @@ static void choose_victims(const struct cache *cache, struct strings *victims) {
 }
 
 static int lock_downloads(const struct cache *cache, int operation) {
-    OWNED(drop_memory) char *path = path_join(cache->folder, CACHE_DOWNLOADS ".lock");
+    OWNED(drop_memory) char *path = path_join(cache->folder, DOWNLOADS_LOCK);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd >= 0 && flock(fd, operation) != 0)
         drop_fd(&fd);
@@ -207,6 +208,14 @@ static int lock_downloads(const struct cache *cache, int operation) {
 
 int cache_hold_downloads(const struct cache *cache) {
     return lock_downloads(cache, LOCK_SH);
+}
+
+/* Measuring them takes long, and is worth it only after an eviction, or now and then. */
+static bool downloads_are_due(const struct cache *cache) {
+    OWNED(drop_memory) char *path = path_join(cache->folder, DOWNLOADS_LOCK);
+    struct stat info;
+    return stat(path, &info) == 0 && clock_now() - info.st_mtime * SECOND > HOUR &&
+           utimensat(AT_FDCWD, path, NULL, 0) == 0;
 }
 
 static void trim_downloads(const struct cache *cache) {
@@ -228,16 +237,13 @@ bool cache_tidy(const struct cache *cache, struct error *err) {
     /* Another setup may be removing the same; what stays is tried again after the next build. */
     for (size_t i = 0; i < victims.count; i++)
         tree_remove(victims.items[i], &(struct error){0});
-    /* Downloads outgrow the environments only as those are removed, so only then are they measured.
-     */
-    if (victims.count)
+    if (victims.count || downloads_are_due(cache))
         trim_downloads(cache);
     return true;
 }
 
 bool cache_verify(const char *prefix, bool *retired, struct error *err) {
     OWNED(drop_memory) char *folder = path_parent(prefix);
-    OWNED(drop_memory) char *path = path_join(folder, RECORD);
     OWNED(drop_json) json_t *record = read_record(folder);
     const char *built = json_get_text(record, "fingerprint");
     *retired = built && !text_equal(built, tree_summarise(prefix).fingerprint.hex);

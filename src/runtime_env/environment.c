@@ -31,6 +31,7 @@ static void preparation_clear(struct preparation *preparation) {
 
 static void build_clear(struct build *build) {
     json_decref(build->variables);
+    drop_fd(&build->downloads);
 }
 
 static struct build build_for(struct preparation *preparation) {
@@ -39,7 +40,8 @@ static struct build build_for(struct preparation *preparation) {
                           .prefix = preparation->entry.prefix,
                           .locked = json_object_get(preparation->lock, "packages"),
                           .variables = build_variables(preparation->request, &preparation->recipe),
-                          .output = &preparation->out->output};
+                          .output = &preparation->out->output,
+                          .downloads = cache_hold_downloads(&preparation->cache)};
 }
 
 static bool activate(const struct recipe *recipe, const char *prefix, const json_t *declared,
@@ -76,7 +78,6 @@ static bool build_entry(struct preparation *preparation, json_t **packages, stru
     const struct recipe *recipe = &preparation->recipe;
     if (!cache_begin(&preparation->cache, &preparation->entry, err))
         return false;
-    OWNED(drop_fd) int downloads = cache_hold_downloads(&preparation->cache);
     OWNED(build_clear) struct build build = build_for(preparation);
     if (!(recipe->conda.dependencies ? conda_create(&build, err) : pip_make_venv(&build, err)))
         return false;
@@ -170,7 +171,9 @@ static bool attach_projects(struct preparation *preparation, json_t *variables, 
     const json_t *projects = json_object_get(preparation->entry.facts, "projects");
     if (!json_array_size(projects))
         return true;
-    OWNED(drop_fd) int downloads = cache_hold_downloads(&preparation->cache);
+    /* Each of these builds adds to the installer's cache. */
+    if (!cache_tidy(&preparation->cache, err))
+        return false;
     OWNED(build_clear) struct build build = build_for(preparation);
     return activate(build.recipe, build.prefix, NULL, build.variables, err) &&
            layer_attach(&build, projects, variables, &preparation->out->bin_folders, err);

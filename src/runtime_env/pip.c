@@ -294,8 +294,9 @@ bool pip_install(const struct build *build, struct error *err) {
         return sync_project(build, &installation, err);
     if (build_wants_fresh_indexes(build))
         strings_add(&installation.for_uv, "--refresh");
-    /* With one hash pip wants them all, and so every version is pinned already. */
-    if (build->recipe->scan.has_hashes)
+    /* With one hash pip wants them all, and so every version is pinned already. That would rule out
+     * what "uv export" writes, hashes beside "-e ."; uv then checks those that are given. */
+    if (build->recipe->scan.has_hashes && !build->recipe->scan.has_projects)
         json_object_set_new(installation.settings, "require-hashes", json_array());
     else if (!add_constraints(build, &installation, err))
         return false;

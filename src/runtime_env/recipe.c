@@ -59,7 +59,11 @@ static bool read_pip(const json_t *runtime_env, struct recipe *recipe, struct er
     const char *file = json_get_text(runtime_env, "pip");
     if (file) {
         recipe->file = file;
-        return requirements_scan_file(&recipe->scan, file, err);
+        if (!requirements_scan_file(&recipe->scan, file, err))
+            return false;
+        if (!recipe->scan.files[0].text[strspn(recipe->scan.files[0].text, "\n")])
+            strings_addf(&recipe->scan.warnings, "%s is empty, so nothing is installed.", file);
+        return true;
     }
     OWNED(strings_clear) struct strings lines = {0};
     json_get_strings(runtime_env, "pip", &lines);

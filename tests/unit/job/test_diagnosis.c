@@ -59,7 +59,7 @@ static void test_a_deep_traceback_keeps_both_ends(void **state) {
     for (int i = 0; i < 1000; i++)
         buffer_printf(&output, "  File \"t.py\", line %d, in f\n", i);
     buffer_add_text(&output, "RecursionError: too deep\n");
-    struct evidence evidence = evidence_of("exit", output.data);
+    struct evidence evidence = evidence_of("exit", buffer_text(&output));
     OWNED(drop_memory) char *tail = diagnose_log_tail(&evidence);
     assert_in_range(strlen(tail), 4000, 4096);
     assert_contains(tail, "last):\n  File \"t.py\", line 0,");
@@ -73,7 +73,7 @@ static void test_a_survived_traceback_is_no_cause(void **state) {
     buffer_add_text(&output, TRACEBACK("ModuleNotFoundError: No module named 'apex'\n"));
     for (int i = 0; i < 500; i++)
         buffer_printf(&output, "step %d\n", i);
-    struct evidence evidence = evidence_of("exit", output.data);
+    struct evidence evidence = evidence_of("exit", buffer_text(&output));
     OWNED(drop_memory) char *tail = diagnose_log_tail(&evidence);
     assert_true(text_starts_with(tail, "step 480\n"));
     assert_null(diagnose_hint(&evidence));
@@ -104,7 +104,7 @@ static void test_any_bytes_give_bounded_text(void **state) {
         OWNED(buffer_clear) struct buffer output = {0};
         for (int i = rand_r(&seed) % (round % 10 ? 20 : 5000); i >= 0; i--)
             buffer_add_text(&output, pieces[rand_r(&seed) % COUNT_OF(pieces)]);
-        struct evidence evidence = evidence_of(round % 2 ? "exit" : "setup", output.data);
+        struct evidence evidence = evidence_of(round % 2 ? "exit" : "setup", buffer_text(&output));
         OWNED(drop_memory) char *tail = diagnose_log_tail(&evidence);
         assert_true(strlen(tail) <= 4096 && text_is_utf8(tail, strlen(tail)));
         assert_null(strpbrk(tail, "\033\r"));

@@ -50,9 +50,9 @@ static bool serves(const struct cache *cache, const char *key) {
 static void test_the_least_recently_used_go_once_nobody_uses_them(void **state) {
     OWNED(fixture_clear) struct fixture fixture = fixture_in(*state, 2 * MIB + 500 * KIB);
     const struct cache *cache = &fixture.cache;
-    OWNED(drop_memory) char *first = build(cache, "first", 1);
+    free(build(cache, "first", 1));
     OWNED(drop_memory) char *second = build(cache, "second", 2);
-    OWNED(drop_memory) char *third = build(cache, "third", 3);
+    free(build(cache, "third", 3));
     OWNED(drop_memory) char *half_built = build(cache, NULL, 0);
     struct error err;
     assert_true(serves(cache, "first"));

@@ -100,6 +100,7 @@ static void test_precheck(void **state) {
         {"-r /on/the/node.txt\n-r ${X}\na @ git+https://h/a\n${W}/a.whl", "{\"pip\": \"f.yml\"}",
          NULL, NULL},
         {"", "{\"pip\": [\"a\", \"./b.whl\"]}", NULL, "line 2: there is no ./b.whl"},
+        {" \n", "{\"pip\": \"f.yml\"}", NULL, "f.yml is empty"},
         {"", "{\"project\": \".\"}", "no pyproject.toml", NULL},
         {"dependancies: [a]", "{\"conda\": \"f.yml\"}", "Did you mean 'dependencies'", NULL},
         {"dependencies:\n- python: 3.11", "{\"conda\": \"f.yml\"}", "f.yml: Item 1", NULL},
