@@ -30,3 +30,26 @@ function(add_folder name)
         install(TARGETS ${FOLDER_PROGRAM})
     endif()
 endfunction()
+
+# embed_files(FOLDER GROUP GLOB [GROUP GLOB ...]) compiles files into a folder's library, and
+# declares them in "FOLDER/embedded.h".
+function(embed_files name)
+    set(root ${PROJECT_BINARY_DIR}/generated/${name})
+    set(output ${root}/${name}/embedded)
+    while(ARGN)
+        list(POP_FRONT ARGN group glob)
+        file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${glob})
+        list(APPEND inputs ${files})
+        list(APPEND groups ${group})
+        list(JOIN files "|" files)
+        list(APPEND definitions "-D${group}=${files}")
+    endwhile()
+    list(JOIN groups "|" groups)
+    add_custom_command(
+        OUTPUT ${output}.c BYPRODUCTS ${output}.h DEPENDS ${inputs} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+        COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DGROUPS=${groups} ${definitions}
+                -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+        COMMENT "Embedding files in ${name}" VERBATIM)
+    target_sources(${name} PRIVATE ${output}.c)
+    target_include_directories(${name} PUBLIC ${root})
+endfunction()

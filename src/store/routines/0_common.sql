@@ -1,0 +1,65 @@
+-- What all routines share. Times and durations cross to C as milliseconds.
+
+CREATE FUNCTION ms(t timestamptz) RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT floor(date_part('epoch', t) * 1000)::bigint
+$$;
+
+CREATE FUNCTION millis(n double precision) RETURNS interval LANGUAGE sql IMMUTABLE AS $$
+    SELECT n * interval '1 millisecond'
+$$;
+
+CREATE FUNCTION seconds(n text) RETURNS interval LANGUAGE sql IMMUTABLE AS $$
+    SELECT n::double precision * interval '1 second'
+$$;
+
+CREATE FUNCTION rfc3339(t timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT to_char(t AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')
+$$;
+
+-- From a JSON array of integers.
+CREATE FUNCTION bigints(list text) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    SELECT translate(list, '[]', '{}')::bigint[]
+$$;
+
+-- Tells the calling server what has changed (service/wakeups.h); it acts once the call commits.
+CREATE FUNCTION announce(topics text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF topics <> '' THEN
+        RAISE INFO USING ERRCODE = 'JS000', MESSAGE = topics;
+    END IF;
+END $$;
+
+CREATE FUNCTION topics(kind text, keys bigint[]) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN cardinality(keys) > 0
+                THEN kind || array_to_string(keys, ' ' || kind) || ' ' ELSE '' END
+$$;
+
+-- Undoes the call, and becomes the user's error.
+CREATE FUNCTION refuse(status integer, code text, message text, field text DEFAULT '')
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE USING ERRCODE = 'JS' || status, MESSAGE = message, HINT = code, COLUMN = field;
+END $$;
+
+CREATE FUNCTION failure(kind text, message text, hint text) RETURNS json LANGUAGE sql STABLE AS $$
+    SELECT json_build_object('kind', kind, 'message', message, 'hint', hint,
+                             'log_tail', NULL, 'rank', NULL)
+$$;
+
+-- When a job that ended at that time expires by its own `keep`; null if it has none.
+CREATE FUNCTION expiry(spec json, finished_at timestamptz)
+RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN spec->>'keep' = 'none' THEN 'infinity'
+                ELSE finished_at + seconds(spec->>'keep') END
+$$;
+
+-- The offset of a point of a log in some of its streams: a bit for stdout, stderr and setup.
+CREATE FUNCTION log_offset(point bigint[], streams integer DEFAULT 7)
+RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
+    SELECT point[1] * (streams & 1) + point[2] * (streams >> 1 & 1) + point[3] * (streams >> 2 & 1)
+$$;
+
+CREATE FUNCTION slots(gpus bigint) RETURNS json LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN gpus = 0 THEN '[]' ELSE to_json(ARRAY(
+        SELECT slot FROM generate_series(0, 63) slot WHERE gpus >> slot & 1 = 1)) END
+$$;

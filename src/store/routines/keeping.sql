@@ -1,0 +1,139 @@
+-- Packages, and forgetting whatever has expired. Each call removes a small batch.
+
+-- Gives the owner the package: the bytes already stored under its id, else the blob `uploaded`.
+-- False if there is neither.
+CREATE FUNCTION add_package(package_id text, whose text, bytes bigint, uploaded bigint)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    stored bigint;
+BEGIN
+    PERFORM pg_advisory_xact_lock(4, hashtext(package_id));
+    stored := coalesce((SELECT blob FROM packages WHERE id = package_id LIMIT 1), uploaded);
+    IF stored IS NULL THEN
+        RETURN false;
+    END IF;
+    UPDATE blobs SET loose_since = NULL WHERE key = stored;
+    INSERT INTO packages VALUES (package_id, whose, stored, bytes)
+    ON CONFLICT (id, owner) DO UPDATE SET used_at = now();
+    RETURN true;
+END $$;
+
+-- Leaves the logs, which may be large, to forget_logs().
+CREATE FUNCTION forget_jobs(keys bigint[]) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    j jobs;
+BEGIN
+    WITH gone AS (DELETE FROM ended WHERE job = ANY(keys) RETURNING job)
+    SELECT array_agg(job) INTO keys FROM gone;
+    FOR j IN DELETE FROM jobs WHERE key = ANY(keys) RETURNING * LOOP
+        IF j.ancestors IS NOT NULL THEN
+            DELETE FROM lineage WHERE ancestor = ANY(j.ancestors) AND job = j.key;
+        END IF;
+        DELETE FROM job_metadata m USING json_each_text(j.spec->'metadata') pair
+        WHERE m.name = pair.key AND m.value = pair.value AND m.job = j.key;
+    END LOOP;
+    WITH gone AS (DELETE FROM runs WHERE job = ANY(keys) RETURNING key, log_end)
+    INSERT INTO forgotten_logs SELECT key FROM gone WHERE log_offset(log_end) > 0;
+    DELETE FROM events WHERE job = ANY(keys);
+    DELETE FROM idempotency_keys WHERE job = ANY(keys);
+    DELETE FROM job_packages WHERE job = ANY(keys);
+    DELETE FROM job_locks WHERE job = ANY(keys);
+    RETURN coalesce(cardinality(keys), 0);
+END $$;
+
+CREATE FUNCTION delete_job(target bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF forget_jobs(ARRAY[target]) = 0 AND EXISTS (SELECT FROM jobs WHERE key = target) THEN
+        PERFORM refuse(409, 'job_is_live', 'This job has not ended; cancel it first.');
+    END IF;
+END $$;
+
+CREATE FUNCTION has_live_relatives(target bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM lineage d
+                   WHERE d.ancestor = target AND (SELECT true FROM live WHERE job = d.job))
+        OR EXISTS (SELECT FROM live
+                   WHERE job = ANY((SELECT ancestors FROM jobs WHERE key = target)::bigint[]))
+$$;
+
+-- `keep` is --keep-jobs, or 0 for ever. A job stays while an ancestor, which may yet ask how it
+-- ended, or a descendant is live.
+CREATE FUNCTION forget_expired_jobs(keep bigint) RETURNS integer LANGUAGE sql AS $$
+    SELECT forget_jobs(ARRAY(
+        (SELECT job FROM ended WHERE expires_at <= now() AND NOT has_live_relatives(job)
+         ORDER BY expires_at LIMIT 250)
+        UNION ALL
+        (SELECT job FROM ended
+         WHERE keep > 0 AND expires_at IS NULL AND finished_at <= now() - millis(keep)
+           AND NOT has_live_relatives(job)
+         ORDER BY finished_at LIMIT 250)))
+$$;
+
+CREATE FUNCTION forget_logs() RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    forgotten bigint;
+    work integer := 0;
+    bytes bigint := 0;
+    size integer;
+    chunk bigint;
+BEGIN
+    FOR forgotten IN SELECT run FROM forgotten_logs ORDER BY run LIMIT 500 LOOP
+        FOR chunk, size IN SELECT end_position, octet_length(frames) FROM log_chunks
+                           WHERE run = forgotten ORDER BY end_position LOOP
+            DELETE FROM log_chunks WHERE run = forgotten AND end_position = chunk;
+            work := work + 1;
+            bytes := bytes + size;
+            IF work >= 5000 OR bytes >= 64 << 20 THEN
+                RETURN work;
+            END IF;
+        END LOOP;
+        DELETE FROM forgotten_logs WHERE run = forgotten;
+        work := work + 1;
+    END LOOP;
+    RETURN work;
+END $$;
+
+CREATE FUNCTION forget_packages(keep bigint) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    p packages;
+    work integer := 0;
+BEGIN
+    FOR p IN SELECT * FROM packages k
+             WHERE keep > 0 AND used_at < now() - millis(keep)
+               AND NOT EXISTS (SELECT FROM job_packages WHERE package = k.id AND owner = k.owner)
+             LIMIT 100 FOR UPDATE SKIP LOCKED
+    LOOP
+        -- Look again, now that no submission or upload can come between.
+        CONTINUE WHEN NOT pg_try_advisory_xact_lock(4, hashtext(p.id));
+        CONTINUE WHEN EXISTS (SELECT FROM job_packages WHERE package = p.id AND owner = p.owner);
+        DELETE FROM packages WHERE id = p.id AND owner = p.owner;
+        UPDATE blobs SET loose_since = '-infinity'
+        WHERE key = p.blob AND NOT EXISTS (SELECT FROM packages WHERE id = p.id);
+        work := work + 1;
+    END LOOP;
+    RETURN work;
+END $$;
+
+-- No upload takes a day, so one that is loose for so long was given up.
+CREATE FUNCTION forget_blobs() RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    loose bigint := (SELECT key FROM blobs WHERE loose_since < now() - interval '1 day' LIMIT 1);
+BEGIN
+    DELETE FROM blob_chunks WHERE blob = loose AND number = ANY(ARRAY(
+        SELECT number FROM blob_chunks WHERE blob = loose LIMIT 64));
+    IF NOT FOUND THEN
+        DELETE FROM blobs WHERE key = loose;
+    END IF;
+    RETURN (loose IS NOT NULL)::integer;
+END $$;
+
+CREATE FUNCTION forget_locks(ttl bigint) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    keys bigint[] := ARRAY(
+        SELECT key FROM locks k
+        WHERE ttl > 0 AND created_at < now() - millis(ttl) - interval '1 hour'
+          AND NOT EXISTS (SELECT FROM job_locks WHERE lock = k.key)
+        LIMIT 500 FOR UPDATE SKIP LOCKED);
+BEGIN
+    DELETE FROM locks WHERE key = ANY(keys);
+    RETURN cardinality(keys);
+END $$;

@@ -1,0 +1,119 @@
+-- The lease, and the writes that only its holder may make.
+
+-- Renews the lease of term `held`, or takes a free one; gives the caller's term, or 0. A lease is
+-- free at once when its holder's connection is gone, since the term keeps the holder out.
+CREATE FUNCTION keep_lease(held bigint, length bigint) RETURNS bigint LANGUAGE sql AS $$
+    WITH kept AS (
+        UPDATE leader
+        SET term = CASE WHEN term = held AND expires_at > now() THEN term ELSE term + 1 END,
+            backend = pg_backend_pid(), expires_at = now() + millis(length)
+        WHERE term = held OR expires_at <= now()
+           OR NOT EXISTS (SELECT FROM pg_stat_get_activity(backend))
+        RETURNING term)
+    SELECT coalesce(max(term), 0) FROM kept
+$$;
+
+-- The share lock keeps the term from changing until the caller commits.
+CREATE FUNCTION check_term(held bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM leader WHERE term = held FOR SHARE;
+    IF NOT FOUND THEN
+        PERFORM refuse(409, 'not_leader', 'Another server has taken over scheduling.');
+    END IF;
+END $$;
+
+-- `starts` is [{"job", "shape", "node", "revision", "gpus"}]. A start whose job or node has
+-- changed since it was planned is left out; gives how many were made.
+CREATE FUNCTION assign_jobs(held bigint, starts json) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    keys bigint[];
+    told bigint[];
+BEGIN
+    PERFORM check_term(held);
+    WITH valid AS MATERIALIZED (
+        SELECT s.job, l.attempt + 1 AS attempt, s.gpus, n.key AS node, n.name, n.session
+        FROM json_to_recordset(starts)
+                 AS s (job bigint, shape bigint, node bigint, revision bigint, gpus bigint),
+             LATERAL (SELECT * FROM nodes WHERE key = s.node OFFSET 0) n,
+             LATERAL (SELECT * FROM live WHERE job = s.job OFFSET 0 FOR UPDATE SKIP LOCKED) l
+        WHERE l.ready AND l.shape = s.shape
+          AND n.revision = s.revision AND NOT n.draining AND NOT n.departed),
+    made AS (
+        INSERT INTO runs (job, attempt, rank, node, node_name, session, gpus)
+        SELECT job, attempt, 0, node, name, session, gpus FROM valid)
+    SELECT array_agg(job), array_agg(DISTINCT node) INTO keys, told FROM valid;
+
+    PERFORM clear_warnings(keys);
+    WITH placed AS (
+        UPDATE live SET state = 'preparing', attempt = attempt + 1, deadline = NULL
+        WHERE job = ANY(keys) RETURNING job, attempt)
+    INSERT INTO events (job, type, data)
+    SELECT p.job, 'job.preparing', json_build_object('attempt', p.attempt, 'node_names', ARRAY(
+        SELECT node_name FROM runs r WHERE r.job = p.job AND r.attempt = p.attempt ORDER BY rank))
+    FROM placed p;
+    PERFORM announce(topics('n', told) || topics('j', keys));
+    RETURN coalesce(cardinality(keys), 0);
+END $$;
+
+CREATE FUNCTION fail_queued_job(held bigint, target bigint, kind text, message text, hint text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM check_term(held);
+    PERFORM FROM live WHERE job = target AND state = 'queued' FOR UPDATE;
+    IF FOUND THEN
+        PERFORM end_jobs(ARRAY[target], 'failed', failure(kind, message, hint));
+    END IF;
+END $$;
+
+CREATE FUNCTION end_backoffs() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    keys bigint[] := ARRAY(SELECT job FROM live WHERE not_before <= now()
+                           ORDER BY not_before LIMIT 5000 FOR UPDATE SKIP LOCKED);
+BEGIN
+    UPDATE live SET not_before = NULL, since = now() WHERE job = ANY(keys);
+    PERFORM announce(topics('j', keys));
+END $$;
+
+-- Loses the runs of a node that is still silent, or that has been deleted.
+CREATE FUNCTION lose_node(held bigint, silent bigint, timeout bigint, message text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM check_term(held);
+    IF NOT EXISTS (SELECT FROM nodes WHERE key = silent AND seen_at > now() - millis(timeout)) THEN
+        PERFORM lose_run(key, message) FROM runs WHERE node = silent AND open;
+    END IF;
+END $$;
+
+-- `changes` is [{"job", "placed", "attempt", "code", "message", "hint"}]; no message clears one.
+-- A change is left out if its job has moved on since it was judged.
+CREATE FUNCTION change_warnings(held bigint, changes json) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    c record;
+BEGIN
+    PERFORM check_term(held);
+    FOR c IN SELECT * FROM json_to_recordset(changes)
+             AS (job bigint, placed boolean, attempt integer, code text, message text, hint text)
+    LOOP
+        PERFORM FROM live l
+        WHERE job = c.job AND (state <> 'queued') = c.placed AND attempt = c.attempt
+          AND NOT (l.held AND c.message IS NOT NULL)
+        FOR UPDATE SKIP LOCKED;
+        CONTINUE WHEN NOT FOUND;
+
+        IF c.message IS NULL THEN
+            DELETE FROM warnings WHERE job = c.job AND code = c.code;
+            CONTINUE WHEN NOT FOUND;
+            INSERT INTO events (job, type, data)
+            VALUES (c.job, 'job.warning_cleared', json_build_object('code', c.code));
+        ELSE
+            UPDATE warnings SET message = c.message, hint = c.hint
+            WHERE job = c.job AND code = c.code;
+            CONTINUE WHEN FOUND;
+            INSERT INTO warnings VALUES (c.job, c.code, c.message, c.hint);
+            INSERT INTO events (job, type, data)
+            VALUES (c.job, 'job.warning',
+                    json_build_object('code', c.code, 'message', c.message, 'hint', c.hint));
+        END IF;
+        PERFORM announce('j' || c.job);
+    END LOOP;
+END $$;

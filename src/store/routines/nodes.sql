@@ -1,0 +1,128 @@
+-- Nodes: joining, polling and leaving, and what an admin does to them.
+
+CREATE FUNCTION join_node(node_name text, new_identity text, new_session text, new_address text,
+                          new_version text, new_inventory text, silence bigint)
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    joined bigint;
+BEGIN
+    INSERT INTO nodes AS n (name, identity, session, address, version, inventory)
+    VALUES (node_name, new_identity, new_session, new_address, new_version, new_inventory)
+    ON CONFLICT (name) DO UPDATE
+    SET identity = new_identity, session = new_session, address = new_address,
+        version = new_version, inventory = new_inventory, revision = n.revision + 1,
+        departed = false, trouble = NULL, seen_at = now()
+    WHERE n.identity = new_identity OR n.departed OR n.seen_at < now() - millis(silence)
+    RETURNING key INTO joined;
+    IF joined IS NULL THEN
+        PERFORM refuse(409, 'node_name_in_use', format(
+            'Another worker is online as %s; give this one another --name.', node_name), 'name');
+    END IF;
+
+    PERFORM lose_run(r.key, format('Node %s was restarted while the job was on it.', r.node_name))
+    FROM runs r WHERE r.node = joined AND r.open AND r.session <> new_session;
+    PERFORM announce('c0');
+    RETURN joined;
+END $$;
+
+-- Gives the node's open runs, with all that it needs to start those that are not `listed`.
+-- `fresh` is false when a parked poll looks again, which says nothing new about the node.
+CREATE FUNCTION poll_node(polling bigint, its_session text, listed bigint[], clock bigint,
+                          its_trouble text, fresh boolean, heartbeat bigint)
+RETURNS TABLE (run bigint, revision integer, stop boolean, time_limit text, job_id text,
+               attempt integer, rank integer, owner text, account text, gpus text, checkpoint text,
+               spec text, secrets bytea)
+LANGUAGE plpgsql AS $$
+#variable_conflict use_column
+DECLARE
+    n nodes;
+    r record;
+    starts integer := 0;
+BEGIN
+    SELECT * INTO n FROM nodes WHERE key = polling;
+    IF n.session IS DISTINCT FROM its_session OR n.departed THEN
+        PERFORM refuse(409, 'not_joined', 'This node must join again.');
+    END IF;
+    IF fresh AND (n.seen_at < now() - millis(heartbeat / 2)
+                  OR n.trouble IS DISTINCT FROM its_trouble) THEN
+        UPDATE nodes SET seen_at = now(), trouble = its_trouble WHERE key = polling;
+        IF n.seen_at < now() - millis(heartbeat * 2) OR n.trouble IS DISTINCT FROM its_trouble THEN
+            PERFORM announce('c0');
+        END IF;
+    END IF;
+
+    FOR r IN SELECT o.key, o.job, o.attempt, o.rank, o.gpus, o.revision, o.session,
+                    o.started_clock, o.key = ANY(listed) AS is_listed,
+                    o.revision > 0 AND (SELECT state FROM live WHERE job = o.job) = 'stopping'
+                        AS stopping
+             FROM runs o WHERE o.node = polling AND o.open ORDER BY o.key
+    LOOP
+        IF r.session <> its_session OR (NOT r.is_listed AND r.started_clock < clock) THEN
+            PERFORM lose_run(r.key, format('Node %s no longer has the job.', n.name));
+            CONTINUE;
+        ELSIF NOT r.is_listed AND r.started_clock IS NOT NULL THEN
+            CONTINUE; -- This poll is older than the run's start.
+        ELSIF NOT r.is_listed AND r.stopping THEN
+            PERFORM lose_run(r.key, 'It was cancelled before it reached its node.');
+            CONTINUE;
+        END IF;
+
+        run := r.key;
+        revision := r.revision;
+        stop := r.stopping;
+        job_id := NULL;
+        spec := NULL;
+        secrets := NULL;
+        IF r.is_listed THEN
+            time_limit := CASE WHEN r.revision > 0 THEN
+                (SELECT j.spec->>'time_limit' FROM jobs j WHERE j.key = r.job) END;
+        ELSE
+            starts := starts + 1;
+            CONTINUE WHEN starts > 256;
+            SELECT j.id, r.attempt, r.rank, j.owner, j.account, slots(r.gpus),
+                   coalesce(j.checkpoint, j.id), j.spec, j.secrets
+            INTO job_id, attempt, rank, owner, account, gpus, checkpoint, spec, secrets
+            FROM jobs j WHERE j.key = r.job;
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+END $$;
+
+CREATE FUNCTION leave_node(leaving bigint, its_session text) RETURNS void LANGUAGE sql AS $$
+    UPDATE nodes SET departed = true, seen_at = now() WHERE key = leaving AND session = its_session;
+    SELECT announce('c0 n' || leaving);
+$$;
+
+CREATE FUNCTION find_node(node_name text) RETURNS nodes LANGUAGE plpgsql AS $$
+DECLARE
+    n nodes;
+BEGIN
+    SELECT * INTO n FROM nodes WHERE name = node_name FOR UPDATE;
+    IF NOT FOUND THEN
+        PERFORM refuse(404, 'node_not_found', format('There is no node %s.', node_name));
+    END IF;
+    RETURN n;
+END $$;
+
+CREATE FUNCTION drain_node(node_name text, drain boolean) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    n nodes := find_node(node_name);
+BEGIN
+    UPDATE nodes SET draining = drain WHERE key = n.key;
+    PERFORM announce('c0');
+END $$;
+
+CREATE FUNCTION delete_node(node_name text, silence bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    n nodes := find_node(node_name);
+BEGIN
+    IF NOT n.departed AND n.seen_at > now() - millis(silence) THEN
+        PERFORM refuse(409, 'node_online', format(
+            'The worker of %s is running, and would join again; drain the node and stop its '
+            'worker first.', node_name));
+    END IF;
+    PERFORM lose_run(key, format('Node %s was deleted while the job was on it.', n.name))
+    FROM runs WHERE node = n.key AND open;
+    DELETE FROM nodes WHERE key = n.key;
+    PERFORM announce('c0');
+END $$;

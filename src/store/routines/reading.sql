@@ -1,0 +1,136 @@
+-- Jobs as the API shows them, one by one and in filtered pages.
+
+-- A single SELECT, so that it is inlined, and sees a job that is ending in `live` or in `ended`.
+CREATE FUNCTION job_view(wanted bigint)
+RETURNS TABLE (key bigint, id text, name text, owner text, account text, parent text,
+               ancestors text, spec text, secret_names text, submitted_at bigint, state text,
+               attempt integer, shape bigint, since bigint, held boolean, not_before bigint,
+               finished_at bigint, expires_at bigint, kept_for_ever boolean, exit_code integer,
+               signal text, failure text, started_at bigint, node_name text, usage text,
+               warnings text)
+LANGUAGE sql STABLE AS $$
+    SELECT j.key, j.id::text, j.name, j.owner, j.account, j.parent_id::text,
+           to_json(j.ancestors)::text, j.spec::text, j.secret_names::text, ms(j.submitted_at),
+           coalesce(l.state, e.state), coalesce(l.attempt, e.attempt), l.shape, ms(l.since), l.held,
+           ms(l.not_before), ms(e.finished_at), ms(nullif(e.expires_at, 'infinity')),
+           e.expires_at = 'infinity', e.exit_code, e.signal, e.failure::text, ms(r.started_at),
+           r.node_name, r.usage::text,
+           CASE WHEN l.job IS NOT NULL THEN (
+               SELECT json_agg(json_build_object('code', code, 'message', message, 'hint', hint,
+                                                 'since', rfc3339(w.since)))::text
+               FROM warnings w WHERE w.job = j.key) END
+    FROM jobs j
+    LEFT JOIN LATERAL (SELECT * FROM live WHERE job = j.key OFFSET 0) l ON true
+    LEFT JOIN LATERAL (SELECT * FROM ended WHERE job = j.key OFFSET 0) e ON true
+    LEFT JOIN LATERAL (
+        SELECT * FROM runs WHERE job = j.key ORDER BY attempt DESC, rank DESC LIMIT 1) r ON true
+    WHERE j.key = wanted
+$$;
+
+-- `family` is a job's token's own job: it sees only itself and its descendants.
+CREATE TYPE job_filter AS (
+    states text[], owner text, queue text, name text, parent uuid, node text, warning text,
+    metadata json, lowest_id uuid, highest_id uuid, family bigint
+);
+
+CREATE FUNCTION jobs_in_state(wanted text, whose text, before bigint, most integer)
+RETURNS SETOF bigint LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF wanted IN ('preparing', 'running', 'stopping') THEN
+        RETURN QUERY SELECT job FROM live
+        WHERE placed AND job < before AND state = wanted AND owner = coalesce(whose, owner)
+        ORDER BY job DESC LIMIT most;
+    ELSIF wanted = 'queued' AND whose IS NULL THEN
+        RETURN QUERY SELECT job FROM live WHERE job < before AND state = wanted
+        ORDER BY job DESC LIMIT most;
+    ELSIF wanted = 'queued' THEN
+        RETURN QUERY SELECT job FROM live WHERE owner = whose AND job < before AND state = wanted
+        ORDER BY job DESC LIMIT most;
+    ELSIF whose IS NULL THEN
+        RETURN QUERY SELECT job FROM ended WHERE state = wanted AND job < before
+        ORDER BY job DESC LIMIT most;
+    ELSE
+        RETURN QUERY SELECT job FROM ended WHERE owner = whose AND state = wanted AND job < before
+        ORDER BY job DESC LIMIT most;
+    END IF;
+END $$;
+
+-- The next keys, newest first, from the index of the filter that is likely to be the narrowest.
+CREATE FUNCTION job_candidates(f job_filter, before bigint, most integer)
+RETURNS SETOF bigint LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    pair record;
+BEGIN
+    IF f.lowest_id IS NOT NULL THEN
+        RETURN QUERY SELECT key FROM (
+            SELECT key FROM jobs WHERE id BETWEEN f.lowest_id AND f.highest_id OFFSET 0) prefixed
+        WHERE key < before ORDER BY key DESC LIMIT most;
+    ELSIF f.parent IS NOT NULL THEN
+        RETURN QUERY SELECT key FROM jobs WHERE parent_id = f.parent AND key < before
+        ORDER BY key DESC LIMIT most;
+    ELSIF f.family IS NOT NULL THEN
+        RETURN QUERY SELECT job FROM (
+            (SELECT job FROM lineage WHERE ancestor = f.family AND job < before
+             ORDER BY job DESC LIMIT most)
+            UNION ALL SELECT f.family WHERE f.family < before) family
+        ORDER BY job DESC LIMIT most;
+    ELSIF f.name IS NOT NULL THEN
+        RETURN QUERY SELECT key FROM jobs WHERE name = f.name AND key < before
+        ORDER BY key DESC LIMIT most;
+    ELSIF f.warning IS NOT NULL THEN
+        RETURN QUERY SELECT job FROM warnings WHERE code = f.warning AND job < before
+        ORDER BY job DESC LIMIT most;
+    ELSIF f.metadata IS NOT NULL THEN
+        SELECT * INTO pair FROM json_each_text(f.metadata) LIMIT 1;
+        RETURN QUERY SELECT job FROM job_metadata m
+        WHERE m.name = pair.key AND m.value = pair.value AND job < before
+        ORDER BY job DESC LIMIT most;
+    ELSIF f.states IS NOT NULL THEN
+        RETURN QUERY SELECT DISTINCT job
+        FROM unnest(f.states) state, jobs_in_state(state, f.owner, before, most) job
+        ORDER BY job DESC LIMIT most;
+    ELSIF f.node IS NOT NULL THEN
+        RETURN QUERY SELECT DISTINCT job FROM runs WHERE node_name = f.node AND job < before
+        ORDER BY job DESC LIMIT most;
+    ELSIF f.queue IS NOT NULL AND (f.owner IS NULL OR f.queue <> 'default') THEN
+        RETURN QUERY SELECT key FROM jobs WHERE queue = f.queue AND key < before
+        ORDER BY key DESC LIMIT most;
+    ELSIF f.owner IS NOT NULL THEN
+        RETURN QUERY SELECT key FROM jobs WHERE owner = f.owner AND key < before
+        ORDER BY key DESC LIMIT most;
+    ELSE
+        RETURN QUERY SELECT key FROM jobs WHERE key < before ORDER BY key DESC LIMIT most;
+    END IF;
+END $$;
+
+-- The keys of a page, newest first. STABLE, so that all its queries see one snapshot.
+CREATE FUNCTION job_page(f job_filter, before bigint, most integer)
+RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    page bigint[] := '{}';
+    candidates bigint[];
+    step integer := most;
+BEGIN
+    LOOP
+        candidates := ARRAY(SELECT job_candidates(f, before, step));
+        page := page || ARRAY(
+            SELECT c FROM unnest(candidates) c, LATERAL (SELECT * FROM jobs WHERE key = c OFFSET 0) j
+            WHERE (f.owner IS NULL OR j.owner = f.owner)
+              AND (f.queue IS NULL OR j.queue = f.queue)
+              AND (f.name IS NULL OR j.name = f.name)
+              AND (f.parent IS NULL OR j.parent_id = f.parent)
+              AND (f.family IS NULL OR c = f.family OR f.family = ANY(j.ancestors))
+              AND (f.states IS NULL OR coalesce((SELECT state FROM live WHERE job = c),
+                                                (SELECT state FROM ended WHERE job = c))
+                                       = ANY(f.states))
+              AND (f.warning IS NULL
+                   OR (SELECT true FROM warnings WHERE job = c AND code = f.warning))
+              AND (f.node IS NULL OR f.node = (SELECT node_name FROM runs WHERE job = c
+                                               ORDER BY attempt DESC, rank DESC LIMIT 1))
+              AND (f.metadata IS NULL OR (j.spec->'metadata')::jsonb @> f.metadata::jsonb));
+        EXIT WHEN cardinality(page) >= most OR cardinality(candidates) < step;
+        before := candidates[step];
+        step := least(step * 4, 10000);
+    END LOOP;
+    RETURN page[1:most];
+END $$;

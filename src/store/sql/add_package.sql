@@ -1,0 +1,1 @@
+SELECT add_package($1, $2, $3, $4) AS added;

@@ -1,0 +1,1 @@
+INSERT INTO blob_chunks VALUES ($1, $2, $3);

@@ -1,0 +1,1 @@
+SELECT change_warnings($1, $2);

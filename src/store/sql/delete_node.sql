@@ -1,0 +1,1 @@
+SELECT delete_node($1, $2);

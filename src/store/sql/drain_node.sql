@@ -1,0 +1,1 @@
+SELECT drain_node($1, $2);

@@ -1,0 +1,1 @@
+SELECT fail_queued_job($1, $2, $3, $4, $5);

@@ -1,0 +1,1 @@
+SELECT forget_expired_jobs($1) AS work;

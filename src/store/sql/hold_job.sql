@@ -1,0 +1,1 @@
+SELECT hold_job($1, $2);

@@ -1,0 +1,1 @@
+SELECT join_node($1, $2, $3, $4, $5, $6, $7) AS node;

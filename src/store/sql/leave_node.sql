@@ -1,0 +1,1 @@
+SELECT leave_node($1, $2);

@@ -1,0 +1,1 @@
+SELECT job FROM live WHERE placed ORDER BY job;

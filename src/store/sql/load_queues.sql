@@ -1,0 +1,1 @@
+SELECT name, settings FROM queues ORDER BY name COLLATE "C";

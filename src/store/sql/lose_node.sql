@@ -1,0 +1,1 @@
+SELECT lose_node($1, $2, $3, $4);

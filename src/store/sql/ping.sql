@@ -1,0 +1,1 @@
+SELECT ms(clock_timestamp()) AS now;

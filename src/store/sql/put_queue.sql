@@ -1,0 +1,1 @@
+SELECT put_queue($1, $2);

@@ -1,0 +1,1 @@
+UPDATE leader SET expires_at = '-infinity' WHERE term = $1;

@@ -1,0 +1,1 @@
+SELECT * FROM report_runs($1, $2);

@@ -1,0 +1,1 @@
+UPDATE tokens SET revoked = true WHERE id = $1 AND NOT revoked RETURNING key;

@@ -1,0 +1,1 @@
+SELECT * FROM submit_job($1, $2);
