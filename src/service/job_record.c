@@ -1,0 +1,100 @@
+#include "service/job_record.h"
+
+#include "base/text.h"
+#include "service/batcher.h"
+
+static int64_t expiry(const struct service *service, const struct rows *rows, int row) {
+    int64_t finished_at = rows_integer(rows, row, "finished_at");
+    if (!rows_is_null(rows, row, "kept_for_ever"))
+        return rows_integer(rows, row, "expires_at");
+    return finished_at && service->options.keep_jobs ? finished_at + service->options.keep_jobs : 0;
+}
+
+struct job_record job_from_row(const struct service *service, const struct rows *rows, int row) {
+    struct job_record job = {
+        .key = rows_integer(rows, row, "key"),
+        .shape = rows_integer(rows, row, "shape"),
+        .attempt = rows_integer(rows, row, "attempt"),
+        .id = rows_text(rows, row, "id"),
+        .name = rows_text(rows, row, "name"),
+        .owner = rows_text(rows, row, "owner"),
+        .account = rows_text(rows, row, "account"),
+        .parent = rows_text(rows, row, "parent"),
+        .node_name = rows_text(rows, row, "node_name"),
+        .signal = rows_text(rows, row, "signal"),
+        .ancestors = rows_text(rows, row, "ancestors"),
+        .spec = rows_text(rows, row, "spec"),
+        .secret_names = rows_text(rows, row, "secret_names"),
+        .failure = rows_text(rows, row, "failure"),
+        .usage = rows_text(rows, row, "usage"),
+        .warnings = rows_text(rows, row, "warnings"),
+        .submitted_at = rows_integer(rows, row, "submitted_at"),
+        .started_at = rows_integer(rows, row, "started_at"),
+        .finished_at = rows_integer(rows, row, "finished_at"),
+        .expires_at = expiry(service, rows, row),
+        .since = rows_integer(rows, row, "since"),
+        .not_before = rows_integer(rows, row, "not_before"),
+        .held = rows_bool(rows, row, "held"),
+        .has_exit_code = !rows_is_null(rows, row, "exit_code"),
+        .exit_code = rows_integer(rows, row, "exit_code"),
+    };
+    job_state_parse(rows_text(rows, row, "state"), &job.state);
+    return job;
+}
+
+void job_record_clear(struct job_record *job) {
+    drop_rows(&job->rows);
+}
+
+static bool descends_from(const struct job_record *job, int64_t ancestor) {
+    struct ancestors ancestors = ancestors_parse(job->ancestors);
+    for (size_t i = 0; i < ancestors.count; i++)
+        if (ancestors.keys[i] == ancestor)
+            return true;
+    return false;
+}
+
+static bool may_read(const struct caller *caller, const struct job_record *job) {
+    if (caller->role == ROLE_JOB)
+        return job->key == caller->job || descends_from(job, caller->job);
+    return !caller_scope(caller) || text_equal(job->owner, caller->owner);
+}
+
+static bool fail_no_job(const char *id, struct error *err) {
+    error_set(err, ERROR_NOT_FOUND, "There is no job %.64s; GET /jobs lists yours, with their ids.",
+              id);
+    err->code = "job_not_found";
+    return false;
+}
+
+bool job_find(struct service *service, const struct caller *caller, const char *id,
+              enum access access, struct job_record *out, struct error *err) {
+    struct uuid_text uuid;
+    if (!uuid_text_parse(id, &uuid))
+        return fail_no_job(id, err);
+    OWNED(drop_memory) char *quoted = xasprintf("\"%s\"", uuid.text);
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (!batcher_run(service->reads, &(struct batch_items){.json = quoted, .count = 1}, &rows, err))
+        return false;
+    if (rows_is_null(rows, 0, "key"))
+        return fail_no_job(id, err);
+
+    struct job_record job = job_from_row(service, rows, 0);
+    if (!may_read(caller, &job))
+        return fail_no_job(id, err);
+    if (access == ACCESS_MANAGE && job.key == caller->job)
+        return fail(err, ERROR_FORBIDDEN, "A job's token manages its descendants, not the job.");
+    *out = job;
+    out->rows = TAKE(rows);
+    return true;
+}
+
+bool job_note_waits(struct service *service, const struct caller *caller, const int64_t *keys,
+                    size_t count, struct error *err) {
+    if (caller->role != ROLE_JOB || count == 0)
+        return true;
+    OWNED(buffer_clear) struct buffer targets = {0};
+    buffer_add_keys(&targets, keys, count);
+    return store_query(service->requests, sql_note_waits, NULL, err, INTEGER(caller->job),
+                       TEXT(targets.data), INTEGER(service->options.warn_after));
+}

@@ -1,0 +1,33 @@
+/* Lists, a page at a time. */
+#pragma once
+
+#include "base/json.h"
+#include "service/job_record.h"
+
+struct page_request {
+    int64_t cursor; /* 0 for the first page. */
+    int64_t limit;
+};
+
+/* All may be NULL. */
+struct job_filter {
+    const char *states; /* A comma list. */
+    const char *owner, *queue, *name, *parent, *node, *warning;
+    const char *prefix; /* Of the id. */
+    json_t *metadata;
+};
+
+/* Each gives a row more than the limit if there is a next page. Jobs are rows of job_view(), whose
+ * cursor is `key`; the others have a `cursor`, and an `item` in JSON. */
+bool list_jobs(struct service *service, const struct caller *caller,
+               const struct job_filter *filter, struct page_request page, struct rows **out,
+               struct error *err);
+bool list_events(struct service *service, const struct job_record *job, struct page_request page,
+                 struct rows **out, struct error *err);
+bool list_attempts(struct service *service, const struct job_record *job, struct page_request page,
+                   struct rows **out, struct error *err);
+bool list_tokens(struct service *service, struct page_request page, struct rows **out,
+                 struct error *err);
+/* What the job's lock holds; no packages before it has one. */
+bool list_environment(struct service *service, const struct job_record *job, struct buffer *out,
+                      struct error *err);

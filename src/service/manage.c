@@ -1,0 +1,101 @@
+#include "service/manage.h"
+
+#include "base/text.h"
+#include "job/spec.h"
+#include "service/queues.h"
+#include "service/waiting.h"
+#include "store/store.h"
+
+#define PATCH_TRIES 10
+
+bool job_cancel(struct service *service, const struct job_record *job, struct error *err) {
+    return store_query(service->requests, sql_cancel_job, NULL, err, INTEGER(job->key));
+}
+
+bool job_hold(struct service *service, const struct job_record *job, struct error *err) {
+    return store_query(service->requests, sql_hold_job, NULL, err, INTEGER(job->key),
+                       BOOLEAN(true));
+}
+
+bool job_release(struct service *service, const struct job_record *job, struct error *err) {
+    return store_query(service->requests, sql_hold_job, NULL, err, INTEGER(job->key),
+                       BOOLEAN(false));
+}
+
+bool job_delete(struct service *service, const struct job_record *job, struct error *err) {
+    return store_query(service->requests, sql_delete_job, NULL, err, INTEGER(job->key));
+}
+
+struct patched {
+    json_t *spec, *queued_limits;
+    enum patch_scope scope;
+    const char *field;
+};
+
+static void patched_clear(struct patched *patched) {
+    json_decref(patched->spec);
+    json_decref(patched->queued_limits);
+}
+
+static bool apply_patch(struct service *service, const struct caller *caller,
+                        const struct job_record *job, const json_t *patch, struct patched *out,
+                        struct error *err) {
+    OWNED(drop_json) json_t *spec = json_loads(job->spec, 0, NULL);
+    const char *name = json_get_text(patch, "queue");
+    OWNED(board_unlock) struct board *board = NULL;
+    const struct queue_settings *queue;
+    if (!queues_lock(service, name ? name : json_get_text(spec, "queue"), "queue", &board, &queue,
+                     err)) {
+        /* A finished job's queue may be gone, and its `keep` must still be changeable. */
+        if (name)
+            return false;
+        queue = board_find_queue(board, "default");
+    }
+    out->queued_limits = queues_queued_limits(queue);
+    return job_spec_patch(spec, patch, queue, caller->role == ROLE_ADMIN, &out->spec, &out->scope,
+                          &out->field, err);
+}
+
+/* The patch's keys, with the values that they now have. */
+static char *describe_change(json_t *patch, const json_t *spec) {
+    OWNED(drop_json) json_t *changed = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach(patch, key, value)
+        json_object_set(changed, key, json_object_get(spec, key));
+    return json_to_text(changed);
+}
+
+static bool try_patch(struct service *service, const struct caller *caller, const char *id,
+                      json_t *patch, bool *applied, struct error *err) {
+    static const char *const scopes[] = {
+        [PATCH_ANY_JOB] = "any", [PATCH_LIVE_JOB] = "live", [PATCH_QUEUED_JOB] = "queued"};
+    OWNED(job_record_clear) struct job_record job = {0};
+    OWNED(patched_clear) struct patched patched = {0};
+    if (!job_find(service, caller, id, ACCESS_MANAGE, &job, err) ||
+        !apply_patch(service, caller, &job, patch, &patched, err))
+        return false;
+
+    OWNED(shape_clear) struct shape shape = {0};
+    job_shape(patched.spec, &job, &shape);
+    OWNED(drop_memory) char *spec = json_to_text(patched.spec);
+    OWNED(drop_memory) char *changed = describe_change(patch, patched.spec);
+    OWNED(drop_memory)
+    char *limits = patched.queued_limits ? json_to_text(patched.queued_limits) : NULL;
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (!store_query(service->requests, sql_patch_job, &rows, err, INTEGER(job.key), TEXT(job.spec),
+                     TEXT(spec), INTEGER(shape_id(&shape)), TEXT(scopes[patched.scope]),
+                     TEXT(patched.field ? patched.field : ""), TEXT(changed), TEXT(limits)))
+        return false;
+    *applied = rows_bool(rows, 0, "applied");
+    return true;
+}
+
+bool job_patch(struct service *service, const struct caller *caller, const char *id, json_t *patch,
+               struct error *err) {
+    bool applied = false;
+    for (int tries = 0; tries < PATCH_TRIES && !applied; tries++)
+        if (!try_patch(service, caller, id, patch, &applied, err))
+            return false;
+    return applied || fail(err, ERROR_CONFLICT, "Others keep changing this job; try again.");
+}

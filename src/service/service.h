@@ -1,0 +1,45 @@
+/* What the use cases of one server share. All durable state is in the database. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+
+/* A limit or a duration of 0 is none. */
+struct service_options {
+    const char *database;
+    const char *admin_token_file, *secret_key_file;
+    bool no_auth;
+    int64_t warn_after, stall_after, node_timeout, keep_jobs, lock_ttl;
+    int64_t max_package, max_unpacked, max_entries, max_log, max_storage;
+};
+
+struct service {
+    struct service_options options;
+    /* Separate pools, so that neither users nor transfers delay a heartbeat or the scheduler. */
+    struct store *requests, *workers, *transfers, *scheduling;
+    struct batcher *submissions, *reads, *reports;
+    struct wakeups *wakeups;
+    struct peers *peers;
+    struct board *board;
+    struct keys *keys;
+    struct token_cache *tokens;
+    _Atomic int64_t clock_offset; /* The database's clock less ours. */
+    _Atomic int64_t storage_used; /* Kept only with a max_storage. */
+};
+
+/* Migrates the database, and reads or makes the token and key files. */
+bool service_open(const struct service_options *options, struct service **out, struct error *err);
+void service_close(struct service *service);
+
+/* The time by the database's clock, which is the one that all stored times are by. */
+int64_t service_now(const struct service *service);
+/* Checks that the database answers, and sets service_now() by it. */
+bool service_ping(struct service *service, struct error *err);
+/* The longest that a worker's poll stays unanswered. */
+int64_t service_heartbeat(const struct service *service);
+/* After so long a silence a node is offline, though its runs are not yet lost. */
+int64_t service_silence_limit(const struct service *service);
+/* Refuses `more` bytes of packages or logs that would pass --max-storage. */
+bool service_check_storage(const struct service *service, int64_t more, struct error *err);
+int service_schema_version(void);

@@ -1,0 +1,93 @@
+#include "service/waiting.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "service/board.h"
+
+void job_shape(const json_t *spec, const struct job_record *job, struct shape *out) {
+    struct ancestors ancestors = ancestors_parse(job->ancestors);
+    shape_from_spec(spec, job->owner, ancestors.keys, ancestors.count, out);
+}
+
+/* Fills `shape` only if the plan does not have it. */
+static bool pose_question(const struct plan *plan, const struct job_record *job, const char *reader,
+                          struct shape *shape, struct question *out) {
+    *out = (struct question){job->key, job->id, job->shape, NULL, reader};
+    if (plan_has_group(plan, job->shape))
+        return true;
+    if (!job->spec)
+        return false;
+    OWNED(drop_json) json_t *spec = json_loads(job->spec, 0, NULL);
+    job_shape(spec, job, shape);
+    out->shape = shape;
+    return true;
+}
+
+static void explain_gate(const struct service *service, const struct job_record *job,
+                         struct waiting *out) {
+    if (job->held) {
+        out->reason = "held";
+        out->why.message =
+            xasprintf("It is held; `jobsubmit release %.8s` lets it be scheduled.", job->id);
+        return;
+    }
+    int64_t remaining = max_i64(job->not_before - service_now(service), 0);
+    out->reason = "backoff";
+    out->why.message =
+        xasprintf("Attempt %" PRId64 " failed; it is queued again in %s.", job->attempt,
+                  format_duration((remaining + SECOND - 1) / SECOND * SECOND).text);
+}
+
+static struct warning warning_for(const struct service *service, const struct job_record *job,
+                                  const struct explanation *why) {
+    int64_t now = service_now(service), warn_after = service->options.warn_after;
+    if (wait_reason_is_hang(why->reason))
+        return (struct warning){wait_reason_name(why->reason), xstrdup(why->message),
+                                xstrdup(why->hint), now};
+    if (now - job->since < warn_after)
+        return (struct warning){0};
+    return (struct warning){
+        "long_wait",
+        xasprintf("Queued for more than %s. %s", format_duration(warn_after).text, why->message),
+        why->hint ? xstrdup(why->hint)
+                  : xasprintf("`jobsubmit why %.8s` shows what is in its way.", job->id),
+        job->since + warn_after,
+    };
+}
+
+bool waiting_explain(struct service *service, const struct job_record *job, const char *reader,
+                     struct waiting *out) {
+    *out = (struct waiting){0};
+    if (job->held || job->not_before) {
+        explain_gate(service, job, out);
+        return true;
+    }
+    OWNED(shape_clear) struct shape shape = {0};
+    OWNED(board_unlock) struct board *board = board_lock(service->board);
+    struct question question;
+    if (!pose_question(board->view->plan, job, reader, &shape, &question))
+        return false;
+    plan_explain(board->view->plan, &question, &out->why);
+    board_unlock(&board);
+    out->reason = wait_reason_name(out->why.reason);
+    out->warning = warning_for(service, job, &out->why);
+    return true;
+}
+
+json_t *waiting_explain_fully(struct service *service, const struct job_record *job,
+                              const char *reader) {
+    OWNED(shape_clear) struct shape shape = {0};
+    OWNED(board_unlock) struct board *board = board_lock(service->board);
+    struct question question;
+    return pose_question(board->view->plan, job, reader, &shape, &question)
+               ? plan_why(board->view->plan, &question)
+               : json_object();
+}
+
+void waiting_clear(struct waiting *waiting) {
+    explanation_clear(&waiting->why);
+    free(waiting->warning.message);
+    free(waiting->warning.hint);
+    *waiting = (struct waiting){0};
+}
