@@ -51,6 +51,10 @@ add_folder(keeper PROGRAM jobsubmit-keeper USES protocol package)
 add_folder(setup PROGRAM jobsubmit-setup USES protocol package runtime_env client)
 add_folder(cli PROGRAM jobsubmit USES package runtime_env client PkgConfig::uuid)
 
+embed_files(store sql src/store/sql/*.sql routine src/store/routines/*.sql
+            migration src/migrations/*.sql)
+embed_files(api document openapi.yaml)
+
 if(JOBSUBMIT_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -1,0 +1,67 @@
+/* Nodes, queues and the cluster. */
+#include "service/cluster.h"
+
+#include "api/paging.h"
+#include "api/routes.h"
+#include "service/queues.h"
+
+bool get_nodes(struct request *request, struct response *response, struct error *err) {
+    int64_t limit;
+    if (!paging_limit(request, &limit, err))
+        return false;
+    json_t *nodes =
+        cluster_list_nodes(request->service, request_query(request, "cursor"), limit + 1);
+    return respond_json(response, 200, paging_by_name("nodes", nodes, limit));
+}
+
+bool get_node(struct request *request, struct response *response, struct error *err) {
+    json_t *node;
+    return cluster_show_node(request->service, request->subject, &node, err) &&
+           respond_json(response, 200, node);
+}
+
+bool post_drain(struct request *request, struct response *response, struct error *err) {
+    return cluster_drain_node(request->service, request->subject, true, err) &&
+           get_node(request, response, err);
+}
+
+bool post_resume(struct request *request, struct response *response, struct error *err) {
+    return cluster_drain_node(request->service, request->subject, false, err) &&
+           get_node(request, response, err);
+}
+
+bool delete_node(struct request *request, struct response *response, struct error *err) {
+    return cluster_delete_node(request->service, request->subject, err) &&
+           respond_empty(response, 204);
+}
+
+bool get_cluster(struct request *request, struct response *response, struct error *err) {
+    json_t *cluster;
+    return cluster_show(request->service, &request->caller, &cluster, err) &&
+           respond_json(response, 200, cluster);
+}
+
+bool get_queues(struct request *request, struct response *response, struct error *err) {
+    int64_t limit;
+    if (!paging_limit(request, &limit, err))
+        return false;
+    json_t *queues = queues_list(request->service, request_query(request, "cursor"));
+    return respond_json(response, 200, paging_by_name("queues", queues, limit));
+}
+
+bool get_queue(struct request *request, struct response *response, struct error *err) {
+    json_t *queue;
+    return queues_show(request->service, request->subject, &queue, err) &&
+           respond_json(response, 200, queue);
+}
+
+bool put_queue(struct request *request, struct response *response, struct error *err) {
+    json_t *body, *queue;
+    return request_json(request, &body, err) &&
+           queues_put(request->service, request->subject, body, &queue, err) &&
+           respond_json(response, 200, queue);
+}
+
+bool delete_queue(struct request *request, struct response *response, struct error *err) {
+    return queues_delete(request->service, request->subject, err) && respond_empty(response, 204);
+}

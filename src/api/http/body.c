@@ -1,0 +1,102 @@
+#include "api/http/body.h"
+
+#include <string.h>
+
+#include "api/http/multipart.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "protocol/version.h"
+
+/* Of all the bodies that are in memory at once. Workers' reports are counted but never refused. */
+#define MEMORY_BUDGET (128 * MIB)
+static _Atomic int64_t memory_in_use;
+
+static bool check_text_size(const struct body *body, int64_t size, struct error *err) {
+    int64_t limit = body->kind == BODY_REPORT ? MAX_REPORT_SIZE : MAX_JSON_BODY;
+    return size <= limit ||
+           fail(err, ERROR_TOO_LARGE, "A body may have %s at most; send files as a package.",
+                format_size(limit).text);
+}
+
+static bool check_upload_size(const struct body *body, int64_t size, struct error *err) {
+    return body->max_upload == 0 || size <= body->max_upload ||
+           fail(
+               err, ERROR_TOO_LARGE,
+               "The package is larger than the %s that --max-package allows; leave data out of it.",
+               format_size(body->max_upload).text);
+}
+
+static bool add_text(struct body *body, const char *data, size_t size, struct error *err) {
+    if (!check_text_size(body, (int64_t)(body->text.size + size), err))
+        return false;
+    if (memory_in_use > MEMORY_BUDGET && body->kind != BODY_REPORT && body->text.size > 64 * KIB)
+        return fail(err, ERROR_UNAVAILABLE, "The server has too many large requests; try again.");
+    memory_in_use += (int64_t)size;
+    buffer_add(&body->text, data, size);
+    return true;
+}
+
+static bool add_upload(struct body *body, const char *data, size_t size, struct error *err) {
+    if (!body->has_upload) {
+        if (!file_temporary(&body->upload.fd, err))
+            return false;
+        body->has_upload = true;
+        sha256_init(&body->hash);
+    }
+    body->upload.size += (int64_t)size;
+    if (!check_upload_size(body, body->upload.size, err))
+        return false;
+    sha256_update(&body->hash, size, (const uint8_t *)data);
+    return write_all(body->upload.fd, data, size) ||
+           fail_errno(err, "The server cannot keep the upload in its temporary folder");
+}
+
+static bool add_part(void *context, const char *name, bool first, const char *data, size_t size,
+                     struct error *err) {
+    struct body *body = context;
+    bool is_job = text_equal(name, "job");
+    if (!is_job && !text_equal(name, "working_dir"))
+        return fail_field(err, name, "There is no part \"%.64s\"; send `job` and `working_dir`.",
+                          name);
+    if (first && (is_job ? body->text.size > 0 : body->has_upload))
+        return fail_field(err, name, "The part `%s` is given twice.", name);
+    return (is_job ? add_text : add_upload)(body, data, size, err);
+}
+
+bool body_begin(struct body *body, enum body_kind kind, const char *content_type, int64_t length,
+                int64_t max_upload, struct error *err) {
+    body->kind = kind;
+    body->max_upload = max_upload;
+    if (kind == BODY_JOB && multipart_is(content_type))
+        return check_upload_size(body, length - MAX_JSON_BODY, err) &&
+               multipart_new(content_type, add_part, body, &body->multipart, err);
+    return kind == BODY_PACKAGE ? check_upload_size(body, length, err)
+                                : check_text_size(body, length, err);
+}
+
+bool body_add(struct body *body, const char *data, size_t size, struct error *err) {
+    if (body->multipart)
+        return multipart_add(body->multipart, data, size, err);
+    return (body->kind == BODY_PACKAGE ? add_upload : add_text)(body, data, size, err);
+}
+
+bool body_finish(struct body *body, struct error *err) {
+    if (body->multipart && !multipart_finish(body->multipart, err))
+        return false;
+    if (body->multipart && body->text.size == 0)
+        return fail_field(err, "job", "The part `job`, with the spec as JSON, is missing.");
+    if (body->kind == BODY_PACKAGE && !body->has_upload)
+        return fail(err, ERROR_INVALID, "The body is empty; send an archive with --data-binary.");
+    if (body->has_upload)
+        body->upload.digest = digest_finish(&body->hash);
+    return true;
+}
+
+void body_clear(struct body *body) {
+    memory_in_use -= (int64_t)body->text.size;
+    buffer_clear(&body->text);
+    if (body->has_upload)
+        drop_fd(&body->upload.fd);
+    multipart_free(body->multipart);
+    *body = (struct body){0};
+}

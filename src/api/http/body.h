@@ -1,0 +1,34 @@
+/* Receiving a request's body: JSON into memory, and an archive into a file without a name. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/units.h"
+#include "service/packages.h"
+
+enum body_kind {
+    BODY_NONE, /* Whatever comes is ignored. */
+    BODY_JSON,
+    BODY_REPORT,
+    BODY_PACKAGE,
+    BODY_JOB, /* JSON, or multipart with the parts `job` and `working_dir`. */
+};
+
+#define MAX_JSON_BODY (4 * MIB)
+
+struct body {
+    struct buffer text;
+    bool has_upload;
+    struct upload upload;
+
+    enum body_kind kind;
+    int64_t max_upload;
+    struct sha256_ctx hash;
+    struct multipart *multipart;
+};
+
+/* Refuses at once a `length` (-1 if unknown) that is too large. */
+bool body_begin(struct body *body, enum body_kind kind, const char *content_type, int64_t length,
+                int64_t max_upload, struct error *err);
+bool body_add(struct body *body, const char *data, size_t size, struct error *err);
+bool body_finish(struct body *body, struct error *err);
+void body_clear(struct body *body);

@@ -1,0 +1,25 @@
+/* The HTTP server: one event thread, which never blocks, and the lanes' pools behind it. */
+#pragma once
+
+#include "api/http/route.h"
+
+struct listener_options {
+    const char *address;
+    const char *tls_cert, *tls_key; /* Files, or NULL. */
+    int64_t max_connections;
+    /* For a request's headers to arrive, and for any pause in its body or its reply. */
+    int64_t client_timeout;
+};
+
+struct listener;
+
+/* Takes the port, but serves nothing yet. */
+bool listener_open(const struct listener_options *options, struct listener **out,
+                   struct error *err);
+bool listener_start(struct listener *listener, struct service *service, const struct route *routes,
+                    struct error *err);
+const char *listener_url(const struct listener *listener);
+/* Call it about once a second: it closes the connections of clients that are too slow. */
+void listener_sweep(struct listener *listener);
+/* Answers or cuts whatever is parked, lets requests in progress finish, and frees it. */
+void listener_close(struct listener *listener);

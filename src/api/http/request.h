@@ -1,0 +1,50 @@
+/* A request as its handler sees it: routed, authorised, and with its body received. */
+#pragma once
+
+#include "api/http/body.h"
+#include "base/json.h"
+#include "service/auth.h"
+#include "service/wakeups.h"
+
+struct MHD_Connection;
+
+struct query_pair {
+    char *name, *value;
+};
+
+struct request {
+    struct service *service;
+    struct MHD_Connection *connection;
+    struct caller caller;
+    char *subject; /* The path's {parameter}, decoded. */
+    struct query_pair *query;
+    size_t query_count;
+    struct body body;
+    json_t *json;
+
+    /* A handler that parks is called again, from its start, when it is woken. */
+    struct waiter waiter;
+    int64_t arrived_at; /* By clock_monotonic(). */
+    bool repeated;      /* This is not the handler's first call. */
+    bool must_answer;   /* The server is stopping. */
+};
+
+/* NULL if it is missing. */
+const char *request_header(const struct request *request, const char *name);
+const char *request_query(const struct request *request, const char *name);
+/* These leave *out as it is if the parameter is missing. */
+bool request_flag(const struct request *request, const char *name, bool *out, struct error *err);
+bool request_integer(const struct request *request, const char *name, int64_t least, int64_t most,
+                     int64_t *out, struct error *err);
+bool request_duration(const struct request *request, const char *name, int64_t *out,
+                      struct error *err);
+/* The body, whatever its Content-Type says; it stays the request's. */
+bool request_json(struct request *request, json_t **out, struct error *err);
+/* Saves a handler that is likely to park a second call. It must come before the handler reads. */
+void request_watch(struct request *request, struct topic topic);
+
+/* Takes in the query, refusing names that are not among `known` (see struct route). */
+bool request_read_query(struct request *request, const char *known, struct error *err);
+/* Undoes percent-encoding; refuses what is not text. */
+bool url_decode(const char *text, size_t size, char **out, struct error *err);
+void request_clear(struct request *request);

@@ -1,0 +1,37 @@
+/* Which handler serves a request, and who may ask. */
+#pragma once
+
+#include "api/http/request.h"
+#include "api/http/response.h"
+
+/* Each lane has threads of its own, so that one kind of work cannot hold up another. */
+enum lane {
+    LANE_USERS,
+    LANE_WORKERS,
+    LANE_STREAMS,
+    LANE_UPLOADS,
+    LANE_COUNT,
+    LANE_AT_ONCE, /* On the event thread: for what needs neither a token nor the database. */
+};
+
+/* Fails with the error that becomes the problem. */
+typedef bool route_handler(struct request *request, struct response *response, struct error *err);
+
+#define NO_TOKEN 0
+
+/* A table ends with a row whose method is NULL. */
+struct route {
+    const char *method, *path; /* One segment of the path may be a {parameter}. */
+    route_handler *handler;
+    unsigned roles; /* Of enum role, or NO_TOKEN. */
+    enum lane lane;
+    enum body_kind body;
+    const char *query; /* Its parameters, between spaces; one that ends in "." is a prefix. */
+};
+
+/* HEAD is served as GET where it has no route of its own. A 405 fills `allowed`. */
+bool route_find(const struct route *routes, const char *method, const char *path,
+                const struct route **out, char **subject, struct buffer *allowed,
+                struct error *err);
+/* Sets request->caller. It may ask the database. */
+bool route_authorise(const struct route *route, struct request *request, struct error *err);

@@ -1,0 +1,140 @@
+#include "api/job_json.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/digest.h"
+#include "base/text.h"
+
+/* A queued job's stored warning may lag behind the plan; it only tells since when this one holds.
+ */
+static json_t *queued_warnings(const struct warning *warning, const json_t *stored) {
+    if (!warning->code)
+        return json_array();
+    struct short_text now = format_time(warning->since);
+    const char *since = now.text;
+    for (size_t i = 0; i < json_array_size(stored) && !text_equal(warning->code, "long_wait"); i++)
+        if (text_equal(json_get_text(json_array_get(stored, i), "code"), warning->code))
+            since = json_get_text(json_array_get(stored, i), "since");
+    return json_pack("[{ss so so ss}]", "code", warning->code, "message",
+                     json_text(warning->message), "hint", json_text(warning->hint), "since", since);
+}
+
+struct shown_job job_show(const struct request *request, const struct job_record *job,
+                          struct waiting *waiting) {
+    struct shown_job shown = {.job = job};
+    OWNED(drop_json)
+    json_t *stored = job->warnings ? json_loads(job->warnings, 0, NULL) : json_array();
+    if (job->state != JOB_QUEUED) {
+        shown.warnings = TAKE(stored);
+        return shown;
+    }
+    if (waiting) {
+        shown.waiting = *waiting;
+        *waiting = (struct waiting){0};
+    } else {
+        waiting_explain(request->service, job, caller_scope(&request->caller), &shown.waiting);
+    }
+    shown.warnings = queued_warnings(&shown.waiting.warning, stored);
+    return shown;
+}
+
+void shown_job_clear(struct shown_job *shown) {
+    waiting_clear(&shown->waiting);
+    json_decref(shown->warnings);
+}
+
+static void add_raw(struct buffer *out, const char *key, const char *json) {
+    buffer_add_text(out, ",\"");
+    buffer_add_text(out, key);
+    buffer_add_text(out, "\":");
+    buffer_add_text(out, json ? json : "null");
+}
+
+static void add_text(struct buffer *out, const char *key, const char *text) {
+    add_raw(out, key, "");
+    buffer_add_json_string(out, text);
+}
+
+static void add_time(struct buffer *out, const char *key, int64_t time) {
+    add_text(out, key, time ? format_time(time).text : NULL);
+}
+
+static void add_integer(struct buffer *out, const char *key, bool known, int64_t number) {
+    add_raw(out, key, known ? "" : NULL);
+    if (known)
+        buffer_printf(out, "%" PRId64, number);
+}
+
+static void add_texts(struct buffer *out, const char *key, const char *const *texts, size_t count) {
+    add_raw(out, key, "[");
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_text(out, i ? "," : "");
+        buffer_add_json_string(out, texts[i]);
+    }
+    buffer_add_byte(out, ']');
+}
+
+static void add_waiting(struct buffer *out, const struct shown_job *shown) {
+    const struct explanation *why = &shown->waiting.why;
+    add_raw(out, "waiting", shown->waiting.reason ? "{\"reason\":" : NULL);
+    if (!shown->waiting.reason)
+        return;
+    buffer_add_json_string(out, shown->waiting.reason);
+    add_text(out, "message", why->message);
+    add_time(out, "since", shown->job->since);
+    add_integer(out, "position", why->position > 0, why->position);
+    add_time(out, "estimated_start", why->estimated_start);
+    add_texts(out, "blockers", (const char *const *)why->blockers.items, why->blockers.count);
+    buffer_add_byte(out, '}');
+}
+
+static void write_summary(const struct shown_job *shown, struct buffer *out) {
+    buffer_add_text(out, "{\"id\":");
+    buffer_add_json_string(out, shown->job->id);
+    add_text(out, "name", shown->job->name);
+    add_text(out, "state", job_state_names[shown->job->state]);
+    add_waiting(out, shown);
+    add_raw(out, "warnings", "");
+    buffer_add_json(out, shown->warnings);
+    add_raw(out, "failure", shown->job->failure);
+}
+
+void job_write(const struct shown_job *shown, struct buffer *out) {
+    const struct job_record *job = shown->job;
+    write_summary(shown, out);
+    add_raw(out, "done", job_state_is_final(job->state) ? "true" : "false");
+    add_text(out, "owner", job->owner);
+    add_text(out, "parent", job->parent);
+    add_time(out, "submitted_at", job->submitted_at);
+    add_time(out, "started_at", job->started_at);
+    add_time(out, "finished_at", job->finished_at);
+    add_time(out, "expires_at", job->expires_at);
+    add_integer(out, "attempt", true, job->attempt);
+    add_texts(out, "node_names", &job->node_name, job->node_name ? 1 : 0);
+    add_integer(out, "exit_code", job->has_exit_code, job->exit_code);
+    add_text(out, "signal", job->signal);
+    add_raw(out, "usage", job->usage);
+    add_raw(out, "secret_names", job->secret_names ? job->secret_names : "[]");
+    add_raw(out, "spec", job->spec);
+    buffer_add_byte(out, '}');
+}
+
+json_t *job_summary(const struct shown_job *shown) {
+    OWNED(buffer_clear) struct buffer text = {0};
+    write_summary(shown, &text);
+    buffer_add_byte(&text, '}');
+    return json_loadb(text.data, text.size, 0, NULL);
+}
+
+struct short_text job_etag(const struct shown_job *shown) {
+    OWNED(buffer_clear) struct buffer facts = {0};
+    buffer_printf(&facts, "%d %" PRId64 " %s", shown->job->state, shown->job->attempt,
+                  shown->waiting.reason ? shown->waiting.reason : "");
+    for (size_t i = 0; i < json_array_size(shown->warnings); i++)
+        buffer_printf(&facts, " %s", json_get_text(json_array_get(shown->warnings, i), "code"));
+    struct short_text etag;
+    snprintf(etag.text, sizeof etag.text, "W/\"%.16s\"", digest_of(facts.data, facts.size).hex);
+    return etag;
+}

@@ -1,0 +1,9 @@
+/* ?limit= and ?cursor=, which every list takes. */
+#pragma once
+
+#include "api/http/request.h"
+
+bool paging_limit(const struct request *request, int64_t *out, struct error *err);
+/* For a list in order of "name", whose cursor is the last name. Takes over `items`, which are those
+ * after the cursor, and of which one more than the limit means that there is a next page. */
+json_t *paging_by_name(const char *key, json_t *items, int64_t limit);

@@ -1,0 +1,62 @@
+#include "api/routes.h"
+
+#define ADMINS ROLE_ADMIN
+#define WRITERS (ROLE_ADMIN | ROLE_USER | ROLE_JOB)
+#define READERS (WRITERS | ROLE_VIEWER)
+#define WORKERS (ROLE_ADMIN | ROLE_WORKER)
+
+#define PAGING "limit cursor"
+#define JOB_FILTERS PAGING " state owner mine queue name parent node warning prefix metadata."
+#define LOG_CHOICES "stream attempt rank offset limit tail follow"
+
+/* clang-format off */
+const struct route api_routes[] = {
+    {"POST",   "/jobs",                  post_job,          WRITERS,  LANE_USERS,    BODY_JOB,     "dry_run"},
+    {"GET",    "/jobs",                  get_jobs,          READERS,  LANE_USERS,    BODY_NONE,    JOB_FILTERS},
+    {"GET",    "/jobs/{id}",             get_job,           READERS,  LANE_USERS,    BODY_NONE,    "wait"},
+    {"PATCH",  "/jobs/{id}",             patch_job,         WRITERS,  LANE_USERS,    BODY_JSON,    NULL},
+    {"DELETE", "/jobs/{id}",             delete_job,        WRITERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"POST",   "/jobs/{id}/cancel",      post_cancel,       WRITERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"POST",   "/jobs/{id}/hold",        post_hold,         WRITERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"POST",   "/jobs/{id}/release",     post_release,      WRITERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"POST",   "/jobs/{id}/rerun",       post_rerun,        WRITERS,  LANE_USERS,    BODY_NONE,    "resume"},
+    {"GET",    "/jobs/{id}/why",         get_why,           READERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"GET",    "/jobs/{id}/logs",        get_logs,          READERS,  LANE_STREAMS,  BODY_NONE,    LOG_CHOICES},
+    {"GET",    "/jobs/{id}/events",      get_events,        READERS,  LANE_USERS,    BODY_NONE,    PAGING},
+    {"GET",    "/jobs/{id}/attempts",    get_attempts,      READERS,  LANE_USERS,    BODY_NONE,    PAGING},
+    {"GET",    "/jobs/{id}/environment", get_environment,   READERS,  LANE_USERS,    BODY_NONE,    NULL},
+
+    {"POST",   "/packages",              post_package,      WRITERS,  LANE_UPLOADS,  BODY_PACKAGE, NULL},
+    {"HEAD",   "/packages/{id}",         head_package,      READERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"GET",    "/packages/{id}",         get_package,       READERS,  LANE_STREAMS,  BODY_NONE,    NULL},
+
+    {"GET",    "/nodes",                 get_nodes,         READERS,  LANE_USERS,    BODY_NONE,    PAGING},
+    {"GET",    "/nodes/{name}",          get_node,          READERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"DELETE", "/nodes/{name}",          delete_node,       ADMINS,   LANE_USERS,    BODY_NONE,    NULL},
+    {"POST",   "/nodes/{name}/drain",    post_drain,        ADMINS,   LANE_USERS,    BODY_NONE,    NULL},
+    {"POST",   "/nodes/{name}/resume",   post_resume,       ADMINS,   LANE_USERS,    BODY_NONE,    NULL},
+    {"GET",    "/cluster",               get_cluster,       READERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"GET",    "/queues",                get_queues,        READERS,  LANE_USERS,    BODY_NONE,    PAGING},
+    {"GET",    "/queues/{name}",         get_queue,         READERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"PUT",    "/queues/{name}",         put_queue,         ADMINS,   LANE_USERS,    BODY_JSON,    NULL},
+    {"DELETE", "/queues/{name}",         delete_queue,      ADMINS,   LANE_USERS,    BODY_NONE,    NULL},
+
+    {"POST",   "/tokens",                post_token,        ADMINS,   LANE_USERS,    BODY_JSON,    NULL},
+    {"GET",    "/tokens",                get_tokens,        ADMINS | ROLE_VIEWER, LANE_USERS, BODY_NONE, PAGING},
+    {"DELETE", "/tokens/{id}",           delete_token,      ADMINS,   LANE_USERS,    BODY_NONE,    NULL},
+
+    {"GET",    "/healthz",               get_healthz,       NO_TOKEN, LANE_AT_ONCE,  BODY_NONE,    NULL},
+    {"GET",    "/readyz",                get_readyz,        NO_TOKEN, LANE_USERS,    BODY_NONE,    NULL},
+    {"GET",    "/version",               get_version,       NO_TOKEN, LANE_AT_ONCE,  BODY_NONE,    NULL},
+    {"GET",    "/openapi.yaml",          get_openapi,       NO_TOKEN, LANE_AT_ONCE,  BODY_NONE,    NULL},
+
+    {"POST",   "/worker/join",           post_join,         WORKERS,  LANE_WORKERS,  BODY_JSON,    NULL},
+    {"POST",   "/worker/poll",           post_poll,         WORKERS,  LANE_WORKERS,  BODY_JSON,    NULL},
+    {"POST",   "/worker/report",         post_report,       WORKERS,  LANE_WORKERS,  BODY_REPORT,  NULL},
+    {"POST",   "/worker/logs",           post_bulky_report, WORKERS,  LANE_STREAMS,  BODY_REPORT,  NULL},
+    {"POST",   "/worker/leave",          post_leave,        WORKERS,  LANE_WORKERS,  BODY_JSON,    NULL},
+    {"POST",   "/worker/checkpoints",    post_checkpoints,  WORKERS,  LANE_WORKERS,  BODY_JSON,    NULL},
+    {"POST",   "/worker/lock",           post_lock,         ROLE_JOB, LANE_USERS,    BODY_JSON,    NULL},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,46 @@
+/* Tokens, and the server itself. */
+#include "api/embedded.h"
+#include "api/routes.h"
+#include "protocol/version.h"
+#include "service/tokens.h"
+
+bool post_token(struct request *request, struct response *response, struct error *err) {
+    json_t *body, *token;
+    response_header(response, "Cache-Control", "no-store");
+    return request_json(request, &body, err) &&
+           tokens_create(request->service, body, &token, err) && respond_json(response, 201, token);
+}
+
+bool delete_token(struct request *request, struct response *response, struct error *err) {
+    return tokens_revoke(request->service, request->subject, err) && respond_empty(response, 204);
+}
+
+bool get_healthz(struct request *request, struct response *response, struct error *err) {
+    (void)request, (void)err;
+    return respond_json(response, 200, json_pack("{ss}", "status", "ok"));
+}
+
+bool get_readyz(struct request *request, struct response *response, struct error *err) {
+    if (service_ping(request->service, err))
+        return get_healthz(request, response, err);
+    /* Anyone may ask, so where the database is stays in the server's log. */
+    error_set(err, ERROR_UNAVAILABLE, "The database is not available; see the server's log.");
+    err->code = "database_unavailable";
+    return false;
+}
+
+bool get_version(struct request *request, struct response *response, struct error *err) {
+    (void)err;
+    return respond_json(response, 200,
+                        json_pack("{ss si si s{sI}}", "version", JOBSUBMIT_VERSION,
+                                  "worker_protocol", WORKER_PROTOCOL, "schema",
+                                  service_schema_version(), "limits", "max_package",
+                                  (json_int_t)request->service->options.max_package));
+}
+
+bool get_openapi(struct request *request, struct response *response, struct error *err) {
+    (void)request, (void)err;
+    response->content_type = "application/yaml";
+    buffer_add_text(&response->body, document_openapi.text);
+    return respond_empty(response, 200);
+}

@@ -1,0 +1,123 @@
+#include "server/leader.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "service/waiting.h"
+
+static bool start_jobs(struct leader *leader, const struct board_view *view, struct error *err) {
+    const struct plan *plan = view->plan;
+    OWNED(buffer_clear) struct buffer starts = {0}, topics = {0};
+    for (size_t i = 0; i < plan->start_count; i++) {
+        const struct plan_start *start = &plan->starts[i];
+        const struct snapshot_group *group = &view->snapshot.groups[start->group];
+        const struct node_facts *node = &view->nodes[start->placements[0].node];
+        int64_t job = group->heads[start->head].job;
+        buffer_printf(&starts,
+                      "%c{\"job\":%" PRId64 ",\"shape\":%" PRId64 ",\"node\":%" PRId64
+                      ",\"revision\":%" PRId64 ",\"gpus\":%" PRId64 "}",
+                      i ? ',' : '[', job, group->id, node->key, node->revision,
+                      (int64_t)start->placements[0].gpus);
+        buffer_printf(&topics, "j%" PRId64 " ", job);
+    }
+    buffer_add_byte(&starts, ']');
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (!store_query(leader->model->store, sql_assign_jobs, &rows, err, INTEGER(leader->term),
+                     TEXT(starts.data)))
+        return false;
+
+    /* The model was out of date, or another transaction has a job locked: look again, gently. */
+    size_t made = (size_t)rows_integer(rows, 0, "made");
+    if (made == 0)
+        clock_sleep(2);
+    if (made < plan->start_count) {
+        buffer_add_text(&topics, "c0");
+        board_note(leader->model->service->board, topics.data);
+    }
+    return true;
+}
+
+static const char *head_id(const struct snapshot_group *group, int64_t job) {
+    size_t i = group->head_count - 1;
+    while (i > 0 && group->heads[i].job != job)
+        i--;
+    return group->heads[i].id;
+}
+
+static bool fail_doomed_job(struct leader *leader, const struct board_view *view,
+                            struct error *err) {
+    const struct snapshot_group *group = &view->snapshot.groups[view->plan->doomed_group];
+    struct job_record job = {.key = view->plan->doomed_job, .shape = group->id};
+    job.id = head_id(group, job.key);
+    OWNED(waiting_clear) struct waiting waiting = {0};
+    waiting_explain(leader->model->service, &job, group->shape->owner, &waiting);
+    return store_query(leader->model->store, sql_fail_queued_job, NULL, err, INTEGER(leader->term),
+                       INTEGER(job.key), TEXT("deadlock"), TEXT(waiting.why.message),
+                       TEXT(waiting.why.hint));
+}
+
+bool leader_carry_out(struct leader *leader, const struct board_view *view, struct error *err) {
+    if (leader->model->incomplete)
+        return true;
+    if (view->plan->start_count > 0 && !start_jobs(leader, view, err))
+        return false;
+    if (!view->plan->doomed_job)
+        return true;
+    /* That ends somebody's wait, so the evidence must be gathered anew before another is failed. */
+    drop_rows(&leader->model->blocked);
+    return fail_doomed_job(leader, view, err);
+}
+
+static bool time_out(struct leader *leader, const struct rows *rows, int row, struct error *err) {
+    struct job_record job = {.key = rows_integer(rows, row, "job"),
+                             .shape = rows_integer(rows, row, "shape"),
+                             .id = rows_text(rows, row, "id")};
+    OWNED(waiting_clear) struct waiting waiting = {0};
+    waiting_explain(leader->model->service, &job, rows_text(rows, row, "owner"), &waiting);
+    OWNED(drop_memory)
+    char *message =
+        xasprintf("It did not start within its queue_timeout of %s.%s%s",
+                  format_duration(rows_integer(rows, row, "timeout")).text,
+                  waiting.why.message ? " " : "", waiting.why.message ? waiting.why.message : "");
+    return store_query(leader->model->store, sql_fail_queued_job, NULL, err, INTEGER(leader->term),
+                       INTEGER(job.key), TEXT("queue_timeout"), TEXT(message),
+                       TEXT("Submit it again with a longer queue_timeout, or ask for less."));
+}
+
+static bool time_out_overdue(struct leader *leader, struct error *err) {
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (!store_query_plain(leader->model->store, sql_overdue_jobs, &rows, err))
+        return false;
+    for (int row = 0; row < rows_count(rows); row++)
+        if (!time_out(leader, rows, row, err))
+            return false;
+    return true;
+}
+
+static bool lose_silent_nodes(struct leader *leader, struct error *err) {
+    struct model *model = leader->model;
+    int64_t timeout = model->service->options.node_timeout, last_lost = 0;
+    for (size_t i = 0; i < model->holders.count; i++) {
+        const struct model_holder *holder = model->holders.items[i];
+        const struct model_node *node = keyed_find(&model->nodes, holder->node);
+        if ((node && node->silence < timeout) || holder->node == last_lost)
+            continue;
+        OWNED(drop_memory)
+        char *message = node ? xasprintf("Node %s was not heard from for %s.", node->details->name,
+                                         format_duration(timeout).text)
+                             : xstrdup("Its node was deleted.");
+        log_warning("Job %s is lost. %s", holder->id, message);
+        last_lost = holder->node;
+        if (!store_query(model->store, sql_lose_node, NULL, err, INTEGER(leader->term),
+                         INTEGER(holder->node), INTEGER(timeout), TEXT(message)))
+            return false;
+    }
+    return true;
+}
+
+bool leader_keep_time(struct leader *leader, struct error *err) {
+    return store_query_plain(leader->model->store, sql_end_backoffs, NULL, err) &&
+           time_out_overdue(leader, err) && lose_silent_nodes(leader, err);
+}

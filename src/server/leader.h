@@ -1,0 +1,17 @@
+/* What only the holder of the lease does. Every write checks its term. */
+#pragma once
+
+#include "server/model.h"
+
+struct leader {
+    struct model *model;
+    int64_t term;         /* 0 while another server leads. */
+    int64_t sweep_cursor; /* The last queued job whose warnings were looked at. */
+};
+
+/* Commits the plan's starts, and fails the job that it has doomed. */
+bool leader_carry_out(struct leader *leader, const struct board_view *view, struct error *err);
+/* Ends back-offs and queue timeouts that are due, and loses the runs of silent nodes. */
+bool leader_keep_time(struct leader *leader, struct error *err);
+/* Records, with events, the warnings that have come to hold or have ceased to. */
+bool leader_sweep_warnings(struct leader *leader, const struct board_view *view, struct error *err);

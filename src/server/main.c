@@ -1,0 +1,81 @@
+/* jobsubmit-server. */
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "api/routes.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "server/options.h"
+#include "server/retention.h"
+
+static sigset_t stop_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    return signals;
+}
+
+static bool announce_ready(const struct server_options *options, const struct listener *listener,
+                           struct error *err) {
+    log_info("Version " JOBSUBMIT_VERSION " serves at %s; the admin's token is in %s.",
+             listener_url(listener), options->service.admin_token_file);
+    OWNED(drop_memory) char *line = xasprintf("%s\n", listener_url(listener));
+    return !options->ready_file ||
+           file_replace(options->ready_file, line, strlen(line), 0644, false, err);
+}
+
+static bool serve_until_stopped(const struct server_options *options, struct service *service,
+                                struct listener *listener, struct error *err) {
+    if (!listener_start(listener, service, api_routes, err) ||
+        !announce_ready(options, listener, err))
+        return false;
+    sigset_t signals = stop_signals();
+    while (sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = 1}) < 0)
+        listener_sweep(listener);
+    log_info("Stopping; jobs go on running.");
+    return true;
+}
+
+static bool run(const struct server_options *options, struct error *err) {
+    struct listener *listener;
+    if (!listener_open(&options->listener, &listener, err))
+        return false;
+    struct service *service = NULL;
+    struct scheduler *scheduler = NULL;
+    bool started =
+        service_open(&options->service, &service, err) && scheduler_start(service, &scheduler, err);
+    struct retention *retention = started ? retention_start(service, scheduler) : NULL;
+    bool served = started && serve_until_stopped(options, service, listener, err);
+
+    listener_close(listener);
+    if (started) {
+        retention_stop(retention);
+        scheduler_stop(scheduler);
+    }
+    if (service)
+        service_close(service);
+    return served;
+}
+
+int main(int argc, char **argv) {
+    log_set_program("jobsubmit-server");
+    OWNED(server_options_clear) struct server_options options = {0};
+    struct error err;
+    if (!server_options_parse(argc, argv, &options, &err)) {
+        fprintf(stderr, "jobsubmit-server: %s\n", err.message);
+        return 2;
+    }
+
+    /* Otherwise each of a hundred threads keeps its own freed memory. */
+    mallopt(M_ARENA_MAX, 4);
+    signal(SIGPIPE, SIG_IGN);
+    sigset_t signals = stop_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    if (run(&options, &err))
+        return 0;
+    fprintf(stderr, "jobsubmit-server: %s\n", err.message);
+    return 1;
+}
