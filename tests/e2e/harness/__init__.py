@@ -1,0 +1,24 @@
+"""Real servers, workers and PostgreSQL for tests, on loopback. The fixtures are in conftest.py."""
+
+from .api import Api, Reply, warning_codes
+from .archives import tar_of, zip_of
+from .cluster import Cluster, Server, Worker
+from .postgres import Postgres
+from .processes import BUILD, ROOT, Process, is_alive, wait_for
+
+__all__ = [
+    "BUILD",
+    "ROOT",
+    "Api",
+    "Cluster",
+    "Postgres",
+    "Process",
+    "Reply",
+    "Server",
+    "Worker",
+    "is_alive",
+    "tar_of",
+    "wait_for",
+    "warning_codes",
+    "zip_of",
+]
