@@ -1,5 +1,6 @@
 #include "worker/trouble.h"
 
+#include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -14,10 +15,13 @@
 #define FIRST_REST (2 * SECOND)
 #define MOST_DOUBLINGS 7
 #define FEWEST_FREE_FILES 100
+#define LONGEST_TROUBLE 1000 /* A server refuses a poll with much more. */
 #define KILL_PATIENCE (10 * SECOND)
 
 /* Takes ownership of the sentence. */
 static void set_trouble(struct worker *worker, char *trouble) {
+    if (trouble && strlen(trouble) > LONGEST_TROUBLE)
+        trouble[LONGEST_TROUBLE] = '\0';
     if (!text_equal(trouble, worker->trouble)) {
         if (trouble)
             log_warning("Taking no new work. %s", trouble);
