@@ -1,3 +1,3 @@
-SELECT name FROM json_array_elements_text($1) name
-WHERE NOT EXISTS (SELECT FROM jobs WHERE id = name::uuid)
-  AND NOT EXISTS (SELECT FROM jobs WHERE checkpoint = name::uuid);
+SELECT folder.name FROM json_array_elements_text($1) folder(name)
+WHERE NOT EXISTS (SELECT FROM jobs WHERE jobs.id = folder.name::uuid)
+  AND NOT EXISTS (SELECT FROM jobs WHERE jobs.checkpoint = folder.name::uuid);
