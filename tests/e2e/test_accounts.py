@@ -8,7 +8,7 @@ import pytest
 from harness import tar_of, wait_for
 from on_node import needs_root, refusal_of, start_unprivileged_worker
 
-CHANGES_ITS_ENVIRONMENT = 'cd $(dirname $(command -v python)); pwd; ls spoilt; touch spoilt'
+CHANGES_ITS_ENVIRONMENT = "cd $(dirname $(command -v python)); pwd; ls spoilt; touch spoilt"
 
 
 @pytest.fixture
@@ -53,7 +53,9 @@ def test_a_job_can_read_neither_another_accounts_files_nor_the_workers(cluster, 
     paths += [worker.dir / "runs", worker.dir / "cache" / "daemon", worker.dir / "wake"]
     assert all(map(os.path.exists, paths))
     lists_readable = 'for path; do [ ! -r "$path" ] || echo "$path"; done'
-    assert api.output(["sh", "-c", lists_readable, "sh", "/bin/sh", *map(str, paths)]) == "/bin/sh\n"
+    assert (
+        api.output(["sh", "-c", lists_readable, "sh", "/bin/sh", *map(str, paths)]) == "/bin/sh\n"
+    )
 
 
 def test_links_that_a_job_leaves_lead_the_clean_up_nowhere(cluster, api):

@@ -117,7 +117,8 @@ def test_the_checkpoint_folder_lasts_as_long_as_its_job(cluster):
     resume = "cd $JOBSUBMIT_CHECKPOINT_DIR; pwd; cat step || { echo 1 > step; exit 1; }"
     kept, deleted = [api.submit(resume, retries=1) for _ in range(2)]
     unused = Path(api.output("echo -n $JOBSUBMIT_CHECKPOINT_DIR"))
-    assert (api.wait(kept)["state"], api.wait(deleted)["attempt"]) == ("succeeded", 2)
+    jobs = [api.wait(kept), api.wait(deleted)]
+    assert [(job["attempt"], job["failure"]) for job in jobs] == [(2, None)] * 2
     folders = [Path(api.logs(job).split()[0]) for job in (kept, deleted)]
     assert unused.parent == root and not unused.exists()
 

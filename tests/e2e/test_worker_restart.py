@@ -57,7 +57,7 @@ def test_no_job_starts_twice_however_the_worker_is_killed_among_them(cluster):
     spec = {"entrypoint": f"echo $JOBSUBMIT_JOB_ID | tee -a {starts}", "node_loss_retries": 0}
     jobs = []
     for _ in range(4):
-        jobs += api.post("/jobs/batch", {"jobs": [spec] * 30}).expect(201)["jobs"]
+        jobs += [api.submit(**spec) for _ in range(30)]
         wait_for(lambda: len(starts.read_text().split()) > len(jobs) - 25, "some to start")
         worker.kill()
         worker.start()
