@@ -209,8 +209,8 @@ static char *explain_no_gpu(const struct evidence *evidence, const char *subject
 static char *explain_unknown_package(const struct evidence *evidence, const char *name) {
     (void)evidence;
     return xasprintf("No index has a '%s' in that version for the node's Python and platform. "
-                     "Check the name and the pin, add the index that has it, or set "
-                     "runtime_env.python.",
+                     "Check the name and the pin, add the index that has it (with its login, if it "
+                     "is private), or set runtime_env.python.",
                      name);
 }
 
@@ -253,7 +253,9 @@ static const struct rule rules[] = {
      "([^ ]+) was not found in the|there [a-z]+ no versions? of ([A-Za-z0-9._-]+)|"
      "No matching distribution found for ([A-Za-z0-9._-]+)",
      .explain = explain_unknown_package},
-    {IN_SETUP, "current Python version .* does not satisfy|requires a different Python",
+    {IN_SETUP,
+     "current Python version .* does not satisfy|requires a different Python|"
+     "requires Python [<>=~]",
      .hint = "A package needs another version of Python. Set runtime_env.python (--python)."},
     {IN_SETUP, "No solution found|ResolutionImpossible|Could not solve for|UnsatisfiableError",
      .hint = "The requirements conflict: no set of versions satisfies them all. Loosen or remove "

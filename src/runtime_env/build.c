@@ -76,10 +76,6 @@ const char *build_tool(const struct build *build, const char *name) {
     return json_get_text(build->request->tools, name);
 }
 
-bool build_wants_fresh_indexes(const struct build *build) {
-    return build->locked || json_get_bool(build->request->runtime_env, "refresh");
-}
-
 /* Passes on whole words only, so that no URL is cut in two before it is masked. */
 static void pass_on(const struct build *build, struct buffer *pending, bool all) {
     size_t size = pending->size;

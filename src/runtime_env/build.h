@@ -17,9 +17,6 @@ struct build {
 json_t *build_variables(const struct environment_request *request, const struct recipe *recipe);
 /* The path of the node's "uv" or "conda", or NULL. */
 const char *build_tool(const struct build *build, const char *name);
-/* Whether an installer must ask the indexes again, whatever it remembers of them. A lock from
- * another node may name a version that came out since. */
-bool build_wants_fresh_indexes(const struct build *build);
 
 struct installer_command {
     const char *name; /* For messages: "uv". */

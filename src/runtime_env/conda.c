@@ -68,7 +68,9 @@ bool conda_create(const struct build *build, struct error *err) {
     OWNED(drop_memory) char *file = path_join(build->request->scratch_dir, "environment.yml");
     OWNED(drop_json) json_t *variables = json_copy(build->variables);
     keep_passwords_out(build, variables);
-    if (build_wants_fresh_indexes(build) && !forget_indexes(build, variables, err))
+    /* A lock from another node may name a version that came out since this one last looked. */
+    bool fresh = build->locked || json_get_bool(build->request->runtime_env, "refresh");
+    if (fresh && !forget_indexes(build, variables, err))
         return false;
     OWNED(strings_clear) struct strings words = {0};
     add_words(&words, tool, "env", "create", "--prefix", build->prefix, "--file", file, NULL);

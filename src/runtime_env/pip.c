@@ -292,7 +292,8 @@ bool pip_install(const struct build *build, struct error *err) {
     strings_add(&installation.for_uv, "--compile-bytecode");
     if (build->recipe->source == PIP_LOCKED_PROJECT)
         return sync_project(build, &installation, err);
-    if (build_wants_fresh_indexes(build))
+    /* pip asks the index each time; uv would miss a version that came out minutes ago. */
+    if (!json_object_get(build->variables, "UV_OFFLINE"))
         strings_add(&installation.for_uv, "--refresh");
     /* With one hash pip wants them all, and so every version is pinned already. That would rule out
      * what "uv export" writes, hashes beside "-e ."; uv then checks those that are given. */

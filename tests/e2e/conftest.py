@@ -16,9 +16,10 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "lab")
 
 from harness import BUILD, Cluster, Postgres  # noqa: E402
+from lab import index, lab  # noqa: E402, F401
 
 
 @pytest.fixture(scope="session")

@@ -2,25 +2,25 @@
 
 import base64
 import hashlib
-import io
 import json
 import ssl
-import tarfile
 import threading
-import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from harness import tar_of, zip_of
 
 
 def wheel_name(name, version):
     return f"{name}-{version}-py3-none-any.whl"
 
 
-def wheel(name, version, requires=(), files=None, extras=(), script=None):
+def wheel(name, version, requires=(), files=None, extras=(), script=None, python=None):
     """By default it holds one module, `name`, whose VERSION is the wheel's."""
     info = f"{name}-{version}.dist-info"
     headers = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     headers += [f"Provides-Extra: {extra}" for extra in extras]
     headers += [f"Requires-Dist: {requirement}" for requirement in requires]
+    headers += [f"Requires-Python: {python}"] if python else []
     entries = dict(files or {f"{name}.py": f"VERSION = {version!r}\n"})
     entries[f"{info}/METADATA"] = "\n".join(headers) + "\n"
     entries[f"{info}/WHEEL"] = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -28,27 +28,6 @@ def wheel(name, version, requires=(), files=None, extras=(), script=None):
         entries[f"{info}/entry_points.txt"] = f"[console_scripts]\n{script}\n"
     entries[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*entries, f"{info}/RECORD"])
     return zip_of(entries)
-
-
-def zip_of(entries):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for path, content in entries.items():
-            archive.writestr(zipfile.ZipInfo(path), content)
-    return data.getvalue()
-
-
-def tar_of(entries, compression="gz"):
-    """An entry is text or bytes, or a pair of that and its mode."""
-    data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode=f"w:{compression}") as archive:
-        for path, entry in entries.items():
-            content, mode = entry if isinstance(entry, tuple) else (entry, 0o644)
-            content = content.encode() if isinstance(content, str) else content
-            info = tarfile.TarInfo(path)
-            info.size, info.mode = len(content), mode
-            archive.addfile(info, io.BytesIO(content))
-    return data.getvalue()
 
 
 # A build backend that needs nothing from an index. It records $FLAVOUR as a compiler would CFLAGS.
@@ -60,8 +39,9 @@ def build(folder, files):
     name, version = project["name"], project["version"]
     info = f"{name}-{version}.dist-info"
     files[f"{name}_build.py"] = f"FLAVOUR = {os.environ.get('FLAVOUR')!r}"
-    files[f"{info}/METADATA"] = f"Metadata-Version: 2.1\\nName: {name}\\nVersion: {version}\\n" + "".join(
-        f"Requires-Dist: {each}\\n" for each in project["dependencies"])
+    headers = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    headers += [f"Requires-Dist: {each}" for each in project["dependencies"]]
+    files[f"{info}/METADATA"] = "\\n".join(headers) + "\\n"
     files[f"{info}/WHEEL"] = "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n"
     files[f"{info}/entry_points.txt"] = f"[console_scripts]\\n{name}-cli = {name}:main\\n"
     files[f"{info}/RECORD"] = "".join(f"{path},,\\n" for path in [*files, f"{info}/RECORD"])
@@ -92,10 +72,12 @@ def project(name, says, dependencies=(), version="0.1", under=""):
 
 
 class Site:
-    """Serves `files` on loopback, and notes each request. Requests wait while `open` is clear."""
+    """Serves `files` on loopback, and notes each request. While `open` is clear, requests
+    whose path starts with `hold` wait."""
 
     def __init__(self, login=None, certificate=None):
-        self.files, self.requests, self.login = {}, [], login
+        self.files, self.requests, self.login, self.hold = {}, [], login, "/"
+        self.asked = threading.Condition()
         self.open = threading.Event()
         self.open.set()
         site = self
@@ -120,8 +102,11 @@ class Site:
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
 
     def answer(self, request):
-        self.requests.append(request.path)
-        self.open.wait()
+        with self.asked:
+            self.requests.append(request.path)
+            self.asked.notify_all()
+        if request.path.startswith(self.hold):
+            self.open.wait()
         body = self.files.get(request.path.split("?")[0])
         status = 404 if body is None else 200
         expected = self.login and "Basic " + base64.b64encode(self.login.encode()).decode()
@@ -137,7 +122,14 @@ class Site:
         if request.command == "GET":
             request.wfile.write(body or b"")
 
-    def close(self):
+    def wait_for_request(self, start="/"):
+        with self.asked:
+            assert self.asked.wait_for(lambda: any(p.startswith(start) for p in self.requests), 60)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
         self.open.set()
         self.server.shutdown()
         self.server.server_close()
@@ -179,7 +171,7 @@ class Channel(Site):
 
     def publish(self, name, version, depends=(), files=None):
         """By default it holds one program, `name`, that prints its version."""
-        files = files or {f"bin/{name}": (f"#!/bin/sh\necho {name} {version}\n", 0o755)}
+        files = files or {f"bin/{name}": f"#!/bin/sh\necho {name} {version}\n"}
         record = {
             "name": name,
             "version": version,
