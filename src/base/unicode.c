@@ -163,7 +163,8 @@ bool text_decode(const char *data, size_t size, char **out, struct error *err) {
                         "save it as UTF-8.",
                         line);
         /* Files that were joined have a mark at the start of a later line too. */
-        if ((point == BYTE_ORDER_MARK && previous == '\n') || (point == '\n' && previous == '\r'))
+        bool at_line_start = previous == '\n' || previous == '\r';
+        if ((point == BYTE_ORDER_MARK && at_line_start) || (point == '\n' && previous == '\r'))
             continue;
         line += point == '\n' || point == '\r';
         add_utf8(&text, point == '\r' ? '\n' : point);
