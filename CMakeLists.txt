@@ -10,6 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(JOBSUBMIT_TESTS "Build the unit tests and the fakes that tests use" OFF)
+option(JOBSUBMIT_BENCH "Build the benchmarks" OFF)
 option(JOBSUBMIT_WERROR "Treat warnings as errors" OFF)
 set(JOBSUBMIT_SANITIZE "" CACHE STRING "The value of -fsanitize, such as address,undefined")
 
@@ -55,6 +56,9 @@ embed_files(store sql src/store/sql/*.sql routine src/store/routines/*.sql
             migration src/migrations/*.sql)
 embed_files(api document openapi.yaml)
 
+if(JOBSUBMIT_BENCH OR JOBSUBMIT_TESTS)
+    add_subdirectory(bench)
+endif()
 if(JOBSUBMIT_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -93,18 +93,17 @@ double owner_share(const struct plan_state *state, const struct owner *owner) {
     return dominant;
 }
 
-/* A parent may be waiting for its child, so a claim that waits for the parent lets the child by. */
+/* As rule (c) for reservations: a claim that waits for parents lets their children by. */
 static bool may_pass_claim(struct plan_state *state, const struct group *group, int scope) {
     const struct quota *quota = group->lane->quotas[scope];
-    bool awaits_parents = false;
-    for (size_t kind = 0; kind < QUOTA_KINDS; kind++)
-        awaits_parents |= quota->limit[kind] != NO_LIMIT &&
-                          quota->by_parents[kind] + quota_wants(quota->claimant->demand, kind) >
-                              quota->limit[kind];
-    for (size_t i = 0; i < group->shape->ancestor_count; i++) {
-        const struct holder *holder = state_holder(state, group->shape->ancestors[i]);
-        if (holder && !descends_from(quota->claimant->shape, holder->job) &&
-            (holder->obstructs || (awaits_parents && holder->lane->quotas[scope] == quota)))
+    const struct group *claimant = quota->claimant;
+    for (size_t i = 0; claimant->awaits_parents && i < group->shape->ancestor_count; i++) {
+        const struct holder *parent = state_holder(state, group->shape->ancestors[i]);
+        if (!parent)
+            continue;
+        bool in_the_way = parent->obstructs || parent->lane->quotas[scope] == quota;
+        if (parent->source->blocked_on_count ||
+            (in_the_way && !descends_from(claimant->shape, parent->job)))
             return true;
     }
     return false;
@@ -113,8 +112,11 @@ static bool may_pass_claim(struct plan_state *state, const struct group *group, 
 static void use_beside(struct plan_state *state, const struct group *group, int scope,
                        enum quota_test test, int64_t used[QUOTA_KINDS]) {
     const struct quota *quota = group->lane->quotas[scope];
+    const int64_t *base = test >= BESIDE_ALL       ? quota->used
+                          : test == BESIDE_PARENTS ? quota->by_parents
+                                                   : quota->by_stuck;
     if (test != BESIDE_NOBODY)
-        memcpy(used, test >= BESIDE_ALL ? quota->used : quota->by_stuck, sizeof quota->used);
+        memcpy(used, base, sizeof quota->used);
     for (size_t i = 0; test == BESIDE_ANCESTORS && i < group->shape->ancestor_count; i++) {
         const struct holder *holder = state_holder(state, group->shape->ancestors[i]);
         if (holder && !holder->stuck && holder->lane->quotas[scope] == quota)
@@ -152,10 +154,13 @@ bool uses_quota(const struct holder *holder, const struct group *group,
            quota_wants(&holder->shape->demand, excess->kind);
 }
 
-void quota_claim(const struct group *group, enum scope widest) {
+void quota_claim(struct plan_state *state, struct group *group, enum scope widest) {
+    group->awaits_parents |= quota_exceeded(state, group, BESIDE_PARENTS, NULL);
     for (int scope = widest; scope < SCOPE_COUNT; scope++) {
         struct quota *quota = group->lane->quotas[scope];
-        if (quota && !quota->claimant)
+        if (quota && quota->claimant)
+            group->awaits_parents |= quota->claimant->awaits_parents;
+        else if (quota)
             quota->claimant = group;
     }
 }

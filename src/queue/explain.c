@@ -1,4 +1,4 @@
-/* Why a job waits for its turn. Waits that will not end by themselves are in explain_hang.c. */
+/* Why a job waits for its turn. Hangs are in explain_nodes.c and explain_held.c. */
 #include "queue/words.h"
 
 #include "base/text.h"
@@ -92,7 +92,10 @@ struct node *closest_node(const struct subject *subject, const uint64_t *nodes, 
         struct node *node = &subject->state->nodes[i];
         const struct room *room = when_idle ? room_beside(node, NULL, NULL) : &node->free;
         double lack = room_lacks(room, group->demand, group->usable[node->equipment]);
-        if (lack > 0 && (!closest || lack < least)) {
+        /* Of two that lack as much, one with the wrong GPUs says more than one with none. */
+        bool nearer = !closest || lack < least ||
+                      (lack == least && group->demand->gpus && !closest->free.inventory->gpu_count);
+        if (lack > 0 && nearer) {
             closest = node;
             least = lack;
         }
@@ -228,8 +231,12 @@ int64_t backfill_limit(const struct subject *subject, const struct reservation *
 void explain_subject(const struct subject *subject, struct explanation *out) {
     *out = (struct explanation){.reason = subject->reason, .position = position_of(subject)};
     struct buffer message = {0}, hint = {0};
-    if (wait_reason_is_hang(subject->reason))
-        explain_hang(subject, &message, &hint, &out->blockers);
+    if (subject->reason == WAIT_NODES_UNAVAILABLE)
+        explain_unavailable(subject, &message, &hint);
+    else if (subject->reason == WAIT_INFEASIBLE)
+        explain_infeasible(subject, &message, &hint);
+    else if (wait_reason_is_hang(subject->reason))
+        explain_held(subject, &message, &hint, &out->blockers);
     else if (subject->reason == WAIT_QUOTA)
         explain_quota(subject, &message, &out->blockers);
     else if (subject->reason == WAIT_RESOURCES)

@@ -28,7 +28,7 @@ static enum turn_result take_turn(void *context, struct group *group) {
     struct excess excess;
     if (quota_exceeded(state, group, BESIDE_CLAIMS, &excess)) {
         order_note_waiting(state, group);
-        quota_claim(group, excess.scope);
+        quota_claim(state, group, excess.scope);
         return TURN_DONE;
     }
     OWNED(drop_memory) struct placement *placements = xcalloc(group->ranks, sizeof *placements);
@@ -36,7 +36,7 @@ static enum turn_result take_turn(void *context, struct group *group) {
         order_note_waiting(state, group);
         reserve(state, group);
         if (group->reservations)
-            quota_claim(group, SCOPE_QUEUE);
+            quota_claim(state, group, SCOPE_QUEUE);
         return TURN_DONE;
     }
     start(plan, group, TAKE(placements));

@@ -60,19 +60,21 @@ static bool stands_on(const struct holder *holder, size_t node) {
     return false;
 }
 
-/* Rule (c). Were it enough for any parent to be in the way, a chain of jobs that each submit the
- * next could pass for ever; so one that came after the reservation must be seen to be waiting. */
+/* Rule (c). A parent in the way that was there first is taken to be waiting. Any other must be
+ * seen to wait, or a chain of jobs that each submit the next could pass for ever. */
 static bool parent_is_in_the_way(struct plan_state *state, const struct group *group,
                                  const struct reservation *reservation) {
     for (size_t i = 0; i < group->shape->ancestor_count; i++) {
         const struct holder *parent = state_holder(state, group->shape->ancestors[i]);
+        if (parent && parent->source->blocked_on_count && reservation->group->awaits_parents)
+            return true;
         if (!parent || !parent->obstructs || descends_from(reservation->group->shape, parent->job))
             continue;
         bool came_first =
             stands_on(parent, node_index(state, reservation->node))
                 ? !has_passed(parent, reservation)
                 : !parent->passed && parent->source->assigned_at <= reservation->made_at;
-        if (came_first || (parent->source->blocked_on_count && reservation->awaits_parents))
+        if (came_first)
             return true;
     }
     return false;
@@ -207,9 +209,9 @@ static void find_obstructing_parents(struct reservation *reservation) {
     const struct group *group = reservation->group;
     struct node *node = reservation->node;
     const struct room *room = room_beside(node, is_parent, NULL);
-    reservation->awaits_parents = !group_fits(group, node, room);
-    if (!reservation->awaits_parents)
+    if (group_fits(group, node, room))
         return;
+    reservation->group->awaits_parents = true;
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
         struct holder *holder = tenant->holder;
         if (holder->is_parent && holds_what_lacks(holder, group, node, room)) {

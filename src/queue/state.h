@@ -42,7 +42,6 @@ struct reservation {
     int64_t made_at;
     int64_t deadline;   /* A job that ends by then delays nothing; 0: there is no such time. */
     struct room beside; /* The room that will be there for the reserved job. */
-    bool awaits_parents;
     int64_t *passers;
     size_t passer_count;
 };
@@ -111,6 +110,7 @@ struct group {
     size_t order;   /* When, from 1, the pass left its next head waiting; else 0. */
     struct reservation *reservations; /* One for each rank, or NULL. */
     int64_t reserved_start;
+    bool awaits_parents; /* Its next head cannot start before some job's parent ends. */
 };
 
 struct plan_state {
@@ -183,7 +183,14 @@ double owner_share(const struct plan_state *state, const struct owner *owner);
 int64_t quota_wants(const struct demand *demand, size_t kind);
 void quota_count(int64_t amounts[QUOTA_KINDS], const struct demand *demand);
 /* Whose use a quota is tested beside. */
-enum quota_test { BESIDE_NOBODY, BESIDE_STUCK, BESIDE_ANCESTORS, BESIDE_ALL, BESIDE_CLAIMS };
+enum quota_test {
+    BESIDE_NOBODY,
+    BESIDE_STUCK,
+    BESIDE_ANCESTORS,
+    BESIDE_PARENTS,
+    BESIDE_ALL,
+    BESIDE_CLAIMS
+};
 struct excess {
     enum scope scope;
     size_t kind;
@@ -195,7 +202,7 @@ bool quota_exceeded(struct plan_state *state, const struct group *group, enum qu
 /* Whether the holder counts against the limit that the group exceeds. */
 bool uses_quota(const struct holder *holder, const struct group *group,
                 const struct excess *excess);
-void quota_claim(const struct group *group, enum scope widest);
+void quota_claim(struct plan_state *state, struct group *group, enum scope widest);
 
 /* hang.c: waits that will not end by themselves. */
 void find_stuck_holders(struct plan_state *state);

@@ -1,7 +1,9 @@
-/* The phrases that explanations are built from. Each adds to `out`. */
+/* What the files that write explanations share. A function named add_* adds a phrase to `out`. */
 #pragma once
 
 #include "queue/state.h"
+
+enum { MAX_NAMED = 3 }; /* Nodes or jobs in one sentence. */
 
 /* A question, with the group that it is about. */
 struct subject {
@@ -29,9 +31,22 @@ const struct reservation *reservation_in_the_way(const struct subject *subject);
 /* A time limit with which the job would pass it; or 0. */
 int64_t backfill_limit(const struct subject *subject, const struct reservation *reservation);
 
-/* explain_hang.c */
-void explain_hang(const struct subject *subject, struct buffer *message, struct buffer *hint,
+/* explain_nodes.c */
+void explain_unavailable(const struct subject *subject, struct buffer *message,
+                         struct buffer *hint);
+void explain_infeasible(const struct subject *subject, struct buffer *message, struct buffer *hint);
+/* The nodes that the selectors allow; with `and_tools`, those of them that have the tools. */
+uint64_t *allowed_nodes(const struct subject *subject, bool and_tools, size_t *count);
+
+/* explain_held.c */
+void explain_held(const struct subject *subject, struct buffer *message, struct buffer *hint,
                   struct strings *blockers);
+bool stays_in_the_way(const struct holder *holder, const void *subject);
+/* Of the nodes that stuck jobs or ancestors spoil, the one that they spoil least; or NULL if they
+ * hold a quota rather than room. */
+struct node *least_spoiled_node(const struct subject *subject);
+
+/* shrink.c */
 /* The command that would shrink the job until it fits; NULL if shrinking would not do. */
 char *shrinking_command(const struct subject *subject);
 
@@ -39,6 +54,7 @@ char *shrinking_command(const struct subject *subject);
 int position_of(const struct subject *subject);
 bool groups_compete(const struct plan_state *state, const struct group *a, const struct group *b);
 
+/* words.c */
 /* Puts ", " or " and " before item `index` of `count`. */
 void add_separator(struct buffer *out, size_t index, size_t count);
 /* "4 GPUs", "16 GiB of memory", "2 licence". */

@@ -1,0 +1,109 @@
+/* The processor time of one pass of plan(), on large clusters and on the smallest. */
+#include <time.h>
+
+#include "simulator.h"
+
+enum { NODES = 1000, SHAPES = 1000, HEADS = 16, REPEATS = 21 };
+
+static double processor_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static void add_nodes(struct simulator *sim, int count) {
+    for (int i = 0; i < count; i++) {
+        OWNED(drop_memory) char *name = xasprintf("node-%d", i);
+        struct inventory inventory = {.cpus = 64 * WHOLE, .memory = 500 * GIB + i * MIB};
+        if (i % 4 != 3)
+            sim_add_gpus(&inventory, 8, i % 2 ? "NVIDIA H100" : "NVIDIA A100", 80 * GIB, false);
+        *APPEND(inventory.labels, inventory.label_count) =
+            (struct label){xstrdup("zone"), xasprintf("zone-%d", i % 5)};
+        sim_add_node(sim, name, inventory);
+    }
+}
+
+static struct shape numbered_shape(int number) {
+    uint64_t seed = number;
+    int64_t gpus = SIM_PICK(&seed, 0, 0, 500, 1000, 1000, 2000, 4000, 8000);
+    struct shape shape = {.demand = {.gpus = gpus, .memory = 16 * GIB + number * MIB},
+                          .owner = xasprintf("owner-%d", number % 50)};
+    shape.demand.cpus = gpus ? 6 * gpus : SIM_PICK(&seed, 8, 16, 32) * WHOLE;
+    shape.time_limit = SIM_PICK(&seed, 0, 1, 2, 4, 8, 24) * HOUR;
+    if (gpus && number % 4 == 0)
+        shape.demand.gpu_model = xstrdup("a100");
+    if (number % 5 == 0) {
+        struct label_rule *rule = APPEND(shape.demand.selector, shape.demand.selector_count);
+        rule->key = xstrdup("zone");
+        strings_addf(&rule->values, "zone-%d", number / 5 % 5);
+    }
+    return shape;
+}
+
+static void submit_each_shape(struct simulator *sim, int times) {
+    for (int i = 0; i < times * SHAPES; i++)
+        sim_submit(sim, numbered_shape(i % SHAPES), 0, NULL);
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Every pass begins with no memory, so each reservation is found afresh. `per_shape` is how many
+ * jobs the snapshot says that each shape has; the planner sees only the heads either way. */
+static void report(const char *name, struct simulator *sim, int64_t per_shape, int batch) {
+    sim_plan(sim);
+    int64_t waiting = 0;
+    for (size_t i = 0; i < sim->snapshot.group_count; i++) {
+        struct snapshot_group *group = (struct snapshot_group *)&sim->snapshot.groups[i];
+        waiting += group->count = max_i64(group->count, per_shape);
+    }
+    double times[REPEATS];
+    size_t starts = 0;
+    for (int i = 0; i < REPEATS; i++) {
+        double begin = processor_ms();
+        for (int j = 0; j < batch; j++) {
+            struct plan_memory *memory = plan_memory_new();
+            struct plan *result = plan(&sim->snapshot, memory);
+            starts = result->start_count;
+            plan_free(result);
+            plan_memory_free(memory);
+        }
+        times[i] = (processor_ms() - begin) / batch;
+    }
+    qsort(times, REPEATS, sizeof *times, by_value);
+    printf("| %s | %zu | %zu | %lld | %zu | %zu | %.3f ms |\n", name, sim->node_count,
+           sim->snapshot.group_count, (long long)waiting, sim->snapshot.holder_count, starts,
+           times[REPEATS / 2]);
+}
+
+static void cancel_queued(struct simulator *sim) {
+    for (size_t i = sim->live_count; i-- > 0;)
+        if (sim->live[i]->state == SIM_QUEUED)
+            sim_finish(sim, sim->live[i]);
+}
+
+int main(void) {
+    puts("| cluster | nodes | shapes | waiting | running | starts | median pass |\n"
+         "| --- | --- | --- | --- | --- | --- | --- |");
+    OWNED(sim_free) struct simulator *small = sim_new();
+    add_nodes(small, 1);
+    sim_submit(small, (struct shape){.demand.cpus = WHOLE}, 0, NULL);
+    report("one node", small, 1, 1000);
+
+    OWNED(sim_free) struct simulator *sim = sim_new();
+    sim->head_limit = HEADS;
+    add_nodes(sim, NODES);
+    submit_each_shape(sim, 1);
+    report("idle", sim, 1, 1);
+
+    submit_each_shape(sim, HEADS);
+    sim_schedule(sim);
+    cancel_queued(sim);
+    sim->now += 10 * MINUTE;
+    submit_each_shape(sim, 1);
+    report("full", sim, 1, 1);
+    submit_each_shape(sim, HEADS - 1);
+    report("full", sim, 1000, 1);
+    return 0;
+}

@@ -1,0 +1,179 @@
+/* Why no node can take a job, and what would mend that. */
+#include "queue/words.h"
+
+#include "base/text.h"
+
+void explain_unavailable(const struct subject *subject, struct buffer *message,
+                         struct buffer *hint) {
+    const struct plan_state *state = subject->state;
+    const struct group *group = subject->group;
+    if (!state->snapshot->node_count) {
+        buffer_add_text(message, "No node has joined the cluster yet.");
+        buffer_add_text(hint, "Start a jobsubmit-worker; the job starts as soon as one has room.");
+        return;
+    }
+    size_t count = set_count_common(group->capable, group->capable, state->words) -
+                   set_count_common(group->capable, state->online, state->words);
+    buffer_add_text(message, "Needs ");
+    add_needs(message, group->demand);
+    buffer_add_text(message, group->ranks > 1 ? ", and too few that could hold it take work: "
+                                              : ", and none that could hold it takes work: ");
+    const struct snapshot_node *best = NULL;
+    size_t index = 0;
+    FOR_EACH_MEMBER(i, state->words, group->capable[word] & ~state->online[word]) {
+        const struct snapshot_node *node = &state->snapshot->nodes[i];
+        if (!best || (node->state == NODE_DRAINING && !node->trouble))
+            best = node;
+        if (index == MAX_NAMED)
+            continue;
+        add_separator(message, index++, min_i64((int64_t)count, MAX_NAMED + 1));
+        buffer_printf(message, "%s is %s", node->name,
+                      node->state == NODE_OFFLINE ? "offline" : "draining");
+        if (node->state == NODE_DRAINING && node->trouble)
+            buffer_printf(message, " (%s)", node->trouble);
+    }
+    if (count > MAX_NAMED)
+        buffer_printf(message, " and %zu more are offline or draining", count - MAX_NAMED);
+    buffer_add_byte(message, '.');
+    if (best)
+        buffer_printf(hint,
+                      best->state == NODE_OFFLINE ? "Start the worker on %s again"
+                      : best->trouble             ? "Mend the trouble on %s"
+                                                  : "Ask an admin to resume %s",
+                      best->name);
+    buffer_add_text(hint, ", or add a node that could hold the job.");
+}
+
+uint64_t *allowed_nodes(const struct subject *subject, bool and_tools, size_t *count) {
+    const struct plan_state *state = subject->state;
+    uint64_t *nodes = xcalloc(state->words, sizeof *nodes);
+    for (size_t i = 0; i < state->snapshot->node_count; i++) {
+        const struct inventory *inventory = state->snapshot->nodes[i].inventory;
+        set_put(nodes, i,
+                !rule_against(subject->group, inventory) &&
+                    (!and_tools || has_tools(subject->group->demand, inventory)));
+    }
+    *count = set_count_common(nodes, nodes, state->words);
+    return nodes;
+}
+
+static void add_rules(struct buffer *out, const struct label_rule *rules, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        add_separator(out, i, count);
+        add_label_rule(out, &rules[i]);
+    }
+}
+
+static void explain_labels(const struct subject *subject, struct buffer *message,
+                           struct buffer *hint) {
+    const struct demand *demand = subject->group->demand;
+    const struct queue_settings *queue = subject->group->lane->queue;
+    buffer_add_text(message, "No node matches ");
+    if (demand->selector_count) {
+        buffer_add_text(message, "its node_selector, ");
+        add_rules(message, demand->selector, demand->selector_count);
+    }
+    if (queue && queue->selector_count) {
+        buffer_printf(message, "%sthe node_selector of queue %s, ",
+                      demand->selector_count ? ", together with " : "", queue->name);
+        add_rules(message, queue->selector, queue->selector_count);
+    }
+    buffer_add_byte(message, '.');
+    buffer_printf(hint,
+                  "`jobsubmit nodes` shows the labels. Change the %s, or start a worker with "
+                  "--label KEY=VALUE.",
+                  demand->selector_count ? "selector" : "queue");
+}
+
+static void explain_tools(const struct subject *subject, const uint64_t *nodes,
+                          struct buffer *message, struct buffer *hint) {
+    const struct demand *demand = subject->group->demand;
+    buffer_add_text(message, "Its environment needs ");
+    add_tool(message, demand);
+    buffer_add_text(message, ", which no node that it may use has");
+    OWNED(strings_clear) struct strings versions = {0};
+    FOR_EACH_MEMBER(i, subject->state->words, nodes[word]) {
+        const struct strings *pythons = &subject->state->snapshot->nodes[i].inventory->pythons;
+        for (size_t j = 0; !demand->needs_conda && j < pythons->count && versions.count < 8; j++)
+            if (!strings_contain(&versions, pythons->items[j]))
+                strings_add(&versions, pythons->items[j]);
+    }
+    for (size_t i = 0; i < versions.count; i++) {
+        add_separator(message, i, versions.count);
+        buffer_printf(message, "%s%s", i ? "" : "; they have Python ", versions.items[i]);
+    }
+    buffer_add_byte(message, '.');
+    buffer_printf(hint, "Install %s on a node and restart its worker%s.",
+                  demand->needs_conda ? "micromamba, mamba or conda" : "that Python",
+                  versions.count ? ", or ask for a version that is there" : "");
+}
+
+static void add_shrinking_hint(struct buffer *hint, const struct subject *subject,
+                               const char *otherwise) {
+    OWNED(drop_memory) char *command = shrinking_command(subject);
+    if (command)
+        buffer_printf(hint, "Ask for less (`%s`), or %s.", command, otherwise);
+    else
+        buffer_printf(hint, "Change what it asks for, or %s.", otherwise);
+}
+
+static void explain_size(const struct subject *subject, const uint64_t *nodes, size_t count,
+                         struct buffer *message, struct buffer *hint) {
+    const struct plan_state *state = subject->state;
+    const struct group *group = subject->group;
+    size_t capable = set_count_common(group->capable, group->capable, state->words);
+    buffer_add_text(message, "Needs ");
+    add_needs(message, group->demand);
+    struct node *node = closest_node(subject, nodes, true);
+    if (capable || !node) {
+        buffer_printf(message, ", but only %zu could hold that.", capable);
+        buffer_add_text(hint, "Ask for fewer nodes, or add more.");
+        return;
+    }
+    buffer_printf(
+        message, ", but no node%s could hold that, even when idle; the closest is %s, with ",
+        count < state->snapshot->node_count ? " with the labels and tools that it needs" : "",
+        node->source->name);
+    const struct inventory *inventory = node->source->inventory;
+    bool wrong_gpus = group->demand->gpus &&
+                      group->demand->gpus <= (int64_t)inventory->gpu_count * WHOLE &&
+                      count_bits(group->usable[node->equipment]) * WHOLE < group->demand->gpus;
+    if (wrong_gpus)
+        add_inventory(message, inventory);
+    else
+        add_shortage(message, group, node, room_beside(node, NULL, NULL), false);
+    buffer_add_byte(message, '.');
+    for (size_t slot = 0; wrong_gpus && group->demand->gpus > WHOLE && slot < inventory->gpu_count;
+         slot++)
+        if (inventory->gpus[slot].mig) {
+            buffer_add_text(message, " A job can use only one MIG slice.");
+            break;
+        }
+    add_shrinking_hint(hint, subject, "add a node that has it");
+}
+
+void explain_infeasible(const struct subject *subject, struct buffer *message,
+                        struct buffer *hint) {
+    const struct group *group = subject->group;
+    struct excess excess;
+    if (quota_exceeded(subject->state, group, BESIDE_NOBODY, &excess)) {
+        add_limit(message, group, &excess);
+        if (excess.kind != QUOTA_RUNNING) {
+            buffer_add_text(message, ", but this job alone needs ");
+            add_quota_amount(message, excess.kind, quota_wants(group->demand, excess.kind));
+        }
+        buffer_add_byte(message, '.');
+        buffer_add_text(hint,
+                        "Ask for less, use another queue, or ask an admin to raise the limit.");
+        return;
+    }
+    size_t labelled_count, equipped_count;
+    OWNED(drop_memory) uint64_t *labelled = allowed_nodes(subject, false, &labelled_count);
+    OWNED(drop_memory) uint64_t *equipped = allowed_nodes(subject, true, &equipped_count);
+    if (!labelled_count)
+        explain_labels(subject, message, hint);
+    else if (!equipped_count)
+        explain_tools(subject, labelled, message, hint);
+    else
+        explain_size(subject, equipped, equipped_count, message, hint);
+}

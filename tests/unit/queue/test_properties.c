@@ -1,0 +1,349 @@
+/* What must hold of every plan, over thousands of random clusters. The checks here work out what
+ * fits for themselves, without the planner's own tests. */
+#include "unit.h"
+
+#include "base/text.h"
+#include "simulator.h"
+
+#define PICK(...) SIM_PICK(&run->seed, __VA_ARGS__)
+#define ONE_IN(n) (sim_random(&run->seed, n) == 0)
+#define expect(condition)                                                                          \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            fail_msg("Seed %d: %s does not hold.", run->number, #condition);                       \
+    } while (0)
+
+enum { MAX_JOBS = 64, MAX_GPUS = 8 };
+
+struct run {
+    int number;
+    uint64_t seed;
+    bool was_deadlocked[MAX_JOBS + 1];
+    int *reasons_seen;
+};
+
+/* More for a longer search: JOBSUBMIT_TEST_SEEDS=100000. */
+static int seed_count(int usual) {
+    int64_t given;
+    return text_to_integer(getenv("JOBSUBMIT_TEST_SEEDS"), &given) ? (int)given : usual;
+}
+
+static void add_random_nodes(struct simulator *sim, struct run *run) {
+    for (int64_t i = PICK(1, 1, 2, 3, 4); i > 0; i--) {
+        struct inventory inventory = {.cpus = PICK(2, 4, 8) * WHOLE};
+        inventory.memory = PICK(8, 16) * GIB;
+        sim_add_gpus(&inventory, PICK(0, 0, 2, 4), "A100", 40 * GIB, false);
+        bool mig = ONE_IN(2);
+        sim_add_gpus(&inventory, PICK(0, 0, 0, 2), "T4", 16 * GIB, mig);
+        if (ONE_IN(3))
+            *APPEND(inventory.custom, inventory.custom_count) =
+                (struct named_amount){xstrdup("licence"), 2 * WHOLE};
+        sim_add_node(sim, (char[]){(char)('a' + i), '\0'}, inventory);
+    }
+}
+
+static void add_random_queue(struct simulator *sim, struct run *run) {
+    static const char *const settings[] = {
+        "{}",
+        "{}",
+        "{\"weights\": {\"o0\": 100}}",
+        "{\"owner_limits\": {\"cpus\": 4}}",
+        "{\"limits\": {\"running\": 3}}",
+        "{\"limits\": {\"gpus\": 4}, \"share_key_limits\": {\"running\": 1}}"};
+    OWNED(drop_json)
+    json_t *json = json_loads(settings[sim_random(&run->seed, COUNT_OF(settings))], 0, NULL);
+    struct error err;
+    assert_true(queue_settings_parse("default", json, APPEND(sim->queues, sim->queue_count), &err));
+}
+
+static struct shape random_shape(struct run *run) {
+    struct shape shape = {0};
+    struct demand *demand = &shape.demand;
+    demand->cpus = PICK(0, 500, 1000, 1000, 1000, 2000, 2000, 3000, 4000, 8000);
+    demand->gpus = PICK(0, 0, 0, 0, 0, 0, 300, 500, 1000, 2000, 4000);
+    demand->memory = PICK(0, 0, 0, 4, 8) * GIB;
+    demand->nodes = ONE_IN(12) ? 2 : 1;
+    demand->gpu_model = demand->gpus && ONE_IN(4) ? xstrdup("t4") : NULL;
+    demand->gpu_memory = demand->gpus && ONE_IN(6) ? 20 * GIB : 0;
+    if (ONE_IN(10))
+        *APPEND(demand->custom, demand->custom_count) =
+            (struct named_amount){xstrdup("licence"), WHOLE};
+    if (ONE_IN(5)) {
+        struct label_rule *rule = APPEND(demand->selector, demand->selector_count);
+        *rule = (struct label_rule){.key = xstrdup("name"), .negated = ONE_IN(2)};
+        strings_add(&rule->values, ONE_IN(2) ? "b" : "c");
+    }
+    shape.share_key = ONE_IN(3) ? xasprintf("k%d", (int)PICK(0, 1)) : NULL;
+    shape.priority = (int)PICK(0, 0, 0, 0, 1);
+    return shape;
+}
+
+static void submit_random(struct simulator *sim, struct run *run, struct sim_job *parent) {
+    if (sim->job_count == MAX_JOBS)
+        return;
+    struct shape shape = random_shape(run);
+    if (!parent)
+        shape.owner = xasprintf("o%d", (int)PICK(0, 1, 2));
+    int64_t duration = PICK(1, 2, 5, 20) * MINUTE;
+    bool awaits = ONE_IN(parent ? 8 : 3);
+    shape.time_limit = !awaits && ONE_IN(2) ? duration * PICK(1, 3) : 0;
+    sim_submit(sim, shape, duration, parent)->awaits_children = awaits;
+}
+
+static void submit_children(struct simulator *sim, struct sim_job *job) {
+    struct run *run = sim->context;
+    for (int64_t i = job->awaits_children ? PICK(1, 1, 2) : ONE_IN(10); i > 0; i--) {
+        uint64_t before = run->seed;
+        submit_random(sim, run, job);
+        if (ONE_IN(2)) /* Its sibling has the same shape, and may be beyond the known heads. */
+            run->seed = before;
+    }
+}
+
+struct use {
+    int64_t cpus, memory, licences, gpus[MAX_GPUS];
+};
+
+static struct use use_of(const struct simulator *sim, size_t node) {
+    struct use use = {0};
+    for (size_t i = 0; i < sim->live_count; i++) {
+        const struct sim_job *job = sim->live[i];
+        const struct demand *demand = &job->shape.demand;
+        for (int rank = 0; job->state == SIM_RUNNING && rank < demand->nodes; rank++) {
+            if (job->placements[rank].node != node)
+                continue;
+            use.cpus += demand->cpus;
+            use.memory += demand->memory;
+            use.licences += demand->custom_count ? WHOLE : 0;
+            for (size_t slot = 0; slot < MAX_GPUS; slot++)
+                if (job->placements[rank].gpus >> slot & 1)
+                    use.gpus[slot] += min_i64(demand->gpus, WHOLE);
+        }
+    }
+    return use;
+}
+
+static bool gpu_suits(const struct demand *demand, const struct gpu *gpu) {
+    return !(gpu->mig && demand->gpus > WHOLE) && gpu->memory >= demand->gpu_memory &&
+           (!demand->gpu_model || text_equal(gpu->model, "T4"));
+}
+
+static bool fits(const struct demand *demand, const struct snapshot_node *node, struct use use) {
+    const struct inventory *has = node->inventory;
+    int64_t gpus = 0, part = min_i64(demand->gpus, WHOLE);
+    for (size_t slot = 0; slot < has->gpu_count; slot++)
+        if (gpu_suits(demand, &has->gpus[slot]) && use.gpus[slot] + part <= WHOLE)
+            gpus += part;
+    return gpus >= demand->gpus && use.cpus + demand->cpus <= has->cpus &&
+           use.memory + demand->memory <= has->memory &&
+           (!demand->custom_count || (has->custom_count && use.licences < has->custom->amount)) &&
+           (!demand->selector_count ||
+            text_equal(demand->selector->values.items[0], node->name) != demand->selector->negated);
+}
+
+static bool has_room(const struct simulator *sim, const struct sim_job *job, bool when_idle) {
+    int count = 0;
+    for (size_t i = 0; i < sim->node_count; i++)
+        count +=
+            fits(&job->shape.demand, &sim->nodes[i], when_idle ? (struct use){0} : use_of(sim, i));
+    return count >= job->shape.demand.nodes;
+}
+
+/* Whether the job, with the running ones or alone, keeps to the limits of add_random_queue. */
+static bool within_quota(const struct simulator *sim, const struct sim_job *job, bool alone) {
+    int64_t running = 0, gpus = 0, owner_cpus = 0, key_running = 0;
+    for (size_t i = 0; i < sim->live_count; i++) {
+        const struct shape *shape = &sim->live[i]->shape;
+        if (sim->live[i] != job && (alone || sim->live[i]->state != SIM_RUNNING))
+            continue;
+        bool same_owner = text_equal(shape->owner, job->shape.owner);
+        running++;
+        gpus += shape->demand.gpus * shape->demand.nodes;
+        owner_cpus += same_owner * shape->demand.cpus * shape->demand.nodes;
+        key_running +=
+            same_owner && shape->share_key && text_equal(shape->share_key, job->shape.share_key);
+    }
+    const struct queue_settings *queue = sim->queues;
+    return (uint64_t)running <= (uint64_t)queue->limits.running &&
+           (uint64_t)gpus <= (uint64_t)queue->limits.gpus &&
+           (uint64_t)owner_cpus <= (uint64_t)queue->owner_limits.cpus &&
+           (uint64_t)key_running <= (uint64_t)queue->share_key_limits.running;
+}
+
+static void check_start(struct simulator *sim, struct sim_job *job) {
+    const struct run *run = sim->context;
+    const struct demand *demand = &job->shape.demand;
+    expect(!run->was_deadlocked[job->key]);
+    expect(within_quota(sim, job, false));
+    expect(demand->nodes == 1 || job->placements[0].node != job->placements[1].node);
+    for (int rank = 0; rank < demand->nodes; rank++) {
+        const struct placement *placement = &job->placements[rank];
+        const struct snapshot_node *node = &sim->nodes[placement->node];
+        struct use use = use_of(sim, placement->node);
+        expect(fits(demand, node, (struct use){0}));
+        expect(use.cpus <= node->inventory->cpus && use.memory <= node->inventory->memory);
+        expect(use.licences <= 2 * WHOLE);
+        expect(__builtin_popcountll(placement->gpus) == (demand->gpus + WHOLE - 1) / WHOLE);
+        expect(placement->gpus >> node->inventory->gpu_count == 0);
+        for (size_t slot = 0; slot < node->inventory->gpu_count; slot++) {
+            expect(use.gpus[slot] <= WHOLE);
+            expect(!(placement->gpus >> slot & 1) ||
+                   gpu_suits(demand, &node->inventory->gpus[slot]));
+        }
+    }
+    submit_children(sim, job);
+}
+
+static bool starts_in_plan(const struct simulator *sim, const struct sim_job *job) {
+    for (const struct plan_start *start = sim->plan->starts;
+         start != sim->plan->starts + sim->plan->start_count; start++)
+        if (sim->snapshot.groups[start->group].heads[start->head].job == job->key)
+            return true;
+    return false;
+}
+
+static enum wait_reason reason_of(struct simulator *sim, const struct sim_job *job) {
+    struct run *run = sim->context;
+    struct question question = sim_question(job);
+    OWNED(explanation_clear) struct explanation why = {0};
+    plan_explain(sim->plan, &question, &why);
+    expect(text_ends_with(why.message, ".") && !strstr(why.message, " .") &&
+           !strstr(why.message, "  "));
+    expect(why.hint || !wait_reason_is_hang(why.reason));
+    expect(why.position >= 1 && (size_t)why.position <= sim->live_count);
+    if (job->key % 16 == run->number % 16) {
+        OWNED(drop_json) json_t *answer = plan_why(sim->plan, &question);
+        expect(json_array_size(json_object_get(answer, "node_kinds")) > 0);
+    }
+    return why.reason;
+}
+
+static void check_reasons(struct simulator *sim) {
+    struct run *run = sim->context;
+    for (size_t i = 0; i < sim->live_count; i++) {
+        const struct sim_job *job = sim->live[i];
+        if (job->state != SIM_QUEUED || (sim->plan->start_count && !starts_in_plan(sim, job)))
+            continue;
+        enum wait_reason reason = reason_of(sim, job);
+        run->reasons_seen[reason]++;
+        run->was_deadlocked[job->key] |= reason == WAIT_DEADLOCK;
+        expect((reason == WAIT_SCHEDULING) == starts_in_plan(sim, job));
+        expect((reason == WAIT_INFEASIBLE) ==
+               !(has_room(sim, job, true) && within_quota(sim, job, true)));
+        bool room = has_room(sim, job, false), quota = within_quota(sim, job, false);
+        expect((room && quota) == (reason == WAIT_PRIORITY || reason == WAIT_SCHEDULING));
+        expect(reason != WAIT_QUOTA || !quota);
+        expect(reason != WAIT_RESOURCES || quota);
+        expect(reason != WAIT_HELD_BY_PARENT || job->parent);
+    }
+}
+
+static void print_jobs(struct simulator *sim) {
+    for (size_t i = 0; i < sim->live_count; i++) {
+        const struct sim_job *job = sim->live[i];
+        OWNED(explanation_clear) struct explanation why = {0};
+        struct question question = sim_question(job);
+        if (job->state == SIM_QUEUED)
+            plan_explain(sim->plan, &question, &why);
+        print_error("%s, child of %s, %s CPUs: %s\n", job->id,
+                    job->parent ? job->parent->id : "none",
+                    format_amount(job->shape.demand.cpus).text,
+                    why.message ? why.message : sim->nodes[job->placements->node].name);
+    }
+}
+
+/* Once nothing more happens, whoever still waits could not have started and has been warned: no
+ * reservation keeps out a child that its parent waits for, and no hang goes unnoticed. */
+static void check_rest(struct simulator *sim) {
+    const struct run *run = sim->context;
+    for (size_t i = 0; i < sim->live_count; i++)
+        if (sim->live[i]->state == SIM_QUEUED) {
+            enum wait_reason reason = reason_of(sim, sim->live[i]);
+            bool warned = reason == WAIT_INFEASIBLE || reason == WAIT_DEADLOCK;
+            if (!warned)
+                print_jobs(sim);
+            expect(warned);
+        }
+}
+
+static void test_random_workloads(void **state) {
+    (void)state;
+    int reasons_seen[WAIT_SCHEDULING + 1] = {0};
+    for (int number = 1; number <= seed_count(1000); number++) {
+        struct run *run = &(struct run){number, number, .reasons_seen = reasons_seen};
+        OWNED(sim_free) struct simulator *sim = sim_new();
+        sim->context = run;
+        sim->on_plan = check_reasons;
+        sim->on_start = check_start;
+        sim->head_limit = PICK(1, 2, 16);
+        add_random_nodes(sim, run);
+        add_random_queue(sim, run);
+        for (int wave = 0; wave < 3; wave++) {
+            for (int i = 0; i < 3; i++)
+                submit_random(sim, run, NULL);
+            sim_step(sim, sim->now + MINUTE);
+        }
+        while (sim_step(sim, INT64_MAX))
+            continue;
+        check_rest(sim);
+    }
+    for (int reason = WAIT_INFEASIBLE; reason <= WAIT_SCHEDULING; reason++)
+        assert_true(reasons_seen[reason] > 0);
+}
+
+/* Keeps two small jobs waiting, from other owners, the same owner, or a driver's. */
+static void feed_stream(struct simulator *sim, struct run *run, struct sim_job *driver) {
+    size_t waiting = 0;
+    for (size_t i = 0; i < sim->live_count; i++)
+        waiting += sim->live[i]->state == SIM_QUEUED && sim->live[i]->shape.demand.cpus == WHOLE;
+    for (; waiting < 2; waiting++) {
+        struct shape shape = {.demand.cpus = WHOLE};
+        int64_t duration = PICK(30, 47, 61) * MINUTE;
+        shape.owner = driver ? NULL : xasprintf("o%d", (int)PICK(0, 0, 1));
+        shape.time_limit = ONE_IN(2) ? duration : 0;
+        sim_submit(sim, shape, duration, driver);
+    }
+    sim_schedule(sim);
+}
+
+static void test_no_job_starves_under_an_endless_stream(void **state) {
+    (void)state;
+    int waited = 0;
+    for (int number = 1; number <= seed_count(1000); number++) {
+        struct run *run = &(struct run){.number = number, .seed = number};
+        OWNED(sim_free) struct simulator *sim = sim_new();
+        add_random_nodes(sim, run);
+        add_random_queue(sim, run);
+        struct sim_job *driver = NULL;
+        if (ONE_IN(2))
+            driver = sim_submit(sim, (struct shape){.owner = xstrdup("o1")}, 0, NULL);
+        for (int i = 0; i < 4; i++) {
+            feed_stream(sim, run, driver);
+            sim_step(sim, sim->now + MINUTE);
+        }
+        struct shape shape = random_shape(run);
+        shape.owner = xasprintf("o%d", (int)PICK(1, 2));
+        shape.priority = 0;
+        shape.demand.cpus = sim->nodes[0].inventory->cpus - PICK(0, 0, 500);
+        const struct sim_job *big = sim_submit(sim, shape, MINUTE, NULL);
+        if (!has_room(sim, big, true) || !within_quota(sim, big, true))
+            continue;
+        /* Its owner may be so far above its share that only the day's patience ends the wait. */
+        int64_t bound = text_equal(shape.owner, "o2") ? 3 * HOUR : DAY + 6 * HOUR;
+        for (feed_stream(sim, run, driver); big->state == SIM_QUEUED;
+             feed_stream(sim, run, driver)) {
+            expect(sim->now - big->submitted_at < bound);
+            expect(sim_step(sim, INT64_MAX));
+        }
+        waited += big->started_at > big->submitted_at;
+    }
+    assert_true(waited > 100);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_random_workloads),
+        cmocka_unit_test(test_no_job_starves_under_an_endless_stream),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
