@@ -224,6 +224,10 @@ const struct flag server_flags[] = {
     LIST("max-package", 0, up.server[8], "SIZE", "The largest upload."),
     LIST("max-log", 0, up.server[9], "SIZE", "The most output kept of one attempt."),
     LIST("max-storage", 0, up.server[10], "SIZE", "The most that packages and logs may take."),
+    LIST("max-unpacked", 0, up.server[11], "SIZE", "The most that a package may unpack to."),
+    LIST("max-entries", 0, up.server[12], "N", "The most files and folders in a package."),
+    LIST("max-connections", 0, up.server[13], "N", "The most clients at once."),
+    LIST("client-timeout", 0, up.server[14], "DURATION", "Drop a client that is idle this long."),
     {0},
 };
 
