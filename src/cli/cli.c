@@ -129,8 +129,8 @@ static bool read_arguments(struct cli *cli, const struct strings *argv, struct e
     /* Without "--", the command's own flags would be taken for ours. */
     if (command->takes_command && cli->arguments.words.count > 0)
         return fail_usage(err,
-                          "Unexpected argument \"%s\". A command goes after two dashes: %s "
-                          "[flags] -- COMMAND",
+                          "Unexpected argument \"%s\". A command goes after two dashes: "
+                          "`%s [flags] -- COMMAND`",
                           cli->arguments.words.items[0], name);
     if (!parsed)
         err->code = CODE_USAGE;

@@ -158,7 +158,7 @@ static void tell_retry(struct watch *watch, int64_t number) {
         return;
     EACH(attempt, reply, "attempts") {
         if (json_get_integer(attempt, "attempt") == number)
-            say("Attempt %lld failed, and the job will be tried again. %s", (long long)number,
+            say("Attempt %lld failed. %s", (long long)number,
                 member(json_object_get(attempt, "failure"), "message"));
     }
 }
@@ -230,7 +230,9 @@ static void tell_end(const struct watch *watch) {
         (!watch->cli->options.quiet || !text_equal(state, "succeeded")))
         say("Job %s %s%s%s%s.", title, text_equal(state, "cancelled") ? "was " : "", state,
             *time.text ? " after " : "", time.text);
-    print_failure(stderr, job, !watch->plan);
+    bool in_setup = text_equal(member(json_object_get(job, "failure"), "kind"), "setup");
+    bool log_was_shown = watch->plan && (in_setup ? watch->plan->with_setup : !watch->plan->stream);
+    print_failure(stderr, job, !log_was_shown);
 }
 
 static bool outputs_are_one_file(void) {
@@ -241,7 +243,7 @@ static bool outputs_are_one_file(void) {
 
 bool follow_own_job(struct cli *cli, json_t *job, struct error *err) {
     /* Where both streams end up in one place, the joint log keeps their order best. */
-    struct relay_plan plan = {.with_setup = true,
+    struct relay_plan plan = {.with_setup = !cli->options.quiet,
                               .apart = !cli->options.json && !outputs_are_one_file(),
                               .fd = cli->options.json ? STDERR_FILENO : STDOUT_FILENO,
                               .tail = -1};

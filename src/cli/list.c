@@ -43,7 +43,11 @@ static void add_note(struct table *table, const json_t *job) {
     const json_t *failure = json_object_get(job, "failure");
     OWNED(drop_memory) char *nodes = member_list(job, "node_names");
     if (warning)
-        table_add(table, YELLOW, "! %s: %s", member(warning, "code"), member(warning, "message"));
+        table_add(table, YELLOW, "! %s: %s", member(warning, "code"),
+                  member(text_equal(member(warning, "code"), "long_wait") && json_is_object(waiting)
+                             ? waiting
+                             : warning,
+                         "message"));
     else if (json_is_object(waiting))
         table_add(table, PLAIN, "%s: %s", member(waiting, "reason"), member(waiting, "message"));
     else if (json_is_object(failure))

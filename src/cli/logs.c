@@ -52,9 +52,8 @@ static bool explain_empty_log(struct cli *cli, const char *id, struct error *err
     if (text_equal(state, "queued") || text_equal(state, "preparing")) {
         say("Job %.8s is still %s. To watch it start: `jobsubmit logs -f %.8s`.", id, state, id);
         say_outlook(job, false);
-    } else if (json_is_object(json_object_get(job, "failure")) &&
-               !json_get_text(job, "started_at")) {
-        say("Job %.8s failed before its command ran. See `jobsubmit why %.8s`.", id, id);
+    } else if (!json_get_text(job, "started_at")) {
+        say("Job %.8s ended before its command ran. See `jobsubmit why %.8s`.", id, id);
     }
     return true;
 }

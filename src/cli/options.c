@@ -37,7 +37,8 @@ const struct flag login_flags[] = {
 };
 
 const struct flag quiet_flags[] = {
-    SWITCH("quiet", 'q', quiet, "Leave out notes on progress; warnings and failures still show."),
+    SWITCH("quiet", 'q', quiet,
+           "Leave out notes and the setup log; warnings and failures still show."),
     {0},
 };
 

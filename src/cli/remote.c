@@ -27,9 +27,26 @@ static int64_t patience(const struct cli *cli, const struct error *err) {
     return cli->patient || !text_equal(err->code, CLIENT_UNREACHABLE) ? FIRST_CONTACT_PATIENCE : 0;
 }
 
+/* Where the server's message points to a route, ours points to the command. */
+static void add_with_commands(struct buffer *text, const char *message) {
+    static const char *const commands[][2] = {{"GET /jobs ", "list"},
+                                              {"GET /nodes ", "nodes"},
+                                              {"GET /queues ", "queue list"},
+                                              {"GET /tokens ", "token list"}};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        const char *route = strstr(message, commands[i][0]);
+        if (route) {
+            buffer_printf(text, "%.*s`jobsubmit %s` ", (int)(route - message), message,
+                          commands[i][1]);
+            message = route + strlen(commands[i][0]);
+        }
+    }
+    buffer_add_text(text, message);
+}
+
 static void add_next_step(const struct cli *cli, struct error *err) {
     OWNED(buffer_clear) struct buffer text = {0};
-    buffer_add_text(&text, err->message);
+    add_with_commands(&text, err->message);
     if (err->kind == ERROR_UNAUTHORIZED)
         buffer_printf(&text, "\nSave %s token with `jobsubmit login %s`, or set JOBSUBMIT_TOKEN.",
                       cli->endpoint.token ? "another" : "your", cli->endpoint.url);

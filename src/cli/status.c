@@ -83,12 +83,15 @@ bool command_status(struct cli *cli, const char *id, struct error *err) {
     bool failed = json_is_object(json_object_get(job, "failure"));
     if (failed || job_wait_message(job) || json_array_size(json_object_get(job, "warnings")))
         putchar('\n');
-    if (job_wait_message(job))
+    /* That warning holds the reason too, and points to `why`. */
+    bool long_wait = job_warning(job, "long_wait");
+    if (job_wait_message(job) && !long_wait)
         print_labelled(stdout, YELLOW, "waiting:", 9, "%s [%s]", job_wait_message(job),
                        member(waiting, "reason"));
     print_warnings(stdout, job);
     print_failure(stdout, job, true);
-    if (json_is_object(waiting) && !text_equal(member(waiting, "reason"), "scheduling"))
+    if (json_is_object(waiting) && !long_wait &&
+        !text_equal(member(waiting, "reason"), "scheduling"))
         printf("\nFor the whole story: jobsubmit why %.8s\n", id);
     return true;
 }

@@ -1,6 +1,8 @@
 /* `jobsubmit why`: what holds a job up and what to do about it, as a colleague would put it. */
 #include "cli/commands.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/describe.h"
@@ -28,7 +30,7 @@ static void print_node_kinds(const json_t *why) {
         char *more = unnamed > 0 ? xasprintf(" and %lld more", (long long)unnamed) : xstrdup("");
         print_labelled(stdout, PLAIN, "  -", 4, "%s%s: %s", names, more, member(kind, "has"));
         if (*member(kind, "lacks"))
-            print_labelled(stdout, YELLOW, "    lacks:", 11, "%s", member(kind, "lacks"));
+            print_labelled(stdout, YELLOW, "    but:", 9, "%s", member(kind, "lacks"));
     }
     int64_t others = json_get_integer(why, "other_nodes");
     if (others)
@@ -81,37 +83,45 @@ static void print_suggestions(const json_t *why) {
     }
 }
 
-static void explain_wait(const json_t *why, const char *title) {
-    const json_t *waiting = json_object_get(why, "waiting"), *warning;
-    const char *reason = member(waiting, "reason");
+static void print_situation(const json_t *why, const char *title) {
+    const json_t *waiting = json_object_get(why, "waiting");
+    const char *message = member(waiting, "message"), *needs = member(why, "needs");
     int64_t since = member_time(waiting, "since"), start = member_time(waiting, "estimated_start");
-    print_paragraph(stdout, 0, "Job %s has been waiting%s%s%s.", title, since ? " for " : "",
-                    describe_age(since).text,
-                    job_warning(why, reason) ? ", and will not start unless something changes"
-                                             : "");
-    print_paragraph(stdout, 0, "%s", member(waiting, "message"));
+    const char *outlook = job_warning(why, member(waiting, "reason"))
+                              ? ", and will not start unless something changes"
+                              : "";
+    if (since && clock_now() - since >= SECOND)
+        print_paragraph(stdout, 0, "Job %s has been waiting for %s%s.", title,
+                        describe_age(since).text, outlook);
+    else
+        print_paragraph(stdout, 0, "Job %s is waiting%s.", title, outlook);
+    print_paragraph(stdout, 0, "%s", message);
+    if (!strstr(message, needs))
+        print_paragraph(stdout, 0, "It needs %s.", needs);
     if (start)
-        print_paragraph(stdout, 0, "Going by time limits, it should start within %s (by %s).",
-                        describe_span(start - clock_now()).text, describe_time(start).text);
-    if (*member(why, "needs")) {
-        putchar('\n');
-        print_labelled(stdout, BOLD, "It needs:", 10, "%s", member(why, "needs"));
-    }
+        print_paragraph(stdout, 0, "Expect it to start by %s.", describe_time(start).text);
+}
+
+static void explain_wait(const json_t *why, const char *title) {
+    print_situation(why, title);
     print_node_kinds(why);
     print_holders(why);
     print_ahead(why);
     print_suggestions(why);
     bool advised = json_array_size(json_object_get(why, "suggestions")) > 0;
+    const json_t *warning;
     EACH(warning, why, "warnings") {
-        /* These two repeat what has been said. */
+        /* These two repeat what has been said, but for the second one's hint. */
         const char *code = member(warning, "code");
-        if (advised && (text_equal(code, reason) || text_equal(code, "long_wait")))
+        bool is_reason = text_equal(code, member(json_object_get(why, "waiting"), "reason"));
+        if (text_equal(code, "long_wait") || (is_reason && advised))
             continue;
         putchar('\n');
-        print_warning(stdout, warning);
+        if (is_reason)
+            print_paragraph(stdout, 0, "%s", member(warning, "hint"));
+        else
+            print_warning(stdout, warning);
     }
-    if (!advised && text_equal(reason, "held"))
-        printf("\nTo let it start: jobsubmit release %.8s\n", member(why, "id"));
 }
 
 static void explain_state(const json_t *job, const char *title) {
