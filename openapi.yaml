@@ -1,1 +1,1041 @@
 openapi: 3.1.0
+info:
+  title: jobsubmit
+  version: 0.1.0
+  description: |
+    Submit a command with its code and environment, and read its status and logs.
+
+    Times are RFC 3339 in UTC. Replies give sizes in bytes and durations in seconds; requests may
+    also write "512MiB" and "1h30m", and a number as a string. In a request, null means "not given",
+    and an unknown key or query parameter is an error. Clients must tolerate new keys, reasons,
+    codes, kinds and event types; only a job's `state` is a closed set.
+security:
+  - token: []
+tags:
+  - {name: jobs}
+  - {name: packages}
+  - {name: cluster}
+  - {name: tokens}
+  - {name: server}
+  - {name: workers, description: "Between workers and servers; not for users."}
+
+paths:
+  /jobs:
+    post:
+      operationId: submit_job
+      tags: [jobs]
+      summary: Submit a job
+      description: The reply comes once the job is committed. Any body but multipart is read as JSON.
+      parameters:
+        - {name: dry_run, in: query, schema: {type: boolean}, description: Store nothing.}
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/JobRequest"}
+          multipart/form-data:
+            schema:
+              type: object
+              required: [job]
+              properties:
+                job: {type: string, description: The spec as JSON.}
+                working_dir: {type: string, format: binary, description: An archive.}
+      responses:
+        "201": {$ref: "#/components/responses/NewJob"}
+        "200": {$ref: "#/components/responses/Job"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: list_jobs
+      tags: [jobs]
+      summary: List jobs, newest first
+      description: Any number of `metadata.KEY=VALUE` parameters filter by metadata as well.
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+        - {name: state, in: query, schema: {type: string}, description: A comma list.}
+        - {name: owner, in: query, schema: {type: string}}
+        - {name: mine, in: query, schema: {type: boolean}, description: Only the caller's own.}
+        - {name: queue, in: query, schema: {type: string}}
+        - {name: name, in: query, schema: {type: string}}
+        - {name: parent, in: query, schema: {type: string, format: uuid}}
+        - {name: node, in: query, schema: {type: string}, description: Of the latest attempt.}
+        - {name: warning, in: query, schema: {type: string}, description: A code that holds.}
+        - {name: prefix, in: query, schema: {type: string}, description: Of the id.}
+      responses:
+        "200":
+          description: A page of jobs.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/JobPage"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}:
+    parameters: [$ref: "#/components/parameters/Id"]
+    get:
+      operationId: get_job
+      tags: [jobs]
+      summary: Show a job, or wait for it
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+        - name: If-None-Match
+          in: header
+          schema: {type: string}
+          description: >-
+            An earlier reply's ETag. With `wait`, the reply comes at the next change of state,
+            attempt, reason for waiting or warnings.
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "304": {description: Nothing has changed.}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patch_job
+      tags: [jobs]
+      summary: Change a job
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/JobPatch"}
+      responses: &job_responses
+        "200": {$ref: "#/components/responses/Job"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: delete_job
+      tags: [jobs]
+      summary: Forget a finished job, with its logs
+      responses: &deleted_responses
+        "204": {description: It is gone.}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/cancel:
+    parameters: [$ref: "#/components/parameters/Id"]
+    post:
+      operationId: cancel_job
+      tags: [jobs]
+      summary: Cancel a job and its descendants; a job that has ended stays as it is
+      responses: *job_responses
+  /jobs/{id}/hold:
+    parameters: [$ref: "#/components/parameters/Id"]
+    post:
+      operationId: hold_job
+      tags: [jobs]
+      summary: Keep a queued job from starting
+      responses: *job_responses
+  /jobs/{id}/release:
+    parameters: [$ref: "#/components/parameters/Id"]
+    post:
+      operationId: release_job
+      tags: [jobs]
+      summary: Undo a hold
+      responses: *job_responses
+  /jobs/{id}/rerun:
+    parameters: [$ref: "#/components/parameters/Id"]
+    post:
+      operationId: rerun_job
+      tags: [jobs]
+      summary: Make a new job with the same code, lock and secrets
+      parameters:
+        - name: resume
+          in: query
+          schema: {type: boolean}
+          description: Give it the same checkpoint folder too.
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "201": {$ref: "#/components/responses/NewJob"}
+        "200": {$ref: "#/components/responses/Job"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/why:
+    parameters: [$ref: "#/components/parameters/Id"]
+    get:
+      operationId: explain_job
+      tags: [jobs]
+      summary: Explain at length why a job waits
+      responses:
+        "200":
+          description: The explanation.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Why"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/logs:
+    parameters: [$ref: "#/components/parameters/Id"]
+    get:
+      operationId: get_logs
+      tags: [jobs]
+      summary: Read or follow a job's output
+      description: >-
+        The bytes as they were written. Before the first attempt the log is empty. Past `--max-log`
+        a plain read marks the gap with a line; a read with `offset`, `limit` or `follow` ends at the
+        gap, and the next one's X-Start-Offset jumps.
+      parameters:
+        - name: stream
+          in: query
+          schema: {type: string, enum: [stdout, stderr, setup]}
+          description: By default, stdout and stderr together.
+        - name: attempt
+          in: query
+          schema: {type: integer, minimum: 1}
+          description: By default, the latest.
+        - {name: rank, in: query, schema: {type: integer, minimum: 0}}
+        - name: offset
+          in: query
+          schema: {type: integer, minimum: 0}
+          description: In the bytes written to the chosen streams, dropped ones included.
+        - {name: limit, in: query, schema: {type: integer, minimum: 0}, description: In bytes.}
+        - name: tail
+          in: query
+          schema: {type: integer, minimum: 0}
+          description: Start so many lines, and at most 8 MiB, before the end.
+        - name: follow
+          in: query
+          schema: {type: boolean}
+          description: >-
+            Stream until the attempt's last byte. If there is no attempt within 25 seconds, the
+            reply is empty, with X-Attempt 0.
+      responses:
+        "200":
+          description: The log.
+          headers:
+            X-Attempt: {required: true, schema: {type: integer}}
+            X-Start-Offset: {required: true, schema: {type: integer}}
+            X-Next-Offset:
+              required: true
+              schema: {type: integer}
+              description: Where to go on. After a follow, add its length to X-Start-Offset instead.
+            X-Log-Complete:
+              required: true
+              schema: {type: boolean}
+              description: Nothing will ever follow X-Next-Offset.
+          content:
+            text/plain:
+              schema: {type: string}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/events:
+    parameters: [$ref: "#/components/parameters/Id"]
+    get:
+      operationId: list_job_events
+      tags: [jobs]
+      summary: A job's history, oldest first
+      parameters: &paging
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of events.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/EventPage"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/attempts:
+    parameters: [$ref: "#/components/parameters/Id"]
+    get:
+      operationId: list_attempts
+      tags: [jobs]
+      summary: A job's attempts, oldest first
+      parameters: *paging
+      responses:
+        "200":
+          description: A page of attempts.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/AttemptPage"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/environment:
+    parameters: [$ref: "#/components/parameters/Id"]
+    get:
+      operationId: get_environment
+      tags: [jobs]
+      summary: The packages in a job's lock; none before it has one
+      responses:
+        "200":
+          description: The lock.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Environment"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /packages:
+    post:
+      operationId: upload_package
+      tags: [packages]
+      summary: Upload an archive or a wheel
+      description: zip, tar, or tar compressed with gzip, zstd, xz or bzip2, told by its content.
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema: {type: string, format: binary}
+      responses:
+        "201":
+          description: The package.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Package"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /packages/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    head:
+      operationId: check_package
+      tags: [packages]
+      summary: Whether the caller has uploaded a package; if so, it is kept as if uploaded now
+      responses:
+        "200": {description: It is there.}
+        4XX: {description: It is not.}
+        5XX: {description: The server cannot tell.}
+    get:
+      operationId: download_package
+      tags: [packages]
+      summary: Download a package
+      responses:
+        "200":
+          description: The bytes as they were uploaded.
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /nodes:
+    get:
+      operationId: list_nodes
+      tags: [cluster]
+      summary: List nodes, by name
+      parameters: *paging
+      responses:
+        "200":
+          description: A page of nodes.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/NodePage"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /nodes/{name}:
+    parameters: [$ref: "#/components/parameters/Name"]
+    get:
+      operationId: get_node
+      tags: [cluster]
+      summary: Show a node
+      responses: &node_responses
+        "200":
+          description: The node.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Node"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: delete_node
+      tags: [cluster]
+      summary: Forget an offline node; attempts that are still on it are lost at once
+      responses: *deleted_responses
+  /nodes/{name}/drain:
+    parameters: [$ref: "#/components/parameters/Name"]
+    post:
+      operationId: drain_node
+      tags: [cluster]
+      summary: Give a node no new work; its jobs go on
+      responses: *node_responses
+  /nodes/{name}/resume:
+    parameters: [$ref: "#/components/parameters/Name"]
+    post:
+      operationId: resume_node
+      tags: [cluster]
+      summary: Undo a drain
+      responses: *node_responses
+  /cluster:
+    get:
+      operationId: get_cluster
+      tags: [cluster]
+      summary: Capacity, use, queued demand and hung jobs
+      responses:
+        "200":
+          description: The cluster.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Cluster"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /queues:
+    get:
+      operationId: list_queues
+      tags: [cluster]
+      summary: List queues, by name
+      parameters: *paging
+      responses:
+        "200":
+          description: A page of queues.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/QueuePage"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /queues/{name}:
+    parameters: [$ref: "#/components/parameters/Name"]
+    get:
+      operationId: get_queue
+      tags: [cluster]
+      summary: Show a queue
+      responses: &queue_responses
+        "200":
+          description: The queue.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Queue"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: put_queue
+      tags: [cluster]
+      summary: Make a queue, or replace all of its settings
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/QueueRequest"}
+      responses: *queue_responses
+    delete:
+      operationId: delete_queue
+      tags: [cluster]
+      summary: Remove a queue that has no unfinished jobs
+      responses: *deleted_responses
+
+  /tokens:
+    post:
+      operationId: create_token
+      tags: [tokens]
+      summary: Make a token, which is shown only in this reply
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TokenRequest"}
+      responses:
+        "201":
+          description: The token.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Token"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: list_tokens
+      tags: [tokens]
+      summary: List tokens, oldest first
+      parameters: *paging
+      responses:
+        "200":
+          description: A page of tokens.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TokenPage"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /tokens/{id}:
+    parameters: [$ref: "#/components/parameters/Id"]
+    delete:
+      operationId: revoke_token
+      tags: [tokens]
+      summary: Revoke a token; once this is answered, no server accepts it
+      responses: *deleted_responses
+
+  /healthz:
+    get:
+      operationId: check_health
+      tags: [server]
+      summary: Whether this server is alive
+      security: []
+      responses: &status_responses
+        "200":
+          description: It is.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Status"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /readyz:
+    get:
+      operationId: check_readiness
+      tags: [server]
+      summary: Whether this server reaches its database
+      security: []
+      responses: *status_responses
+  /version:
+    get:
+      operationId: get_version
+      tags: [server]
+      summary: Versions and limits
+      security: []
+      responses:
+        "200":
+          description: This server's.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Version"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /openapi.yaml:
+    get:
+      operationId: get_openapi
+      tags: [server]
+      summary: This document
+      security: []
+      responses:
+        "200":
+          description: As YAML.
+          content:
+            application/yaml:
+              schema: {type: object}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  # Their messages are in docs/worker-protocol.md.
+  /worker/join:
+    post:
+      operationId: worker_join
+      tags: [workers]
+      responses: &worker_responses
+        "200":
+          description: A message of the worker protocol.
+          content:
+            application/json:
+              schema: {type: object}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /worker/poll:
+    post: {operationId: worker_poll, tags: [workers], responses: *worker_responses}
+  /worker/report:
+    post: {operationId: worker_report, tags: [workers], responses: *worker_responses}
+  /worker/logs:
+    post: {operationId: worker_logs, tags: [workers], responses: *worker_responses}
+  /worker/leave:
+    post: {operationId: worker_leave, tags: [workers], responses: *worker_responses}
+  /worker/checkpoints:
+    post: {operationId: worker_checkpoints, tags: [workers], responses: *worker_responses}
+  /worker/lock:
+    post: {operationId: worker_lock, tags: [workers], responses: *worker_responses}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+
+  parameters:
+    Id: {name: id, in: path, required: true, schema: {type: string, format: uuid}}
+    Name: {name: name, in: path, required: true, schema: {type: string}}
+    Limit:
+      {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    Cursor: {name: cursor, in: query, schema: {type: string}, description: The last page's `next`.}
+    Wait:
+      name: wait
+      in: query
+      schema: {type: string}
+      description: A duration. The reply comes when the job is done or the time is up.
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      schema: {type: string, minLength: 1, maxLength: 255}
+      description: >-
+        The same request with the same key gives 200 and the first one's job; a different request
+        gives 422. A key belongs to its owner, and lasts as long as the job.
+
+  responses:
+    Job:
+      description: The job.
+      headers:
+        ETag: {required: true, schema: {type: string}}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Job"}
+    NewJob:
+      description: The new job.
+      headers:
+        Location: {required: true, schema: {type: string}}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Job"}
+    Problem:
+      description: An error, as RFC 9457 has it.
+      headers:
+        Retry-After: {schema: {type: integer}, description: With 429 and 503.}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+
+  schemas:
+    Problem:
+      type: object
+      required: [status, title, code, detail]
+      properties:
+        status: {type: integer}
+        title: {type: string}
+        code: {type: string, description: "Stable, for programs."}
+        detail: {type: string, description: "What is wrong, and what to do."}
+        field: {type: string, description: "The input at fault, such as resources.gpus."}
+
+    Quantity:
+      type: [number, string, "null"]
+      description: A number, a size ("4GiB"), a duration ("1h30m"), or "none" to clear a limit.
+    Texts: {type: object, additionalProperties: {type: string}}
+    Scalars: {type: object, additionalProperties: {type: [string, number, boolean, "null"]}}
+    Numbers: {type: object, additionalProperties: {type: number}}
+    Words: {type: array, items: {type: string}}
+    Entrypoint:
+      description: A string runs in bash, else sh; an array is executed as it is.
+      oneOf: [{type: string, minLength: 1}, {type: array, minItems: 1, items: {type: string}}]
+    NodeSelector:
+      type: object
+      description: 'For each label: a value, a list (any of), or {"not": either}.'
+
+    JobRequest:
+      type: object
+      description: docs/job-spec.md gives every key's meaning, default and limits.
+      required: [entrypoint]
+      additionalProperties: false
+      properties:
+        entrypoint: {$ref: "#/components/schemas/Entrypoint"}
+        name: {type: [string, "null"]}
+        resources: {$ref: "#/components/schemas/ResourcesRequest"}
+        node_selector: {$ref: "#/components/schemas/NodeSelector"}
+        runtime_env: {$ref: "#/components/schemas/RuntimeEnv"}
+        secrets: {$ref: "#/components/schemas/Scalars"}
+        queue: {type: string}
+        priority: {type: integer}
+        share_key: {type: [string, "null"]}
+        time_limit: {$ref: "#/components/schemas/Quantity"}
+        queue_timeout: {$ref: "#/components/schemas/Quantity"}
+        stop_grace: {$ref: "#/components/schemas/Quantity"}
+        retries: {type: integer, minimum: 0}
+        node_loss_retries: {type: integer, minimum: 0}
+        on_unschedulable: {type: string, enum: [warn, fail]}
+        keep: {$ref: "#/components/schemas/Quantity"}
+        metadata: {$ref: "#/components/schemas/Scalars"}
+    ResourcesRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        cpus: {$ref: "#/components/schemas/Quantity"}
+        gpus: {$ref: "#/components/schemas/Quantity"}
+        memory: {$ref: "#/components/schemas/Quantity"}
+        enforce_memory: {type: boolean}
+        gpu_model: {type: [string, "null"]}
+        gpu_memory: {$ref: "#/components/schemas/Quantity"}
+        custom: {type: object, additionalProperties: {$ref: "#/components/schemas/Quantity"}}
+    RuntimeEnv:
+      type: object
+      additionalProperties: false
+      properties:
+        working_dir: {type: string, description: "A package's id, or an archive's https URL."}
+        subdir: {type: string}
+        py_modules: {$ref: "#/components/schemas/Words"}
+        pip:
+          description: Requirement lines, or the path of a requirements file.
+          oneOf: [{type: array, items: {type: string}}, {type: string}]
+        pip_options: {$ref: "#/components/schemas/Words"}
+        conda:
+          description: An environment file's content or path, or an environment on the node.
+          oneOf: [{type: object}, {type: string}]
+        project: {type: string}
+        python: {type: string}
+        system_packages: {type: boolean}
+        env_vars: {$ref: "#/components/schemas/Scalars"}
+        expand_env_vars: {type: boolean}
+        build_vars: {$ref: "#/components/schemas/Words"}
+        setup_timeout: {$ref: "#/components/schemas/Quantity"}
+        refresh: {type: boolean}
+    JobPatch:
+      type: object
+      additionalProperties: false
+      properties:
+        resources: {$ref: "#/components/schemas/ResourcesRequest"}
+        node_selector: {$ref: "#/components/schemas/NodeSelector"}
+        priority: {type: integer}
+        queue: {type: string}
+        time_limit: {$ref: "#/components/schemas/Quantity"}
+        keep: {$ref: "#/components/schemas/Quantity"}
+
+    Resources:
+      type: object
+      required: [cpus, gpus, memory, custom]
+      properties:
+        cpus: {type: number}
+        gpus: {type: number}
+        memory: {type: [integer, "null"]}
+        enforce_memory: {type: boolean}
+        gpu_model: {type: [string, "null"]}
+        gpu_memory: {type: [integer, "null"]}
+        custom: {$ref: "#/components/schemas/Numbers"}
+    JobSpec:
+      type: object
+      description: As accepted, with defaults and without secrets.
+      required: [entrypoint, name, resources, node_selector, runtime_env, queue, priority,
+                 share_key, time_limit, queue_timeout, stop_grace, retries, node_loss_retries,
+                 on_unschedulable, keep, metadata]
+      properties:
+        entrypoint: {$ref: "#/components/schemas/Entrypoint"}
+        name: {type: [string, "null"]}
+        resources: {$ref: "#/components/schemas/Resources"}
+        node_selector: {$ref: "#/components/schemas/NodeSelector"}
+        runtime_env: {$ref: "#/components/schemas/RuntimeEnv"}
+        queue: {type: string}
+        priority: {type: integer}
+        share_key: {type: [string, "null"]}
+        time_limit: {type: [number, "null"]}
+        queue_timeout: {type: [number, "null"]}
+        stop_grace: {type: number}
+        retries: {type: integer}
+        node_loss_retries: {type: integer}
+        on_unschedulable: {type: string}
+        keep: {type: [number, string, "null"]}
+        metadata: {$ref: "#/components/schemas/Texts"}
+    JobState:
+      type: string
+      enum: [queued, preparing, running, stopping, succeeded, failed, cancelled]
+    Waiting:
+      type: object
+      required: [reason, message, since, position, estimated_start, blockers]
+      properties:
+        reason: {type: string, description: docs/scheduling.md lists them.}
+        message: {type: string}
+        since: {type: string, format: date-time}
+        position: {type: [integer, "null"], description: "From 1; null beyond 1,000."}
+        estimated_start: {type: [string, "null"], format: date-time}
+        blockers: {type: array, maxItems: 10, items: {type: string, format: uuid}}
+    Warning:
+      type: object
+      required: [code, message, hint, since]
+      properties:
+        code: {type: string}
+        message: {type: string}
+        hint: {type: [string, "null"]}
+        since: {type: string, format: date-time}
+    Failure:
+      type: object
+      required: [kind, message, hint, log_tail, rank]
+      properties:
+        kind: {type: string}
+        message: {type: string}
+        hint: {type: [string, "null"]}
+        log_tail: {type: [string, "null"]}
+        rank: {type: [integer, "null"]}
+    Usage:
+      type: object
+      required: [cpu_seconds, peak_memory]
+      properties:
+        cpu_seconds: {type: number}
+        peak_memory: {type: integer}
+    Job:
+      type: object
+      required: [id, name, owner, parent, state, done, spec, secret_names, submitted_at, started_at,
+                 finished_at, expires_at, waiting, warnings, attempt, node_names, exit_code, signal,
+                 failure, usage]
+      properties:
+        id: {type: string, format: uuid}
+        name: {type: [string, "null"]}
+        owner: {type: string}
+        parent: {type: [string, "null"], format: uuid}
+        state: {$ref: "#/components/schemas/JobState"}
+        done: {type: boolean, description: "The state is final, and the logs are complete."}
+        spec: {$ref: "#/components/schemas/JobSpec"}
+        secret_names: {$ref: "#/components/schemas/Words"}
+        submitted_at: {type: string, format: date-time}
+        started_at: {type: [string, "null"], format: date-time, description: Of the latest attempt.}
+        finished_at: {type: [string, "null"], format: date-time}
+        expires_at: {type: [string, "null"], format: date-time}
+        waiting: &waiting {oneOf: [$ref: "#/components/schemas/Waiting", {type: "null"}]}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
+        attempt: {type: integer, description: "The latest, from 1."}
+        node_names: {$ref: "#/components/schemas/Words"}
+        exit_code: {type: [integer, "null"]}
+        signal: {type: [string, "null"]}
+        failure: &failure {oneOf: [$ref: "#/components/schemas/Failure", {type: "null"}]}
+        usage: &usage {oneOf: [$ref: "#/components/schemas/Usage", {type: "null"}]}
+    JobPage:
+      type: object
+      required: [jobs, next]
+      properties:
+        jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        next: {type: [string, "null"]}
+    Why:
+      type: object
+      description: The keys from `needs` on come only for a queued job.
+      required: [id, name, state, waiting, warnings, failure]
+      properties:
+        id: {type: string, format: uuid}
+        name: {type: [string, "null"]}
+        state: {$ref: "#/components/schemas/JobState"}
+        waiting: *waiting
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
+        failure: *failure
+        needs: {type: string}
+        node_kinds:
+          type: array
+          items:
+            type: object
+            properties:
+              count: {type: integer}
+              names: {$ref: "#/components/schemas/Words"}
+              has: {type: string}
+              lacks: {type: [string, "null"]}
+        other_nodes: {type: integer}
+        holders:
+          type: array
+          items:
+            type: object
+            properties:
+              id: {type: string, format: uuid}
+              name: {type: [string, "null"]}
+              owner: {type: string}
+              node: {type: [string, "null"]}
+              holds: {type: string}
+              ends_by: {type: [string, "null"], format: date-time}
+        ahead:
+          type: array
+          items:
+            type: object
+            properties:
+              id: {type: string, format: uuid}
+              owner: {type: string}
+              priority: {type: integer}
+              needs: {type: string}
+        suggestions:
+          type: array
+          items:
+            type: object
+            properties:
+              text: {type: string}
+              command: {type: [string, "null"]}
+    Event:
+      type: object
+      required: [id, type, time, job_id, data]
+      properties:
+        id: {type: string}
+        type: {type: string}
+        time: {type: string, format: date-time}
+        job_id: {type: string, format: uuid}
+        data: {type: object}
+    EventPage:
+      type: object
+      required: [events, next]
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        next: {type: [string, "null"]}
+    Attempt:
+      type: object
+      required: [attempt, node_names, gpus, assigned_at, started_at, finished_at, exit_code, signal,
+                 failure, usage]
+      properties:
+        attempt: {type: integer}
+        node_names: {$ref: "#/components/schemas/Words"}
+        gpus: {type: array, items: {type: integer}, description: Places in the node's `gpus`.}
+        assigned_at: {type: string, format: date-time}
+        started_at: {type: [string, "null"], format: date-time}
+        finished_at: {type: [string, "null"], format: date-time}
+        exit_code: {type: [integer, "null"]}
+        signal: {type: [string, "null"]}
+        failure: *failure
+        usage: *usage
+    AttemptPage:
+      type: object
+      required: [attempts, next]
+      properties:
+        attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
+        next: {type: [string, "null"]}
+    Environment:
+      type: object
+      required: [packages, resolved_at]
+      properties:
+        packages:
+          type: array
+          items:
+            type: object
+            required: [name]
+            additionalProperties: true
+            properties:
+              name: {type: string}
+              version: {type: [string, "null"]}
+        resolved_at: {type: [string, "null"], format: date-time}
+    Package:
+      type: object
+      required: [id, size]
+      properties:
+        id: {type: string}
+        size: {type: integer}
+
+    Amounts:
+      type: object
+      required: [cpus, gpus, memory, custom]
+      properties:
+        cpus: {type: number}
+        gpus: {type: number}
+        memory: {type: integer}
+        custom: {$ref: "#/components/schemas/Numbers"}
+    Node:
+      type: object
+      required: [name, state, trouble, version, address, seen_at, total, free, gpus, labels, tools]
+      properties:
+        name: {type: string}
+        state: {type: string, description: "online, draining or offline."}
+        trouble: {type: [string, "null"], description: Why the node itself takes no work.}
+        version: {type: string}
+        address: {type: [string, "null"]}
+        seen_at: {type: string, format: date-time}
+        total: {$ref: "#/components/schemas/Amounts"}
+        free: {$ref: "#/components/schemas/Amounts"}
+        gpus:
+          type: array
+          items:
+            type: object
+            properties:
+              index: {type: integer}
+              uuid: {type: [string, "null"]}
+              model: {type: [string, "null"]}
+              memory: {type: [integer, "null"]}
+              mig: {type: boolean}
+        labels: {$ref: "#/components/schemas/Texts"}
+        tools:
+          type: object
+          properties:
+            python: {$ref: "#/components/schemas/Words"}
+            uv: {type: [string, "null"]}
+            conda: {type: [string, "null"]}
+    NodePage:
+      type: object
+      required: [nodes, next]
+      properties:
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        next: {type: [string, "null"]}
+    Cluster:
+      type: object
+      required: [nodes, total, used, free, running, queued, demand, hung]
+      properties:
+        nodes: {type: object, additionalProperties: {type: integer}, description: By state.}
+        total: {$ref: "#/components/schemas/Amounts"}
+        used: {$ref: "#/components/schemas/Amounts"}
+        free: {$ref: "#/components/schemas/Amounts"}
+        running: {type: integer}
+        queued: {type: integer, description: Those that are ready to run.}
+        demand:
+          type: array
+          items:
+            type: object
+            properties:
+              queue: {type: string}
+              resources: {$ref: "#/components/schemas/Resources"}
+              node_selector: {$ref: "#/components/schemas/NodeSelector"}
+              nodes: {type: integer}
+              count: {type: integer}
+              reason: {type: string}
+        hung:
+          type: array
+          description: The newest hundred that the caller may see.
+          items:
+            type: object
+            properties:
+              id: {type: string, format: uuid}
+              name: {type: [string, "null"]}
+              owner: {type: string}
+              warnings: {$ref: "#/components/schemas/Words"}
+
+    LimitsRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        cpus: {$ref: "#/components/schemas/Quantity"}
+        gpus: {$ref: "#/components/schemas/Quantity"}
+        memory: {$ref: "#/components/schemas/Quantity"}
+        running: {$ref: "#/components/schemas/Quantity"}
+        queued: {$ref: "#/components/schemas/Quantity"}
+    QueueRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {type: string}
+        max_priority: {type: integer}
+        default_resources: {$ref: "#/components/schemas/ResourcesRequest"}
+        cpus_per_gpu: {$ref: "#/components/schemas/Quantity"}
+        default_time_limit: {$ref: "#/components/schemas/Quantity"}
+        max_time_limit: {$ref: "#/components/schemas/Quantity"}
+        node_selector: {$ref: "#/components/schemas/NodeSelector"}
+        weights: {$ref: "#/components/schemas/Numbers"}
+        limits: {$ref: "#/components/schemas/LimitsRequest"}
+        owner_limits: {$ref: "#/components/schemas/LimitsRequest"}
+        share_key_limits: {$ref: "#/components/schemas/LimitsRequest"}
+    Limits:
+      type: object
+      additionalProperties: {type: [number, "null"]}
+      description: cpus, gpus, memory, running and queued; null for none.
+    Queue:
+      type: object
+      required: [name, max_priority, default_resources, cpus_per_gpu, default_time_limit,
+                 max_time_limit, node_selector, weights, limits, owner_limits, share_key_limits]
+      properties:
+        name: {type: string}
+        max_priority: {type: integer}
+        default_resources: {oneOf: [$ref: "#/components/schemas/Resources", {type: "null"}]}
+        cpus_per_gpu: {type: [number, "null"]}
+        default_time_limit: {type: [number, "null"]}
+        max_time_limit: {type: [number, "null"]}
+        node_selector: {$ref: "#/components/schemas/NodeSelector"}
+        weights: {$ref: "#/components/schemas/Numbers"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        owner_limits: {$ref: "#/components/schemas/Limits"}
+        share_key_limits: {$ref: "#/components/schemas/Limits"}
+    QueuePage:
+      type: object
+      required: [queues, next]
+      properties:
+        queues: {type: array, items: {$ref: "#/components/schemas/Queue"}}
+        next: {type: [string, "null"]}
+
+    TokenRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        role: {type: string, enum: [admin, user, viewer, worker], default: user}
+        owner: {type: string, description: Required for a user; otherwise the role's name.}
+        account: {type: string, description: The Unix account that its jobs run as.}
+        expires_in: {$ref: "#/components/schemas/Quantity"}
+    Token:
+      type: object
+      required: [id, role, owner, account, created_at, expires_at]
+      properties:
+        id: {type: string, format: uuid}
+        token: {type: string, description: Only when it is made.}
+        role: {type: string}
+        owner: {type: string}
+        account: {type: [string, "null"]}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: [string, "null"], format: date-time}
+    TokenPage:
+      type: object
+      required: [tokens, next]
+      properties:
+        tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}
+        next: {type: [string, "null"]}
+    Status:
+      type: object
+      required: [status]
+      properties:
+        status: {type: string}
+    Version:
+      type: object
+      required: [version, worker_protocol, schema, limits]
+      properties:
+        version: {type: string}
+        worker_protocol: {type: integer}
+        schema: {type: integer}
+        limits:
+          type: object
+          additionalProperties: {type: integer}
+          description: In bytes; 0 for none.

@@ -1,4 +1,4 @@
-"""The HTTP API as a user's program would call it."""
+"""The HTTP API as a user's program would call it. Every reply is held against openapi.yaml."""
 
 import http.client
 import json
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from email.message import Message
 from urllib.parse import urlencode, urlsplit
 
+from .contract import check_reply
 from .processes import TIMEOUT, wait_for
 
 
@@ -78,6 +79,7 @@ class Api:
             reply = Reply(answer.status, answer.headers, answer.read())
         finally:
             connection.close()
+        check_reply(method, path, reply)
         return reply
 
     def get(self, path, headers=None, **query):
