@@ -49,7 +49,7 @@ def tar_with(name):
         (b'{"entrypoint": "a", "entrypoint": "b"}', "duplicate"),
         (b'{"entrypoint": "a\\u0000b"}', "u0000"),
         (b"[]", "object"),
-        (b'{"entrypoint": "true", "metadata": ' + b"[" * 5000, "line 1"),
+        (b'{"entrypoint": "true", "metadata": ' + b"[" * 5000, "64 levels"),
         (b'{"entrypoint": "true", "metadata": ' + b"[" * 100 + b"]" * 100 + b"}", "64"),
     ],
     ids=range(7),
@@ -61,7 +61,7 @@ def test_a_body_that_is_no_spec(api, body, cause):
 @pytest.mark.parametrize(
     ("spec", "status", "field", "cause"),
     [
-        ({"entrypoint": None}, 400, "entrypoint", "required"),
+        ({"entrypoint": None}, 400, "entrypoint", "the command to run"),
         ({"resources": {"gpu": 1}}, 400, "resources.gpu", "gpus"),
         ({"resources": {"cpus": -1}}, 400, "resources.cpus", "negative"),
         ({"resources": {"memory": 512}}, 400, "resources.memory", "unit"),

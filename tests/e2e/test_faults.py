@@ -164,7 +164,10 @@ def test_any_server_serves_any_request(cluster):
 
 @pytest.mark.parametrize("how", ["kill", "stop", "freeze"])
 def test_another_server_takes_over_with_the_workers_and_the_cli(cluster, how):
-    leader, follower = cluster.start_server(node_timeout="12s"), cluster.start_server(node_timeout="12s")
+    leader, follower = (
+        cluster.start_server(node_timeout="12s"),
+        cluster.start_server(node_timeout="12s"),
+    )
     cluster.start_worker()
     job = gated_job(cluster, leader.api)
     assert leader_of(cluster) is leader

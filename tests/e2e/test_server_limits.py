@@ -62,7 +62,8 @@ def test_full_storage_refuses_new_work_until_some_is_freed(cluster):
 
 
 @pytest.mark.parametrize(
-    "start", [b"GET /healthz HTTP/1.1\r\nX: ", b"POST /jobs HTTP/1.1\r\nContent-Length: 9999\r\n\r\n"]
+    "start",
+    [b"GET /healthz HTTP/1.1\r\nX: ", b"POST /jobs HTTP/1.1\r\nContent-Length: 9999\r\n\r\n"],
 )
 def test_a_client_that_trickles_is_cut_off(cluster, start):
     api = cluster.start_server(client_timeout="1s").api

@@ -98,7 +98,9 @@ def test_every_role_against_every_route(api):
         path = path.format(id=subject, name=subject)
         body = {"keep": "1d"} if method == "PATCH" else b"{}" if method in ("POST", "PUT") else None
         statuses = {name: who.request(method, path, body).status for name, who in callers.items()}
-        found[route] = " ".join(n for n, status in statuses.items() if status not in (401, 403, 404))
+        found[route] = " ".join(
+            n for n, status in statuses.items() if status not in (401, 403, 404)
+        )
         assert max(statuses.values()) < 500
         assert statuses["nobody"] == 401 or ALLOWED[route] == ANYONE
         assert statuses["other"] != 403 or "/jobs/" not in path, "another's job is a 404"
@@ -116,7 +118,9 @@ def test_a_jobs_token_reaches_only_its_family_and_dies_with_its_attempt(api):
     own.get(f"/jobs/{sibling['id']}").expect(404)
     own.get(f"/packages/{package}").expect(404)
     own.post(f"/jobs/{parent['id']}/cancel").expect(403)
-    assert own.post("/jobs", {"entrypoint": "true", "priority": 1}).expect(403)["field"] == "priority"
+    assert (
+        own.post("/jobs", {"entrypoint": "true", "priority": 1}).expect(403)["field"] == "priority"
+    )
     own.with_token(own.token[:-1] + "x").get("/jobs").expect(401)
 
     api.wait(api.cancel(parent))

@@ -10,7 +10,9 @@ PACKAGE_TABLES = "packages blobs blob_chunks"
 
 
 def rows_in(cluster, tables):
-    return int(cluster.sql("SELECT " + "+".join(f"(SELECT count(*) FROM {t})" for t in tables.split())))
+    return int(
+        cluster.sql("SELECT " + "+".join(f"(SELECT count(*) FROM {t})" for t in tables.split()))
+    )
 
 
 def refusal(cluster, status, **options):
