@@ -62,6 +62,6 @@ char *shrinking_command(const struct subject *subject) {
     const struct room *room = room_on_offer(subject, &node);
     OWNED(buffer_clear) struct buffer command = {0};
     buffer_printf(&command, "jobsubmit update %.8s",
-                  subject->question->job ? subject->question->id : "JOB");
+                  subject->question->id ? subject->question->id : "JOB");
     return room && add_flags_to_fit(&command, group, node, room) ? buffer_take(&command) : NULL;
 }

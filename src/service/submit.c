@@ -133,7 +133,10 @@ static bool explain(struct service *service, const struct draft *draft, struct s
     bool must_fit = text_equal(json_get_text(out->spec, "on_unschedulable"), "fail");
     if (must_fit || draft->caller->job || draft->submission->dry_run)
         board_sync(service->board, must_fit);
-    waiting_explain(service, &out->job, caller_scope(draft->caller), &out->waiting);
+    /* A hint may name the job in a command, which for a dry run's id would fail. */
+    struct job_record job = out->job;
+    job.id = draft->submission->dry_run ? NULL : job.id;
+    waiting_explain(service, &job, caller_scope(draft->caller), &out->waiting);
     if (!must_fit || out->waiting.why.reason != WAIT_INFEASIBLE)
         return true;
     error_set(err, ERROR_UNPROCESSABLE, "%s %s", out->waiting.why.message, out->waiting.why.hint);
