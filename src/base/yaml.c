@@ -48,6 +48,11 @@ static bool advance(struct reader *reader, struct error *err) {
     } else if (strstr(problem, "tab char") ||
                (parser->buffer.pointer && *parser->buffer.pointer == '\t'))
         problem = "a tab cannot indent a line, so use spaces";
+    else if (parser->buffer.pointer && *parser->buffer.pointer == '`')
+        problem =
+            "a backquote cannot start a value, so remove the ``` lines that were copied with it";
+    else if (strstr((const char *)parser->input.string.start, ":\u00a0"))
+        problem = "a colon at or before this place has a no-break space after it, so retype that";
     return fail_at(mark, problem, err);
 }
 

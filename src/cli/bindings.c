@@ -115,8 +115,12 @@ bool read_mapping(const char *path, json_t **out, struct error *err) {
     if (piped ? !fd_read(STDIN_FILENO, MAX_FILE_SIZE, &text, err)
               : !file_read(path, MAX_FILE_SIZE, &text, err))
         return false;
-    if (!yaml_parse(buffer_text(&text), text.size, &mapping, err))
+    if (!yaml_parse(buffer_text(&text), text.size, &mapping, err)) {
+        /* Whoever wrote JSON is best told of the mistake in JSON's terms. */
+        if (text_ends_with(path, ".json"))
+            json_parse(buffer_text(&text), text.size, &mapping, err);
         return fail_prefix(err, "%s: ", name);
+    }
     if (!json_is_object(mapping))
         return fail(err, ERROR_INVALID,
                     "%s must hold a mapping in YAML or JSON, with one `key: value` on each line.",

@@ -154,7 +154,10 @@ bool upload_pack(struct upload *upload, int64_t limit, bool quiet, struct error 
     return true;
 }
 
-static bool on_sent(void *progress, int64_t sent) {
+static bool on_sent(void *context, int64_t sent) {
+    struct progress *progress = context;
+    if (progress->label)
+        progress->label = sent < progress->total ? "Uploading" : "Storing";
     progress_update(progress, sent);
     return true;
 }

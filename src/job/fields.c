@@ -140,6 +140,11 @@ bool field_integer(struct section section, const char *key, int64_t least, int64
         return true;
     struct short_text room;
     const char *text = number_text(value, &room);
+    /* A file's 2.0 comes as text. */
+    if (text && text_ends_with(text, ".0")) {
+        snprintf(room.text, sizeof room.text, "%.*s", (int)strlen(text) - 2, text);
+        text = room.text;
+    }
     int64_t number;
     if (!text || !text_to_integer(text, &number) || number < least || number > most)
         return fail_member(err, section, key, "must be a whole number from %lld to %lld.",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -173,6 +174,13 @@ def test_a_bad_file_is_named_with_its_line_or_key(cli, tmp_path):
     assert "a.yaml" in message
     assert "line 2" in message.lower()
     assert "b.yaml: gpus is not a known key" in refused(cli("submit", "-f", "b.yaml"), 1)
+    for name, text, says in [
+        ("pasted.yaml", "```yaml\nentrypoint: x\n```\n", "``` lines"),
+        ("pasted.yaml", "name:\xa0a\nentrypoint: x\n", "no-break space"),
+        ("c.json", '{\n// why\n"entrypoint": "x"}', "not valid JSON (line 2"),
+    ]:
+        write_tree(tmp_path, {name: text})
+        assert says in refused(cli("submit", "-f", name), 1)
     assert "e, line 2" in refused(cli("submit", "--env-file", "e", "--", "true"), 1)
 
 
@@ -228,7 +236,7 @@ def test_a_slow_upload_has_a_bar_on_a_terminal(shared_cluster, tmp_path):
         shown = on_terminal(
             shared_cluster, "submit", "--url", proxy.url, "-w", tmp_path, "--", "true"
         )
-    assert "\rUploading [" in shown
+    assert re.search(r"\rStoring \[=+\] 100%", shown)
 
 
 def test_environment_files_inside_and_outside_the_working_dir(cli, spec_of, tmp_path):

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
+import subprocess
 
 import pytest
 from cli_tools import Background, ok, refused, until_exists
@@ -130,3 +132,15 @@ def test_an_ordinary_user_needs_no_flags_but_a_port(cluster):
         assert f"down --dir {elsewhere}" in ok(cli("down"))
     finally:
         ok(cli("down", "--dir", elsewhere))
+
+
+def test_up_takes_every_flag_of_the_server_and_the_worker(cluster):
+    def flags(*command):
+        help = subprocess.check_output(
+            [cluster.bin / command[0], *command[1:], "--help"], text=True
+        )
+        return set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", help, re.MULTILINE))
+
+    set_by_up = {"--database", "--admin-token-file", "--ready-file", "--server", "--token-file"}
+    theirs = flags("jobsubmit-server") | flags("jobsubmit-worker")
+    assert theirs - flags("jobsubmit", "up") == set_by_up

@@ -88,6 +88,7 @@ static void test_accepted_forms(void **state) {
         {"{}", "'time_limit': '01:30:00'", "time_limit", "5400"},
         {"{}", "'time_limit': 0.25", "time_limit", "0.25"},
         {"{}", "'priority': '-3'", "priority", "-3"},
+        {"{}", "'retries': '2.0'", "retries", "2"},
         {"{}", "'keep': 'none'", "keep", "'none'"},
         {"{}", "'share_key': 17", "share_key", "'17'"},
         {"{}", "'metadata': {'n': 7, 'ok': false}", "metadata", "{'n': '7', 'ok': 'false'}"},
