@@ -51,16 +51,16 @@ def test_a_job_cancelled_while_its_worker_was_away_is_stopped_before_its_room_is
 
 def test_no_job_starts_twice_however_the_worker_is_killed_among_them(cluster):
     api = cluster.start_server().api
-    worker = cluster.start_worker(cpus=8)
     starts = cluster.dir / "starts"
     starts.touch()
-    spec = {"entrypoint": f"echo $JOBSUBMIT_JOB_ID | tee -a {starts}", "node_loss_retries": 0}
-    jobs = []
-    for _ in range(4):
-        jobs += [api.submit(**spec) for _ in range(30)]
-        wait_for(lambda: len(starts.read_text().split()) > len(jobs) - 25, "some to start")
+    command = f"echo $JOBSUBMIT_JOB_ID | tee -a {starts}"
+    jobs = [api.submit(command, node_loss_retries=0) for _ in range(120)]
+    worker = cluster.start_worker(cpus=8, start=False)
+    for enough in range(1, 100, 20):
+        worker.spawn()
+        wait_for(lambda count=enough: len(starts.read_text().split()) >= count, "some to start")
         worker.kill()
-        worker.start()
+    worker.start()
     for job in jobs:
         assert (api.wait(job)["state"], api.logs(job)) == ("succeeded", job["id"] + "\n")
     assert sorted(starts.read_text().split()) == sorted(job["id"] for job in jobs)
