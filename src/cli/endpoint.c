@@ -162,11 +162,17 @@ bool endpoint_add_given(const struct connection_options *options, struct endpoin
     return true;
 }
 
+/* A job's JOBSUBMIT_URL is one URL, for curl's sake; JOBSUBMIT_SERVERS has the others after it. */
+static const char *with_other_servers(const char *url) {
+    const char *all = variable("JOBSUBMIT_SERVERS");
+    return all && text_starts_with(all, url) && all[strlen(url)] == ',' ? all : url;
+}
+
 bool endpoint_find(const struct connection_options *options, struct endpoint *out,
                    struct error *err) {
     const char *url = either(options->url, "JOBSUBMIT_URL");
     if (url) {
-        endpoint_of_url(url, out);
+        endpoint_of_url(with_other_servers(url), out);
     } else if (variable("JOBSUBMIT_DIR")) {
         if (!endpoint_of_local(out))
             return fail_without_server(err);

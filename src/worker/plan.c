@@ -62,21 +62,26 @@ static bool add_setup(const struct node *node, const json_t *assignment,
     if (!make_cache(cache, account, err))
         return false;
     const char *folder = json_get_text(plan, "folder");
-    const json_t *variables = json_object_get(plan, "variables");
-    OWNED(drop_memory) char *others = strings_join(&node->options.servers, ",");
+    const struct options *options = &node->options;
+    json_t *variables = json_object_get(plan, "variables");
     OWNED(drop_memory) char *program = program_beside("jobsubmit-setup");
-    const char *url = json_get_text(variables, "JOBSUBMIT_URL");
-    json_t *request = json_pack(
-        "{s:o, s:o, s:s?, s:I, s:s?, s:O, s:O, s:O, s:O, s:s+, s:s+, s:o, s:I, s:I, s:o}", "url",
-        node->options.servers.count > 1 ? json_sprintf("%s,%s", url, others) : json_text(url),
-        "ca_file", json_text(node->ca_file), "token", json_get_text(assignment, "token"), "run",
-        json_get_integer(assignment, "run"), "owner", json_get_text(assignment, "owner"), "spec",
-        json_object_get(plan, "spec"), "secrets", json_object_get(plan, "secrets"), "inherited",
-        inherited, "variables", variables, "work_dir", folder, "/" RUN_WORK, "scratch_dir", folder,
-        "/" RUN_SCRATCH, "cache_dir", json_text(cache), "package_cache_size",
-        node->options.package_cache_size, "environment_cache_size",
-        node->options.environment_cache_size, "tools",
-        tools_to_json(&node->tools, &node->inventory, account));
+    json_t *request = json_object();
+    const char *copied[] = {"token", "run", "owner"};
+    for (size_t i = 0; i < COUNT_OF(copied); i++)
+        json_object_set(request, copied[i], json_object_get(assignment, copied[i]));
+    json_object_set(request, "spec", json_object_get(plan, "spec"));
+    json_object_set(request, "secrets", json_object_get(plan, "secrets"));
+    json_object_set(request, "url", json_object_get(variables, "JOBSUBMIT_SERVERS"));
+    json_object_set(request, "inherited", inherited);
+    json_object_set(request, "variables", variables);
+    json_object_set_new(request, "ca_file", json_text(node->ca_file));
+    json_object_set_new(request, "work_dir", json_sprintf("%s/" RUN_WORK, folder));
+    json_object_set_new(request, "scratch_dir", json_sprintf("%s/" RUN_SCRATCH, folder));
+    json_object_set_new(request, "cache_dir", json_text(cache));
+    json_object_set_new(request, "package_cache_size", json_integer(options->package_cache_size));
+    json_object_set_new(request, "environment_cache_size",
+                        json_integer(options->environment_cache_size));
+    json_object_set_new(request, "tools", tools_to_json(&node->tools, &node->inventory, account));
     json_t *own_variables = variables_naming(node, assignment);
     json_object_update(own_variables, inherited);
     json_object_set_new(plan, "setup",

@@ -89,11 +89,21 @@ static void fit_threads(json_t *variables, const json_t *own, int64_t cpus) {
         json_object_set_new(variables, thread_counts[i], json_sprintf("%d", (int)threads));
 }
 
+static void set_servers(json_t *variables, const struct strings *servers, const char *first) {
+    OWNED(buffer_clear) struct buffer list = {0};
+    buffer_add_text(&list, first);
+    for (size_t i = 0; servers->count > 1 && i < servers->count; i++)
+        if (!text_equal(servers->items[i], first))
+            buffer_printf(&list, ",%s", servers->items[i]);
+    set(variables, "JOBSUBMIT_SERVERS", list.data);
+}
+
 /* What the job cannot override, since the service relies on it. */
 static void set_identity(json_t *variables, const struct node *node, const json_t *assignment,
                          const struct job_places *places) {
     json_object_update_new(variables, variables_naming(node, assignment));
     set(variables, "JOBSUBMIT_URL", places->url);
+    set_servers(variables, &node->options.servers, places->url);
     set(variables, "JOBSUBMIT_TOKEN", json_get_text(assignment, "token"));
     set(variables, "JOBSUBMIT_CHECKPOINT_DIR", places->checkpoint);
     if (node->ca_file)
