@@ -25,6 +25,10 @@ int64_t clock_monotonic(void) {
     return read_clock(CLOCK_MONOTONIC);
 }
 
+int64_t clock_since_boot(void) {
+    return read_clock(CLOCK_BOOTTIME);
+}
+
 void clock_sleep(int64_t milliseconds) {
     struct timespec left = to_timespec(milliseconds);
     while (nanosleep(&left, &left) < 0 && errno == EINTR)

@@ -5,8 +5,9 @@
 
 #include "base/units.h"
 
-int64_t clock_now(void);       /* Since the Unix epoch. */
-int64_t clock_monotonic(void); /* For deadlines. */
+int64_t clock_now(void);        /* Since the Unix epoch. */
+int64_t clock_monotonic(void);  /* For deadlines. */
+int64_t clock_since_boot(void); /* It also counts the time that the machine was suspended. */
 void clock_sleep(int64_t milliseconds);
 
 /* RFC 3339 in UTC, to the millisecond. */

@@ -2,17 +2,21 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum { PARENT = 4, GROUP = 5, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, START = 22 };
+#define FLAG_NOT_EXECUTED 0x40
+enum { PARENT = 4, GROUP = 5, FLAGS = 9, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, START = 22 };
 
 bool proc_read(pid_t pid, const char *file, char *out, size_t size) {
     char path[64];
@@ -47,6 +51,7 @@ bool proc_read_stat(pid_t pid, struct proc_stat *out) {
     out->parent = (pid_t)fields[PARENT];
     out->group = (pid_t)fields[GROUP];
     out->children_cpu = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick;
+    out->has_executed = !(fields[FLAGS] & FLAG_NOT_EXECUTED);
     out->start = fields[START];
     return true;
 }
@@ -65,7 +70,19 @@ int64_t proc_memory(pid_t pid) {
     return (proc_number(text, "\nRssAnon:") + proc_number(text, "\nRssShmem:")) * KIB;
 }
 
-int64_t proc_memory_share(pid_t pid) {
+/* Many containers forbid asking, and then the process's age must do. */
+static bool may_borrow_memory(const struct proc_stat *process) {
+    if (process->has_executed)
+        return false;
+    int64_t age = clock_since_boot() - process->start * SECOND / sysconf(_SC_CLK_TCK);
+    return age < PROC_INFANCY ||
+           syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0, 0) == 0;
+}
+
+int64_t proc_memory_share(const struct proc_stat *process) {
+    if (may_borrow_memory(process))
+        return 0;
+    pid_t pid = process->pid;
     char text[2048];
     if (!proc_read(pid, "smaps_rollup", text, sizeof text))
         return proc_memory(pid);

@@ -10,6 +10,7 @@
 struct proc_stat {
     pid_t pid, parent, group;
     char state;           /* 'R', 'S', 'Z', ... */
+    bool has_executed;    /* A program of its own, since it was forked. */
     char name[16];        /* The first bytes of its program's. */
     int64_t children_cpu; /* Nanoseconds, of the children that it has waited for. */
     int64_t start;        /* Ticks since boot: with the pid, it names one process for good. */
@@ -25,8 +26,10 @@ int64_t proc_cpu_time(pid_t pid);
 
 /* Bytes that the kernel cannot drop: mapped files do not count. */
 int64_t proc_memory(pid_t pid);
-/* Likewise, with a page that N processes share counted as 1/N. Far slower. */
-int64_t proc_memory_share(pid_t pid);
+/* Likewise, with a page that N processes share counted as 1/N. Far slower. A process that was just
+ * forked counts as 0 for PROC_INFANCY: after vfork, all its parent's memory looks like its own. */
+int64_t proc_memory_share(const struct proc_stat *process);
+#define PROC_INFANCY 200
 
 struct proc_entry {
     pid_t pid;

@@ -20,6 +20,7 @@
 #define LINGER_TIME 100
 /* Most trees are gone this soon after their group is signalled, which spares a scan of /proc. */
 #define STRAY_DELAY 20
+#define KILL_PATIENCE (10 * SECOND)
 #define RECORD_RESERVE (32 * KIB)
 
 /* The steps by which a tree is ended. Each has a deadline at which the next is taken. */
@@ -42,6 +43,7 @@ struct phase {
 
     enum stage stage;
     int64_t stage_deadline, kill_time;
+    bool complained;
     int64_t reserve_time, sample_time;
 };
 
@@ -128,6 +130,11 @@ static void kill_tree(struct phase *phase, int64_t now) {
         phase->kill_time = now;
     if (phase->stage == KILLING || phase->main_ended)
         signal_descendants(phase, SIGKILL);
+    if (now - phase->kill_time > KILL_PATIENCE && !phase->complained) {
+        keeper_note(phase->keeper, "Some processes do not end although they were killed; they may "
+                                   "be stuck in a driver or a file system. Still waiting.");
+        phase->complained = true;
+    }
     /* Again and again, for those forked meanwhile; ever slower, for one stuck in a driver. */
     int64_t pause = min_i64(max_i64(now - phase->kill_time, STRAY_DELAY), 5 * SECOND);
     enter_stage(phase, KILLING, now + pause);
@@ -204,16 +211,24 @@ static bool needs_sampling(const struct phase *phase) {
            keeper_memory_limit(phase->keeper);
 }
 
+static int64_t memory_of(const struct proc_stat *tree, size_t count) {
+    int64_t used = 0;
+    for (size_t i = 0; i < count; i++)
+        used += proc_memory_share(&tree[i]);
+    return used;
+}
+
 /* The worker samples all its runs in one pass. Only while there is none does each keeper look for
  * itself, and then for a thousandth of its time. */
 static void sample_memory(struct phase *phase, int64_t now) {
     struct keeper *keeper = phase->keeper;
-    int64_t cpu_before = proc_cpu_time(getpid()), used = 0;
+    int64_t cpu_before = proc_cpu_time(getpid());
     OWNED(drop_memory) struct proc_stat *tree = NULL;
     size_t count = proc_descendants(getpid(), NULL, 0, &tree);
     int64_t cost = (proc_cpu_time(getpid()) - cpu_before) / NANOSECONDS_PER_MILLISECOND;
-    for (size_t i = 0; i < count; i++)
-        used += proc_memory_share(tree[i].pid);
+    int64_t used = memory_of(tree, count);
+    if (used > keeper_memory_limit(keeper)) /* Shares shift while processes come and go. */
+        used = min_i64(used, memory_of(tree, count));
     keeper->peak_memory = max_i64(keeper->peak_memory, used);
     if (used > keeper_memory_limit(keeper))
         keeper->over_memory = used;

@@ -31,19 +31,24 @@ void verdict_of_stop(const struct keeper *keeper, struct verdict *verdict) {
                              : "The job was stopped on its node."));
 }
 
+static int64_t peak_of(const struct keeper *keeper) {
+    return max_i64(keeper->peak_memory, keeper->over_memory);
+}
+
 static char *describe_memory(const struct keeper *keeper) {
     struct short_text limit = format_size(keeper_memory_limit(keeper));
     if (keeper->cgroup)
         return xasprintf("The job was killed at a peak of %s, its memory limit.", limit.text);
     return xasprintf("The job was killed at a peak of %s, over its memory limit of %s.",
-                     format_size(keeper->over_memory).text, limit.text);
+                     format_size(peak_of(keeper)).text, limit.text);
 }
 
 void verdict_of_command(const struct keeper *keeper, const struct phase_result *result,
                         struct verdict *verdict) {
     int status = verdict->status = result->status;
     verdict->has_status = true;
-    if (result->cause == CAUSE_STOPPED)
+    /* A shutdown signals the job too, which may then save its state and exit before we act. */
+    if (result->cause == CAUSE_STOPPED || (result->cause == CAUSE_ITSELF && keeper->terminated))
         verdict_of_stop(keeper, verdict);
     else if (result->cause == CAUSE_TIME)
         verdict_fail(verdict, "time_limit",
@@ -146,7 +151,7 @@ json_t *verdict_to_entry(const struct keeper *keeper, const struct verdict *verd
         json_object_set_new(entry, "usage",
                             json_pack("{s:o, s:I}", "cpu_seconds",
                                       json_thousandths(keeper->cpu_time), "peak_memory",
-                                      max_i64(keeper->peak_memory, keeper->over_memory)));
+                                      peak_of(keeper)));
     return entry;
 }
 

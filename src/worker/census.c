@@ -184,7 +184,7 @@ int64_t tree_exact_memory(const struct tree *tree) {
     int64_t memory = 0;
     for (size_t i = 0; i < tree->member_count; i++)
         if (!is_keeper(tree, &tree->members[i]))
-            memory += proc_memory_share(tree->members[i].stat.pid);
+            memory += proc_memory_share(&tree->members[i].stat);
     return memory;
 }
 

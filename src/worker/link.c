@@ -1,7 +1,6 @@
 #include "worker/link.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -42,11 +41,9 @@ const char *link_url(const struct link *link) {
 }
 
 json_t *link_envelope(const struct worker *worker) {
-    struct timespec since_boot;
-    clock_gettime(CLOCK_BOOTTIME, &since_boot);
     return json_pack("{s:I, s:s, s:s, s:I}", "node", worker->number, "identity",
                      worker->node->home.identity, "boot_id", worker->node->boot_id, "clock",
-                     since_boot.tv_sec * SECOND + since_boot.tv_nsec / NANOSECONDS_PER_MILLISECOND);
+                     clock_since_boot());
 }
 
 static bool is_still_wanted(void *context, int64_t sent) {

@@ -72,14 +72,19 @@ static struct round begin_round(struct worker *worker) {
  * it could matter, and nobody is killed without it. */
 static void measure_memory(struct run *run, int64_t now) {
     struct watch *watch = &run->watch;
-    watch->unmeasured |= watch->tree.stirred;
-    if (!watch->running || !watch->unmeasured || watch->tree.memory <= watch->peak_memory ||
+    if (watch->tree.stirred)
+        watch->stirred_at = now;
+    bool is_settled = watch->measured_at > watch->stirred_at + PROC_INFANCY;
+    if (!watch->running || is_settled || watch->tree.memory <= watch->peak_memory ||
         now < watch->measure_at)
         return;
     int64_t cpu_before = own_cpu_time(), memory = tree_exact_memory(&watch->tree);
+    /* Shares shift while processes come and go, which can make one measurement too high. */
+    if (run->memory_limit && memory > run->memory_limit)
+        memory = min_i64(memory, tree_exact_memory(&watch->tree));
     bool may_be_over = run->memory_limit && watch->tree.memory > run->memory_limit;
+    watch->measured_at = now;
     watch->measure_at = now + thrifty_pause(cpu_before) / (may_be_over ? 4 : 1);
-    watch->unmeasured = false;
     watch->peak_memory = max_i64(watch->peak_memory, memory);
 }
 
@@ -110,9 +115,10 @@ static void sample_gpus(const struct worker *worker, const struct run *run,
         if (!(run->gpus >> slot & 1))
             continue;
         sample->gpu_count++;
-        sample->gpu_active_at = max_i64(sample->gpu_active_at, use->active_at);
+        int64_t active_at = use->busy ? sample->time : use->active_at;
+        sample->gpu_active_at = max_i64(sample->gpu_active_at, active_at);
         sample->idle_gpu_count +=
-            use->known && sample->time - use->active_at >= worker->settings.health.stall_after;
+            use->known && sample->time - active_at >= worker->settings.health.stall_after;
     }
 }
 
@@ -140,6 +146,8 @@ static bool judge(struct worker *worker, struct run *run, int64_t now) {
     }
     if (run->end || run->abandoned)
         return !run->end;
+    run->floods = false;
+    run_announce(worker, run, 0);
     update_health(worker, run, now);
     update_usage(worker, run, now);
     enforce_memory(worker, run);
@@ -213,9 +221,11 @@ void *monitor_run_gpu_meter(void *context) {
         gpus_read_utilisation(&node->gpu_source, &node->inventory, percents);
         HOLD_LOCK(worker);
         for (size_t slot = 0; slot < node->inventory.gpu_count; slot++) {
-            worker->gpu_use[slot].known = percents[slot] >= 0;
-            if (percents[slot] > 0)
-                worker->gpu_use[slot].active_at = clock_monotonic();
+            struct gpu_use *use = &worker->gpu_use[slot];
+            if (use->busy)
+                use->active_at = clock_monotonic();
+            use->known = percents[slot] >= 0;
+            use->busy = percents[slot] > 0;
         }
     }
     return NULL;

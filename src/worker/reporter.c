@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "worker/runs.h"
 
+/* Each request is a commit, which a job that prints all the time must not cause for every line. */
+#define CHATTER_PACE 25
 #define MOST_RUNS 128
 #define LARGEST_ATTACHMENT (2 * MIB)
 
@@ -72,8 +75,13 @@ static bool gather(struct reporter *reporter, size_t most, struct batch *batch) 
     HOLD_LOCK(worker);
     while (!worker->stopping && (!worker->number || TAILQ_EMPTY(&queue->runs)))
         pthread_cond_wait(&queue->filled, &worker->lock);
+    while (
+        !worker->stopping && !queue->urgent &&
+        condition_wait_until(&queue->filled, &worker->lock, reporter->gathered_at + CHATTER_PACE))
+        continue;
     if (worker->stopping)
         return false;
+    reporter->gathered_at = clock_monotonic();
     batch->request = link_envelope(worker);
     for (struct run *run; batch->count < most && (run = TAILQ_FIRST(&queue->runs));) {
         TAILQ_REMOVE(&queue->runs, run, queued);
@@ -82,6 +90,7 @@ static bool gather(struct reporter *reporter, size_t most, struct batch *batch) 
         else
             batch->items[batch->count++] = take_news(worker, run);
     }
+    queue->urgent = !TAILQ_EMPTY(&queue->runs);
     return true;
 }
 
@@ -179,6 +188,9 @@ static bool settle(struct worker *worker, struct batch *batch, const json_t *rep
         HOLD_LOCK(worker);
         run->cursor_unknown &= !answer;
         run->lane = item->chunk.more ? LANE_BULK : LANE_NEWS;
+        /* Past the cap the server deletes as much as it takes, which is not worth any speed. */
+        int64_t cap = worker->settings.max_log;
+        run->floods = item->chunk.more && cap && log_position(&run->cursor.offsets) > cap;
         run->reporting = UNQUEUED;
         if (ended)
             run_drop(worker, run);

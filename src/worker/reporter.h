@@ -1,5 +1,5 @@
-/* Tells the server what runs have done. It has no timer: each request takes whatever has gathered
- * while the last was on its way. */
+/* Tells the server what runs have done. Each request takes whatever has gathered while the last
+ * was on its way. A start or an end never waits for a timer, nor does a line after a silence. */
 #pragma once
 
 #include "worker/link.h"
@@ -7,6 +7,7 @@
 struct reporter {
     struct link link;
     enum lane lane;
+    int64_t gathered_at;
 };
 
 /* A thread's body, given its struct reporter. */

@@ -61,12 +61,18 @@ static void forget(struct worker *worker, struct run *run) {
 
 void run_announce(struct worker *worker, struct run *run, unsigned news) {
     run->news |= news;
-    if (!run->news || run->dropped_at || run->reporting != UNQUEUED)
+    if (!run->news || run->dropped_at || run->reporting == IN_FLIGHT || (run->floods && !run->end))
+        return;
+    struct run_queue *queue = &worker->lanes[run->lane];
+    bool urgent = run->lane == LANE_BULK || (run->news & (NEWS_RUNNING | NEWS_END));
+    if (urgent || TAILQ_EMPTY(&queue->runs))
+        pthread_cond_signal(&queue->filled);
+    queue->urgent |= urgent;
+    if (run->reporting == QUEUED)
         return;
     run->reporting = QUEUED;
     run->holders++;
-    TAILQ_INSERT_TAIL(&worker->lanes[run->lane].runs, run, queued);
-    pthread_cond_signal(&worker->lanes[run->lane].filled);
+    TAILQ_INSERT_TAIL(&queue->runs, run, queued);
 }
 
 /* The run may be in the janitor's queue afterwards, unless the caller holds it. */

@@ -15,9 +15,10 @@ enum { NEWS_RUNNING = 1, NEWS_LOG = 2, NEWS_USAGE = 4, NEWS_HEALTH = 8, NEWS_END
 struct watch {
     struct tree tree;
     struct health health;
-    bool running;    /* As the run stood when this round began. */
-    bool unmeasured; /* Its memory may have changed since the last exact measurement. */
-    int64_t peak_memory, measure_at, usage_at;
+    bool running; /* As the run stood when this round began. */
+    int64_t peak_memory;
+    int64_t stirred_at, measured_at; /* When these last happened. */
+    int64_t measure_at, usage_at;    /* When these may next happen. */
 };
 
 struct run {
@@ -48,6 +49,7 @@ struct run {
     unsigned news;
     enum { UNQUEUED, QUEUED, IN_FLIGHT } reporting;
     enum lane lane;
+    bool floods;              /* Its output waits for the monitor's next round. */
     struct log_cursor cursor; /* What the server has of its log. */
     bool cursor_unknown;
 

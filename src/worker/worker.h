@@ -30,6 +30,7 @@ enum lane { LANE_NEWS, LANE_BULK, LANE_COUNT };
 struct run_queue {
     struct run_list runs;
     pthread_cond_t filled;
+    bool urgent; /* A run in it has started or ended, or is behind with its log. */
 };
 
 /* Launches that failed through no fault of their jobs. */
@@ -40,7 +41,7 @@ struct faults {
 };
 
 struct gpu_use {
-    bool known;
+    bool known, busy; /* At the latest reading. */
     int64_t active_at;
 };
 

@@ -46,6 +46,17 @@ def test_shared_pages_count_once_and_a_mere_reservation_kills_nobody(api, resour
     assert api.wait(job)["signal"] == "SIGTERM"
 
 
+def test_a_child_that_has_not_executed_yet_does_not_double_its_parents_memory(api):
+    spawns_slowly = """
+import os, subprocess
+data = b"x" * (60 << 20)
+os.mkfifo("pipe")
+subprocess.Popen("sleep 0.7; : > pipe", shell=True)
+os.posix_spawn("/bin/true", ["true"], {}, file_actions=[(os.POSIX_SPAWN_OPEN, 0, "pipe", 0, 0)])
+"""
+    assert api.run(python(spawns_slowly), resources={"memory": "100MiB"})["failure"] is None
+
+
 def test_cpu_time_includes_children_and_orphans(api):
     burn = "python3 -c 'import time\nwhile time.process_time() < 0.2: pass'"
     job = api.run(f"{burn}; ({burn} &) | cat")

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from harness import is_alive, wait_for
-from on_node import parent_of, printed_numbers, until_exists
+from on_node import needs_root, parent_of, printed_numbers, until_exists
 
 HIDES_CHILDREN = (
     "(setsid sleep 999 & echo $!); setsid env -i sleep 999 & echo $!; echo $$ ready; sleep 999"
@@ -87,6 +87,32 @@ def test_a_killed_keeper_leaves_no_process_and_its_attempt_is_lost(cluster, also
     assert api.output("echo still serving") == "still serving\n"
 
 
+def test_a_shutdown_is_a_lost_node_even_if_the_job_saves_and_exits_well(cluster):
+    api = cluster.start_server().api
+    cluster.start_worker()
+    job = api.submit("trap 'exit 0' TERM; echo $PPID ready; sleep 999 & wait", node_loss_retries=0)
+    os.kill(*printed_numbers(api, job), signal.SIGTERM)
+    assert api.wait(job)["failure"]["kind"] == "node_lost"
+
+
+@needs_root
+def test_runs_from_before_a_reboot_are_lost_and_their_folders_removed(cluster):
+    api = cluster.start_server().api
+    worker = cluster.start_worker()
+    gate, boot_id = cluster.dir / "gate", cluster.dir / "boot_id"
+    job = api.submit(f"echo $PPID ready; {until_exists(gate)}", node_loss_retries=0)
+    [keeper] = printed_numbers(api, job)
+    worker.kill()
+    gate.touch()
+    wait_for(lambda: not is_alive(keeper), "the job to end")
+    boot_id.write_text("another boot\n")
+    rebooted = f'mount --bind {boot_id} /proc/sys/kernel/random/boot_id && exec "$@"'
+    worker.prefix = ["unshare", "-m", "sh", "-c", rebooted, "sh"]
+    worker.start()
+    assert api.wait(job)["failure"]["kind"] == "node_lost"
+    wait_for(lambda: not any((worker.dir / "runs").iterdir()), "the clean-up")
+
+
 def test_another_process_with_a_dead_keepers_pid_is_left_alone(cluster):
     api = cluster.start_server().api
     worker = cluster.start_worker()
@@ -131,7 +157,8 @@ def test_a_worker_moves_to_another_server_and_loses_nothing(cluster, fault):
     first = cluster.start_server(node_timeout="10s")
     cluster.start_worker(server=f"{first.url},{second.url}")
     api, gate = second.api, cluster.dir / "gate"
-    job = api.submit(f"echo before; {until_exists(gate)}; echo after; exit 5")
+    asks = "jobsubmit status $JOBSUBMIT_JOB_ID >/dev/null" if fault == "kill" else "true"
+    job = api.submit(f"echo before; {until_exists(gate)}; {asks} && echo after; exit 5")
     api.until_logged(job, "before")
     getattr(first, fault)()
     gate.touch()
