@@ -8,9 +8,16 @@
 enum { NODES = 16, GPUS_PER_NODE = 8, OWNERS = 6, SEEDS = 3 };
 #define ARRIVALS_LAST (7 * DAY)
 #define WARM_UP DAY
-#define MEAN_GPUS 2.3
 #define SHORTEST (5 * MINUTE)
 #define LONGEST (8 * HOUR)
+
+static const int64_t sizes[] = {WHOLE / 2, WHOLE, 2 * WHOLE, 4 * WHOLE, 8 * WHOLE};
+
+struct workload {
+    const char *name;
+    double load;
+    int percent[COUNT_OF(sizes)];
+};
 
 struct waits {
     int64_t *values;
@@ -26,10 +33,12 @@ static double uniform(uint64_t *seed) {
     return (double)(sim_random(seed, 1 << 30) + 1) / (1 << 30);
 }
 
-static void submit_next(struct simulator *sim, uint64_t *seed, bool with_limits) {
-    /* A tenth are halves, 45% take one GPU, 20% two, 15% four and a tenth a whole node. */
-    int64_t draw = sim_random(seed, 100);
-    int64_t gpus = draw < 10 ? 500 : WHOLE * (draw < 55 ? 1 : draw < 75 ? 2 : draw < 90 ? 4 : 8);
+static void submit_next(struct simulator *sim, uint64_t *seed, const struct workload *workload,
+                        bool with_limits) {
+    size_t size = 0;
+    for (int64_t draw = sim_random(seed, 100); draw >= workload->percent[size]; size++)
+        draw -= workload->percent[size];
+    int64_t gpus = sizes[size];
     int64_t duration = (int64_t)(SHORTEST * pow((double)LONGEST / SHORTEST, uniform(seed)));
     int64_t limit =
         ((int64_t)((double)duration * (1 + uniform(seed))) / (15 * MINUTE) + 1) * 15 * MINUTE;
@@ -86,8 +95,8 @@ static void measure(const struct simulator *sim, int64_t from, int64_t to, struc
     }
 }
 
-static void simulate(uint64_t seed, void (*policy)(struct simulator *), double load,
-                     bool with_limits, struct result *result) {
+static void simulate(uint64_t seed, void (*policy)(struct simulator *),
+                     const struct workload *workload, bool with_limits, struct result *result) {
     OWNED(sim_free) struct simulator *sim = sim_new();
     sim->schedule = policy;
     for (int i = 0; i < NODES; i++) {
@@ -97,13 +106,16 @@ static void simulate(uint64_t seed, void (*policy)(struct simulator *), double l
         sim_add_node(sim, name, inventory);
     }
     double mean_duration = (LONGEST - SHORTEST) / log((double)LONGEST / SHORTEST);
-    double mean_gap = MEAN_GPUS * mean_duration / (NODES * GPUS_PER_NODE * load);
+    double mean_gpus = 0;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        mean_gpus += (double)sizes[i] / WHOLE * workload->percent[i] / 100;
+    double mean_gap = mean_gpus * mean_duration / (NODES * GPUS_PER_NODE * workload->load);
     int64_t begin = sim->now;
     for (int64_t arrival = begin; arrival < begin + ARRIVALS_LAST;
          arrival += (int64_t)(-mean_gap * log(uniform(&seed)))) {
         while (sim->now < arrival)
             sim_step(sim, arrival);
-        submit_next(sim, &seed, with_limits);
+        submit_next(sim, &seed, workload, with_limits);
         sim_schedule(sim);
     }
     while (sim_step(sim, INT64_MAX))
@@ -131,16 +143,20 @@ int main(void) {
                     {"jobsubmit, no time limits", NULL, false},
                     {"greedy first fit", greedy, false},
                     {"first come, first served", first_come_first_served, false}};
-    static const double loads[] = {0.8, 0.95, 1.1};
-    puts("| load | policy | GPU use | smaller jobs: mean wait | longest | 8 GPUs: mean wait | "
+    static const struct workload workloads[] = {{"mixed, 80%", 0.8, {10, 45, 20, 15, 10}},
+                                                {"mixed, 95%", 0.95, {10, 45, 20, 15, 10}},
+                                                {"mixed, 110%", 1.1, {10, 45, 20, 15, 10}},
+                                                {"small, 110%", 1.1, {0, 79, 20, 0, 1}}};
+    puts("| workload | policy | GPU use | smaller jobs: mean wait | longest | 8 GPUs: mean wait | "
          "longest |\n"
          "| --- | --- | --- | --- | --- | --- | --- |");
-    for (size_t i = 0; i < COUNT_OF(loads); i++)
+    for (size_t i = 0; i < COUNT_OF(workloads); i++)
         for (size_t j = 0; j < COUNT_OF(policies); j++) {
             struct result result = {0};
             for (uint64_t seed = 1; seed <= SEEDS; seed++)
-                simulate(seed, policies[j].schedule, loads[i], policies[j].with_limits, &result);
-            printf("| %.0f%% | %s | %.1f%% |", loads[i] * 100, policies[j].name,
+                simulate(seed, policies[j].schedule, &workloads[i], policies[j].with_limits,
+                         &result);
+            printf("| %s | %s | %.1f%% |", workloads[i].name, policies[j].name,
                    result.utilisation * 100);
             print_waits(&result.small);
             print_waits(&result.large);

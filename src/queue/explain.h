@@ -23,7 +23,7 @@ bool wait_reason_is_hang(enum wait_reason reason);
 /* The job to explain. It need not be in the snapshot, nor need its group: a job that has only now
  * been submitted, or a dry run, is explained as the last to arrive. */
 struct question {
-    int64_t job; /* 0 for a dry run. */
+    int64_t job; /* 0 if it is not stored, or not yet. */
     const char *id;
     int64_t group_id;
     const struct shape *shape; /* May be NULL if plan_has_group(). */

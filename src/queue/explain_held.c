@@ -126,7 +126,7 @@ static void find_quota_culprits(const struct subject *subject, struct culprits *
 
 void explain_held(const struct subject *subject, struct buffer *message, struct buffer *hint,
                   struct strings *blockers) {
-    if (subject->question->job)
+    if (subject->question->id)
         buffer_printf(message, "Job %.8s needs ", subject->question->id);
     else
         buffer_add_text(message, "Needs ");

@@ -132,8 +132,7 @@ static void add_capable(struct plan_state *state, struct group *group, size_t ki
     if (demand->cpus <= equipment->least_cpus && demand->memory <= equipment->least_memory)
         return;
     FOR_EACH_MEMBER(i, state->words, equipment->nodes[word]) {
-        const struct inventory *inventory = state->snapshot->nodes[i].inventory;
-        if (demand->cpus > inventory->cpus || demand->memory > inventory->memory)
+        if (demand->cpus > state->nodes[i].cpus || demand->memory > state->nodes[i].memory)
             set_put(group->capable, i, false);
     }
 }

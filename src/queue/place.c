@@ -21,16 +21,19 @@ static bool is_warm(const struct snapshot_node *node, int64_t cache_key) {
 static int64_t part_left(const struct group *group, const struct node *node) {
     if (group->demand->gpus % WHOLE == 0)
         return 0;
+    if (node->free.gpus == count_bits(node->free.idle_gpus) * WHOLE) /* None is shared. */
+        return WHOLE;
     uint64_t slot = room_pick_gpus(&node->free, group->demand, group->usable[node->equipment]);
     return WHOLE - node->free.gpu_used[__builtin_ctzll(slot)];
 }
 
-/* Negative if `a` is better, leaving the cache and memory aside. */
-static int64_t compare_roughly(const struct fit *a, const struct fit *b) {
-    return a->misuse != b->misuse       ? a->misuse - b->misuse
-           : a->gpu_part != b->gpu_part ? a->gpu_part - b->gpu_part
-           : a->gpus != b->gpus         ? a->gpus - b->gpus
-                                        : a->cpus - b->cpus;
+static inline bool is_better(const struct fit *a, const struct fit *b) {
+    return a->misuse != b->misuse       ? a->misuse < b->misuse
+           : a->gpu_part != b->gpu_part ? a->gpu_part < b->gpu_part
+           : a->gpus != b->gpus         ? a->gpus < b->gpus
+           : a->cpus != b->cpus         ? a->cpus < b->cpus
+           : a->cold != b->cold         ? b->cold
+                                        : a->memory < b->memory;
 }
 
 static bool is_chosen(const struct placement *placements, size_t count, size_t node) {
@@ -50,21 +53,20 @@ static struct node *best_node(struct plan_state *state, const struct group *grou
     struct fit best_fit = {.misuse = NEVER};
     FOR_EACH_MEMBER(i, state->words, group->viable[word] & with_cpus[word] & with_gpus[word]) {
         struct node *node = &state->nodes[i];
-        if (!group_fits(group, node, &node->free) || is_chosen(chosen, count, i))
+        /* Most nodes lose even with the best that the dearer tests could give them. */
+        struct fit fit = {.gpus = node->free.gpus,
+                          .cpus = node->free.cpus,
+                          .cold = !cache_key,
+                          .memory = node->free.memory};
+        if (!is_better(&fit, &best_fit) || !group_fits(group, node, &node->free) ||
+            is_chosen(chosen, count, i))
             continue;
         bool awaited =
             node->promised_to && !node->reservations && (!head || node->promised_to != head->job);
-        struct fit fit = {.misuse =
-                              2 * (!demand->gpus && node->free.inventory->gpu_count) + awaited,
-                          .gpu_part = part_left(group, node),
-                          .gpus = node->free.gpus,
-                          .cpus = node->free.cpus,
-                          .memory = node->free.memory};
-        int64_t order = compare_roughly(&fit, &best_fit);
-        if (order > 0)
-            continue;
+        fit.misuse = 2 * (!demand->gpus && node->free.inventory->gpu_count) + awaited;
+        fit.gpu_part = part_left(group, node);
         fit.cold = !is_warm(node->source, cache_key);
-        if (order == 0 && (fit.cold != best_fit.cold ? fit.cold : fit.memory >= best_fit.memory))
+        if (!is_better(&fit, &best_fit))
             continue;
         if (node->reservations && reservation_against(state, group, node))
             continue;

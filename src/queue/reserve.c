@@ -7,6 +7,10 @@
 
 #include "base/text.h"
 
+/* In a large cluster a pass compares only some nodes with the one that a job has reserved. Each
+ * pass looks elsewhere, so the reservation still finds its way to the nearest. */
+enum { NODES_A_LOOK = 100 };
+
 static struct node *promised_node(struct plan_state *state, struct promise *promise) {
     size_t count = state->snapshot->node_count;
     for (size_t tried = 0; tried < count; tried++) {
@@ -134,17 +138,16 @@ static const struct holder *last_in_the_way(const struct group *group, struct no
     return NULL;
 }
 
-/* When the job would fit; 0 for now. This runs for every pair of waiting job and node, so it only
+/* When the job would fit; 0 for now. This runs for many nodes of each waiting job, so it only
  * adds up amounts wherever they tell the whole story. */
 static int64_t start_on(const struct group *group, struct node *node) {
     const struct demand *demand = group->demand;
-    const struct inventory *inventory = node->free.inventory;
     if (demand->custom_count || demand->gpus % WHOLE) {
         const struct holder *last = last_in_the_way(group, node);
         return last ? last->ends_by : 0;
     }
-    int64_t cpus = demand->cpus ? inventory->cpus - demand->cpus : NEVER;
-    int64_t memory = demand->memory ? inventory->memory - demand->memory : NEVER;
+    int64_t cpus = demand->cpus ? node->cpus - demand->cpus : NEVER;
+    int64_t memory = demand->memory ? node->memory - demand->memory : NEVER;
     uint64_t idle = group->usable[node->equipment];
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
         cpus -= tenant->cpus;
@@ -196,9 +199,16 @@ static struct node *nearest_node(struct plan_state *state, const struct group *g
             consider(group, node, &best);
     }
     uint64_t doubled = group->shape->ancestor_count ? UINT64_MAX : 0;
-    FOR_EACH_MEMBER(i, state->words, group->viable[word] & (~state->reserved[word] | doubled)) {
-        if (!doubled || may_reserve(state, group, &state->nodes[i]))
-            consider(group, &state->nodes[i], &best);
+    size_t first = (size_t)(group_head(group)->job + state->snapshot->now), seen = 0;
+    for (size_t step = 0; step < state->words && seen < NODES_A_LOOK; step++) {
+        size_t word = (first + step) % state->words;
+        FOR_EACH_BIT(bit, group->viable[word] & (~state->reserved[word] | doubled)) {
+            struct node *node = &state->nodes[word * 64 + bit];
+            if (doubled && !may_reserve(state, group, node))
+                continue;
+            consider(group, node, &best);
+            seen++;
+        }
     }
     return best.node;
 }

@@ -27,6 +27,8 @@ static void load_nodes(struct plan_state *state) {
         struct node *node = &state->nodes[i];
         node->source = &snapshot->nodes[i];
         node->first_end = NEVER;
+        node->cpus = node->source->inventory->cpus;
+        node->memory = node->source->inventory->memory;
         room_open(&node->free, node->source->inventory);
         room_open(&node->scratch, node->source->inventory);
         set_put(state->online, i, node->source->state == NODE_ONLINE);

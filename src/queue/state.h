@@ -50,6 +50,7 @@ struct node {
     size_t equipment;
     struct tenant *tenants;
     int64_t first_end;
+    int64_t cpus, memory; /* Its inventory's, at hand. */
     struct reservation *reservations;
     int64_t promised_to; /* By the last pass; or 0. */
     bool has_starts;

@@ -223,6 +223,23 @@ static void test_a_job_that_can_never_run_reserves_nothing(void **state) {
     assert_fate(submit(sim, "'cpus': 2"), "a");
 }
 
+static void test_in_a_large_cluster_a_reservation_finds_the_nearest_node(void **state) {
+    (void)state;
+    OWNED(sim_free) struct simulator *sim = sim_new();
+    for (int i = 0; i < 300; i++) {
+        OWNED(drop_memory) char *name = xasprintf("n%d", i);
+        add_node(sim, name, 1, 0);
+        struct shape shape = {.demand.cpus = WHOLE, .time_limit = i == 290 ? HOUR : DAY};
+        sim_start(sim, sim_submit(sim, shape, 0, NULL), &(struct placement){.node = i});
+    }
+    int64_t soonest = sim->now + HOUR;
+    const struct sim_job *job = submit(sim, "'cpus': 1");
+    for (int pass = 0; pass < 5; pass++)
+        sim_step(sim, sim->now + 1);
+    OWNED(explanation_clear) struct explanation explanation = explain(sim, job);
+    assert_int_equal(explanation.estimated_start, soonest);
+}
+
 static void test_a_quota_is_kept_for_the_first_in_line(void **state) {
     (void)state;
     OWNED(sim_free) struct simulator *sim = sim_new();
@@ -310,6 +327,7 @@ int main(void) {
         cmocka_unit_test(test_rule_c_children_of_a_parent_in_the_way),
         cmocka_unit_test(test_a_chain_of_children_does_not_pass_for_ever),
         cmocka_unit_test(test_a_job_that_can_never_run_reserves_nothing),
+        cmocka_unit_test(test_in_a_large_cluster_a_reservation_finds_the_nearest_node),
         cmocka_unit_test(test_a_quota_is_kept_for_the_first_in_line),
         cmocka_unit_test(test_a_gang_starts_whole_or_not_at_all),
         cmocka_unit_test(test_deadlock_needs_evidence_against_every_holder),
