@@ -11,6 +11,7 @@ endif()
 
 option(JOBSUBMIT_TESTS "Build the unit tests and the fakes that tests use" OFF)
 option(JOBSUBMIT_BENCH "Build the benchmarks" OFF)
+option(JOBSUBMIT_FUZZ "Link tests/fuzz with libFuzzer" OFF)
 option(JOBSUBMIT_WERROR "Treat warnings as errors" OFF)
 set(JOBSUBMIT_SANITIZE "" CACHE STRING "The value of -fsanitize, such as address,undefined")
 

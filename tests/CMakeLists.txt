@@ -24,3 +24,5 @@ endforeach()
 add_library(fake_nvml SHARED fakes/nvml.c)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)
+
+add_subdirectory(fuzz)

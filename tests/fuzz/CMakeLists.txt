@@ -1,0 +1,17 @@
+# With JOBSUBMIT_FUZZ, each fuzz_NAME.c is a libFuzzer program. Otherwise it is a test that replays
+# inputs/NAME: the seeds, and whatever once broke that parser.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${fuzzers})
+    cmake_path(GET source STEM fuzzer)
+    add_executable(${fuzzer} ${source})
+    target_link_libraries(${fuzzer} PRIVATE api runtime_env)
+    set_target_properties(${fuzzer} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    if(JOBSUBMIT_FUZZ)
+        target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+    else()
+        string(REPLACE fuzz_ "" name ${fuzzer})
+        file(GLOB inputs CONFIGURE_DEPENDS inputs/${name}/*)
+        target_sources(${fuzzer} PRIVATE replay.c)
+        add_test(NAME ${fuzzer} COMMAND ${fuzzer} ${inputs})
+    endif()
+endforeach()
