@@ -21,12 +21,7 @@ bool get_healthz(struct request *request, struct response *response, struct erro
 }
 
 bool get_readyz(struct request *request, struct response *response, struct error *err) {
-    if (service_ping(request->service, err))
-        return get_healthz(request, response, err);
-    /* Anyone may ask, so where the database is stays in the server's log. */
-    error_set(err, ERROR_UNAVAILABLE, "The database is not available; see the server's log.");
-    err->code = "database_unavailable";
-    return false;
+    return service_ping(request->service, err) && get_healthz(request, response, err);
 }
 
 bool get_version(struct request *request, struct response *response, struct error *err) {

@@ -55,11 +55,14 @@ static int status_of(const struct error *err) {
 void respond_problem(struct response *response, const struct error *err) {
     if (err->kind == ERROR_INTERNAL)
         log_error("%s", err->message);
+    /* Where the database is, and as whom we reach it, is for the scheduler's log alone. */
+    const char *detail = text_equal(err->code, "database_unavailable")
+                             ? "The server's database is not available; try again shortly."
+                             : err->message;
     int status = status_of(err);
-    json_t *problem = json_pack("{si ss ss so}", "status", status, "title",
-                                MHD_get_reason_phrase_for((unsigned)status), "code",
-                                err->code ? err->code : problems[err->kind].code, "detail",
-                                json_text(err->message));
+    json_t *problem = json_pack(
+        "{si ss ss so}", "status", status, "title", MHD_get_reason_phrase_for((unsigned)status),
+        "code", err->code ? err->code : problems[err->kind].code, "detail", json_text(detail));
     if (*err->field)
         json_object_set_new(problem, "field", json_text(err->field));
     response_clear(response);
