@@ -10,26 +10,19 @@ def test_something_else(cluster):   # nothing running yet
 
 import os
 import shutil
-import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness", "lab")
 
-from harness import BUILD, Cluster, Postgres  # noqa: E402
+from harness import Cluster, Postgres, installed_programs  # noqa: E402
 from lab import index, lab  # noqa: E402, F401
 
 
 @pytest.fixture(scope="session")
 def programs():
-    """The programs and uv, in a folder that jobs under any account can read."""
-    with tempfile.TemporaryDirectory(prefix="js-bin-") as folder:
-        os.chmod(folder, 0o755)
-        for program in [*(BUILD / "bin").glob("jobsubmit*"), Path(sys.executable).with_name("uv")]:
-            shutil.copy(program, folder)
-        yield Path(folder)
+    with installed_programs() as folder:
+        yield folder
 
 
 @pytest.fixture(scope="session")

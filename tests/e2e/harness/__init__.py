@@ -4,7 +4,7 @@ from .api import Api, Reply, warning_codes
 from .archives import tar_of, zip_of
 from .cluster import Cluster, Server, Worker
 from .postgres import Postgres
-from .processes import BUILD, ROOT, Process, is_alive, wait_for
+from .processes import BUILD, ROOT, Process, installed_programs, is_alive, wait_for
 
 __all__ = [
     "BUILD",
@@ -16,6 +16,7 @@ __all__ = [
     "Reply",
     "Server",
     "Worker",
+    "installed_programs",
     "is_alive",
     "tar_of",
     "wait_for",

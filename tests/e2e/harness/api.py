@@ -43,10 +43,11 @@ def id_of(job):
 class Api:
     """Wherever a method takes a job, that is the job or its id."""
 
-    def __init__(self, url, token, ca_file=None):
+    def __init__(self, url, token, ca_file=None, timeout=TIMEOUT):
         self.url = url
         self.token = token
         self.ca_file = ca_file
+        self.timeout = timeout
 
     def with_token(self, token):
         return Api(self.url, token, self.ca_file)
@@ -58,9 +59,9 @@ class Api:
     def connect(self):
         address = urlsplit(self.url)
         if address.scheme == "http":
-            return http.client.HTTPConnection(address.netloc, timeout=TIMEOUT)
+            return http.client.HTTPConnection(address.netloc, timeout=self.timeout)
         context = ssl.create_default_context(cafile=self.ca_file)
-        return http.client.HTTPSConnection(address.netloc, timeout=TIMEOUT, context=context)
+        return http.client.HTTPSConnection(address.netloc, timeout=self.timeout, context=context)
 
     def send(self, method, path, body=None, headers=None, **query):
         """Sends without waiting, and gives the connection. A body that is not bytes goes as JSON."""

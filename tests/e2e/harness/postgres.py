@@ -1,5 +1,6 @@
-"""A throwaway PostgreSQL on a Unix socket."""
+"""A throwaway PostgreSQL on a Unix socket, and at an `address` if one is given."""
 
+import contextlib
 import itertools
 import os
 import shutil
@@ -17,9 +18,10 @@ AS_OWNER = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.g
 class Postgres:
     """Without `durable` it skips fsync, which only a power cut would show."""
 
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, address=""):
         self.dir = Path(tempfile.mkdtemp(prefix="js-pg-"))
         self.durable = durable
+        self.address = address
         self.names = (f"test{number}" for number in itertools.count())
         if AS_OWNER:
             shutil.chown(self.dir, "postgres")
@@ -30,10 +32,16 @@ class Postgres:
             stdout=subprocess.DEVNULL,
             **AS_OWNER,
         )
+        with (self.dir / "data/pg_hba.conf").open("a") as rules:
+            rules.write("host all all samenet trust\n")
         self.start()
 
     def start(self):
-        settings = ["listen_addresses=", f"fsync={self.durable}", "max_connections=200"]
+        settings = [
+            f"listen_addresses={self.address}",
+            f"fsync={self.durable}",
+            "max_connections=300",
+        ]
         with (self.dir / "log").open("ab") as log:
             self.popen = subprocess.Popen(
                 [BIN / "postgres", "-D", "data", "-k", self.dir, *(f"--{s}" for s in settings)],
@@ -51,7 +59,8 @@ class Postgres:
         found = subprocess.run(["pgrep", "-P", str(self.popen.pid)], capture_output=True)
         pids = [int(pid) for pid in found.stdout.split()]
         for pid in [*pids, self.popen.pid]:
-            os.kill(pid, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         self.popen.wait()
         wait_for(lambda: not any(map(is_alive, pids)), "PostgreSQL's processes to go")
 

@@ -2,14 +2,27 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("JOBSUBMIT_TEST_BUILD", ROOT / "build" / "dev"))
 TIMEOUT = 60
+
+
+@contextlib.contextmanager
+def installed_programs():
+    """The programs and uv, in a folder that jobs under any account can read."""
+    with tempfile.TemporaryDirectory(prefix="js-bin-") as folder:
+        os.chmod(folder, 0o755)
+        for program in [*(BUILD / "bin").glob("jobsubmit*"), Path(sys.executable).with_name("uv")]:
+            shutil.copy(program, folder)
+        yield Path(folder)
 
 
 def wait_for(condition, what="a condition", timeout=TIMEOUT):

@@ -1,0 +1,72 @@
+"""Holds what the API says, and what the jobs themselves recorded, against the promise."""
+
+import hashlib
+from collections import Counter
+
+
+def fingerprint(log):
+    return [len(log), hashlib.sha256(log).hexdigest()]
+
+
+def whole_log(spec, attempt):
+    lines = "".join(f"{n + 1}\n" for n in range(int(spec["metadata"]["lines"])))
+    return f"{lines}end of {attempt}\n".encode()
+
+
+def kind_of(ended):
+    return ended["failure"] and ended["failure"]["kind"]
+
+
+def check_attempt(job, attempt, log, starts):
+    spec, number = job["spec"], attempt["attempt"]
+    expected = whole_log(spec, number)
+    cut_short = kind_of(attempt) == "node_lost" or (
+        job["state"] == "cancelled" and number == job["attempt"]
+    )
+    if log != fingerprint(expected[: log[0]] if cut_short else expected):
+        yield f"attempt {number} has a wrong log"
+    if starts > 1 or (starts == 0 and not cut_short):
+        yield f"attempt {number} started {starts} times"
+    if not cut_short and attempt["exit_code"] != int(spec["metadata"]["code"]):
+        yield f"attempt {number} has the wrong exit code"
+
+
+def check_retries(job, attempts):
+    spec = job["spec"]
+    allowed = {"exit": spec["retries"], "node_lost": spec["node_loss_retries"]}
+    retried = Counter(kind_of(attempt) for attempt in attempts[:-1])
+    for kind, count in retried.items():
+        if count > allowed.get(kind, 0):
+            yield f"ran again {count} times after {kind}"
+    if job["state"] == "failed" and retried[kind_of(job)] != allowed.get(kind_of(job)):
+        yield f"failed with {kind_of(job)} before its retries were used up"
+
+
+def check_end(job, acknowledged, events):
+    finished = [event["data"]["state"] for event in events if event["type"] == "job.finished"]
+    if not job["done"] or finished != [job["state"]]:
+        yield f"is {job['state']}, with the final states {finished}"
+    if acknowledged["done"] and acknowledged["state"] != job["state"]:
+        yield f"was {acknowledged['state']}, and then {job['state']}"
+    if job["state"] == "cancelled" and job["spec"]["metadata"]["cancel"] != "true":
+        yield "was cancelled by nobody"
+    if job["state"] == "succeeded" and job["spec"]["metadata"]["code"] != "0":
+        yield "succeeded, though its command failed"
+
+
+def violations(evidence):
+    acknowledged = {job["id"]: job for job in evidence["acknowledged"]}
+    records = {record["job"]["id"]: record for record in evidence["records"]}
+    starts = Counter((job_id, int(attempt)) for job_id, attempt in evidence["starts"])
+    found = [f"{job_id} was lost" for job_id in acknowledged.keys() - records.keys()]
+    found += [f"{job_id} was never acknowledged" for job_id in records.keys() - acknowledged.keys()]
+
+    for job_id in acknowledged.keys() & records.keys():
+        record = records[job_id]
+        job, attempts = record["job"], record["attempts"]
+        faults = [*check_end(job, acknowledged[job_id], record["events"])]
+        faults += check_retries(job, attempts)
+        for attempt, log in zip(attempts, record["logs"], strict=True):
+            faults += check_attempt(job, attempt, log, starts.pop((job_id, attempt["attempt"]), 0))
+        found += [f"{job_id} {fault}" for fault in faults]
+    return found + [f"{job_id} had an attempt {n} that the API lacks" for job_id, n in starts]

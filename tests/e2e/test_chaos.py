@@ -1,0 +1,58 @@
+"""A short chaos run, and proof that its checker notices each way of breaking the promise."""
+
+import copy
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from chaos import checker
+
+
+def plain_success(evidence):
+    """The record of a job that ran once, and succeeded."""
+    return next(
+        record
+        for record in evidence["records"]
+        if (record["job"]["state"], record["job"]["attempt"]) == ("succeeded", 1)
+    )
+
+
+def run_again(evidence, record):
+    record["attempts"].append({**record["attempts"][0], "attempt": 2})
+    record["logs"].append(record["logs"][0])
+
+
+TAMPERINGS = {
+    "was lost": lambda evidence, record: evidence["records"].remove(record),
+    "started 2 times": lambda evidence, record: evidence["starts"].append([record["job"]["id"], 1]),
+    "the API lacks": lambda evidence, record: evidence["starts"].append([record["job"]["id"], 2]),
+    "ran again": run_again,
+    "final states": lambda _, record: record["events"].append(record["events"][-1]),
+    "wrong log": lambda _, record: record.update(logs=[checker.fingerprint(b"1\n")]),
+    "wrong exit code": lambda _, record: record["attempts"][0].update(exit_code=9),
+    "cancelled by nobody": lambda _, record: record["job"].update(
+        state="cancelled", spec={**record["job"]["spec"], "metadata": {"lines": 1, "cancel": ""}}
+    ),
+}
+
+
+@pytest.mark.timeout(400)
+def test_the_promise_holds_under_chaos_and_the_checker_can_fail(tmp_path):
+    if os.getuid() != 0 and not os.environ.get("CI"):
+        pytest.skip("network namespaces need root")
+    path = tmp_path / "evidence.json"
+    command = ["unshare", "--net", sys.executable, "-m", "chaos", "--evidence", path]
+    subprocess.run(
+        [*command, "--jobs", "200", "--faults", "20"], cwd=Path(__file__).parent, check=True
+    )
+
+    evidence = json.loads(path.read_text())
+    assert len(evidence["records"]) == 200
+    assert checker.violations(evidence) == []
+    for symptom, tamper in TAMPERINGS.items():
+        broken = copy.deepcopy(evidence)
+        tamper(broken, plain_success(broken))
+        assert symptom in " ".join(checker.violations(broken))
