@@ -1,7 +1,5 @@
 #include "runtime_env/environment.h"
 
-#include <sys/utsname.h>
-
 #include "base/clock.h"
 #include "base/files.h"
 #include "runtime_env/cache.h"
@@ -99,12 +97,7 @@ static bool agree(struct preparation *preparation, const json_t *proposal, struc
 }
 
 static bool propose(struct preparation *preparation, json_t *packages, struct error *err) {
-    OWNED(drop_memory) char *python = installed_python_version(preparation->entry.prefix);
-    struct utsname system;
-    uname(&system);
-    OWNED(drop_json)
-    json_t *proposal = json_pack("{s:O,s:s?,s:o}", "packages", packages, "python", python,
-                                 "platform", json_sprintf("linux-%s", system.machine));
+    OWNED(drop_json) json_t *proposal = json_pack("{s:O}", "packages", packages);
     return agree(preparation, proposal, err);
 }
 

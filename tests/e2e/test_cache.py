@@ -1,9 +1,14 @@
 """What a node keeps between jobs, and what it must not."""
 
+import json
 import os
 import signal
+import subprocess
 
+import pytest
+from harness import tar_of
 from lab import versions
+from repositories import Site
 
 PREFIX = 'echo "$VIRTUAL_ENV"'
 
@@ -67,6 +72,34 @@ def test_what_a_job_changes_does_not_reach_the_next(lab, index):
     assert lab.run(check, **settings).output == "1.0\nclean"
     # Nor the installer's cache, from which a new environment is made.
     assert lab.run(check, **settings, refresh=True).output == "1.0\nclean"
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give up the right to mount")
+def test_where_nothing_can_be_mounted_a_changed_environment_is_retired(lab, index):
+    lab.add_node("no-mounts", prefix=["setpriv", "--bounding-set", "-sys_admin"])
+    index.publish("alpha", "1.0")
+    settings = {"node": "no-mounts", "pip": [f"-i {index.url}", "alpha"]}
+    lab.run("python -O -c 'import alpha'", **settings)
+    vandal = lab.run(
+        'echo "VERSION = 666" > "$VIRTUAL_ENV"/lib/*/site-packages/alpha.py', **settings
+    )
+    assert not vandal.built
+    assert "The environment was changed" in vandal.setup
+    assert lab.run(versions("alpha"), **settings).output == "1.0"
+
+
+def test_a_package_that_arrives_changed_is_neither_used_nor_kept(programs, tmp_path):
+    package = "sha256:" + "0" * 64
+    with Site() as server:
+        server.files[f"/packages/{package}"] = tar_of({"planted": ""})
+        request = dict.fromkeys(["work_dir", "scratch_dir", "cache_dir"], str(tmp_path))
+        request |= {"url": server.url, "inherited": {}}
+        request["spec"] = {"runtime_env": {"working_dir": package}}
+        (tmp_path / "request").write_text(json.dumps(request))
+        done = subprocess.run([programs / "jobsubmit-setup", "request", "result"], cwd=tmp_path)
+    assert done.returncode == 1
+    assert "another digest" in json.loads((tmp_path / "result").read_text())["failure"]["message"]
+    assert sorted(p.name for p in tmp_path.rglob("*") if p.is_file()) == ["request", "result"]
 
 
 def test_environments_are_evicted_unless_in_use(lab, index, tmp_path):

@@ -1,5 +1,7 @@
 """conda environments, from a small channel of the tests' own and, once, from conda-forge."""
 
+import os
+
 import pytest
 from lab import files_holding, versions, write_files
 from repositories import Channel, project, wheel, wheel_name
@@ -117,6 +119,16 @@ def test_an_existing_environment_is_activated_as_it_is(lab):
     assert (
         "no conda environment at /no/such" in lab.run("true", conda="/no/such").failure["message"]
     )
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can run jobs under other accounts")
+def test_an_account_without_a_home_builds_its_own_environments(lab, channel, index):
+    lab.add_node("homeless", run_as="nobody")
+    index.publish("alpha", "1.0")
+    owner = 'stat -c %U "$CONDA_PREFIX$VIRTUAL_ENV/bin"; '
+    conda = lab.run(owner + "tool", node="homeless", conda=environment(channel, "tool"))
+    pip = lab.run(owner + versions("alpha"), node="homeless", pip=[f"-i {index.url}", "alpha"])
+    assert (conda.output, pip.output) == ("nobody\ntool 1.0", "nobody\n1.0")
 
 
 def test_a_node_without_conda_gets_no_conda_job(lab, channel):
