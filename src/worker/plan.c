@@ -84,6 +84,8 @@ static bool add_setup(const struct node *node, const json_t *assignment,
     json_object_set_new(request, "tools", tools_to_json(&node->tools, &node->inventory, account));
     json_t *own_variables = variables_naming(node, assignment);
     json_object_update(own_variables, inherited);
+    /* libcurl loads GnuTLS for protocols that we never speak, and starting it takes 2 ms. */
+    json_object_set_new(own_variables, "GNUTLS_NO_IMPLICIT_INIT", json_string("1"));
     json_object_set_new(plan, "setup",
                         json_pack("{s:o, s:o, s:o}", "program", json_text(program), "variables",
                                   own_variables, "request", request));
