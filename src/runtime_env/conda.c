@@ -1,6 +1,7 @@
 #include "runtime_env/conda.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/process.h"
@@ -56,6 +57,17 @@ static void keep_passwords_out(const struct build *build, json_t *variables) {
     variable_set(variables, "CONDA_PKGS_DIRS", folder);
 }
 
+/* micromamba fails unless it can note the new environment in the home folder. */
+static void provide_writable_home(const struct build *build, json_t *variables) {
+    const char *home = json_get_text(variables, "HOME");
+    if (access(home, W_OK) == 0)
+        return;
+    OWNED(drop_memory) char *settings = path_join(home, ".condarc");
+    if (file_exists(settings))
+        variable_default(variables, "CONDARC", settings);
+    variable_set(variables, "HOME", build->request->scratch_dir);
+}
+
 bool conda_create(const struct build *build, struct error *err) {
     const char *tool = build_tool(build, "conda");
     if (!tool)
@@ -68,6 +80,7 @@ bool conda_create(const struct build *build, struct error *err) {
     OWNED(drop_memory) char *file = path_join(build->request->scratch_dir, "environment.yml");
     OWNED(drop_json) json_t *variables = json_copy(build->variables);
     keep_passwords_out(build, variables);
+    provide_writable_home(build, variables);
     /* A lock from another node may name a version that came out since this one last looked. */
     bool fresh = build->locked || json_get_bool(build->request->runtime_env, "refresh");
     if (fresh && !forget_indexes(build, variables, err))
