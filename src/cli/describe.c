@@ -55,6 +55,13 @@ struct short_text describe_age(int64_t time) {
     return time ? describe_span((clock_now() - time) / SECOND * SECOND) : (struct short_text){""};
 }
 
+struct short_text describe_ago(int64_t time) {
+    struct short_text out = {"just now"};
+    if (clock_now() - time >= SECOND)
+        snprintf(out.text, sizeof out.text, "%.32s ago", describe_age(time).text);
+    return out;
+}
+
 struct short_text describe_run_time(const json_t *job) {
     int64_t started = member_time(job, "started_at"), finished = member_time(job, "finished_at");
     return started && finished ? describe_span(finished - started) : describe_age(started);

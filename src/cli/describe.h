@@ -18,6 +18,7 @@ char *member_list(const json_t *object, const char *key);
 struct short_text describe_span(int64_t milliseconds); /* "3m20s": two units at most. */
 struct short_text describe_time(int64_t time);         /* In the local zone; "" for 0. */
 struct short_text describe_age(int64_t time);          /* "3m20s" since then; "" for 0. */
+struct short_text describe_ago(int64_t time);          /* "3m20s ago", "just now" */
 /* From started_at to finished_at or now; "" if it has not started. */
 struct short_text describe_run_time(const json_t *job);
 /* "s", unless there is one. */

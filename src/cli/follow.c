@@ -124,8 +124,13 @@ static bool poll_job(struct watch *watch, json_t **job, struct error *err) {
 static void tell_news(const struct watch *watch, const json_t *before, const json_t *now) {
     bool quiet = watch->cli->options.quiet, done = json_get_bool(now, "done");
     const json_t *warning;
+    /* A warning that gives way to a worse one is no good news. */
+    bool worse = false;
+    EACH(warning, now, "warnings") {
+        worse = worse || !job_warning(before, member(warning, "code"));
+    }
     EACH(warning, before, "warnings") {
-        if (!done && !job_warning(now, member(warning, "code")))
+        if (!done && !worse && !job_warning(now, member(warning, "code")))
             say("The warning %s no longer holds.", member(warning, "code"));
     }
     const char *reason = member(json_object_get(now, "waiting"), "reason");

@@ -49,8 +49,8 @@ static void print_nodes(const json_t *reply) {
         table_add_owned(&table, describe_share(spare, total, "gpus", false));
         table_add_owned(&table, describe_share(spare, total, "memory", true));
         if (text_equal(state, "offline"))
-            table_add(&table, PLAIN, "last seen %s ago",
-                      describe_age(member_time(node, "seen_at")).text);
+            table_add(&table, PLAIN, "last seen %s",
+                      describe_ago(member_time(node, "seen_at")).text);
         else if (*member(node, "trouble"))
             table_add(&table, YELLOW, "! %s", member(node, "trouble"));
         else

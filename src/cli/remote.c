@@ -89,7 +89,12 @@ bool remote_send(struct cli *cli, const struct client_request *given, struct cli
         int64_t now = clock_monotonic();
         outage_start = outage_start ? outage_start : now;
         bool half_delivered = request.sink && reply->status / 100 == 2;
-        if (half_delivered || now - outage_start >= patience(cli, err) || !is_in_time(cli, 0)) {
+        /* A refused connection fails before any tick, and Ctrl-C must not go unheard meanwhile. */
+        if (err->kind == ERROR_UNAVAILABLE && request.tick && !request.tick(request.context, 0)) {
+            err->code = CLIENT_ABANDONED;
+            return false;
+        }
+        if (half_delivered || now - outage_start >= patience(cli, err)) {
             cli->contacted = cli->contacted || reply->status > 0;
             add_next_step(cli, err);
             return false;

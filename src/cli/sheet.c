@@ -24,7 +24,7 @@ void sheet_time(const char *label, const json_t *object, const char *key) {
     sheet_owned(label,
                 ahead >= SECOND
                     ? xasprintf("%s (in %s)", describe_time(time).text, describe_span(ahead).text)
-                    : xasprintf("%s (%s ago)", describe_time(time).text, describe_age(time).text));
+                    : xasprintf("%s (%s)", describe_time(time).text, describe_ago(time).text));
 }
 
 void sheet_duration(const char *label, const json_t *object, const char *key) {

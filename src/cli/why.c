@@ -146,9 +146,9 @@ static void explain_state(const json_t *job, const char *title) {
             nodes,
             format_duration(json_get_thousandths(json_object_get(job, "spec"), "stop_grace")).text);
     else
-        print_paragraph(stdout, 0, "Job %s %s%s %s ago.", title,
+        print_paragraph(stdout, 0, "Job %s %s%s %s.", title,
                         text_equal(state, "cancelled") ? "was " : "", state,
-                        describe_age(member_time(job, "finished_at")).text);
+                        describe_ago(member_time(job, "finished_at")).text);
     print_warnings(stdout, job);
     print_failure(stdout, job, true);
     if (json_get_integer(job, "attempt") > 0)

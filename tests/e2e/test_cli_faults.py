@@ -46,6 +46,17 @@ def test_followers_ride_out_a_restart(cluster, api):
     assert run.out == follower.out == "before\nafter\n"
 
 
+def test_ctrl_c_and_a_timeout_are_heard_during_an_outage(cluster, api):
+    run = Background(cluster, "run", "--", "echo began; sleep 60").until("began\n")
+    cluster.servers[0].kill()
+    run.until("Trying again").interrupt()
+    run.until("Cancelling")
+    assert "Cannot reach" in refused(cluster.cli("wait", "--timeout", "0", "some-name"), 124)
+    cluster.servers[0].start()
+    assert run.wait() == 125
+    assert api.jobs()[0]["state"] == "cancelled"
+
+
 def test_run_fails_over_to_another_server(cluster):
     first = cluster.start_server()
     cluster.start_server()
