@@ -32,6 +32,7 @@ def test_quickstart_twice(cluster):
         assert "Needs 128 GPUs" in output
         assert "(too-big) is cancelled" in output
     (curl,) = re.findall(r"^  curl .*", output, re.MULTILINE)
-    assert json.loads(shell(curl))["state"] == "succeeded"
+    job = json.loads(shell(curl))
+    assert shell(f"build/release/bin/jobsubmit logs -f {job['id']}") == "hello\n"
     assert "epoch 10" in shell("build/release/bin/jobsubmit run -f examples/digits/job.yaml")
     assert "is down" in shell(output.splitlines()[-1])
