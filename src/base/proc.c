@@ -16,7 +16,15 @@
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 #define FLAG_NOT_EXECUTED 0x40
-enum { PARENT = 4, GROUP = 5, FLAGS = 9, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, START = 22 };
+enum {
+    PARENT = 4,
+    GROUP = 5,
+    FLAGS = 9,
+    CHILDREN_USER = 16,
+    CHILDREN_SYSTEM = 17,
+    THREADS = 20,
+    START = 22
+};
 
 bool proc_read(pid_t pid, const char *file, char *out, size_t size) {
     char path[64];
@@ -52,8 +60,25 @@ bool proc_read_stat(pid_t pid, struct proc_stat *out) {
     out->group = (pid_t)fields[GROUP];
     out->children_cpu = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick;
     out->has_executed = !(fields[FLAGS] & FLAG_NOT_EXECUTED);
+    out->threads = (int)fields[THREADS];
     out->start = fields[START];
     return true;
+}
+
+char proc_busiest_state(const struct proc_stat *process) {
+    char state = process->state, file[64], text[128];
+    snprintf(file, sizeof file, "/proc/%d/task", process->pid);
+    DIR *threads = process->threads > 1 && state != 'R' ? opendir(file) : NULL;
+    for (struct dirent *entry; threads && state != 'R' && (entry = readdir(threads));) {
+        snprintf(file, sizeof file, "task/%.16s/stat", entry->d_name);
+        bool found = entry->d_name[0] != '.' && proc_read(process->pid, file, text, sizeof text);
+        const char *rest = found ? strrchr(text, ')') : NULL;
+        if (rest && (text_starts_with(rest, ") R") || text_starts_with(rest, ") D")))
+            state = rest[2];
+    }
+    if (threads)
+        closedir(threads);
+    return state;
 }
 
 int64_t proc_cpu_time(pid_t pid) {

@@ -9,9 +9,10 @@
 
 struct proc_stat {
     pid_t pid, parent, group;
-    char state;           /* 'R', 'S', 'Z', ... */
-    bool has_executed;    /* A program of its own, since it was forked. */
-    char name[16];        /* The first bytes of its program's. */
+    char state;        /* 'R', 'S', 'Z', ... */
+    bool has_executed; /* A program of its own, since it was forked. */
+    char name[16];     /* The first bytes of its program's. */
+    int threads;
     int64_t children_cpu; /* Nanoseconds, of the children that it has waited for. */
     int64_t start;        /* Ticks since boot: with the pid, it names one process for good. */
 };
@@ -21,6 +22,9 @@ bool proc_read(pid_t pid, const char *file, char *out, size_t size);
 /* The number after `label` in such a text, or 0. */
 int64_t proc_number(const char *text, const char *label);
 bool proc_read_stat(pid_t pid, struct proc_stat *out);
+/* 'R' if any of its threads wants a CPU, else 'D' if any waits for a device, else its own state,
+ * which is only its first thread's. */
+char proc_busiest_state(const struct proc_stat *process);
 /* Nanoseconds of all its threads, or -1 if it is gone. One system call, and no file. */
 int64_t proc_cpu_time(pid_t pid);
 

@@ -6,7 +6,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#define LONG_LIVED SECOND
+/* A process that used so much CPU since the last count needs no look at each of its threads. */
+#define PLAINLY_BUSY (200 * NANOSECONDS_PER_MILLISECOND)
 
 struct resident {
     struct proc_entry entry;
@@ -39,6 +40,8 @@ static void read_details(struct tree *tree, struct member *member, int64_t cpu, 
     int64_t demand = advance(&member->cpu, cpu);
     if (is_keeper(tree, member))
         return;
+    if (demand < PLAINLY_BUSY)
+        member->stat.state = proc_busiest_state(&member->stat);
     char text[512];
     if (proc_read(pid, "schedstat", text, sizeof text))
         demand += advance(&member->waited, proc_number(text, " "));
@@ -47,7 +50,8 @@ static void read_details(struct tree *tree, struct member *member, int64_t cpu, 
         tree->effort.written += advance(&member->written, proc_number(text, "wchar:"));
     }
     member->memory = proc_memory(pid);
-    bool long_lived = member->stat.parent == tree->keeper || now - member->first_seen >= LONG_LIVED;
+    bool long_lived =
+        member->stat.parent == tree->keeper || now - member->first_seen >= tree->long_life;
     if (long_lived && !is_waiting_tool(member->stat.name))
         tree->effort.demand += demand;
 }
@@ -161,7 +165,10 @@ static void add_up(struct tree *tree) {
             continue;
         cpu += member->cpu;
         tree->memory += member->memory;
-        tree->effort.runnable |= member->stat.state == 'R' && !is_waiting_tool(member->stat.name);
+        if (is_waiting_tool(member->stat.name))
+            continue;
+        tree->effort.runnable |= member->stat.state == 'R';
+        tree->effort.in_device |= member->stat.state == 'D';
     }
     tree->effort.cpu = advance(&tree->cpu_time, cpu);
 }

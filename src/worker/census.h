@@ -18,12 +18,14 @@ struct effort {
     int64_t cpu;
     int64_t demand; /* Time on or waiting for a CPU, of its long-lived processes alone. */
     int64_t read, written;
-    bool runnable; /* At the count, something was at work that is not a tool for waiting. */
+    bool runnable;  /* At the count, something was at work that is not a tool for waiting. */
+    bool in_device; /* Likewise, something was waiting for a disk or a driver. */
 };
 
-/* A keeper and its descendants. Start with {.keeper}. */
+/* A keeper and its descendants. Start with {.keeper, .long_life}. */
 struct tree {
     pid_t keeper;
+    int64_t long_life;      /* A younger process may be one step of a script's polling. */
     struct member *members; /* The keeper first, while it lives. */
     size_t member_count;
     bool counted;

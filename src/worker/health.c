@@ -57,8 +57,11 @@ static int64_t follow_load(struct health *health, const struct health_sample *sa
 
 static void judge_running(struct health *health, const struct health_sample *sample,
                           const struct health_rules *rules, int64_t elapsed) {
+    /* Waiting for a disk is not waiting for another job; but if it never ends, it is a stall. */
+    struct health_sample busier = *sample;
+    busier.effort.runnable |= sample->effort.in_device;
     int64_t waited =
-        stay_still(&health->waiting, waiting_allowance, rules->warn_after, sample, elapsed);
+        stay_still(&health->waiting, waiting_allowance, rules->warn_after, &busier, elapsed);
     int64_t stalled =
         stay_still(&health->stalling, stalling_allowance, rules->stall_after, sample, elapsed);
     health->idle = has_lasted(waited, rules->warn_after);

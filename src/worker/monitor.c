@@ -62,6 +62,7 @@ static struct round begin_round(struct worker *worker) {
             check_keeper(worker, run);
             run->watch.tree.keeper = run->end || run->abandoned ? 0 : run->keeper;
         }
+        run->watch.tree.long_life = min_i64(SECOND, worker->settings.health.warn_after / 2);
         run->watch.running = run->running;
         round.trees[i] = &run->watch.tree;
     }
@@ -136,6 +137,14 @@ static void update_health(struct worker *worker, struct run *run, int64_t now) {
     run_announce(worker, run, NEWS_HEALTH);
 }
 
+static void pace_flood(struct worker *worker, struct run *run, int64_t now) {
+    run->floods = run->watch.tree.effort.written > 256 * KIB;
+    if (run->rest_until && (!run->floods || now >= run->rest_until)) {
+        run->rest_until = 0;
+        run_announce(worker, run, 0);
+    }
+}
+
 /* Returns whether the run has been abandoned by its keeper. */
 static bool judge(struct worker *worker, struct run *run, int64_t now) {
     const struct tree *tree = &run->watch.tree;
@@ -146,8 +155,7 @@ static bool judge(struct worker *worker, struct run *run, int64_t now) {
     }
     if (run->end || run->abandoned)
         return !run->end;
-    run->floods = false;
-    run_announce(worker, run, 0);
+    pace_flood(worker, run, now);
     update_health(worker, run, now);
     update_usage(worker, run, now);
     enforce_memory(worker, run);

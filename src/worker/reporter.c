@@ -190,7 +190,8 @@ static bool settle(struct worker *worker, struct batch *batch, const json_t *rep
         run->lane = item->chunk.more ? LANE_BULK : LANE_NEWS;
         /* Past the cap the server deletes as much as it takes, which is not worth any speed. */
         int64_t cap = worker->settings.max_log;
-        run->floods = item->chunk.more && cap && log_position(&run->cursor.offsets) > cap;
+        if (run->floods && item->chunk.more && cap && log_position(&run->cursor.offsets) > cap)
+            run->rest_until = clock_monotonic() + SECOND;
         run->reporting = UNQUEUED;
         if (ended)
             run_drop(worker, run);

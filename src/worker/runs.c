@@ -61,7 +61,8 @@ static void forget(struct worker *worker, struct run *run) {
 
 void run_announce(struct worker *worker, struct run *run, unsigned news) {
     run->news |= news;
-    if (!run->news || run->dropped_at || run->reporting == IN_FLIGHT || (run->floods && !run->end))
+    if (!run->news || run->dropped_at || run->reporting == IN_FLIGHT ||
+        (run->rest_until && !run->end))
         return;
     struct run_queue *queue = &worker->lanes[run->lane];
     bool urgent = run->lane == LANE_BULK || (run->news & (NEWS_RUNNING | NEWS_END));

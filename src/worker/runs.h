@@ -49,7 +49,8 @@ struct run {
     unsigned news;
     enum { UNQUEUED, QUEUED, IN_FLIGHT } reporting;
     enum lane lane;
-    bool floods;              /* Its output waits for the monitor's next round. */
+    bool floods;              /* It writes much, just now. */
+    int64_t rest_until;       /* If not 0, nothing but its end is reported before then. */
     struct log_cursor cursor; /* What the server has of its log. */
     bool cursor_unknown;
 

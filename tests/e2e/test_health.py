@@ -19,6 +19,13 @@ POLLS_WITH_CURL = (
     'until curl -s -H "Authorization: Bearer $JOBSUBMIT_TOKEN" $JOBSUBMIT_URL/jobs/$child '
     "| grep -q '\"done\": *true'; do sleep 0.2; done"
 )
+IN_SHORT_PROGRAMS = "until [ -e $GATE ]; do seq 200000 | gzip > /dev/null; done"
+IN_A_THREAD = """python3 -c '
+import os, threading
+def work():
+    while not os.path.exists(os.environ["GATE"]):
+        pass
+threading.Thread(target=work).start()'"""
 
 
 @pytest.fixture
@@ -89,11 +96,14 @@ def test_a_parent_that_only_waits_for_its_child_is_deadlocked(cluster, api, wait
     api.until_reason(child, "deadlock")
 
 
-def test_a_parent_that_waits_but_also_computes_is_not(cluster, api):
+@pytest.mark.parametrize("work", [IN_SHORT_PROGRAMS, IN_A_THREAD], ids=["short", "thread"])
+def test_a_parent_that_waits_but_also_computes_is_not(cluster, api, work):
     cluster.start_worker(cpus=1)
     gate = cluster.dir / "gate"
-    in_short_programs = f"until [ -e {gate} ]; do seq 200000 | gzip > /dev/null; done"
-    parent = api.submit(f"{SUBMIT_CHILD}; {in_short_programs} & jobsubmit wait $child")
+    parent = api.submit(
+        f"{SUBMIT_CHILD}; {work} & jobsubmit wait $child",
+        runtime_env={"env_vars": {"GATE": str(gate)}},
+    )
     [child] = wait_for(lambda: api.jobs(parent=parent["id"]), "the child")
     assert api.output("sleep 2.5", resources={"cpus": 0}) == ""
     assert "deadlock" not in ever_warned(api, child)

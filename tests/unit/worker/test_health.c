@@ -51,6 +51,7 @@ static void test_waiting_is_told_from_working(void **state) {
         {"computes on an overloaded node", {.effort = {.cpu = 5 * MS, .demand = 250 * MS}}, 0, 0},
         {"runs short programs on an overloaded node", {{.cpu = 10 * MS}, .runnable_of_4 = 4}, 0, 0},
         {"downloads slowly", {.effort = {.written = 100 * KIB}}, false, false},
+        {"hangs on a file system", {.effort = {.in_device = true}}, false, true},
         {"waits for its GPU", {.uses_gpu = true}, false, false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
