@@ -47,7 +47,7 @@ struct simulator {
 };
 
 struct simulator *sim_new(void);
-void sim_free(struct simulator **sim);
+void sim_free(struct simulator **pointer);
 /* Takes over the inventory, and adds its "name" label. */
 struct snapshot_node *sim_add_node(struct simulator *sim, const char *name,
                                    struct inventory inventory);

@@ -10,7 +10,7 @@
 
 #define FOR_EACH_FLAG(flag, usage)                                                                 \
     for (const struct flag *const *table = (usage)->tables; table && *table; table++)              \
-        for (const struct flag *flag = *table; (flag)->name; (flag)++)
+        for (const struct flag *(flag) = *table; (flag)->name; (flag)++)
 
 enum { HELP_WIDTH = 100, HELP_INDENT = 32 };
 

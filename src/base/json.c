@@ -60,7 +60,7 @@ static void add_string(struct buffer *out, const char *text, size_t size) {
             continue;
         buffer_add(out, text + plain, i - plain);
         plain = i + 1;
-        const char *known = memchr(special, byte, strlen(special));
+        const char *known = byte ? strchr(special, byte) : NULL;
         if (known)
             buffer_add(out, (char[]){'\\', escaped[known - special]}, 2);
         else

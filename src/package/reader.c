@@ -78,15 +78,16 @@ static bool open_zip(struct reader *reader, int fd, struct error *err) {
 
 bool reader_open(struct reader *reader, int fd, struct error *err) {
     *reader = (struct reader){.archive = archive_read_new(), .block = xcalloc(BLOCK_SIZE, 1)};
-    /* In the C locale libarchive gives no name at all for what is not ASCII. */
-    if ((reader->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)))
-        reader->locale_before = uselocale(reader->locale);
     char magic[23] = "";
     ssize_t size = pread(fd, magic, sizeof magic, 0);
     if (size < 0 || lseek(fd, 0, SEEK_SET) < 0)
         return fail_errno(err, "Cannot read the archive");
     reader->is_empty = size == 22 && memcmp(magic, "PK\5\6", 4) == 0;
     reader->is_zip = memcmp(magic, "PK\3\4", 4) == 0 || memcmp(magic, "PK00PK\3\4", 8) == 0;
+    /* In the C locale libarchive leaves a tar's names as they are, byte for byte, but gives no name
+     * at all for a zip's that is not ASCII. */
+    if ((reader->locale = newlocale(LC_CTYPE_MASK, reader->is_zip ? "C.UTF-8" : "C", NULL)))
+        reader->locale_before = uselocale(reader->locale);
     if (reader->is_empty || reader->is_zip)
         return reader->is_empty || open_zip(reader, fd, err);
     archive_read_support_format_tar(reader->archive);
@@ -108,22 +109,23 @@ static char *from_cp437(const char *name) {
     return text;
 }
 
-static bool fail_name(const char *name, const char *problem, struct error *err) {
+#define fail_name(name, problem, err) (blame_name(name, problem, err), failed())
+
+static void blame_name(const char *name, const char *problem, struct error *err) {
     OWNED(drop_memory) char *printable = text_printable(name, false);
     char shown[256];
     text_copy(shown, sizeof shown, printable);
-    return fail(err, ERROR_INVALID, "The archive's entry \"%s\" %s.", shown, problem);
+    error_set(err, ERROR_INVALID, "The archive's entry \"%s\" %s.", shown, problem);
 }
 
-static bool clean_path(const struct reader *reader, const char *name, char **out,
-                       struct error *err) {
+static bool clean_path(bool is_zip, const char *name, char **out, struct error *err) {
     static const char outside[] = "would land outside the working dir; make the archive from "
                                   "inside the folder, with relative paths";
     if (!name)
         return fail(err, ERROR_INVALID, "The archive has an entry whose name cannot be read.");
-    bool recode = reader->is_zip && !text_is_utf8(name, strlen(name));
+    bool recode = is_zip && !text_is_utf8(name, strlen(name));
     OWNED(drop_memory) char *copy = recode ? from_cp437(name) : xstrdup(name);
-    for (char *at = copy; reader->is_zip && (at = strchr(at, '\\'));)
+    for (char *at = copy; is_zip && (at = strchr(at, '\\'));)
         *at = '/';
     if (copy[0] == '/' && copy[1])
         return fail_name(name, outside, err);
@@ -153,7 +155,7 @@ static bool is_mac_metadata(const struct reader *reader, const char *path, bool 
 static bool describe(struct reader *reader, struct archive_entry *entry, struct error *err) {
     struct member *member = &reader->member;
     const char *name = archive_entry_pathname(entry), *hard_link = archive_entry_hardlink(entry);
-    if (!clean_path(reader, name, &member->path, err))
+    if (!clean_path(reader->is_zip, name, &member->path, err))
         return false;
     if (archive_entry_is_encrypted(entry))
         return fail_name(name, "is encrypted; make the archive without a password", err);
@@ -169,7 +171,7 @@ static bool describe(struct reader *reader, struct archive_entry *entry, struct 
         return true;
     if (hard_link) {
         member->type = MEMBER_HARD_LINK;
-        return clean_path(reader, hard_link, &member->target, err);
+        return clean_path(reader->is_zip, hard_link, &member->target, err);
     }
     if (type == AE_IFLNK) {
         member->type = MEMBER_LINK;

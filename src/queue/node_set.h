@@ -31,7 +31,7 @@ static inline size_t set_count_common(const uint64_t *a, const uint64_t *b, size
 
 /* Loops over the places of the bits that are set in a word. */
 #define FOR_EACH_BIT(place, word)                                                                  \
-    for (uint64_t place##_rest = (word), place = 0;                                                \
+    for (uint64_t place##_rest = (word), (place) = 0;                                              \
          place##_rest && ((place) = __builtin_ctzll(place##_rest), true);                          \
          place##_rest &= place##_rest - 1)
 
@@ -39,6 +39,6 @@ static inline size_t set_count_common(const uint64_t *a, const uint64_t *b, size
  * It is two loops, so leave it with return, not break. */
 #define FOR_EACH_MEMBER(index, words, expression)                                                  \
     for (size_t word = 0; word < (words); word++)                                                  \
-        for (uint64_t index##_rest = (expression), index = 0;                                      \
+        for (uint64_t index##_rest = (expression), (index) = 0;                                    \
              index##_rest && ((index) = word * 64 + __builtin_ctzll(index##_rest), true);          \
              index##_rest &= index##_rest - 1)

@@ -111,12 +111,12 @@ json_t *plan_cluster(struct plan *plan) {
         if (node->source->state == NODE_ONLINE)
             add_room(&left, &node->free);
     }
+    size_t running = state->snapshot->holder_count + plan->start_count;
     int64_t queued = 0;
     json_t *demand = list_demand(state, &queued);
     return json_pack("{s:{s:i, s:i, s:i}, s:o, s:o, s:o, s:I, s:I, s:o}", "nodes", "online",
                      counts[NODE_ONLINE], "draining", counts[NODE_DRAINING], "offline",
                      counts[NODE_OFFLINE], "total", amounts_to_json(&total), "used",
                      amounts_to_json(&used), "free", amounts_to_json(&left), "running",
-                     (json_int_t)(state->snapshot->holder_count + plan->start_count), "queued",
-                     (json_int_t)queued, "demand", demand);
+                     (json_int_t)running, "queued", (json_int_t)queued, "demand", demand);
 }

@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 
-/* In a large cluster a pass compares only some nodes with the one that a job has reserved. Each
- * pass looks elsewhere, so the reservation still finds its way to the nearest. */
-enum { NODES_A_LOOK = 100 };
+/* In a large cluster a pass compares only a few dozen nodes with the one that a job has reserved.
+ * Each pass looks elsewhere, so the reservation still finds its way to the nearest. */
+enum { NODES_A_LOOK = 32 };
 
 static struct node *promised_node(struct plan_state *state, struct promise *promise) {
     size_t count = state->snapshot->node_count;

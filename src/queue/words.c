@@ -132,7 +132,7 @@ void add_job(struct buffer *out, const char *id, const char *name) {
 }
 
 void add_quota_amount(struct buffer *out, size_t kind, int64_t amount) {
-    if (kind == QUOTA_RUNNING)
+    if (kind >= QUOTA_RUNNING)
         buffer_printf(out, "%" PRId64 " job%s", amount, amount == 1 ? "" : "s");
     else
         add_amount(out, &(struct demand){0}, kind, amount);

@@ -30,7 +30,7 @@ def children_of(api, parent, count=1):
 
 
 def warning_history(api, job):
-    """As ["+infeasible", "-infeasible"], without long_wait, which depends on the machine's speed."""
+    """As ["+infeasible", "-infeasible"], without long_wait, which depends on timing."""
     signs = {"job.warning": "+", "job.warning_cleared": "-"}
     return [
         signs[event["type"]] + event["data"]["code"]

@@ -86,6 +86,33 @@ static void test_zips_from_other_systems(void **state) {
     assert_owned_equal(shell_output("test -L out/link; test ! -u out/run; out/link"), "ran\n");
 }
 
+static void test_what_github_and_streaming_writers_make(void **state) {
+    (void)state;
+    shell("git init -q p; cd p; seq 9999 > a; chmod +x a; ln -s a l; git add .\n"
+          "git -c user.name=t -c user.email=t@localhost commit -qm files\n"
+          "for kind in zip tgz; do git archive --prefix=p-main/ -o ../p.$kind HEAD; done");
+    /* Without a way back, as in Finder, the sizes follow the data. */
+    python("import subprocess; pipe = subprocess.Popen('cat > p.streamed', shell=True, stdin=-1)\n"
+           "with Z.ZipFile(pipe.stdin, 'w', Z.ZIP_DEFLATED) as out:\n"
+           "    out.writestr('p-main/', ''); out.write('p/a', 'p-main/a'); "
+           "out.writestr('p-main/l', '')\n"
+           "pipe.communicate()");
+    static const char *const paths[] = {"p.zip", "p.tgz", "p.streamed"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        assert_owned_equal(unpack(paths[i]), "[p-main] p-main p-main/a p-main/l");
+        shell("cmp p/a out/p-main/a; test -x out/p-main/a");
+    }
+}
+
+static void test_a_tars_names_are_kept_byte_for_byte(void **state) {
+    (void)state;
+    python("tar('pax', ('e\\u0301', T.REGTYPE, ''), ('\\xe9', T.REGTYPE, ''),\n"
+           "    ('link', T.SYMTYPE, '模型'), ('hard', T.LNKTYPE, '\\xe9'), ('x\\udce9', T.REGTYPE, "
+           "''))");
+    assert_owned_equal(unpack("pax"), "[] e\u0301 hard link x\xe9 \u00e9");
+    assert_owned_equal(shell_output("readlink out/link"), "模型\n");
+}
+
 static void test_nothing_lands_outside(void **state) {
     (void)state;
     python("import os; os.mkdir('beside'); open('beside/kept', 'w').write('kept')\n"
@@ -159,6 +186,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(test_every_compression),
         scratch_test(test_zips_from_other_systems),
+        scratch_test(test_what_github_and_streaming_writers_make),
+        scratch_test(test_a_tars_names_are_kept_byte_for_byte),
         scratch_test(test_nothing_lands_outside),
         scratch_test(test_damage_is_noticed),
         scratch_test(test_limits_count_holes_and_implied_folders),
