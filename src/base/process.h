@@ -7,14 +7,14 @@
 #include "base/error.h"
 
 struct command {
-    char *const *argv;     /* argv[0] without a slash is looked up in our own PATH. */
-    char *const *envp;     /* NULL: our own. */
-    const char *folder;    /* NULL: our own. */
-    const char *user;      /* NULL: ourselves. Otherwise that account, with its groups. */
-    int stdout_fd;         /* 0: our own. */
-    int stderr_fd;         /* 0: our own. */
-    bool own_session;      /* Out of reach of the terminal's signals. */
-    int64_t timeout;       /* For process_run and process_capture; 0: none. */
+    char *const *argv;  /* argv[0] without a slash is looked up in our own PATH. */
+    char *const *envp;  /* NULL: our own. */
+    const char *folder; /* NULL: our own. */
+    const char *user;   /* NULL: ourselves. Otherwise that account, with its groups. */
+    int stdout_fd;      /* 0: our own. */
+    int stderr_fd;      /* 0: our own. */
+    bool own_session;   /* Out of reach of the terminal's signals. */
+    int64_t timeout;    /* For process_run and process_capture; 0: none. */
 };
 
 /* Fails, with the reason, if the program could not be executed. Safe from any thread. */
