@@ -60,6 +60,13 @@ static void remove_files(struct removal *removal, struct strings *folders) {
     closedir(listing);
 }
 
+/* A bind mount from the same disk has the same device. Linux before 5.8 does not say. */
+static bool is_mount_point(int fd) {
+    struct statx status;
+    return statx(fd, "", AT_EMPTY_PATH, 0, &status) == 0 &&
+           (status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
 static void enter(struct removal *removal, const char *name) {
     OWNED(drop_fd) int fd = open_folder(removal->fd, name);
     struct stat status;
@@ -69,7 +76,7 @@ static void enter(struct removal *removal, const char *name) {
             note_failure(removal);
         return;
     }
-    if (removal->depth && status.st_dev != removal->device) {
+    if (is_mount_point(fd) || (removal->depth && status.st_dev != removal->device)) {
         errno = EBUSY; /* What is mounted inside the tree, such as a data set, is not part of it. */
         note_failure(removal);
         return;

@@ -71,6 +71,17 @@ def test_links_that_a_job_leaves_lead_the_clean_up_nowhere(cluster, api):
     assert (outside / "helper.py").read_text() == "precious"
 
 
+@needs_root
+def test_the_clean_up_spares_what_a_job_has_mounted(cluster, api):
+    worker = cluster.start_worker(prefix=["unshare", "-m"], env={"TMPDIR": cluster.dir})
+    data = cluster.dir / "data"
+    data.mkdir()
+    (data / "set").write_text("precious")
+    api.output(f"mkdir data; mount --bind {data} data; mount --bind {data} $TMPDIR")
+    wait_for(lambda: worker.log.count("Cannot remove") == 2, "the clean-up")
+    assert (data / "set").read_text() == "precious"
+
+
 def test_a_worker_without_root_refuses_a_job_of_another_account(cluster, api):
     start_unprivileged_worker(cluster)
     failure = api.as_role(account="daemon").run()["failure"]
