@@ -83,3 +83,8 @@ bool shield_enter(const struct shield *shield) {
     }
     return true;
 }
+
+void shield_keep_until_exit(pid_t pid) {
+    OWNED(drop_memory) char *path = xasprintf("/proc/%d/ns/mnt", pid);
+    open(path, O_RDONLY | O_CLOEXEC);
+}

@@ -15,3 +15,6 @@ struct shield {
 /* Moves the calling process into a mount namespace (and without root, a user namespace) in which
  * each folder is an overlay, or else read-only. After a failure the process is of no use. */
 bool shield_enter(const struct shield *shield);
+/* Taking the namespace down takes milliseconds, which its last process would spend before it could
+ * be reaped. This keeps it, if the process still has it, until the caller itself exits. */
+void shield_keep_until_exit(pid_t pid);

@@ -94,6 +94,8 @@ bool spawn_start(const struct spawn *spawn, pid_t *pid, struct spawn_failure *fa
         waitpid(child, NULL, 0);
         return false;
     }
+    if (spawn->shield)
+        shield_keep_until_exit(child);
     *pid = child;
     return true;
 }
