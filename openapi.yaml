@@ -28,6 +28,7 @@ paths:
       description: The reply comes once the job is committed. Any body but multipart is read as JSON.
       parameters:
         - {name: dry_run, in: query, schema: {type: boolean}, description: Store nothing.}
+        - $ref: "#/components/parameters/Wait"
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         required: true
@@ -63,12 +64,44 @@ paths:
         - {name: node, in: query, schema: {type: string}, description: Of the latest attempt.}
         - {name: warning, in: query, schema: {type: string}, description: A code that holds.}
         - {name: prefix, in: query, schema: {type: string}, description: Of the id.}
+        - name: index
+          in: query
+          schema: {type: integer, minimum: 0}
+          description: With `parent`, that one trial of a sweep.
+        - name: sort
+          in: query
+          schema: {type: string, pattern: "^(index|-?result\\..+)$"}
+          description: >-
+            With `parent`, a sweep's trials by `index`, `result.KEY` or `-result.KEY` (greatest
+            first). Trials without that key come last.
       responses:
         "200":
           description: A page of jobs.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/JobPage"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/batch:
+    post:
+      operationId: submit_batch
+      tags: [jobs]
+      summary: Submit up to 1,000 jobs, all or none
+      parameters:
+        - {name: dry_run, in: query, schema: {type: boolean}, description: Store nothing.}
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/BatchRequest"}
+      responses:
+        "201": &batch
+          description: The jobs, in the request's order.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Batch"}
+        "200": *batch
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
   /jobs/{id}:
@@ -84,7 +117,7 @@ paths:
           schema: {type: string}
           description: >-
             An earlier reply's ETag. With `wait`, the reply comes at the next change of state,
-            attempt, reason for waiting or warnings.
+            attempt, reason for waiting, warnings, progress or a sweep's counts.
       responses:
         "200": {$ref: "#/components/responses/Job"}
         "304": {description: Nothing has changed.}
@@ -143,6 +176,10 @@ paths:
           in: query
           schema: {type: boolean}
           description: Give it the same checkpoint folder too.
+        - name: failed
+          in: query
+          schema: {type: boolean}
+          description: Of a finished sweep, only the trials that did not succeed.
         - $ref: "#/components/parameters/IdempotencyKey"
       responses:
         "201": {$ref: "#/components/responses/NewJob"}
@@ -263,6 +300,66 @@ paths:
               schema: {$ref: "#/components/schemas/Environment"}
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/outputs:
+    parameters: [$ref: "#/components/parameters/Id"]
+    get:
+      operationId: list_outputs
+      tags: [jobs]
+      summary: The files that the latest attempt left, by path; a sweep's are under INDEX/
+      parameters: *paging
+      responses:
+        "200":
+          description: A page of outputs.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/OutputPage"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/outputs/{path}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+      - &path {name: path, in: path, required: true, schema: {type: string}, description: May have slashes.}
+    get:
+      operationId: download_output
+      tags: [jobs]
+      summary: Download one output, as an attachment that no browser runs
+      parameters:
+        - {name: Range, in: header, schema: {type: string}, description: One range of bytes.}
+        - {name: If-Range, in: header, schema: {type: string}, description: An earlier ETag.}
+      responses:
+        "200": &output
+          description: The bytes.
+          headers:
+            ETag: {required: true, schema: {type: string}, description: "Its SHA-256, in quotes."}
+            Content-Range: {schema: {type: string}}
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        "206": *output
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /events:
+    get:
+      operationId: list_events
+      tags: [jobs]
+      summary: Every visible job's events, oldest first, as a list or as Server-Sent Events
+      description: >-
+        `cursor`, or `Last-Event-ID`, is an event's id or `now`. Nothing after it is missed; one that
+        is past retention gives 410.
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+        - {name: Last-Event-ID, in: header, schema: {type: string}}
+      responses:
+        "200":
+          description: A page of events or, if `Accept` asks for it, a stream without end.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/EventPage"}
+            text/event-stream:
+              schema: {type: string}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
 
   /packages:
     post:
@@ -365,6 +462,19 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Cluster"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: get_metrics
+      tags: [server]
+      summary: Metrics for Prometheus
+      responses:
+        "200":
+          description: In the text format.
+          content:
+            text/plain:
+              schema: {type: string}
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
   /queues:
@@ -525,6 +635,9 @@ paths:
     post: {operationId: worker_checkpoints, tags: [workers], responses: *worker_responses}
   /worker/lock:
     post: {operationId: worker_lock, tags: [workers], responses: *worker_responses}
+  /worker/outputs/{path}:
+    parameters: [*path]
+    put: {operationId: worker_output, tags: [workers], responses: *worker_responses}
 
 components:
   securitySchemes:
@@ -620,6 +733,47 @@ components:
         on_unschedulable: {type: string, enum: [warn, fail]}
         keep: {$ref: "#/components/schemas/Quantity"}
         metadata: {$ref: "#/components/schemas/Scalars"}
+        outputs: {$ref: "#/components/schemas/Words"}
+        after:
+          type: array
+          items: {oneOf: [{type: string, format: uuid}, $ref: "#/components/schemas/Dependency"]}
+        sweep: {$ref: "#/components/schemas/Sweep"}
+        nodes: {type: integer, minimum: 1}
+        launcher: {type: string, enum: [ray, mpi]}
+        webhook: {$ref: "#/components/schemas/Webhook"}
+    BatchRequest:
+      type: object
+      required: [jobs]
+      additionalProperties: false
+      properties:
+        jobs:
+          {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/JobRequest"}}
+    Dependency:
+      type: object
+      required: [job]
+      additionalProperties: false
+      properties:
+        job: {type: string, format: uuid}
+        "on": {type: string, enum: [success, failure, any]}
+    Sweep:
+      type: object
+      description: One of `grid`, `list` and `count`, for at most 100,000 trials.
+      additionalProperties: false
+      properties:
+        grid:
+          type: object
+          additionalProperties: {type: array, minItems: 1, items: {type: [string, number, boolean]}}
+        list: {type: array, minItems: 1, items: {$ref: "#/components/schemas/Scalars"}}
+        count: {type: integer, minimum: 1, maximum: 100000}
+        parallel: {type: [integer, "null"], minimum: 1}
+    Webhook:
+      type: object
+      required: [url]
+      additionalProperties: false
+      properties:
+        url: {type: string}
+        secret: {type: string, description: Never in a reply.}
+        events: {$ref: "#/components/schemas/Words"}
     ResourcesRequest:
       type: object
       additionalProperties: false
@@ -698,6 +852,12 @@ components:
         on_unschedulable: {type: string}
         keep: {type: [number, string, "null"]}
         metadata: {$ref: "#/components/schemas/Texts"}
+        outputs: {$ref: "#/components/schemas/Words"}
+        after: {type: array, items: {$ref: "#/components/schemas/Dependency"}}
+        sweep: {oneOf: [$ref: "#/components/schemas/Sweep", {type: "null"}]}
+        nodes: {type: integer}
+        launcher: {type: [string, "null"]}
+        webhook: {oneOf: [$ref: "#/components/schemas/Webhook", {type: "null"}]}
     JobState:
       type: string
       enum: [queued, preparing, running, stopping, succeeded, failed, cancelled]
@@ -745,7 +905,7 @@ components:
         owner: {type: string}
         parent: {type: [string, "null"], format: uuid}
         state: {$ref: "#/components/schemas/JobState"}
-        done: {type: boolean, description: "The state is final, and the logs are complete."}
+        done: {type: boolean, description: "The state is final; logs, outputs and result are complete."}
         spec: {$ref: "#/components/schemas/JobSpec"}
         secret_names: {$ref: "#/components/schemas/Words"}
         submitted_at: {type: string, format: date-time}
@@ -760,6 +920,32 @@ components:
         signal: {type: [string, "null"]}
         failure: &failure {oneOf: [$ref: "#/components/schemas/Failure", {type: "null"}]}
         usage: &usage {oneOf: [$ref: "#/components/schemas/Usage", {type: "null"}]}
+        progress: {description: The JSON that it last wrote to $JOBSUBMIT_PROGRESS_FILE; else null.}
+        result: {description: The JSON that it left in $JOBSUBMIT_RESULT_FILE; else null.}
+        counts:
+          type: object
+          additionalProperties: {type: integer}
+          description: Only of a sweep; its trials by state.
+        index: {type: integer, description: "Only of a trial; from 0."}
+        params: {$ref: "#/components/schemas/Texts"}
+    Batch:
+      type: object
+      required: [jobs]
+      properties:
+        jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+    Output:
+      type: object
+      required: [path, size, sha256]
+      properties:
+        path: {type: string}
+        size: {type: integer}
+        sha256: {type: string}
+    OutputPage:
+      type: object
+      required: [outputs, next]
+      properties:
+        outputs: {type: array, items: {$ref: "#/components/schemas/Output"}}
+        next: {type: [string, "null"]}
     JobPage:
       type: object
       required: [jobs, next]
@@ -837,7 +1023,7 @@ components:
       properties:
         attempt: {type: integer}
         node_names: {$ref: "#/components/schemas/Words"}
-        gpus: {type: array, items: {type: integer}, description: Places in the node's `gpus`.}
+        gpus: {type: array, items: {type: integer}, description: Places in the first node's `gpus`.}
         assigned_at: {type: string, format: date-time}
         started_at: {type: [string, "null"], format: date-time}
         finished_at: {type: [string, "null"], format: date-time}

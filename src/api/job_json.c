@@ -21,7 +21,7 @@ static json_t *queued_warnings(const struct warning *warning, const json_t *stor
                      json_text(warning->message), "hint", json_text(warning->hint), "since", since);
 }
 
-struct shown_job job_show(const struct request *request, const struct job_record *job,
+struct shown_job job_show(struct service *service, const char *reader, const struct job_record *job,
                           struct waiting *waiting) {
     struct shown_job shown = {.job = job};
     OWNED(drop_json)
@@ -34,7 +34,7 @@ struct shown_job job_show(const struct request *request, const struct job_record
         shown.waiting = *waiting;
         *waiting = (struct waiting){0};
     } else {
-        waiting_explain(request->service, job, caller_scope(&request->caller), &shown.waiting);
+        waiting_explain(service, job, reader, &shown.waiting);
     }
     shown.warnings = queued_warnings(&shown.waiting.warning, stored);
     return shown;

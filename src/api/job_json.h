@@ -1,7 +1,6 @@
 /* A job as replies show it. It is written as text, with the stored spec spliced in unparsed. */
 #pragma once
 
-#include "api/http/request.h"
 #include "base/units.h"
 #include "service/waiting.h"
 
@@ -12,8 +11,9 @@ struct shown_job {
     json_t *warnings;
 };
 
-/* Takes over `waiting` if that is known already, else works it out. */
-struct shown_job job_show(const struct request *request, const struct job_record *job,
+/* Takes over `waiting` if that is known already, else works it out for `reader`, as
+ * waiting_explain() does. */
+struct shown_job job_show(struct service *service, const char *reader, const struct job_record *job,
                           struct waiting *waiting);
 void shown_job_clear(struct shown_job *shown);
 void job_write(const struct shown_job *shown, struct buffer *out);

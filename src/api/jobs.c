@@ -20,6 +20,11 @@ static bool find(struct request *request, enum access access, struct job_record 
     return job_find(request->service, &request->caller, request->subject, access, job, err);
 }
 
+static struct shown_job show(const struct request *request, const struct job_record *job,
+                             struct waiting *waiting) {
+    return job_show(request->service, caller_scope(&request->caller), job, waiting);
+}
+
 static bool respond_shown(struct response *response, int status, const struct shown_job *shown) {
     job_write(shown, &response->body);
     response_header(response, "ETag", "%s", job_etag(shown).text);
@@ -35,25 +40,80 @@ static bool read_idempotency_key(const struct request *request, const char **out
                       MAX_IDEMPOTENCY_KEY);
 }
 
+static int status_of(const struct submitted *submitted, bool dry_run) {
+    return dry_run || submitted->repeated ? 200 : 201;
+}
+
+static struct shown_job show_draft(const struct request *request, struct submitted *submitted,
+                                   size_t index) {
+    struct draft *draft = &submitted->drafts[index];
+    return show(request, &draft->job, submitted->repeated ? NULL : &draft->waiting);
+}
+
 static bool respond_submitted(struct request *request, struct response *response,
                               struct submitted *submitted, bool dry_run) {
-    OWNED(shown_job_clear)
-    struct shown_job shown =
-        job_show(request, &submitted->job, submitted->repeated ? NULL : &submitted->waiting);
+    OWNED(shown_job_clear) struct shown_job shown = show_draft(request, submitted, 0);
     if (!dry_run)
-        response_header(response, "Location", "/jobs/%s", submitted->job.id);
-    return respond_shown(response, dry_run || submitted->repeated ? 200 : 201, &shown);
+        response_location(response, request, "jobs", shown.job->id);
+    return respond_shown(response, status_of(submitted, dry_run), &shown);
+}
+
+static bool submit(struct request *request, struct submission *submission, struct submitted *out,
+                   struct error *err) {
+    return request_flag(request, "dry_run", &submission->dry_run, err) &&
+           read_idempotency_key(request, &submission->idempotency_key, err) &&
+           request_json(request, &submission->request, err) &&
+           submit_jobs(request->service, &request->caller, submission, out, err);
+}
+
+/* The job has been made and is request->subject, and the answer of that moment is the fallback. */
+static bool await_new_job(struct request *request, struct response *response, int64_t wait,
+                          struct error *err) {
+    OWNED(job_record_clear) struct job_record job = {0};
+    if (!find(request, ACCESS_READ, &job, err))
+        return false;
+    int64_t until = request->arrived_at + wait;
+    if (!job_state_is_final(job.state) && clock_monotonic() < until && !request->must_answer)
+        return job_note_waits(request->service, &request->caller, &job.key, 1, err) &&
+               respond_later(response, (struct topic){TOPIC_JOB, job.key}, until);
+    OWNED(shown_job_clear) struct shown_job shown = show(request, &job, NULL);
+    response_location(response, request, "jobs", job.id);
+    return respond_shown(response, request->fallback.status, &shown);
 }
 
 bool post_job(struct request *request, struct response *response, struct error *err) {
+    int64_t wait = 0;
+    if (!request_duration(request, "wait", &wait, err))
+        return false;
+    if (request->repeated)
+        return await_new_job(request, response, wait, err);
+
     struct submission submission = {.working_dir =
                                         request->body.has_upload ? &request->body.upload : NULL};
     OWNED(submitted_clear) struct submitted submitted = {0};
-    return request_flag(request, "dry_run", &submission.dry_run, err) &&
-           read_idempotency_key(request, &submission.idempotency_key, err) &&
-           request_json(request, &submission.request, err) &&
-           submit_job(request->service, &request->caller, &submission, &submitted, err) &&
-           respond_submitted(request, response, &submitted, submission.dry_run);
+    if (!submit(request, &submission, &submitted, err))
+        return false;
+    if (wait == 0 || submission.dry_run)
+        return respond_submitted(request, response, &submitted, submission.dry_run);
+    respond_submitted(request, &request->fallback, &submitted, false);
+    request->subject = xstrdup(submitted.drafts[0].job.id);
+    body_clear(&request->body);
+    /* It is not watching yet, so it is called again at once. */
+    return respond_later(response, (struct topic){TOPIC_JOB, submitted.drafts[0].job.key}, 0);
+}
+
+bool post_batch(struct request *request, struct response *response, struct error *err) {
+    struct submission submission = {.is_batch = true};
+    OWNED(submitted_clear) struct submitted submitted = {0};
+    if (!submit(request, &submission, &submitted, err))
+        return false;
+    for (size_t i = 0; i < submitted.count; i++) {
+        OWNED(shown_job_clear) struct shown_job shown = show_draft(request, &submitted, i);
+        buffer_add_text(&response->body, i ? "," : "{\"jobs\":[");
+        job_write(&shown, &response->body);
+    }
+    buffer_add_text(&response->body, "]}");
+    return respond_body(response, status_of(&submitted, submission.dry_run));
 }
 
 bool post_rerun(struct request *request, struct response *response, struct error *err) {
@@ -84,7 +144,7 @@ bool get_job(struct request *request, struct response *response, struct error *e
     if (may_wait && !known)
         return respond_later(response, topic, until);
 
-    OWNED(shown_job_clear) struct shown_job shown = job_show(request, &job, NULL);
+    OWNED(shown_job_clear) struct shown_job shown = show(request, &job, NULL);
     struct short_text etag = job_etag(&shown);
     if (!known || !strstr(known, etag.text + strlen("W/")))
         return respond_shown(response, 200, &shown);
@@ -102,7 +162,7 @@ static bool respond_changed(struct request *request, struct response *response, 
     OWNED(job_record_clear) struct job_record job = {0};
     if (!find(request, ACCESS_READ, &job, err))
         return false;
-    OWNED(shown_job_clear) struct shown_job shown = job_show(request, &job, NULL);
+    OWNED(shown_job_clear) struct shown_job shown = show(request, &job, NULL);
     return respond_shown(response, 200, &shown);
 }
 
@@ -141,7 +201,7 @@ bool get_why(struct request *request, struct response *response, struct error *e
     OWNED(job_record_clear) struct job_record job = {0};
     if (!find(request, ACCESS_READ, &job, err))
         return false;
-    OWNED(shown_job_clear) struct shown_job shown = job_show(request, &job, NULL);
+    OWNED(shown_job_clear) struct shown_job shown = show(request, &job, NULL);
     json_t *why = job_summary(&shown);
     if (job.state == JOB_QUEUED)
         json_object_update_missing_new(

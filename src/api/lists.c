@@ -1,5 +1,4 @@
 /* The lists that come from the database. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "api/job_json.h"
@@ -16,24 +15,6 @@ static bool read_page(const struct request *request, struct page_request *page, 
     if (cursor && (!text_to_integer(cursor, &page->cursor) || page->cursor < 0))
         return fail_field(err, "cursor", "cursor must be the `next` of an earlier page.");
     return paging_limit(request, &page->limit, err);
-}
-
-static bool respond_page(struct response *response, const struct rows *rows, int64_t limit,
-                         const char *cursor_column) {
-    if (rows_count(rows) > limit)
-        buffer_printf(&response->body, "],\"next\":\"%" PRId64 "\"}",
-                      rows_integer(rows, (int)limit - 1, cursor_column));
-    else
-        buffer_add_text(&response->body, "],\"next\":null}");
-    return respond_body(response, 200);
-}
-
-static bool respond_items(struct response *response, const char *key, const struct rows *rows,
-                          int64_t limit) {
-    buffer_printf(&response->body, "{\"%s\":[", key);
-    for (int row = 0; row < rows_count(rows) && row < limit; row++)
-        buffer_printf(&response->body, "%s%s", row ? "," : "", rows_text(rows, row, "item"));
-    return respond_page(response, rows, limit, "cursor");
 }
 
 /* NULL if the query has none. */
@@ -73,11 +54,15 @@ bool get_jobs(struct request *request, struct response *response, struct error *
     buffer_add_text(&response->body, "{\"jobs\":[");
     for (int row = 0; row < rows_count(rows) && row < page.limit; row++) {
         struct job_record job = job_from_row(request->service, rows, row);
-        OWNED(shown_job_clear) struct shown_job shown = job_show(request, &job, NULL);
+        OWNED(shown_job_clear)
+        struct shown_job shown =
+            job_show(request->service, caller_scope(&request->caller), &job, NULL);
         buffer_add_text(&response->body, row ? "," : "");
         job_write(&shown, &response->body);
     }
-    return respond_page(response, rows, page.limit, "key");
+    return respond_next(response, rows_count(rows) > page.limit
+                                      ? rows_integer(rows, (int)page.limit - 1, "key")
+                                      : 0);
 }
 
 typedef bool history_reader(struct service *service, const struct job_record *job,

@@ -11,7 +11,8 @@
 
 /* clang-format off */
 const struct route api_routes[] = {
-    {"POST",   "/jobs",                  post_job,          WRITERS,  LANE_USERS,    BODY_JOB,     "dry_run"},
+    {"POST",   "/jobs",                  post_job,          WRITERS,  LANE_USERS,    BODY_JOB,     "dry_run wait"},
+    {"POST",   "/jobs/batch",            post_batch,        WRITERS,  LANE_USERS,    BODY_JSON,    "dry_run"},
     {"GET",    "/jobs",                  get_jobs,          READERS,  LANE_USERS,    BODY_NONE,    JOB_FILTERS},
     {"GET",    "/jobs/{id}",             get_job,           READERS,  LANE_USERS,    BODY_NONE,    "wait"},
     {"PATCH",  "/jobs/{id}",             patch_job,         WRITERS,  LANE_USERS,    BODY_JSON,    NULL},
@@ -25,6 +26,7 @@ const struct route api_routes[] = {
     {"GET",    "/jobs/{id}/events",      get_events,        READERS,  LANE_USERS,    BODY_NONE,    PAGING},
     {"GET",    "/jobs/{id}/attempts",    get_attempts,      READERS,  LANE_USERS,    BODY_NONE,    PAGING},
     {"GET",    "/jobs/{id}/environment", get_environment,   READERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"GET",    "/events",                get_all_events,    READERS,  LANE_STREAMS,  BODY_NONE,    PAGING},
 
     {"POST",   "/packages",              post_package,      WRITERS,  LANE_UPLOADS,  BODY_PACKAGE, NULL},
     {"HEAD",   "/packages/{id}",         head_package,      READERS,  LANE_USERS,    BODY_NONE,    NULL},
@@ -36,6 +38,7 @@ const struct route api_routes[] = {
     {"POST",   "/nodes/{name}/drain",    post_drain,        ADMINS,   LANE_USERS,    BODY_NONE,    NULL},
     {"POST",   "/nodes/{name}/resume",   post_resume,       ADMINS,   LANE_USERS,    BODY_NONE,    NULL},
     {"GET",    "/cluster",               get_cluster,       READERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"GET",    "/metrics",               get_metrics,       READERS,  LANE_USERS,    BODY_NONE,    NULL},
     {"GET",    "/queues",                get_queues,        READERS,  LANE_USERS,    BODY_NONE,    PAGING},
     {"GET",    "/queues/{name}",         get_queue,         READERS,  LANE_USERS,    BODY_NONE,    NULL},
     {"PUT",    "/queues/{name}",         put_queue,         ADMINS,   LANE_USERS,    BODY_JSON,    NULL},

@@ -6,17 +6,20 @@
 extern const struct route api_routes[];
 
 /* jobs.c */
-route_handler post_job, get_job, patch_job, delete_job, post_cancel, post_hold, post_release,
-    post_rerun, get_why, get_environment;
+route_handler post_job, post_batch, get_job, patch_job, delete_job, post_cancel, post_hold,
+    post_release, post_rerun, get_why, get_environment;
 /* lists.c */
 route_handler get_jobs, get_events, get_attempts, get_tokens;
+/* events.c */
+route_handler get_all_events;
 /* transfers.c */
 route_handler get_logs, post_package, head_package, get_package;
 /* cluster.c */
 route_handler get_nodes, get_node, post_drain, post_resume, delete_node, get_cluster, get_queues,
     get_queue, put_queue, delete_queue;
 /* system.c */
-route_handler post_token, delete_token, get_healthz, get_readyz, get_version, get_openapi;
+route_handler post_token, delete_token, get_healthz, get_readyz, get_version, get_metrics,
+    get_openapi;
 /* workers.c */
 route_handler post_join, post_poll, post_report, post_bulky_report, post_leave, post_checkpoints,
     post_lock;

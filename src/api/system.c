@@ -2,6 +2,7 @@
 #include "api/embedded.h"
 #include "api/routes.h"
 #include "protocol/version.h"
+#include "service/metrics.h"
 #include "service/tokens.h"
 
 bool post_token(struct request *request, struct response *response, struct error *err) {
@@ -31,6 +32,11 @@ bool get_version(struct request *request, struct response *response, struct erro
                                   "worker_protocol", WORKER_PROTOCOL, "schema",
                                   service_schema_version(), "limits", "max_package",
                                   (json_int_t)request->service->options.max_package));
+}
+
+bool get_metrics(struct request *request, struct response *response, struct error *err) {
+    response->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    return metrics_write(request->service, &response->body, err) && respond_empty(response, 200);
 }
 
 bool get_openapi(struct request *request, struct response *response, struct error *err) {

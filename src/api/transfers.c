@@ -95,7 +95,7 @@ bool post_package(struct request *request, struct response *response, struct err
         !packages_store(request->service, request->caller.owner, upload, err))
         return false;
     struct package_id id = upload_id(upload);
-    response_header(response, "Location", "/packages/%s", id.text);
+    response_location(response, request, "packages", id.text);
     return respond_json(response, 201,
                         json_pack("{ss sI}", "id", id.text, "size", (json_int_t)upload->size));
 }

@@ -11,6 +11,7 @@ enum error_kind {
     ERROR_FORBIDDEN,
     ERROR_NOT_FOUND,
     ERROR_CONFLICT,
+    ERROR_GONE, /* It was there once. */
     ERROR_TOO_LARGE,
     ERROR_UNPROCESSABLE, /* Well formed, but it cannot be done. */
     ERROR_OVER_LIMIT,    /* It may succeed later, once there is less of the caller's work. */

@@ -157,7 +157,7 @@ static bool store_setting(struct parser *parser, const struct flag *flag, json_t
             return false;
     const char *key;
     json_t *item;
-    json_object_foreach(value, key, item) {
+    json_object_foreach (value, key, item) {
         if (!store_scalar(parser, flag, key, item, err))
             return false;
     }
@@ -172,7 +172,7 @@ static bool apply_config(struct parser *parser, const struct buffer *text, struc
         return fail(err, ERROR_INVALID, "Write one `flag: value` on each line.");
     const char *key;
     json_t *value;
-    json_object_foreach(root, key, value) {
+    json_object_foreach (root, key, value) {
         OWNED(drop_memory) char *name = xstrdup(key);
         for (char *underscore = name; (underscore = strchr(underscore, '_'));)
             *underscore = '-';

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "base/text.h"
 
 /* How long a stalled reader may hold us up: once, and not again until it has caught up. */
@@ -19,6 +20,7 @@ enum { PATIENCE_MS = 200 };
 static struct {
     pthread_mutex_t mutex;
     const char *program;
+    bool json;
     size_t dropped;
 } state = {.mutex = PTHREAD_MUTEX_INITIALIZER, .program = "jobsubmit"};
 
@@ -28,6 +30,34 @@ void log_set_program(const char *name) {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return;
+}
+
+void log_use_json(void) {
+    state.json = true;
+}
+
+/* A message is cut so that the object stays whole, however many characters need escaping. */
+static char *json_line(const char *level, const char *message, json_t *fields) {
+    char cut[PIPE_BUF / 3];
+    text_copy(cut, sizeof cut, message);
+    OWNED(drop_json)
+    json_t *line = json_pack("{ss ss ss ss}", "time", format_time(clock_now()).text, "program",
+                             state.program, "level", level, "message", cut);
+    json_object_update(line, fields);
+    return json_to_text(line);
+}
+
+static char *text_line(const char *level, const char *message, json_t *fields) {
+    OWNED(buffer_clear) struct buffer line = {0};
+    buffer_printf(&line, "%s %s %s: %s", format_time(clock_now()).text, state.program, level,
+                  message);
+    const char *key;
+    json_t *value;
+    json_object_foreach (fields, key, value) {
+        buffer_printf(&line, " %s=", key);
+        buffer_add_json(&line, value);
+    }
+    return text_printable(line.data, false);
 }
 
 static bool write_without_sigpipe(const char *line) {
@@ -43,16 +73,33 @@ static bool write_without_sigpipe(const char *line) {
 }
 
 /* A line is at most PIPE_BUF bytes, which a pipe that polls writable takes whole and at once. */
-static bool write_line(const char *level, const char *message) {
+static bool write_line(const char *level, const char *message, json_t *fields) {
     struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
     if (TEMP_FAILURE_RETRY(poll(&output, 1, state.dropped ? 0 : PATIENCE_MS)) <= 0)
         return false;
-    OWNED(drop_memory) char *whole = NULL;
-    whole = xasprintf("%s %s %s: %s", format_time(clock_now()).text, state.program, level, message);
+    OWNED(drop_memory) char *whole = (state.json ? json_line : text_line)(level, message, fields);
     char line[PIPE_BUF];
     text_copy(line, sizeof line - 1, whole);
     memcpy(line + strlen(line), "\n", 2);
     return write_without_sigpipe(line);
+}
+
+static void log_line(const char *level, const char *message, json_t *fields) {
+    pthread_mutex_lock(&state.mutex);
+    if (state.dropped) {
+        char notice[100];
+        snprintf(notice, sizeof notice, "%zu log lines were dropped: nothing was reading them.",
+                 state.dropped);
+        if (write_line("warning", notice, NULL))
+            state.dropped = 0;
+    }
+    if (state.dropped || !write_line(level, message, fields))
+        state.dropped++;
+    pthread_mutex_unlock(&state.mutex);
+}
+
+void log_fields(const char *message, json_t *fields) {
+    log_line("info", message, fields);
 }
 
 PRINTF_LIKE(2, 0) static void log_message(const char *level, const char *format, va_list values) {
@@ -60,18 +107,7 @@ PRINTF_LIKE(2, 0) static void log_message(const char *level, const char *format,
     OWNED(buffer_clear) struct buffer raw = {0};
     buffer_vprintf(&raw, format, values);
     OWNED(drop_memory) char *message = text_printable(text_trim(raw.data), false);
-
-    pthread_mutex_lock(&state.mutex);
-    if (state.dropped) {
-        char notice[100];
-        snprintf(notice, sizeof notice, "%zu log lines were dropped: nothing was reading them.",
-                 state.dropped);
-        if (write_line("warning", notice))
-            state.dropped = 0;
-    }
-    if (state.dropped || !write_line(level, message))
-        state.dropped++;
-    pthread_mutex_unlock(&state.mutex);
+    log_line(level, message, NULL);
     errno = saved;
 }
 

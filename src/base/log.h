@@ -2,9 +2,15 @@
  * Control characters in a message are made visible. Safe from any thread. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/memory.h"
 
 void log_set_program(const char *name);
+/* Makes each line a JSON object with "time", "program", "level" and "message". */
+void log_use_json(void);
+/* At level info, with named values: as key=value, or as further members of the object. */
+void log_fields(const char *message, json_t *fields);
 PRINTF_LIKE(1, 2) void log_info(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_warning(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_error(const char *format, ...);

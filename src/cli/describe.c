@@ -111,7 +111,7 @@ char *describe_resources(const json_t *resources) {
         buffer_printf(&text, "%s%s", text.size ? ", " : "", format_size(memory).text);
     json_t *custom = json_object_get(resources, "custom"), *value;
     const char *name;
-    json_object_foreach(custom, name, value) {
+    json_object_foreach (custom, name, value) {
         add_amount(&text, json_get_thousandths(custom, name), name, false);
     }
     return buffer_take(&text);
@@ -121,7 +121,7 @@ char *describe_pairs(const json_t *object) {
     struct buffer text = {0};
     const char *key;
     json_t *value;
-    json_object_foreach((json_t *)object, key, value) {
+    json_object_foreach ((json_t *)object, key, value) {
         const json_t *negated = json_object_get(value, "not");
         if (json_is_null(value))
             continue;

@@ -149,7 +149,7 @@ static void print_capacity(const json_t *cluster) {
     sheet_owned("memory in use", describe_share(used, total, "memory", true));
     json_t *custom = json_object_get(total, "custom"), *amount;
     const char *name;
-    json_object_foreach(custom, name, amount) {
+    json_object_foreach (custom, name, amount) {
         OWNED(drop_memory) char *label = xasprintf("%s in use", name);
         sheet_owned(label, describe_share(json_object_get(used, "custom"), custom, name, false));
     }

@@ -4,7 +4,7 @@
 void named_amounts_add(const json_t *object, struct named_amount **amounts, size_t *count) {
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)object, name, value) {
+    json_object_foreach ((json_t *)object, name, value) {
         *APPEND(*amounts, *count) =
             (struct named_amount){xstrdup(name), json_get_thousandths(object, name)};
     }
@@ -19,7 +19,7 @@ void named_amounts_free(struct named_amount *amounts, size_t count) {
 void label_rules_add(const json_t *selector, struct label_rule **rules, size_t *count) {
     const char *key;
     json_t *given;
-    json_object_foreach((json_t *)selector, key, given) {
+    json_object_foreach ((json_t *)selector, key, given) {
         struct label_rule *rule = APPEND(*rules, *count);
         rule->key = xstrdup(key);
         rule->negated = json_is_object(given);

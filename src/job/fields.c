@@ -81,7 +81,7 @@ bool fields_known(struct section section, const char *const *known, const struct
                   struct error *err) {
     const char *key;
     json_t *value;
-    json_object_foreach((json_t *)section.object, key, value) {
+    json_object_foreach ((json_t *)section.object, key, value) {
         const char *const *candidate = known;
         while (*candidate && strcmp(*candidate, key) != 0)
             candidate++;

@@ -25,7 +25,7 @@ static bool named_section(struct section parent, const char *key, const char *pa
     bool valid = json_object_size(out->object) <= MAX_NODE_ITEMS;
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)out->object, name, value) {
+    json_object_foreach ((json_t *)out->object, name, value) {
         valid = valid && text_is_label(name, MAX_LABEL_SIZE);
     }
     return valid ||
@@ -45,7 +45,7 @@ static bool read_total(struct section root, struct inventory *inventory, struct 
         return false;
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)custom.object, name, value) {
+    json_object_foreach ((json_t *)custom.object, name, value) {
         struct named_amount *resource = APPEND(inventory->custom, inventory->custom_count);
         resource->name = xstrdup(name);
         if (!field_amount(custom, name, &resource->amount, err))
@@ -81,7 +81,7 @@ static bool read_labels(struct section root, struct inventory *inventory, struct
         return false;
     const char *key;
     json_t *value;
-    json_object_foreach((json_t *)labels.object, key, value) {
+    json_object_foreach ((json_t *)labels.object, key, value) {
         const char *text = json_string_value(value);
         if (!text || (*text && !text_is_label(text, MAX_LABEL_SIZE)))
             return fail_member(err, labels, key, "must be one line of at most %d bytes.",

@@ -56,7 +56,7 @@ static bool read_default_resources(struct section body, json_t *json, struct err
     const char *name;
     json_t *value;
     void *next;
-    json_object_foreach_safe(resources, next, name, value) {
+    json_object_foreach_safe (resources, next, name, value) {
         if (text_ends_with(name, "memory") && json_is_integer(value) &&
             json_integer_value(value) < MIB)
             return fail_member(err, given, name, "must be at least 1 MiB.");
@@ -110,7 +110,7 @@ static bool read_weights(struct section body, struct queue_settings *queue, stru
     OWNED(drop_json) json_t *weights = json_object();
     const char *owner;
     json_t *value;
-    json_object_foreach((json_t *)given.object, owner, value) {
+    json_object_foreach ((json_t *)given.object, owner, value) {
         int64_t weight = 0;
         if (!name_is_valid(owner))
             return fail_member(err, given, owner, "is not an owner's name.");

@@ -121,7 +121,7 @@ static bool parse_label(const struct parser *parser, const char *key) {
 static bool names_any(struct section section) {
     const char *key;
     json_t *value;
-    json_object_foreach((json_t *)section.object, key, value) {
+    json_object_foreach ((json_t *)section.object, key, value) {
         if (!json_is_null(value))
             return true;
     }
@@ -241,7 +241,7 @@ static bool parse_metadata(const struct parser *parser) {
     OWNED(drop_json) json_t *metadata = json_object();
     const char *key;
     json_t *value;
-    json_object_foreach((json_t *)given.object, key, value) {
+    json_object_foreach ((json_t *)given.object, key, value) {
         if (!text_is_label(key, MAX_LABEL_SIZE))
             return fail_member(parser->err, parser->request, "metadata",
                                "needs keys of 1 to %d bytes on one line.", MAX_LABEL_SIZE);
@@ -264,10 +264,10 @@ static size_t exec_size(const json_t *json) {
     size_t size = json_string_length(json), index;
     const char *name;
     json_t *value;
-    json_array_foreach(json, index, value) {
+    json_array_foreach (json, index, value) {
         size += json_string_length(value) + overhead;
     }
-    json_object_foreach((json_t *)json, name, value) {
+    json_object_foreach ((json_t *)json, name, value) {
         size += strlen(name) + json_string_length(value) + overhead;
     }
     return size;
@@ -278,7 +278,7 @@ static bool check_variables(const struct parser *parser, struct section secrets)
     const json_t *env_vars = json_object_get(env, "env_vars");
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)secrets.object, name, value) {
+    json_object_foreach ((json_t *)secrets.object, name, value) {
         if (json_object_get(env_vars, name))
             return fail_member(parser->err, secrets, name,
                                "is also among runtime_env.env_vars, where anyone who sees the job "
@@ -302,34 +302,56 @@ static bool parse_secrets(const struct parser *parser, json_t **secrets) {
            check_variables(parser, (struct section){*secrets, given.path});
 }
 
+static bool parse_webhook(const struct parser *parser, char **secret) {
+    json_t *webhook;
+    return webhook_parse(parser->request, &webhook, secret, parser->err) &&
+           set(parser, "webhook", webhook);
+}
+
 bool job_spec_parse(const json_t *request, const struct queue_settings *queue, bool admin,
                     struct job_spec *out, struct error *err) {
-    static const char *const keys[] = {
-        "entrypoint",    "name",       "resources", "node_selector",     "runtime_env",
-        "secrets",       "queue",      "priority",  "share_key",         "time_limit",
-        "queue_timeout", "stop_grace", "retries",   "node_loss_retries", "on_unschedulable",
-        "keep",          "metadata",   NULL};
+    static const char *const keys[] = {"entrypoint",
+                                       "name",
+                                       "resources",
+                                       "node_selector",
+                                       "runtime_env",
+                                       "secrets",
+                                       "queue",
+                                       "priority",
+                                       "share_key",
+                                       "time_limit",
+                                       "queue_timeout",
+                                       "stop_grace",
+                                       "retries",
+                                       "node_loss_retries",
+                                       "on_unschedulable",
+                                       "keep",
+                                       "metadata",
+                                       "webhook",
+                                       NULL};
     OWNED(drop_json) json_t *spec = json_object();
     OWNED(drop_json) json_t *secrets = NULL;
+    OWNED(drop_memory) char *webhook_secret = NULL;
     struct parser parser = {.queue = queue, .admin = admin, .spec = spec, .err = err};
-    bool valid = section_of_request(request, "A job spec", &parser.request, err) &&
-                 fields_known(parser.request, keys, spec_key_hints, err) &&
-                 parse_entrypoint(&parser) && parse_label(&parser, "name") &&
-                 parse_resources(&parser) && parse_selector(&parser) &&
-                 parse_runtime_env(&parser) && parse_secrets(&parser, &secrets) &&
-                 parse_queue(&parser) && parse_priority(&parser, min_i64(0, queue->max_priority)) &&
-                 parse_label(&parser, "share_key") && parse_time_limit(&parser, 0) &&
-                 parse_timers(&parser) && parse_retries(&parser, "retries", 0) &&
-                 parse_retries(&parser, "node_loss_retries", 3) &&
-                 parse_on_unschedulable(&parser) && parse_keep(&parser) && parse_metadata(&parser);
+    bool valid =
+        section_of_request(request, "A job spec", &parser.request, err) &&
+        fields_known(parser.request, keys, spec_key_hints, err) && parse_entrypoint(&parser) &&
+        parse_label(&parser, "name") && parse_resources(&parser) && parse_selector(&parser) &&
+        parse_runtime_env(&parser) && parse_secrets(&parser, &secrets) && parse_queue(&parser) &&
+        parse_priority(&parser, min_i64(0, queue->max_priority)) &&
+        parse_label(&parser, "share_key") && parse_time_limit(&parser, 0) &&
+        parse_timers(&parser) && parse_retries(&parser, "retries", 0) &&
+        parse_retries(&parser, "node_loss_retries", 3) && parse_on_unschedulable(&parser) &&
+        parse_keep(&parser) && parse_metadata(&parser) && parse_webhook(&parser, &webhook_secret);
     if (valid)
-        *out = (struct job_spec){.json = TAKE(spec), .secrets = TAKE(secrets)};
+        *out = (struct job_spec){TAKE(spec), TAKE(secrets), TAKE(webhook_secret)};
     return valid;
 }
 
 void job_spec_clear(struct job_spec *spec) {
     json_decref(spec->json);
     json_decref(spec->secrets);
+    free(spec->webhook_secret);
     *spec = (struct job_spec){0};
 }
 

@@ -8,7 +8,8 @@
  * with env_vars as strings. `keep` is null for the server's default, "none", or seconds. */
 struct job_spec {
     json_t *json;
-    json_t *secrets; /* An object of strings, perhaps empty; never part of `json`. */
+    json_t *secrets;      /* An object of strings, perhaps empty; never part of `json`, */
+    char *webhook_secret; /* nor is this, which may be NULL. */
 };
 
 /* The queue that a request names, or "default". job_spec_parse reports a malformed one. */

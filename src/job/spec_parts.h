@@ -23,3 +23,6 @@ bool runtime_env_parse(struct section spec, json_t **out, struct error *err);
 bool variables_parse(struct section given, json_t **out, struct error *err);
 /* A list of strings, numbers or booleans as a list of strings, each fit to be an argument. */
 bool text_list_parse(struct section section, const char *key, json_t **out, struct error *err);
+
+/* Gives null if there is none. The secret, which stays NULL if there is none, is kept apart. */
+bool webhook_parse(struct section request, json_t **out, char **secret, struct error *err);

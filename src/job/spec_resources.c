@@ -58,7 +58,7 @@ static bool apply_custom(struct section given, json_t *custom, struct error *err
         return false;
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)section.object, name, value) {
+    json_object_foreach ((json_t *)section.object, name, value) {
         int64_t amount = -1;
         if (!text_is_label(name, MAX_LABEL_SIZE))
             return fail_member(err, given, "custom", "needs names of 1 to %d bytes on one line.",
@@ -130,7 +130,7 @@ bool selector_parse(struct section parent, json_t **out, struct error *err) {
     OWNED(drop_json) json_t *selector = json_object();
     const char *key;
     json_t *value;
-    json_object_foreach((json_t *)given.object, key, value) {
+    json_object_foreach ((json_t *)given.object, key, value) {
         if (!text_is_label(key, MAX_LABEL_SIZE))
             return fail_member(err, parent, "node_selector",
                                "needs labels of 1 to %d bytes on one line.", MAX_LABEL_SIZE);

@@ -45,7 +45,7 @@ bool variables_parse(struct section given, json_t **out, struct error *err) {
     OWNED(drop_json) json_t *variables = json_object();
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)given.object, name, value) {
+    json_object_foreach ((json_t *)given.object, name, value) {
         if (!check_variable_name(given, name, err))
             return false;
         if (json_is_null(value))

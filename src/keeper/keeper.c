@@ -24,7 +24,7 @@ void keeper_read_orders(struct keeper *keeper) {
     OWNED(drop_json) json_t *entries = record_read(keeper->record, &keeper->record_offset);
     size_t i;
     json_t *entry;
-    json_array_foreach(entries, i, entry) {
+    json_array_foreach (entries, i, entry) {
         keeper->stop |= json_get_bool(entry, "stop");
         keeper->drop |= json_get_bool(entry, "drop");
         if (json_object_get(entry, "time_limit"))

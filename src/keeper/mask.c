@@ -9,7 +9,7 @@
 void mask_secrets(const json_t *secrets, struct strings *out) {
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)secrets, name, value) {
+    json_object_foreach ((json_t *)secrets, name, value) {
         /* A value read from a file often ends in a newline that the program then strips. */
         OWNED(drop_memory) char *copy = xstrdup(json_string_value(value));
         const char *trimmed = copy ? text_trim(copy) : "";

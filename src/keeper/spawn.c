@@ -41,7 +41,7 @@ static void execute(const struct spawn *spawn, int program) {
         strings_add(&argv, json_string_value(json_array_get(spawn->argv, i)));
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)spawn->variables, name, value) {
+    json_object_foreach ((json_t *)spawn->variables, name, value) {
         if (json_is_string(value))
             strings_addf(&variables, "%s=%s", name, json_string_value(value));
     }

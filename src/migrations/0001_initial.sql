@@ -102,6 +102,7 @@ CREATE TABLE live (
 CREATE INDEX live_ready ON live (shape, job) WHERE ready;
 CREATE INDEX live_placed ON live (job) WHERE placed;
 CREATE INDEX live_by_owner ON live (owner, job);
+CREATE INDEX live_held ON live (job) WHERE held;
 CREATE INDEX live_not_before ON live (not_before) WHERE not_before IS NOT NULL;
 CREATE INDEX live_deadline ON live (deadline) WHERE deadline IS NOT NULL;
 
@@ -162,14 +163,62 @@ CREATE TABLE log_chunks (
 -- The default compression is several times slower than the disk.
 ALTER TABLE log_chunks ALTER frames SET STORAGE EXTERNAL;
 
+-- A sequence's order is not the order of commits. Every writer of an event holds this shared lock
+-- until it commits, so a reader can tell from pg_locks when all ids up to some one are settled.
+CREATE SEQUENCE event_ids;
+CREATE FUNCTION next_event_id() RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(5, 0);
+    RETURN nextval('event_ids');
+END $$;
+
 CREATE TABLE events (
+    id bigint PRIMARY KEY DEFAULT next_event_id(),
     job bigint NOT NULL,
-    id bigint GENERATED ALWAYS AS IDENTITY,
     type text NOT NULL,
     time timestamptz NOT NULL DEFAULT now(),
-    data json NOT NULL,
-    PRIMARY KEY (job, id)
+    data json NOT NULL
 );
+CREATE INDEX events_by_job ON events (job, id);
+
+-- Each owner's newest event that retention has removed.
+CREATE TABLE event_horizons (
+    owner text PRIMARY KEY,
+    event bigint NOT NULL
+);
+
+CREATE TABLE webhooks (
+    job bigint PRIMARY KEY,
+    url text NOT NULL,
+    origin text NOT NULL, -- Its host and port, by which deliveries are limited.
+    types text[] NOT NULL,
+    secret bytea          -- Sealed.
+);
+
+CREATE TABLE outbox (
+    event bigint PRIMARY KEY,
+    job bigint NOT NULL,
+    origin text NOT NULL,
+    due timestamptz NOT NULL DEFAULT now(),
+    tries integer NOT NULL DEFAULT 0
+);
+CREATE INDEX outbox_due ON outbox (origin, due);
+CREATE INDEX outbox_by_job ON outbox (job);
+
+-- A trigger, so that no way of writing an event can forget its webhook.
+CREATE FUNCTION fill_outbox() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO outbox (event, job, origin)
+    SELECT e.id, e.job, w.origin
+    FROM added e, LATERAL (SELECT * FROM webhooks WHERE job = e.job OFFSET 0) w
+    WHERE e.type = ANY(w.types);
+    IF FOUND THEN
+        RAISE INFO USING ERRCODE = 'JS000', MESSAGE = 'w0';
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER fill_outbox AFTER INSERT ON events REFERENCING NEW TABLE AS added
+EXECUTE FUNCTION fill_outbox();
 
 -- Those that hold now, and have been announced by an event.
 CREATE TABLE warnings (
@@ -209,7 +258,7 @@ CREATE TABLE idempotency_keys (
     name text NOT NULL,
     request_hash text NOT NULL,
     job bigint NOT NULL,
-    PRIMARY KEY (owner, name)
+    PRIMARY KEY (owner, name, job)
 );
 CREATE INDEX idempotency_keys_by_job ON idempotency_keys (job);
 

@@ -159,7 +159,7 @@ static void set_from_file(json_t *variables, const char *path, const char *key) 
     OWNED(drop_json) json_t *file = json_load_file(path, 0, NULL);
     const char *name;
     json_t *value;
-    json_object_foreach(key ? json_object_get(file, key) : file, name, value) {
+    json_object_foreach (key ? json_object_get(file, key) : file, name, value) {
         if (json_is_string(value) && !text_equal(json_string_value(value), "***unset***"))
             json_object_set(variables, name, value);
     }

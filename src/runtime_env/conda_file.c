@@ -24,7 +24,7 @@ static bool check_keys(const json_t *root, struct error *err) {
     const char *key;
     json_t *value;
     /* Other tools keep keys of their own here, so only a near miss is a mistake. */
-    json_object_foreach((json_t *)root, key, value) {
+    json_object_foreach ((json_t *)root, key, value) {
         const char *meant = text_nearest(key, known, COUNT_OF(known));
         if (meant && !json_object_get(root, meant))
             return fail(err, ERROR_INVALID, "'%s' is not a key. Did you mean '%s'?", key, meant);
@@ -78,7 +78,7 @@ static bool read_variables(const json_t *variables, json_t *out, struct error *e
         return fail(err, ERROR_INVALID, "'variables' must be a mapping, as in 'NAME: value'.");
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)variables, name, value) {
+    json_object_foreach ((json_t *)variables, name, value) {
         if (!*name || strchr(name, '=') || json_is_object(value) || json_is_array(value))
             return fail(err, ERROR_INVALID, "The variable '%s' must be a name with one value.",
                         name);

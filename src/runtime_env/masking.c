@@ -44,7 +44,7 @@ char *mask_text(const char *text, const json_t *secrets) {
     OWNED(drop_memory) char *rest = xstrdup(text);
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)secrets, name, value) {
+    json_object_foreach ((json_t *)secrets, name, value) {
         OWNED(drop_memory) char *before = rest;
         rest = without_secret(before, json_string_value(value));
     }

@@ -150,7 +150,7 @@ static bool run_uv(const struct build *build, const struct installation *install
                         build->recipe->scan.folder, &words, variables);
     const char *name;
     json_t *value;
-    json_object_foreach(build->recipe->job_variables, name, value) {
+    json_object_foreach (build->recipe->job_variables, name, value) {
         if (text_starts_with(name, "UV_") && !text_equal(name, "UV_LINK_MODE"))
             json_object_set(variables, name, value);
     }

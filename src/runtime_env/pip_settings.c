@@ -229,7 +229,7 @@ json_t *pip_settings_read(const json_t *variables, const json_t *options, const 
         read_section(settings, files.items[i], "[install]");
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)variables, name, value) {
+    json_object_foreach ((json_t *)variables, name, value) {
         if (text_starts_with(name, "PIP_"))
             set_from_text(settings, name + strlen("PIP_"), json_string_value(value));
     }
@@ -246,7 +246,7 @@ void pip_settings_apply_file(json_t *settings, const json_t *from_file) {
     }
     const char *name;
     json_t *values;
-    json_object_foreach((json_t *)from_file, name, values)
+    json_object_foreach ((json_t *)from_file, name, values)
         json_array_extend(values_of(settings, name), values);
 }
 
@@ -257,7 +257,7 @@ const char *pip_setting(const json_t *settings, const char *name) {
 const char *pip_settings_beyond_uv(const json_t *settings) {
     const char *name;
     json_t *values;
-    json_object_foreach((json_t *)settings, name, values) {
+    json_object_foreach ((json_t *)settings, name, values) {
         const struct option *option = option_named(name);
         if (!option)
             return pip_setting(settings, name) + strspn(pip_setting(settings, name), "-");

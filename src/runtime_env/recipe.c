@@ -99,7 +99,7 @@ static void choose_variables(const struct environment_request *request, struct r
     recipe->job_variables = json_object();
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)request->own_variables, name, value) {
+    json_object_foreach ((json_t *)request->own_variables, name, value) {
         if (variable_is_for_installers(name) || strings_contain(&named, name))
             json_object_set(recipe->job_variables, name, value);
     }

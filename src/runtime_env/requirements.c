@@ -199,10 +199,10 @@ static bool scan_options(struct requirements *scan, json_t *options, const struc
                          struct error *err) {
     size_t i;
     json_t *value;
-    json_array_foreach(json_object_get(options, "editable"), i, value)
+    json_array_foreach (json_object_get(options, "editable"), i, value)
         scan_requirement(scan, json_string_value(value), true, place);
     json_t *links = json_object_get(options, "find-links");
-    json_array_foreach(links, i, value)
+    json_array_foreach (links, i, value)
         json_array_set_new(links, i, scan_links(scan, json_string_value(value), place));
     return scan_includes(scan, json_object_get(options, "requirement"), place, err) &&
            scan_includes(scan, json_object_get(options, "constraint"), place, err);

@@ -25,7 +25,7 @@ void variable_prepend(json_t *variables, const char *name, const char *folder) {
 void variables_to_envp(const json_t *variables, struct strings *envp) {
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)variables, name, value)
+    json_object_foreach ((json_t *)variables, name, value)
         strings_addf(envp, "%s=%s", name, json_string_value(value));
 }
 
@@ -91,7 +91,7 @@ bool variables_expand(json_t *variables, const json_t *templates, struct error *
     OWNED(drop_json) json_t *pending = json_copy((json_t *)templates);
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)templates, name, value) {
+    json_object_foreach ((json_t *)templates, name, value) {
         if (!expand_one(variables, pending, name, err))
             return false;
     }

@@ -9,6 +9,8 @@
 #include "base/log.h"
 #include "server/options.h"
 #include "server/retention.h"
+#include "server/scheduler.h"
+#include "server/webhooks.h"
 
 static sigset_t stop_signals(void) {
     sigset_t signals;
@@ -47,11 +49,13 @@ static bool run(const struct server_options *options, struct error *err) {
     struct scheduler *scheduler = NULL;
     bool started =
         service_open(&options->service, &service, err) && scheduler_start(service, &scheduler, err);
-    struct retention *retention = started ? retention_start(service, scheduler) : NULL;
+    struct retention *retention = started ? retention_start(service) : NULL;
+    struct webhooks *webhooks = started ? webhooks_start(service) : NULL;
     bool served = started && serve_until_stopped(options, service, listener, err);
 
     listener_close(listener);
     if (started) {
+        webhooks_stop(webhooks);
         retention_stop(retention);
         scheduler_stop(scheduler);
     }
@@ -69,6 +73,8 @@ int main(int argc, char **argv) {
         return 2;
     }
 
+    if (options.log_json)
+        log_use_json();
     /* Otherwise each of a hundred threads keeps its own freed memory. */
     mallopt(M_ARENA_MAX, 4);
     signal(SIGPIPE, SIG_IGN);

@@ -43,6 +43,10 @@ static const struct flag flags[] = {
      "answer 503 past this many (default 16000)"},
     {"client-timeout", 0, FLAG_DURATION, AT(listener.client_timeout), "TIME",
      "close a connection that is idle or too slow for this long (default 60s)"},
+    {"webhook-allow", 0, FLAG_LIST, AT(service.webhook_allow), "HOST",
+     "let webhooks go to this host although its address is not public"},
+    {"log-json", 0, FLAG_SWITCH, AT(log_json), NULL, "write the log as JSON lines"},
+    {"quiet", 0, FLAG_SWITCH, AT(listener.quiet), NULL, "log only the requests that fail"},
     {"ready-file", 0, FLAG_TEXT, AT(ready_file), "FILE", "write the URL there once it serves"},
     {"config", 0, FLAG_CONFIG, 0, "FILE", "a YAML mapping of these flags; flags win"},
     {0},
@@ -110,6 +114,7 @@ bool server_options_parse(int argc, char **argv, struct server_options *out, str
 }
 
 void server_options_clear(struct server_options *options) {
+    strings_clear(&options->service.webhook_allow);
     free(options->default_token_file);
     free(options->default_key_file);
 }

@@ -7,6 +7,7 @@ struct server_options {
     struct service_options service;
     struct listener_options listener;
     const char *ready_file;
+    bool log_json;
     char *default_token_file, *default_key_file;
 };
 

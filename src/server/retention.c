@@ -13,7 +13,6 @@
 
 struct retention {
     struct service *service;
-    const struct scheduler *scheduler;
     struct store *store;
     pthread_t thread;
     pthread_mutex_t mutex;
@@ -76,7 +75,7 @@ static void *run(void *argument) {
     struct retention *retention = argument;
     for (int64_t next = 0; rest_until(retention, next);) {
         int64_t start = clock_monotonic();
-        bool more = false, leading = scheduler_is_leader(retention->scheduler);
+        bool more = false, leading = retention->service->leading;
         struct error err;
         bool done = measure_storage(retention, &err) &&
                     (!leading || (forget(retention, &more, &err) && vacuum(retention, &err)));
@@ -89,11 +88,10 @@ static void *run(void *argument) {
     return NULL;
 }
 
-struct retention *retention_start(struct service *service, const struct scheduler *scheduler) {
+struct retention *retention_start(struct service *service) {
     struct retention *retention = xcalloc(1, sizeof *retention);
     *retention = (struct retention){
         .service = service,
-        .scheduler = scheduler,
         .store = store_new(&(struct store_options){service->options.database, .connections = 1}),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .stopped = PTHREAD_COND_INITIALIZER,

@@ -1,7 +1,7 @@
 /* The loop that forgets expired jobs and whatever only they needed, in small batches. */
 #pragma once
 
-#include "server/scheduler.h"
+#include "service/service.h"
 
-struct retention *retention_start(struct service *service, const struct scheduler *scheduler);
+struct retention *retention_start(struct service *service);
 void retention_stop(struct retention *retention);

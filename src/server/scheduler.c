@@ -23,7 +23,6 @@ struct scheduler {
     struct model model;
     struct leader leader;
     struct plan_memory *memory;
-    atomic_bool leading;
     bool failing; /* The last pass failed, so the model cannot be trusted. */
     int64_t last_tick, next_reread;
 };
@@ -34,7 +33,7 @@ static void set_term(struct scheduler *scheduler, int64_t term) {
     else if (!term && scheduler->leader.term)
         log_info("Another server schedules now.");
     scheduler->leader.term = term;
-    scheduler->leading = term != 0;
+    scheduler->service->leading = term != 0;
 }
 
 static void free_plan_memory(void *memory) {
@@ -179,10 +178,6 @@ bool scheduler_start(struct service *service, struct scheduler **out, struct err
     thread_start(&scheduler->thread, run, scheduler);
     *out = scheduler;
     return true;
-}
-
-bool scheduler_is_leader(const struct scheduler *scheduler) {
-    return scheduler->leading;
 }
 
 void scheduler_stop(struct scheduler *scheduler) {

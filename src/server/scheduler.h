@@ -8,6 +8,5 @@ struct scheduler;
 
 /* Returns after its first pass. */
 bool scheduler_start(struct service *service, struct scheduler **out, struct error *err);
-bool scheduler_is_leader(const struct scheduler *scheduler);
 /* Gives up the lease, so that another server need not wait for it. */
 void scheduler_stop(struct scheduler *scheduler);

@@ -82,7 +82,7 @@ static void want_reported(struct sweep *sweep, const struct rows *rows) {
         OWNED(drop_json) json_t *health = text ? json_loads(text, 0, NULL) : NULL;
         size_t index;
         const json_t *warning;
-        json_array_foreach(json_object_get(health, "warnings"), index, warning)
+        json_array_foreach (json_object_get(health, "warnings"), index, warning)
             want(sweep, rows_integer(rows, row, "job"), json_get_text(warning, "code"),
                  json_get_text(warning, "message"), json_get_text(warning, "hint"));
     }
@@ -154,11 +154,13 @@ static void compare_placed(struct sweep *sweep, const struct model_holder *holde
     struct subject subject = {holder->job, holder->attempt, true};
     json_t *wanted = json_object_get(sweep->wanted, job_key_text(holder->job).text), *value;
     const char *code;
-    json_object_foreach(announced, code, value) if (!json_object_get(wanted, code))
-        change(sweep, subject, code, NULL, NULL);
-    json_object_foreach(wanted, code, value) if (!text_equal(json_get_text(announced, code),
-                                                             json_get_text(value, "message")))
-        change(sweep, subject, code, json_get_text(value, "message"), json_get_text(value, "hint"));
+    json_object_foreach (announced, code, value)
+        if (!json_object_get(wanted, code))
+            change(sweep, subject, code, NULL, NULL);
+    json_object_foreach (wanted, code, value)
+        if (!text_equal(json_get_text(announced, code), json_get_text(value, "message")))
+            change(sweep, subject, code, json_get_text(value, "message"),
+                   json_get_text(value, "hint"));
 }
 
 static void sweep_placed(struct sweep *sweep, const struct rows *rows) {

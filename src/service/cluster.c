@@ -7,9 +7,6 @@
 #include "service/board.h"
 #include "store/store.h"
 
-#define HANG_CODES                                                                                 \
-    "nodes_unavailable,infeasible,deadlock,held_by_parent,stalled,slow_setup,node_unreachable"
-
 static json_t *render_node(const struct board_view *view, size_t index) {
     static const char *const states[] = {
         [NODE_ONLINE] = "online", [NODE_DRAINING] = "draining", [NODE_OFFLINE] = "offline"};

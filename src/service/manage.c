@@ -61,7 +61,7 @@ static char *describe_change(json_t *patch, const json_t *spec) {
     OWNED(drop_json) json_t *changed = json_object();
     const char *key;
     json_t *value;
-    json_object_foreach(patch, key, value)
+    json_object_foreach (patch, key, value)
         json_object_set(changed, key, json_object_get(spec, key));
     return json_to_text(changed);
 }

@@ -121,7 +121,7 @@ bool reports_parse(const char *body, size_t size, int64_t max_log, struct report
     OWNED(drop_json) json_t *items = json_array();
     size_t index;
     const json_t *report;
-    json_array_foreach(json_object_get(message, "reports"), index, report) {
+    json_array_foreach (json_object_get(message, "reports"), index, report) {
         json_t *item = json_pack(
             "{sI ss sI sb sI}", "run", (json_int_t)json_get_integer(report, "run"), "session",
             sender.session.hex, "clock", (json_int_t)json_get_integer(message, "clock"), "running",

@@ -4,7 +4,9 @@
 #include "service/auth.h"
 #include "service/batcher.h"
 #include "service/board.h"
+#include "service/feed.h"
 #include "service/keys.h"
+#include "service/metrics.h"
 #include "service/peers.h"
 #include "service/tokens.h"
 #include "service/wakeups.h"
@@ -18,6 +20,7 @@ static void take_changes(void *context, const char *topics) {
 
 static void share_changes(void *context, const char *topics) {
     struct service *service = context;
+    metrics_observe(service->metrics, topics);
     take_changes(service, topics);
     peers_send(service->peers, topics);
 }
@@ -41,6 +44,8 @@ bool service_open(const struct service_options *options, struct service **out, s
     service->reports = batcher_new(service->workers, &sql_report_runs, true);
     service->wakeups = wakeups_new();
     service->board = board_new();
+    service->feed = feed_new();
+    service->metrics = metrics_new();
     service->tokens = token_cache_new();
     service->peers = peers_start(options->database, take_changes, service);
 
@@ -58,6 +63,8 @@ void service_close(struct service *service) {
     peers_stop(service->peers);
     wakeups_free(service->wakeups);
     board_free(service->board);
+    feed_free(service->feed);
+    metrics_free(service->metrics);
     token_cache_free(service->tokens);
     keys_free(service->keys);
     batcher_free(service->submissions);

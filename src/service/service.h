@@ -4,12 +4,14 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
+#include "base/string_list.h"
 
 /* A limit or a duration of 0 is none. */
 struct service_options {
     const char *database;
     const char *admin_token_file, *secret_key_file;
     bool no_auth;
+    struct strings webhook_allow;
     int64_t warn_after, stall_after, node_timeout, keep_jobs, lock_ttl;
     int64_t max_package, max_unpacked, max_entries, max_log, max_storage;
 };
@@ -22,8 +24,11 @@ struct service {
     struct wakeups *wakeups;
     struct peers *peers;
     struct board *board;
+    struct feed *feed;
+    struct metrics *metrics;
     struct keys *keys;
     struct token_cache *tokens;
+    atomic_bool leading;          /* This server schedules. */
     _Atomic int64_t clock_offset; /* The database's clock less ours. */
     _Atomic int64_t storage_used; /* Kept only with a max_storage. */
 };

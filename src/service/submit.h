@@ -1,31 +1,29 @@
-/* Making a job: from a request, or again from an earlier job. */
+/* Making jobs, all of a request's or none: from specs, or again from an earlier job. */
 #pragma once
 
+#include "service/draft.h"
 #include "service/packages.h"
-#include "service/waiting.h"
+
+#define MAX_BATCH 1000
 
 struct submission {
-    json_t *request;
-    const struct upload *working_dir; /* Sent with it, or NULL. */
+    json_t *request; /* A spec, or for a batch {"jobs": [spec, ...]}. */
+    bool is_batch, dry_run;
+    const struct upload *working_dir; /* Sent with a single spec, or NULL. */
     const char *idempotency_key;      /* Or NULL. */
-    bool dry_run;
 };
 
 /* Zero it first, and clear it whatever happens. */
 struct submitted {
-    bool repeated; /* An earlier request with the same key made the job. */
-    struct job_record job;
-    struct waiting waiting; /* Not of a repeated one. */
-
-    /* What `job` borrows from. */
-    struct uuid_text id;
-    json_t *spec;
-    struct buffer spec_text, ancestors, secret_names;
+    /* An earlier request with the same key made the jobs. Each draft then has only its `job`. */
+    bool repeated;
+    struct draft *drafts;
+    size_t count;
 };
 
-/* Returns once the job is committed. */
-bool submit_job(struct service *service, const struct caller *caller,
-                const struct submission *submission, struct submitted *out, struct error *err);
+/* Returns once the jobs are committed. */
+bool submit_jobs(struct service *service, const struct caller *caller,
+                 const struct submission *submission, struct submitted *out, struct error *err);
 /* With the same code, locks and secrets; with `resume`, the same checkpoint folder too. */
 bool submit_rerun(struct service *service, const struct caller *caller,
                   const struct job_record *source, bool resume, const char *idempotency_key,

@@ -10,7 +10,16 @@ enum topic_kind {
     TOPIC_LOG = 'l',        /* A job's log grew. */
     TOPIC_NODE = 'n',       /* The runs that a node should hold. */
     TOPIC_CLUSTER = 'c',    /* Nodes or queues. */
+    TOPIC_WEBHOOKS = 'w',   /* The outbox has more. */
     TOPIC_EVERYTHING = '*', /* Hints may have been missed. */
+    TOPIC_ANY_JOB = 'a',    /* Only watched, with the key 0: every TOPIC_JOB is one. */
+
+    /* Measurements travel with the topics, and so are counted only once they have committed. */
+    MEASURE_WAITED = 'W', /* Milliseconds, in place of a key. */
+    MEASURE_RAN = 'R',
+    MEASURE_SUCCEEDED = 'S', /* A number of jobs. */
+    MEASURE_FAILED = 'F',
+    MEASURE_CANCELLED = 'C',
 };
 
 struct topic {

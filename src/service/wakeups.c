@@ -19,16 +19,21 @@ struct wakeups {
 };
 
 static struct waiter_list *bucket(struct wakeups *wakeups, int64_t key) {
-    return &wakeups->buckets[(uint64_t)key % BUCKETS];
+    /* The first is for the topics without a key, whose many waiters no other change has to pass. */
+    return &wakeups->buckets[key ? 1 + (uint64_t)(key - 1) % (BUCKETS - 1) : 0];
+}
+
+static void unpark(struct wakeups *wakeups, struct waiter *waiter) {
+    waiter->parked = false;
+    wakeups->parked_count--;
+    LIST_REMOVE(waiter, all_parked);
 }
 
 static void signal_waiter(struct wakeups *wakeups, struct waiter *waiter) {
     waiter->signalled = !waiter->parked;
     if (!waiter->parked)
         return;
-    waiter->parked = false;
-    wakeups->parked_count--;
-    LIST_REMOVE(waiter, all_parked);
+    unpark(wakeups, waiter);
     waiter->wake(waiter);
 }
 
@@ -77,20 +82,24 @@ static bool concerns(struct topic change, struct topic watched) {
 
 static void signal_bucket(struct wakeups *wakeups, int64_t key, struct topic change) {
     struct waiter *waiter;
-    LIST_FOREACH(waiter, bucket(wakeups, key), same_bucket)
-    if (concerns(change, waiter->topic))
-        signal_waiter(wakeups, waiter);
+    LIST_FOREACH (waiter, bucket(wakeups, key), same_bucket)
+        if (concerns(change, waiter->topic))
+            signal_waiter(wakeups, waiter);
 }
 
 void wakeups_publish(struct wakeups *wakeups, const char *topics) {
     pthread_mutex_lock(&wakeups->mutex);
+    bool any_job = false;
     for (struct topic change; topics_next(&topics, &change);) {
+        any_job |= change.kind == TOPIC_JOB;
         if (change.kind != TOPIC_EVERYTHING)
             signal_bucket(wakeups, change.key, change);
         else
             for (int64_t key = 0; key < BUCKETS; key++)
                 signal_bucket(wakeups, key, change);
     }
+    if (any_job)
+        signal_bucket(wakeups, 0, (struct topic){TOPIC_ANY_JOB, 0});
     pthread_mutex_unlock(&wakeups->mutex);
 }
 
@@ -124,6 +133,8 @@ void wakeups_unwatch(struct wakeups *wakeups, struct waiter *waiter) {
     if (!waiter->watching)
         return;
     pthread_mutex_lock(&wakeups->mutex);
+    if (waiter->parked)
+        unpark(wakeups, waiter);
     LIST_REMOVE(waiter, same_bucket);
     waiter->watching = false;
     pthread_mutex_unlock(&wakeups->mutex);

@@ -22,6 +22,5 @@ void wakeups_publish(struct wakeups *wakeups, const char *topics);
 /* Watch before reading, and park after: a change in between then wakes the waiter at once. */
 void wakeups_watch(struct wakeups *wakeups, struct waiter *waiter, struct topic topic);
 void wakeups_park(struct wakeups *wakeups, struct waiter *waiter, int64_t deadline);
-/* Of a waiter that is not parked. */
 void wakeups_unwatch(struct wakeups *wakeups, struct waiter *waiter);
 int64_t wakeups_parked_count(struct wakeups *wakeups);

@@ -160,7 +160,7 @@ static bool make_orders(const struct service *service, const json_t *held, const
     OWNED(drop_map) struct map unmatched = {0};
     size_t index;
     json_t *entry;
-    json_array_foreach(held, index, entry) {
+    json_array_foreach (held, index, entry) {
         int64_t run = json_get_integer(entry, "run");
         map_put(&unmatched, &run, sizeof run, entry);
     }
@@ -172,7 +172,7 @@ static bool make_orders(const struct service *service, const json_t *held, const
         if (entry && json_get_integer(entry, "revision") < rows_integer(open, row, "revision"))
             order_update(open, row, &out->update);
     }
-    json_array_foreach(held, index, entry) {
+    json_array_foreach (held, index, entry) {
         int64_t run = json_get_integer(entry, "run");
         if (map_get(&unmatched, &run, sizeof run))
             buffer_printf(next_element(&out->drop), "%" PRId64, run);

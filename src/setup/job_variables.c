@@ -29,7 +29,7 @@ static void set_templates_aside(const json_t *request, const json_t *env_vars,
                                 struct job_variables *variables) {
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)env_vars, name, value) {
+    json_object_foreach ((json_t *)env_vars, name, value) {
         if (!strchr(json_string_value(value), '$'))
             continue;
         json_object_set(variables->templates, name, value);
@@ -70,7 +70,7 @@ bool job_variables_finish(struct job_variables *variables, const struct strings 
     const char *name;
     json_t *value;
     /* Activation may add to a value of the user's, but not replace it. */
-    json_object_foreach(variables->own, name, value) {
+    json_object_foreach (variables->own, name, value) {
         if (!json_object_get(variables->templates, name) &&
             !list_holds(json_get_text(variables->all, name), json_string_value(value)))
             json_object_set(variables->all, name, value);

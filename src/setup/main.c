@@ -48,7 +48,8 @@ static int verify(const struct strings *prefixes) {
 static void adopt_variables(const json_t *inherited) {
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)inherited, name, value) setenv(name, json_string_value(value), 1);
+    json_object_foreach ((json_t *)inherited, name, value)
+        setenv(name, json_string_value(value), 1);
 }
 
 static int run(const char *request_path, const char *result_path) {

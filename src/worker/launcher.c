@@ -72,7 +72,7 @@ static bool has_room(const struct worker *worker, const struct run *run) {
         return true;
     int64_t cpus = run->cpus, memory = run->memory;
     const struct run *other;
-    TAILQ_FOREACH(other, &worker->runs, listed) {
+    TAILQ_FOREACH (other, &worker->runs, listed) {
         if (other->plan || other->end)
             continue;
         if (other->dropped_at && (other->gpus & run->gpus))

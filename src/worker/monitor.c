@@ -47,7 +47,7 @@ static struct round begin_round(struct worker *worker) {
     HOLD_LOCK(worker);
     struct round round = {0};
     struct run *run;
-    TAILQ_FOREACH(run, &worker->runs, listed) {
+    TAILQ_FOREACH (run, &worker->runs, listed) {
         if (!run->end) {
             run->holders++;
             *APPEND(round.runs, round.count) = run;
@@ -212,7 +212,7 @@ void *monitor_run(void *context) {
 static bool gpus_are_in_use(struct worker *worker) {
     HOLD_LOCK(worker);
     const struct run *run;
-    TAILQ_FOREACH(run, &worker->runs, listed) {
+    TAILQ_FOREACH (run, &worker->runs, listed) {
         if (run->gpus && !run->end)
             return true;
     }

@@ -48,7 +48,7 @@ static json_t *build_poll(struct link *link, int64_t *heartbeat) {
     HOLD_LOCK(worker);
     json_t *request = link_envelope(worker), *runs = json_array();
     const struct run *run;
-    TAILQ_FOREACH(run, &worker->runs, listed) {
+    TAILQ_FOREACH (run, &worker->runs, listed) {
         if (!run->dropped_at)
             json_array_append_new(
                 runs, json_pack("{s:I, s:I}", "run", run->id, "revision", run->revision));
@@ -79,13 +79,13 @@ static bool take_orders(struct worker *worker, const json_t *reply, struct error
     take_settings(worker, reply);
     size_t i;
     json_t *entry;
-    json_array_foreach(json_object_get(reply, "drop"), i, entry) {
+    json_array_foreach (json_object_get(reply, "drop"), i, entry) {
         struct run *run = runs_find(worker, json_integer_value(entry));
         if (run)
             run_drop(worker, run);
     }
     bool recorded = true;
-    json_array_foreach(json_object_get(reply, "update"), i, entry) {
+    json_array_foreach (json_object_get(reply, "update"), i, entry) {
         struct run *run = runs_find(worker, json_get_integer(entry, "run"));
         if (run && !update_run(worker, run, entry))
             recorded = fail(err, ERROR_NO_STORAGE, "Cannot write an order to %s.", run->folder);

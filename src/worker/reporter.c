@@ -139,7 +139,7 @@ static bool compose(enum lane lane, struct batch *batch) {
 static const json_t *answer_for(const json_t *reply, int64_t id) {
     size_t i;
     json_t *answer;
-    json_array_foreach(json_object_get(reply, "runs"), i, answer) {
+    json_array_foreach (json_object_get(reply, "runs"), i, answer) {
         if (json_get_integer(answer, "run") == id)
             return answer;
     }

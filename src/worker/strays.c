@@ -16,7 +16,7 @@ static bool bears_names(pid_t pid, const json_t *names) {
         return false;
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)names, name, value) {
+    json_object_foreach ((json_t *)names, name, value) {
         OWNED(buffer_clear) struct buffer entry = {0};
         buffer_add_byte(&entry, '\0');
         buffer_printf(&entry, "%s=%s", name, json_is_string(value) ? json_string_value(value) : "");

@@ -93,7 +93,7 @@ static char *check_dying(const struct worker *worker, int64_t now) {
     const struct run *run;
     if (worker->dying_count == 0)
         return NULL;
-    TAILQ_FOREACH(run, &worker->runs, listed) {
+    TAILQ_FOREACH (run, &worker->runs, listed) {
         if (run->dropped_at && now - run->dropped_at > KILL_PATIENCE)
             return xasprintf(
                 "Processes of job %s do not end although they were killed; they may "

@@ -20,6 +20,7 @@ WORKERS = "admin worker"
 # Who gets past the guards. {id} is a child of the job whose token is `job`; both are `owner`'s.
 ALLOWED = {
     "POST /jobs": WRITERS,
+    "POST /jobs/batch": WRITERS,
     "GET /jobs": READERS,
     "GET /jobs/{id}": JOB_READERS,
     "PATCH /jobs/{id}": JOB_MANAGERS,
@@ -33,6 +34,9 @@ ALLOWED = {
     "GET /jobs/{id}/events": JOB_READERS,
     "GET /jobs/{id}/attempts": JOB_READERS,
     "GET /jobs/{id}/environment": JOB_READERS,
+    "GET /jobs/{id}/outputs": JOB_READERS,
+    "GET /jobs/{id}/outputs/{path}": JOB_READERS,
+    "GET /events": READERS,
     "POST /packages": WRITERS,
     "HEAD /packages/{id}": "owner viewer job",
     "GET /packages/{id}": JOB_READERS,
@@ -42,6 +46,7 @@ ALLOWED = {
     "POST /nodes/{name}/drain": "admin",
     "POST /nodes/{name}/resume": "admin",
     "GET /cluster": READERS,
+    "GET /metrics": READERS,
     "GET /queues": READERS,
     "GET /queues/{name}": READERS,
     "PUT /queues/{name}": "admin",
@@ -60,6 +65,7 @@ ALLOWED = {
     "POST /worker/leave": WORKERS,
     "POST /worker/checkpoints": WORKERS,
     "POST /worker/lock": "job",
+    "PUT /worker/outputs/{path}": "job",
 }
 
 

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <string.h>
 
+#include "api/http/access_log.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -29,6 +30,7 @@ struct exchange {
     const struct route *route;
     struct request request;
     struct response response; /* Set early if the request is refused. */
+    struct access access;
     struct task task;
     enum phase phase;
     enum lane lane;
@@ -121,10 +123,17 @@ static bool may_wait(const struct exchange *exchange, struct error *err) {
 static void call_handler(struct exchange *exchange) {
     struct response *response = &exchange->response;
     struct error err;
-    if (!still_wanted(exchange, &err) ||
-        !exchange->route->handler(&exchange->request, response, &err) ||
-        ((response->status == 0 || response->stream.topic.kind) && !may_wait(exchange, &err)))
+    struct request *request = &exchange->request;
+    if (still_wanted(exchange, &err) && exchange->route->handler(request, response, &err) &&
+        ((response->status != 0 && !response->stream.topic.kind) || may_wait(exchange, &err)))
+        return;
+    if (!request->fallback.status) {
         respond_problem(response, &err);
+        return;
+    }
+    response_clear(response);
+    *response = request->fallback;
+    request->fallback = (struct response){0};
 }
 
 static void run_handler(struct task *task) {
@@ -153,10 +162,12 @@ static void run_stream(struct task *task) {
     exchange->cut = !still_wanted(exchange, &err) || exchange->request.must_answer ||
                     !response->stream.next(&exchange->request, response->stream.state,
                                            &response->body, &exchange->step, &err);
-    if (!exchange->cut && exchange->step == STREAM_WAIT && response->body.size == 0)
+    if (exchange->cut || exchange->step == STREAM_END || response->body.size > 0)
+        hand_back(exchange);
+    else if (exchange->step == STREAM_WAIT)
         park(exchange, response->stream.topic, INT64_MAX);
     else
-        hand_back(exchange);
+        wake(&exchange->request.waiter);
 }
 
 static ssize_t read_stream(void *context, uint64_t position, char *out, size_t room) {
@@ -190,6 +201,7 @@ static enum MHD_Result send_response(struct exchange *exchange) {
         return MHD_NO;
     if (response->content_type)
         MHD_add_response_header(reply, "Content-Type", response->content_type);
+    MHD_add_response_header(reply, "X-Request-Id", exchange->access.id);
     MHD_add_response_header(reply, "X-Content-Type-Options", "nosniff");
     if (response->status == MHD_HTTP_SERVICE_UNAVAILABLE)
         MHD_add_response_header(reply, "Connection", "close");
@@ -324,6 +336,7 @@ enum MHD_Result exchange_handle(void *listener, struct MHD_Connection *connectio
     struct exchange *exchange = *state;
     if (!exchange) {
         *state = exchange = exchange_new(listener, connection);
+        access_begin(&exchange->access, &exchange->request, method, path);
         return begin(exchange, method, path);
     }
     size_t received = *size;
@@ -352,6 +365,8 @@ void exchange_complete(void *listener, struct MHD_Connection *connection, void *
     if (!exchange)
         return;
     exchange->connection->awaiting_since = clock_monotonic();
+    access_end(&exchange->access, &exchange->request, exchange->route, &exchange->response,
+               exchange->listener->options.quiet);
     request_clear(&exchange->request);
     response_clear(&exchange->response);
     exchange->listener->exchange_count--;

@@ -73,7 +73,7 @@ void listener_sweep(struct listener *listener) {
     int64_t oldest = clock_monotonic() - listener->options.client_timeout;
     pthread_mutex_lock(&listener->mutex);
     struct connection *connection;
-    LIST_FOREACH(connection, &listener->connections, all) {
+    LIST_FOREACH (connection, &listener->connections, all) {
         int64_t since = connection->awaiting_since;
         if (since && since < oldest)
             shutdown(connection->fd, SHUT_RDWR);

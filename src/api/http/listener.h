@@ -9,6 +9,7 @@ struct listener_options {
     int64_t max_connections;
     /* For a request's headers to arrive, and for any pause in its body or its reply. */
     int64_t client_timeout;
+    bool quiet; /* Log only the requests that fail. */
 };
 
 struct listener;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/http/body.h"
-#include "base/json.h"
+#include "api/http/response.h"
 #include "service/auth.h"
 #include "service/wakeups.h"
 
@@ -26,7 +26,10 @@ struct request {
     struct waiter waiter;
     int64_t arrived_at; /* By clock_monotonic(). */
     bool repeated;      /* This is not the handler's first call. */
-    bool must_answer;   /* The server is stopping. */
+    /* Set by a handler whose work is done, and that waits only to tell more: the answer, in place
+     * of a problem, if that wait cannot go on. */
+    struct response fallback;
+    bool must_answer; /* The server is stopping. */
 };
 
 /* NULL if it is missing. */

@@ -3,7 +3,9 @@
 #include <microhttpd.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "api/http/request.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -35,11 +37,17 @@ static const struct {
     int status;
     const char *code;
 } problems[] = {
-    [ERROR_INTERNAL] = {500, "internal"},         [ERROR_INVALID] = {400, "invalid"},
-    [ERROR_UNAUTHORIZED] = {401, "unauthorized"}, [ERROR_FORBIDDEN] = {403, "forbidden"},
-    [ERROR_NOT_FOUND] = {404, "not_found"},       [ERROR_CONFLICT] = {409, "conflict"},
-    [ERROR_TOO_LARGE] = {413, "too_large"},       [ERROR_UNPROCESSABLE] = {422, "unprocessable"},
-    [ERROR_OVER_LIMIT] = {429, "over_limit"},     [ERROR_NO_STORAGE] = {507, "storage_full"},
+    [ERROR_INTERNAL] = {500, "internal"},
+    [ERROR_INVALID] = {400, "invalid"},
+    [ERROR_UNAUTHORIZED] = {401, "unauthorized"},
+    [ERROR_FORBIDDEN] = {403, "forbidden"},
+    [ERROR_NOT_FOUND] = {404, "not_found"},
+    [ERROR_CONFLICT] = {409, "conflict"},
+    [ERROR_GONE] = {410, "gone"},
+    [ERROR_TOO_LARGE] = {413, "too_large"},
+    [ERROR_UNPROCESSABLE] = {422, "unprocessable"},
+    [ERROR_OVER_LIMIT] = {429, "over_limit"},
+    [ERROR_NO_STORAGE] = {507, "storage_full"},
     [ERROR_UNAVAILABLE] = {503, "unavailable"},
 };
 
@@ -82,6 +90,22 @@ void response_header(struct response *response, const char *name, const char *fo
     va_end(arguments);
     strings_add(&response->headers, name);
     strings_add(&response->headers, value);
+}
+
+/* Anything else, such as "//host", could send a client to another site. */
+static bool is_plain_path(const char *path) {
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~/%";
+    return path && *path == '/' && !strstr(path, "//") && !path[strspn(path, allowed)] &&
+           strlen(path) <= 128;
+}
+
+void response_location(struct response *response, const struct request *request,
+                       const char *collection, const char *id) {
+    const char *prefix = request_header(request, "X-Forwarded-Prefix");
+    prefix = is_plain_path(prefix) ? prefix : "";
+    response_header(response, "Location", "%s%s%s/%s", prefix,
+                    text_ends_with(prefix, "/") ? "" : "/", collection, id);
 }
 
 void response_clear(struct response *response) {

@@ -43,4 +43,7 @@ bool respond_later(struct response *response, struct topic topic, int64_t until)
 void respond_problem(struct response *response, const struct error *err);
 PRINTF_LIKE(3, 4)
 void response_header(struct response *response, const char *name, const char *format, ...);
+/* Location: /COLLECTION/ID, under the path that a proxy names in X-Forwarded-Prefix. */
+void response_location(struct response *response, const struct request *request,
+                       const char *collection, const char *id);
 void response_clear(struct response *response);

@@ -46,6 +46,12 @@ CREATE FUNCTION failure(kind text, message text, hint text) RETURNS json LANGUAG
                              'log_tail', NULL, 'rank', NULL)
 $$;
 
+-- On one line, which Server-Sent Events need.
+CREATE FUNCTION event_json(e events, job_id text) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT json_build_object('id', e.id::text, 'type', e.type, 'time', rfc3339(e.time),
+                             'job_id', job_id, 'data', e.data)::text
+$$;
+
 -- When a job that ended at that time expires by its own `keep`; null if it has none.
 CREATE FUNCTION expiry(spec json, finished_at timestamptz)
 RETURNS timestamptz LANGUAGE sql STABLE AS $$

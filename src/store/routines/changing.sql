@@ -31,7 +31,6 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     l live;
     j jobs;
-    moved new_job;
     told bigint[];
 BEGIN
     SELECT * INTO l FROM live WHERE job = target FOR UPDATE;
@@ -45,14 +44,11 @@ BEGIN
     IF j.spec::text IS DISTINCT FROM old_spec THEN
         RETURN false;
     END IF;
-    IF limits IS NOT NULL AND j.queue <> new_spec->>'queue' THEN
-        moved.queue := new_spec->>'queue';
-        moved.owner := j.owner;
-        moved.share_key := j.share_key;
-        PERFORM check_queued_limits(moved, limits);
-    END IF;
 
     UPDATE jobs SET spec = new_spec, queue = new_spec->>'queue' WHERE key = target;
+    IF limits IS NOT NULL AND j.queue <> new_spec->>'queue' THEN
+        PERFORM check_queued_limits(new_spec->>'queue', j.owner, j.share_key, limits);
+    END IF;
     UPDATE live SET shape = new_shape WHERE job = target;
     UPDATE ended SET expires_at = expiry(new_spec, finished_at) WHERE job = target;
     WITH raised AS (

@@ -27,7 +27,7 @@ BEGIN
                              'signal', signal_name, 'kind', reason->>'kind',
                              'message', reason->>'message')
     FROM gone;
-    PERFORM announce(topics('j', keys));
+    PERFORM announce(topics('j', keys) || upper(left(final_state, 1)) || cardinality(keys));
 END $$;
 
 -- A queued job ends now. A placed one is `stopping` until its node reports its processes gone.

@@ -35,6 +35,8 @@ BEGIN
     WITH gone AS (DELETE FROM runs WHERE job = ANY(keys) RETURNING key, log_end)
     INSERT INTO forgotten_logs SELECT key FROM gone WHERE log_offset(log_end) > 0;
     DELETE FROM events WHERE job = ANY(keys);
+    DELETE FROM webhooks WHERE job = ANY(keys);
+    DELETE FROM outbox WHERE job = ANY(keys);
     DELETE FROM idempotency_keys WHERE job = ANY(keys);
     DELETE FROM job_packages WHERE job = ANY(keys);
     DELETE FROM job_locks WHERE job = ANY(keys);
@@ -48,25 +50,35 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION has_live_relatives(target bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT EXISTS (SELECT FROM lineage d
+-- A job stays while it has a webhook to deliver, or while a descendant or an ancestor, which may
+-- yet ask how it ended, is live.
+CREATE FUNCTION is_needed(target bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM outbox WHERE job = target)
+        OR EXISTS (SELECT FROM lineage d
                    WHERE d.ancestor = target AND (SELECT true FROM live WHERE job = d.job))
         OR EXISTS (SELECT FROM live
-                   WHERE job = ANY((SELECT ancestors FROM jobs WHERE key = target)::bigint[]))
-$$;
+                   WHERE job = ANY((SELECT ancestors FROM jobs WHERE key = target)::bigint[]));
+END $$;
 
--- `keep` is --keep-jobs, or 0 for ever. A job stays while an ancestor, which may yet ask how it
--- ended, or a descendant is live.
-CREATE FUNCTION forget_expired_jobs(keep bigint) RETURNS integer LANGUAGE sql AS $$
-    SELECT forget_jobs(ARRAY(
-        (SELECT job FROM ended WHERE expires_at <= now() AND NOT has_live_relatives(job)
+-- `keep` is --keep-jobs, or 0 for ever.
+CREATE FUNCTION forget_expired_jobs(keep bigint) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    keys bigint[] := ARRAY(
+        (SELECT job FROM ended WHERE expires_at <= now() AND NOT is_needed(job)
          ORDER BY expires_at LIMIT 250)
         UNION ALL
         (SELECT job FROM ended
          WHERE keep > 0 AND expires_at IS NULL AND finished_at <= now() - millis(keep)
-           AND NOT has_live_relatives(job)
-         ORDER BY finished_at LIMIT 250)))
-$$;
+           AND NOT is_needed(job)
+         ORDER BY finished_at LIMIT 250));
+BEGIN
+    INSERT INTO event_horizons AS h
+    SELECT owner, max((SELECT max(id) FROM events WHERE job = e.job))
+    FROM ended e WHERE job = ANY(keys) GROUP BY owner
+    ON CONFLICT (owner) DO UPDATE SET event = greatest(h.event, excluded.event);
+    RETURN forget_jobs(keys);
+END $$;
 
 CREATE FUNCTION forget_logs() RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE

@@ -28,10 +28,11 @@ CREATE FUNCTION assign_jobs(held bigint, starts json) RETURNS integer LANGUAGE p
 DECLARE
     keys bigint[];
     told bigint[];
+    waits bigint[];
 BEGIN
     PERFORM check_term(held);
     WITH valid AS MATERIALIZED (
-        SELECT s.job, l.attempt + 1 AS attempt, s.gpus, n.key AS node, n.name, n.session
+        SELECT s.job, l.attempt + 1 AS attempt, l.since, s.gpus, n.key AS node, n.name, n.session
         FROM json_to_recordset(starts)
                  AS s (job bigint, shape bigint, node bigint, revision bigint, gpus bigint),
              LATERAL (SELECT * FROM nodes WHERE key = s.node OFFSET 0) n,
@@ -41,7 +42,8 @@ BEGIN
     made AS (
         INSERT INTO runs (job, attempt, rank, node, node_name, session, gpus)
         SELECT job, attempt, 0, node, name, session, gpus FROM valid)
-    SELECT array_agg(job), array_agg(DISTINCT node) INTO keys, told FROM valid;
+    SELECT array_agg(job), array_agg(DISTINCT node), array_agg(ms(now()) - ms(since))
+    INTO keys, told, waits FROM valid;
 
     PERFORM clear_warnings(keys);
     WITH placed AS (
@@ -51,7 +53,7 @@ BEGIN
     SELECT p.job, 'job.preparing', json_build_object('attempt', p.attempt, 'node_names', ARRAY(
         SELECT node_name FROM runs r WHERE r.job = p.job AND r.attempt = p.attempt ORDER BY rank))
     FROM placed p;
-    PERFORM announce(topics('n', told) || topics('j', keys));
+    PERFORM announce(topics('n', told) || topics('j', keys) || topics('W', waits));
     RETURN coalesce(cardinality(keys), 0);
 END $$;
 

@@ -101,6 +101,7 @@ BEGIN
             IF p.ends THEN
                 PERFORM end_attempt(l, p.exit_code, p.signal, p.failure);
                 ended := true;
+                changed := changed || coalesce(' R' || ms(now()) - ms(r.started_at), '');
             END IF;
         END IF;
 

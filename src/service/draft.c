@@ -1,0 +1,190 @@
+#include "service/draft.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "client/destination.h"
+#include "service/keys.h"
+#include "service/queues.h"
+
+static bool parse_spec(struct service *service, const struct origin *origin, const json_t *request,
+                       struct draft *draft, struct error *err) {
+    OWNED(board_unlock) struct board *board = NULL;
+    const struct queue_settings *queue;
+    if (!queues_lock(service, job_spec_queue_name(request), "queue", &board, &queue, err) ||
+        !job_spec_parse(request, queue, origin->caller->role == ROLE_ADMIN, &draft->spec, err))
+        return false;
+    draft->queued_limits = queues_queued_limits(queue);
+    return true;
+}
+
+static bool check_webhook(const struct service *service, struct draft *draft, struct error *err) {
+    const char *url = json_get_text(json_object_get(draft->spec.json, "webhook"), "url");
+    struct destination destination = {0};
+    struct error cause;
+    if (url && !destination_parse(url, &service->options.webhook_allow, &destination, &cause))
+        return fail_field(err, "webhook.url", "webhook.url: %s", cause.message);
+    draft->webhook_origin = destination.origin;
+    return true;
+}
+
+static void list_secret_names(json_t *secrets, struct buffer *out) {
+    const char *name;
+    json_t *value;
+    json_object_foreach (secrets, name, value) {
+        buffer_add_byte(out, out->size ? ',' : '[');
+        buffer_add_json_string(out, name);
+    }
+    if (out->size)
+        buffer_add_byte(out, ']');
+}
+
+static void describe(const struct service *service, const struct origin *origin,
+                     struct draft *draft) {
+    const struct caller *caller = origin->caller;
+    draft->id = uuid_text_random();
+    buffer_add_json(&draft->spec_text, draft->spec.json);
+    list_secret_names(draft->spec.secrets, &draft->secret_names);
+    if (caller->job)
+        buffer_add_keys(&draft->ancestors, caller->lineage.keys, caller->lineage.count);
+    int64_t now = service_now(service);
+    draft->job = (struct job_record){
+        .state = JOB_QUEUED,
+        .id = draft->id.text,
+        .name = json_get_text(draft->spec.json, "name"),
+        .owner = origin->owner,
+        .account = origin->account,
+        .parent = caller->job ? caller->job_id.text : NULL,
+        .ancestors = draft->ancestors.data,
+        .spec = draft->spec_text.data,
+        .secret_names = draft->secret_names.data,
+        .submitted_at = now,
+        .since = now,
+    };
+    OWNED(shape_clear) struct shape shape = {0};
+    job_shape(draft->spec.json, &draft->job, &shape);
+    draft->job.shape = shape_id(&shape);
+}
+
+static bool is_refused(const struct draft *draft) {
+    return draft->waiting.why.reason == WAIT_INFEASIBLE &&
+           text_equal(json_get_text(draft->spec.json, "on_unschedulable"), "fail");
+}
+
+static bool explain(struct service *service, const struct origin *origin, struct draft *draft,
+                    struct error *err) {
+    /* A hint may name the job in a command, which for a dry run's id would fail. */
+    struct job_record job = draft->job;
+    job.id = origin->dry_run ? NULL : job.id;
+    const char *reader = caller_scope(origin->caller);
+    waiting_explain(service, &job, reader, &draft->waiting);
+    if (!is_refused(draft))
+        return true;
+
+    /* A fitting node may have joined another server a moment ago. */
+    board_sync(service->board, true);
+    waiting_clear(&draft->waiting);
+    waiting_explain(service, &job, reader, &draft->waiting);
+    if (!is_refused(draft))
+        return true;
+    error_set(err, ERROR_UNPROCESSABLE,
+              "%s Ask for less, or leave on_unschedulable out to have "
+              "it wait for a node that fits.",
+              draft->waiting.why.message);
+    err->code = "infeasible";
+    return false;
+}
+
+bool draft_prepare(struct service *service, const struct origin *origin, const json_t *request,
+                   struct draft *out, struct error *err) {
+    if (!parse_spec(service, origin, request, out, err) || !check_webhook(service, out, err))
+        return false;
+    describe(service, origin, out);
+    return explain(service, origin, out, err);
+}
+
+/* Jobs with the same key are likely to find each other's environment, or else code, cached. */
+static int64_t cache_key(const json_t *spec) {
+    static const char *const deciding[] = {"pip", "conda", "project", "working_dir"};
+    for (size_t i = 0; i < COUNT_OF(deciding); i++) {
+        const json_t *value = json_object_get(json_object_get(spec, "runtime_env"), deciding[i]);
+        if (!value)
+            continue;
+        OWNED(drop_memory) char *text = json_to_text(value);
+        struct digest digest = digest_of(text, strlen(text));
+        digest.hex[15] = '\0';
+        return strtoll(digest.hex, NULL, 16);
+    }
+    return 0;
+}
+
+/* These leave out what is missing or empty. */
+static void add_raw(struct buffer *out, const char *key, const char *json) {
+    if (json)
+        buffer_printf(out, ",\"%s\":%s", key, json);
+}
+
+static void add_text(struct buffer *out, const char *key, const char *text) {
+    if (!text)
+        return;
+    add_raw(out, key, "");
+    buffer_add_json_string(out, text);
+}
+
+static void add_json(struct buffer *out, const char *key, const json_t *json) {
+    if (!json || json_is_null(json) || (json_is_object(json) && json_object_size(json) == 0))
+        return;
+    add_raw(out, key, "");
+    buffer_add_json(out, json);
+}
+
+static void add_sealed(struct buffer *out, const char *key, const struct keys *keys,
+                       const char *job_id, const json_t *secrets) {
+    if (json_object_size(secrets) == 0)
+        return;
+    OWNED(buffer_clear) struct buffer sealed = {0};
+    keys_seal(keys, job_id, secrets, &sealed);
+    OWNED(drop_memory) char *hex = xcalloc(2 * sealed.size + 1, 1);
+    hex_encode(hex, sealed.data, sealed.size);
+    buffer_printf(out, ",\"%s\":\"\\\\x%s\"", key, hex);
+}
+
+/* The spec is spliced in as text, and stored as that very text. */
+void draft_write(const struct service *service, const struct origin *origin,
+                 const struct draft *draft, struct buffer *out) {
+    const struct job_record *job = &draft->job;
+    const json_t *spec = draft->spec.json;
+    buffer_printf(out, "{\"id\":\"%s\",\"shape\":%" PRId64 ",\"cache_key\":%" PRId64, job->id,
+                  job->shape, cache_key(spec));
+    add_text(out, "owner", job->owner);
+    add_text(out, "account", job->account);
+    add_text(out, "queue", json_get_text(spec, "queue"));
+    add_text(out, "share_key", json_get_text(spec, "share_key"));
+    add_text(out, "name", job->name);
+    add_text(out, "parent_id", job->parent);
+    add_text(out, "checkpoint", origin->checkpoint);
+    add_raw(out, "ancestors", job->ancestors);
+    add_raw(out, "spec", job->spec);
+    add_raw(out, "secret_names", job->secret_names);
+    add_sealed(out, "secrets", service->keys, job->id, draft->spec.secrets);
+    add_json(out, "queue_timeout", json_object_get(spec, "queue_timeout"));
+    add_json(out, "metadata", json_object_get(spec, "metadata"));
+    add_text(out, "webhook_origin", draft->webhook_origin);
+    if (draft->spec.webhook_secret) {
+        OWNED(drop_json) json_t *secret = json_pack("{ss}", "secret", draft->spec.webhook_secret);
+        add_sealed(out, "webhook_secret", service->keys, job->id, secret);
+    }
+    buffer_add_byte(out, '}');
+}
+
+void draft_clear(struct draft *draft) {
+    job_record_clear(&draft->job);
+    waiting_clear(&draft->waiting);
+    job_spec_clear(&draft->spec);
+    json_decref(draft->queued_limits);
+    free(draft->webhook_origin);
+    buffer_clear(&draft->spec_text);
+    buffer_clear(&draft->ancestors);
+    buffer_clear(&draft->secret_names);
+}

@@ -1,0 +1,33 @@
+/* One job on its way from a request to the database. */
+#pragma once
+
+#include "job/spec.h"
+#include "service/waiting.h"
+
+/* What the jobs of one request have in common. */
+struct origin {
+    const struct caller *caller;
+    const char *owner, *account;
+    const char *checkpoint; /* Another job's folder, or NULL. */
+    bool dry_run;
+};
+
+/* Zero it first, and clear it whatever happens. `job` points into it, so it must not move. */
+struct draft {
+    struct job_record job; /* As it will be, but for its key. */
+    struct waiting waiting;
+    struct job_spec spec;
+    json_t *queued_limits; /* Its queue's, or NULL. */
+    char *webhook_origin;
+
+    struct uuid_text id;
+    struct buffer spec_text, ancestors, secret_names;
+};
+
+/* Checks the request, and works out why the job will wait. */
+bool draft_prepare(struct service *service, const struct origin *origin, const json_t *request,
+                   struct draft *out, struct error *err);
+/* As the database's type new_job. */
+void draft_write(const struct service *service, const struct origin *origin,
+                 const struct draft *draft, struct buffer *out);
+void draft_clear(struct draft *draft);

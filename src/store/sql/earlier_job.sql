@@ -1,1 +1,0 @@
-SELECT earlier_job($1, $2, $3)::text AS earlier;

@@ -1,1 +1,0 @@
-SELECT * FROM submit_job($1, $2);

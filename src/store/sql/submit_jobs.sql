@@ -1,0 +1,1 @@
+SELECT * FROM submit_jobs($1, $2);
