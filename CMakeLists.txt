@@ -51,6 +51,7 @@ add_folder(server PROGRAM jobsubmit-server USES api)
 add_folder(worker PROGRAM jobsubmit-worker USES protocol client PkgConfig::uuid ${CMAKE_DL_LIBS})
 add_folder(keeper PROGRAM jobsubmit-keeper USES protocol package)
 add_folder(setup PROGRAM jobsubmit-setup USES protocol package runtime_env client)
+add_folder(launch PROGRAM jobsubmit-launch USES base)
 add_folder(cli PROGRAM jobsubmit USES package runtime_env client PkgConfig::uuid)
 
 embed_files(store sql src/store/sql/*.sql routine src/store/routines/*.sql

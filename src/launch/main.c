@@ -1,0 +1,58 @@
+/* jobsubmit-launch: what each rank of a job with a `launcher` runs in place of the entrypoint. */
+#include "base/flags.h"
+#include "base/text.h"
+#include "launch/launcher.h"
+
+/* As a shell's for a command that it cannot run. */
+enum { STATUS_CANNOT_LAUNCH = 126 };
+
+static const struct launcher {
+    const char *name;
+    bool (*run)(const struct rank *rank, char **entrypoint, int *status, struct error *err);
+} launchers[] = {
+    {"mpi", launch_mpi},
+};
+
+static const struct usage usage = {
+    .name = "jobsubmit-launch",
+    .synopsis = "LAUNCHER COMMAND...",
+    .summary = "Runs a job's command on an engine that spans its nodes. The worker runs it; people "
+               "need not.",
+    .tables = (const struct flag *const[]){NULL},
+    .examples = "  jobsubmit-launch mpi python train.py\n",
+};
+
+static int report(const struct error *err, int status) {
+    fprintf(stderr, "jobsubmit-launch: %s\n", err->message);
+    return status;
+}
+
+static const struct launcher *find_launcher(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        if (text_equal(name, launchers[i].name))
+            return &launchers[i];
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    struct error err;
+    OWNED(arguments_clear) struct arguments arguments = {0};
+    /* Only the first word can be a flag of ours. */
+    if (!flags_parse(&usage, argc < 2 ? argc : 2, argv, NULL, &arguments, &err))
+        return report(&err, 2);
+    if (argc < 3) {
+        flags_print_help(&usage, stderr);
+        return 2;
+    }
+    const struct launcher *launcher = find_launcher(argv[1]);
+    if (!launcher) {
+        error_set(&err, ERROR_INVALID, "This node's jobsubmit has no launcher '%s'.", argv[1]);
+        return report(&err, STATUS_CANNOT_LAUNCH);
+    }
+    OWNED(rank_clear) struct rank rank = {0};
+    int status;
+    if (!rank_from_variables(&rank, &err) || !launcher->run(&rank, argv + 2, &status, &err))
+        return report(&err, STATUS_CANNOT_LAUNCH);
+    return status;
+}
