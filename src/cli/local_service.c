@@ -28,6 +28,11 @@ static void add_path_flag(struct strings *argv, const char *name, const char *di
 /* The children run in DIR, which outlasts the folder where the user stood. */
 static void pass_on(const struct options *options, const struct flag *flags, struct strings *argv) {
     for (const struct flag *flag = flags; flag->name; flag++) {
+        if (flag->type == FLAG_SWITCH) {
+            if (*(const bool *)flag_value(options, flag))
+                strings_addf(argv, "--%s", flag->name);
+            continue;
+        }
         const struct strings *values = flag_value(options, flag);
         bool is_path = text_equal(flag->value, "FILE") || text_equal(flag->value, "DIR");
         for (size_t i = 0; i < values->count; i++) {

@@ -229,6 +229,11 @@ const struct flag server_flags[] = {
     LIST("max-entries", 0, up.server[12], "N", "The most files and folders in a package."),
     LIST("max-connections", 0, up.server[13], "N", "The most clients at once."),
     LIST("client-timeout", 0, up.server[14], "DURATION", "Drop a client that is idle this long."),
+    LIST("max-outputs", 0, up.server[15], "SIZE", "The most that one job's outputs may take."),
+    LIST("webhook-allow", 0, up.server[16], "HOST",
+         "Let webhooks go to this host although its address is not public."),
+    SWITCH("log-json", 0, up.log_json, "Write the server's log as JSON lines."),
+    SWITCH("quiet", 0, up.quiet, "Log only the requests that fail."),
     {0},
 };
 

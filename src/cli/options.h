@@ -50,7 +50,7 @@ struct queue_options {
 
 struct up_options {
     const char *dir, *listen, *postgres_bin;
-    bool no_worker, detach, no_auth;
+    bool no_worker, detach, no_auth, log_json, quiet;
     /* What is passed on, by the flag's place in its table. */
     struct strings server[MAX_PASSED_FLAGS], worker[MAX_PASSED_FLAGS];
 };
