@@ -8,6 +8,7 @@ def test_something_else(cluster):   # nothing running yet
     cluster.start_worker("big", cpus=8, gpus=2)
 """
 
+import contextlib
 import os
 import shutil
 
@@ -16,6 +17,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "lab")
 
 from harness import Cluster, Postgres, installed_programs  # noqa: E402
+from harness.network import Network, isolated  # noqa: E402
 from lab import index, lab  # noqa: E402, F401
 
 
@@ -65,3 +67,14 @@ def conda_tool():
     if not tool and os.environ.get("CI"):
         pytest.fail("CI needs micromamba, mamba or conda")
     return tool or pytest.skip("needs micromamba, mamba or conda")
+
+
+@pytest.fixture
+def network(cluster, monkeypatch):
+    """Hosts with no route out: see harness/network.py."""
+    if os.getuid() != 0 and not os.environ.get("CI"):
+        pytest.skip("network namespaces need root")
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with isolated(), contextlib.closing(Network(cluster)) as network:
+        yield network

@@ -44,7 +44,7 @@ def test_the_promise_holds_under_chaos_and_the_checker_can_fail(tmp_path):
     if os.getuid() != 0 and not os.environ.get("CI"):
         pytest.skip("network namespaces need root")
     path = tmp_path / "evidence.json"
-    command = ["unshare", "--net", sys.executable, "-m", "chaos", "--evidence", path]
+    command = [sys.executable, "-m", "chaos", "--evidence", path]
     subprocess.run(
         [*command, "--jobs", "200", "--faults", "20"], cwd=Path(__file__).parent, check=True
     )

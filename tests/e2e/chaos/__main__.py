@@ -10,9 +10,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import Api, Cluster, Postgres, installed_programs, wait_for
+from harness import Api, Cluster, Postgres, installed_programs, network, wait_for
 
-from . import checker, network, workload
+from . import checker, workload
 from .faults import NODE_TIMEOUT, Faults
 
 
@@ -100,8 +100,8 @@ def main():
     parser.add_argument("--evidence", type=Path, help="write what the checker was given here")
     arguments = parser.parse_args()
 
-    network.make_hub()
     with (
+        network.isolated(),
         installed_programs() as programs,
         contextlib.closing(Postgres(durable=True, address=network.HUB)) as postgres,
         contextlib.redirect_stdout(sys.stderr),
