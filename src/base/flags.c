@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/files.h"
 #include "base/json.h"
+#include "base/manual.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -12,7 +14,7 @@
     for (const struct flag *const *table = (usage)->tables; table && *table; table++)              \
         for (const struct flag *(flag) = *table; (flag)->name; (flag)++)
 
-enum { HELP_WIDTH = 100, HELP_INDENT = 32 };
+enum { HELP_WIDTH = 100, HELP_INDENT = 32, NARROW_HELP_INDENT = 10, NARROW_HELP = 70 };
 
 struct parser {
     const struct usage *usage;
@@ -112,6 +114,10 @@ static bool parse_long(struct parser *parser, const char *word, struct error *er
         return take_flag(parser, flag, word[size] ? word + size + 1 : NULL, err);
     if (text_equal(word, "help"))
         exit_with_help(parser->usage);
+    if (text_equal(word, "help=man")) {
+        manual_print(parser->usage, stdout);
+        exit(0);
+    }
     if (text_equal(word, "version")) {
         const char *program = parser->usage->name;
         printf("%.*s %s\n", (int)strcspn(program, " "), program, JOBSUBMIT_VERSION);
@@ -224,27 +230,49 @@ bool flags_parse(const struct usage *usage, int argc, char **argv, void *options
     return parsed;
 }
 
-static void print_flag(const struct flag *flag, FILE *out) {
-    int column = flag->letter ? fprintf(out, "  -%c, ", flag->letter) : fprintf(out, "      ");
-    column += fprintf(out, "--%s", flag->name);
-    if (flag->value)
-        column += fprintf(out, " %s", flag->value);
-    const char *word = flag->help ? flag->help : "";
-    for (bool first = true; *word; first = false) {
-        int size = (int)strcspn(word, " ");
-        if (first ? column >= HELP_INDENT - 1 : column + 1 + size > HELP_WIDTH) {
+static int help_width(FILE *out) {
+    struct winsize size;
+    bool known = ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+    return known ? (int)min_i64(size.ws_col, HELP_WIDTH) : HELP_WIDTH;
+}
+
+/* Goes on from `column`, to the end of the text's first line. */
+static void print_wrapped(const char *word, int column, int indent, FILE *out) {
+    int width = help_width(out);
+    for (bool first = true; *word && *word != '\n'; first = false) {
+        int size = (int)strcspn(word, " \n");
+        if (column > 0 && (first ? column >= indent - 1 : column + 1 + size > width)) {
             fputc('\n', out);
             column = 0;
         }
-        column += fprintf(out, "%*s%.*s", (int)max_i64(HELP_INDENT - column, 1), "", size, word);
+        int gap = (int)max_i64(indent - column, column > 0);
+        column += fprintf(out, "%*s%.*s", gap, "", size, word);
         word += size + strspn(word + size, " ");
     }
     fputc('\n', out);
 }
 
+static void print_flag(const struct flag *flag, FILE *out) {
+    int column = flag->letter ? fprintf(out, "  -%c, ", flag->letter) : fprintf(out, "      ");
+    column += fprintf(out, "--%s", flag->name);
+    if (flag->value)
+        column += fprintf(out, " %s", flag->value);
+    print_wrapped(flag->help ? flag->help : "", column,
+                  help_width(out) < NARROW_HELP ? NARROW_HELP_INDENT : HELP_INDENT, out);
+}
+
+/* Indented lines are commands to copy, and stay whole. */
 static void print_paragraph(const char *heading, const char *text, FILE *out) {
     if (text)
-        fprintf(out, "\n%s%s%s", heading, text, text_ends_with(text, "\n") ? "" : "\n");
+        fprintf(out, "\n%s", heading);
+    while (text && *text) {
+        int size = (int)strcspn(text, "\n");
+        if (*text == ' ')
+            fprintf(out, "%.*s\n", size, text);
+        else
+            print_wrapped(text, 0, 0, out);
+        text += size + (text[size] != '\0');
+    }
 }
 
 void flags_print_help(const struct usage *usage, FILE *out) {

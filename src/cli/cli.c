@@ -4,49 +4,11 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/completion.h"
 #include "cli/endpoint.h"
+#include "cli/help.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
-
-static void print_overview(FILE *out) {
-    fputs("Usage: jobsubmit COMMAND [flags]\n\n"
-          "Runs your code, with its environment, on a cluster's CPUs and GPUs.\n",
-          out);
-    for (const struct cli_command *command = cli_commands; command->name; command++) {
-        if (command->heading)
-            fprintf(out, "\n%s:\n", command->heading);
-        fprintf(out, "  %-14s %s\n", command->name, command->summary);
-    }
-    fputs("\nExamples:\n"
-          "  jobsubmit up --detach\n"
-          "  jobsubmit run -w . --pip requirements.txt --gpus 1 -- python train.py\n\n"
-          "JOB is an id, the start of one, or a name. For more: jobsubmit COMMAND --help\n",
-          out);
-}
-
-static const struct cli_command *command_named(const char *name) {
-    for (const struct cli_command *command = cli_commands; command->name; command++)
-        if (text_equal(command->name, name))
-            return command;
-    return NULL;
-}
-
-/* The nearest command's name, to a mistyped one or to what other tools call it. */
-static const char *likely_command(const char *name) {
-    static const char *const elsewhere[][2] = {
-        {"ls", "list"},     {"ps", "list"},     {"jobs", "list"},         {"kill", "cancel"},
-        {"stop", "cancel"}, {"rm", "delete"},   {"show", "status"},       {"describe", "status"},
-        {"start", "up"},    {"retry", "rerun"}, {"drain", "nodes drain"}, {"exec", "run"},
-    };
-    for (size_t i = 0; i < COUNT_OF(elsewhere); i++)
-        if (text_equal(name, elsewhere[i][0]))
-            return elsewhere[i][1];
-    OWNED(drop_memory) const char **names = NULL;
-    size_t count = 0;
-    for (const struct cli_command *command = cli_commands; command->name; command++)
-        *APPEND(names, count) = command->name;
-    return text_nearest(name, names, count);
-}
 
 /* The place of the command's name: flags such as --url may stand before it. */
 static int find_name(int argc, char **argv) {
@@ -84,22 +46,6 @@ static bool find_command(int argc, char **argv, int place, const struct cli_comm
     return true;
 }
 
-static char *describe_command(const struct cli_command *command) {
-    struct buffer text = {0};
-    buffer_printf(&text, "%s.\n", command->summary);
-    if (command->details)
-        buffer_printf(&text, "\n%s\n", command->details);
-    OWNED(drop_memory) char *prefix = xasprintf("%s ", command->name);
-    const char *heading = "\nSee also:\n";
-    for (const struct cli_command *other = cli_commands; other->name; other++) {
-        if (text_starts_with(other->name, prefix)) {
-            buffer_printf(&text, "%s  jobsubmit %-14s %s\n", heading, other->name, other->summary);
-            heading = "";
-        }
-    }
-    return buffer_take(&text);
-}
-
 static bool check_words(struct cli *cli, struct error *err) {
     const struct cli_command *command = cli->command;
     struct strings *words = &cli->arguments.words;
@@ -121,17 +67,15 @@ static bool check_words(struct cli *cli, struct error *err) {
 
 static bool read_arguments(struct cli *cli, const struct strings *argv, struct error *err) {
     const struct cli_command *command = cli->command;
-    OWNED(drop_memory) char *name = xasprintf("jobsubmit %s", command->name);
-    OWNED(drop_memory) char *summary = describe_command(command);
-    struct usage usage = {name, command->synopsis, summary, command->tables, command->examples};
+    OWNED(help_clear) struct command_help help = help_of(command);
     bool parsed =
-        flags_parse(&usage, (int)argv->count, argv->items, &cli->options, &cli->arguments, err);
+        flags_parse(&help.usage, (int)argv->count, argv->items, &cli->options, &cli->arguments, err);
     /* Without "--", the command's own flags would be taken for ours. */
     if (command->takes_command && cli->arguments.words.count > 0)
         return fail_usage(err,
                           "Unexpected argument \"%s\". A command goes after two dashes: "
                           "`%s [flags] -- COMMAND`",
-                          cli->arguments.words.items[0], name);
+                          cli->arguments.words.items[0], help.name);
     if (!parsed)
         err->code = CODE_USAGE;
     return parsed && check_words(cli, err);
@@ -181,9 +125,13 @@ static int run_command(int argc, char **argv, int place) {
 }
 
 int cli_main(int argc, char **argv) {
+    if (argc > 2 && text_equal(argv[1], COMPLETE_COMMAND)) {
+        completion_print(argv + 2, (size_t)argc - 2);
+        return 0;
+    }
     int place = find_name(argc, argv);
     if (place >= argc) {
-        print_overview(stderr);
+        help_print_overview(stderr);
         return EXIT_USAGE;
     }
     const char *name = argv[place];
@@ -194,7 +142,7 @@ int cli_main(int argc, char **argv) {
     if (!text_equal(name, "help") && !text_equal(name, "--help") && !text_equal(name, "-h"))
         return run_command(argc, argv, place);
     if (place + 1 == argc) {
-        print_overview(stdout);
+        help_print_overview(stdout);
         return 0;
     }
     /* `help run` is `run --help`. */

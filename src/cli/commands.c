@@ -7,10 +7,10 @@
 #define SOME_WORDS .least_words = 1, .most_words = ANY_NUMBER
 
 #define QUOTING                                                                                    \
-    "Several words after -- reach the job exactly as they are; a single word is a shell line.\n"   \
+    "Several words after -- reach the job exactly as they are; a single word is a shell line. "   \
     "Paths in flags are relative to where you stand. Nothing is uploaded without -w."
 #define EXIT_STATUS                                                                                \
-    "The exit status is the job's own; 128+N for signal N; 137 when out of memory; 124 for a\n"    \
+    "The exit status is the job's own; 128+N for signal N; 137 when out of memory; 124 for a "    \
     "time limit or timeout; 125 for any other failure, a cancel, or an error of the service."
 
 const struct cli_command cli_commands[] = {
@@ -20,7 +20,7 @@ const struct cli_command cli_commands[] = {
         .synopsis = "[flags] -- COMMAND...",
         .summary = "Submit a job, show its output, and exit as it did",
         .details =
-            QUOTING "\n\nCtrl-C cancels the job; a lost terminal leaves it running.\n" EXIT_STATUS,
+            QUOTING "\n\nCtrl-C cancels the job; a lost terminal leaves it running. " EXIT_STATUS,
         .examples =
             "  jobsubmit run -- nvidia-smi\n"
             "  jobsubmit run -w . --pip requirements.txt --gpus 1 -- python train.py --lr 0.1\n"
@@ -143,7 +143,7 @@ const struct cli_command cli_commands[] = {
         .synopsis = "[flags] JOB...",
         .summary = "Change what a job asks for",
         .details = "--time-limit can change until the job ends, --keep at any time, and the rest "
-                   "while it is\n"
+                   "while it is "
                    "queued. The value none clears a limit, --gpu-model or --node-selector.",
         .examples =
             "  jobsubmit update resnet --gpus 2\n  jobsubmit update resnet --time-limit 12h",
@@ -186,6 +186,15 @@ const struct cli_command cli_commands[] = {
         .examples = "  jobsubmit cluster",
         .tables = {COMMON},
         .run = command_cluster,
+    },
+    {
+        .name = "dashboard",
+        .synopsis = "[flags]",
+        .summary = "Print a link that opens the dashboard and signs you in",
+        .details = "The link holds your token, so keep it to yourself.",
+        .examples = "  xdg-open \"$(jobsubmit dashboard)\"",
+        .tables = {COMMON},
+        .run = command_dashboard,
     },
     {
         .name = "nodes",
@@ -275,7 +284,7 @@ const struct cli_command cli_commands[] = {
         .summary = "Start a whole service on this machine",
         .details =
             "It runs a private PostgreSQL, the server and one worker, and restarts any that dies. "
-            "Jobs run\n"
+            "Jobs run "
             "as you and can read the admin token, so share it only with people whom you trust.",
         .examples = "  jobsubmit up --detach\n  jobsubmit up --dir /srv/jobs --listen 0.0.0.0:8642 "
                     "--no-worker",
@@ -344,6 +353,27 @@ const struct cli_command cli_commands[] = {
         .tables = {COMMON},
         SOME_WORDS,
         .run = command_token_revoke,
+    },
+    {
+        .heading = "Your shell",
+        .name = "completion",
+        .synopsis = "bash|zsh|fish",
+        .summary = "Print the script that completes commands, flags and jobs",
+        .details = "Put your shell's line in ~/.bashrc, in ~/.zshrc after compinit, or in "
+                   "~/.config/fish/config.fish.",
+        .examples = "  source <(jobsubmit completion bash)\n"
+                    "  source <(jobsubmit completion zsh)\n"
+                    "  jobsubmit completion fish | source",
+        ONE_WORD,
+        .run = command_completion,
+    },
+    {
+        .name = "manual",
+        .synopsis = "DIR",
+        .summary = "Write the man pages into a folder",
+        .examples = "  jobsubmit manual ~/.local/share/man/man1 && man jobsubmit run",
+        ONE_WORD,
+        .run = command_manual,
     },
     {0},
 };

@@ -47,9 +47,14 @@ bool command_token(struct cli *cli, struct error *err);
 bool command_token_create(struct cli *cli, struct error *err);
 bool command_token_list(struct cli *cli, struct error *err);
 bool command_token_revoke(struct cli *cli, struct error *err);
+bool command_dashboard(struct cli *cli, struct error *err);
 bool command_login(struct cli *cli, struct error *err);
 bool command_logout(struct cli *cli, struct error *err);
 
 /* up.c */
 bool command_up(struct cli *cli, struct error *err);
 bool command_down(struct cli *cli, struct error *err);
+
+/* completion_scripts.c, manual.c */
+bool command_completion(struct cli *cli, struct error *err);
+bool command_manual(struct cli *cli, struct error *err);

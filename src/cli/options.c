@@ -101,7 +101,7 @@ const struct flag changeable_flags[] = {
     LIST("resource", 0, job.resources, "NAME=N", "A custom resource."),
     LIST("node-selector", 0, job.selector, "KEY=VALUE",
          "Only nodes with this label; also KEY=A,B and KEY!=A. Every node has `name`."),
-    TEXT("queue", 0, job.queue, "NAME", "The queue."),
+    TEXT("queue", 0, job.queue, "QUEUE", "The queue."),
     TEXT("priority", 0, job.priority, "N", "Higher goes first."),
     TEXT("time-limit", 't', job.time_limit, "DURATION",
          "Stop an attempt that runs longer, such as 2h."),
@@ -128,8 +128,8 @@ const struct flag job_flags[] = {
 const struct flag log_flags[] = {
     SWITCH("follow", 'f', logs.follow, "Go on until the job ends, through its retries."),
     NUMBER("tail", 'n', logs.tail, "LINES", "Start so many lines before the end."),
-    TEXT("stream", 0, logs.stream, "NAME",
-         "Only stdout, stderr, or setup (the installers' output)."),
+    TEXT("stream", 0, logs.stream, "stdout|stderr|setup",
+         "Only that stream; setup is the installers' output."),
     NUMBER("attempt", 0, logs.attempt, "N", "This attempt, from 1, and not the latest."),
     {0},
 };
@@ -145,10 +145,10 @@ const struct flag list_flags[] = {
          "queued, preparing, running, stopping, succeeded, failed or cancelled."),
     SWITCH("mine", 0, list.mine, "Only your own jobs."),
     TEXT("owner", 0, list.owner, "NAME", "Only this owner's."),
-    TEXT("queue", 0, job.queue, "NAME", "Only those in this queue."),
+    TEXT("queue", 0, job.queue, "QUEUE", "Only those in this queue."),
     TEXT("name", 0, job.name, "NAME", "Only those of this name."),
     TEXT("parent", 0, list.parent, "JOB", "Only this job's children."),
-    TEXT("node", 0, list.node, "NAME", "Only those on this node."),
+    TEXT("node", 0, list.node, "NODE", "Only those on this node."),
     TEXT("warning", 0, list.warning, "CODE", "Only those with this warning, such as stalled."),
     LIST("metadata", 0, job.metadata, "KEY=VALUE", "Only those with this tag."),
     NUMBER("limit", 'n', list.limit, "N", "The newest N. Default: 30."),
@@ -162,7 +162,7 @@ const struct flag rerun_flags[] = {
 };
 
 const struct flag token_flags[] = {
-    TEXT("role", 0, token.role, "ROLE", "user (the default), admin, viewer or worker."),
+    TEXT("role", 0, token.role, "user|admin|viewer|worker", "Default: user."),
     TEXT("owner", 0, token.owner, "NAME", "Whose it is."),
     TEXT("account", 0, token.account, "USER", "The Unix account that its jobs run as."),
     TEXT("expires-in", 0, token.expires_in, "DURATION", "Such as 90d. Default: never."),

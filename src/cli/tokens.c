@@ -1,4 +1,4 @@
-/* `jobsubmit token`, `login` and `logout`. */
+/* `jobsubmit token`, `dashboard`, `login` and `logout`. */
 #include "cli/commands.h"
 
 #include <errno.h>
@@ -96,6 +96,25 @@ bool command_token_revoke(struct cli *cli, struct error *err) {
         else
             print_paragraph(stdout, 0, "Token %s is revoked.", id);
     }
+    return true;
+}
+
+bool command_dashboard(struct cli *cli, struct error *err) {
+    /* This finds a server that answers, and shows that it takes the token. */
+    if (!remote_get(cli, NULL, err, "/queues?limit=1"))
+        return false;
+    OWNED(buffer_clear) struct buffer link = {0};
+    buffer_printf(&link, "%s/", client_url(cli->client));
+    if (cli->endpoint.token) {
+        buffer_add_text(&link, "#token=");
+        text_add_url_part(&link, text_trim(cli->endpoint.token));
+    }
+    if (cli->options.json)
+        print_one("url", link.data);
+    else
+        print_verbatim(stdout, PLAIN, 0, link.data);
+    if (cli->endpoint.token && isatty(STDOUT_FILENO))
+        say("The link holds your token, so keep it to yourself.");
     return true;
 }
 
