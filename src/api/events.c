@@ -17,14 +17,19 @@ struct subscriber {
 };
 
 /* A reconnecting EventSource repeats its URL, so its Last-Event-ID goes before the cursor. */
-static bool read_cursor(struct request *request, int64_t *out, struct error *err) {
+static const char *given_cursor(const struct request *request) {
     const char *header = request_header(request, "Last-Event-ID");
-    const char *text = header && *header ? header : request_query(request, "cursor");
+    return header && *header ? header : request_query(request, "cursor");
+}
+
+static bool read_cursor(struct request *request, int64_t *out, struct error *err) {
+    const char *text = given_cursor(request);
     *out = 0;
     if (text_equal(text, "now"))
         return feed_settled(request->service, out, err);
     if (text && (!text_to_integer(text, out) || *out < 0))
-        return fail_field(err, text == header ? "Last-Event-ID" : "cursor",
+        return fail_field(err,
+                          text == request_query(request, "cursor") ? "cursor" : "Last-Event-ID",
                           "The place to resume from must be an event's id, or \"now\".");
     return feed_check_cursor(request->service, &request->caller, *out, err);
 }
@@ -63,7 +68,8 @@ static bool respond_stream(struct response *response, int64_t cursor) {
     response->content_type = "text/event-stream";
     response_header(response, "Cache-Control", "no-store");
     response_header(response, "X-Accel-Buffering", "no");
-    buffer_add_text(&response->body, "retry: 1000\n\n");
+    /* With this id, a client that is cut off before its first event misses nothing either. */
+    buffer_printf(&response->body, "retry: 1000\nid: %" PRId64 "\n\n", cursor);
     response->stream = (struct stream){next_events, subscriber, .topic = {TOPIC_ANY_JOB, 0}};
     return respond_empty(response, 200);
 }
@@ -75,6 +81,10 @@ bool get_all_events(struct request *request, struct response *response, struct e
     const char *accept = request_header(request, "Accept");
     if (accept && strcasestr(accept, "text/event-stream"))
         return respond_stream(response, cursor);
+    if (text_equal(given_cursor(request), "now")) {
+        buffer_printf(&response->body, "{\"events\":[],\"next\":\"%" PRId64 "\"}", cursor);
+        return respond_body(response, 200);
+    }
 
     OWNED(drop_rows) struct rows *rows = NULL;
     return feed_settled(request->service, &settled, err) &&

@@ -7,11 +7,15 @@
 #include "base/clock.h"
 #include "client/destination.h"
 
+/* A reply is read only so that its connection can be used again. */
+#define MAX_REPLY (64 * KIB)
+
 struct trip {
     CURL *easy;
     struct curl_slist *headers;
     void *tag;
     bool any_address, turned_back;
+    int64_t received;
     LIST_ENTRY(trip) all;
 };
 
@@ -44,8 +48,10 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
 }
 
 static size_t discard(char *data, size_t one, size_t count, void *context) {
-    (void)data, (void)context;
-    return one * count;
+    (void)data;
+    struct trip *trip = context;
+    trip->received += (int64_t)(one * count);
+    return trip->received > MAX_REPLY ? 0 : one * count;
 }
 
 void courier_post(struct courier *courier, const struct parcel *parcel) {
@@ -66,6 +72,7 @@ void courier_post(struct courier *courier, const struct parcel *parcel) {
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "jobsubmit/" JOBSUBMIT_VERSION);
     curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, parcel->body);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, discard);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, trip);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)COURIER_TIMEOUT);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     /* Or giving up on a name that does not resolve would wait for the resolver's thread. */

@@ -82,6 +82,21 @@ static char *without_brackets(const char *host) {
     return *host == '[' ? xstrndup(host + 1, strcspn(host + 1, "]")) : xstrdup(host);
 }
 
+bool destination_check_allowed(const struct strings *allowed_hosts, struct error *err) {
+    for (size_t i = 0; i < allowed_hosts->count; i++) {
+        const char *given = allowed_hosts->items[i];
+        OWNED(drop_memory) char *host = without_brackets(given);
+        uint8_t address[16];
+        bool is_v6 = inet_pton(AF_INET6, host, address) == 1 && !strstr(given, "]:");
+        if (!is_v6 && (!*host || strpbrk(given, ":/*, ")))
+            return fail(err, ERROR_INVALID,
+                        "--webhook-allow takes one host's name or address, such as app.internal, "
+                        "not \"%.100s\"; repeat it for more.",
+                        given);
+    }
+    return true;
+}
+
 bool destination_parse(const char *text, const struct strings *allowed_hosts,
                        struct destination *out, struct error *err) {
     OWNED(drop_url) CURLU *url = curl_url();

@@ -10,6 +10,9 @@
 /* False for every address that is not routed on the public internet, however it is wrapped. */
 bool address_is_public(const struct sockaddr *address);
 
+/* An allowed host is a name or an address alone; with a port or a scheme it would never match. */
+bool destination_check_allowed(const struct strings *allowed_hosts, struct error *err);
+
 struct destination {
     char *origin; /* "host:port" */
     bool allowed; /* Its host is named among the allowed ones, and may have any address. */

@@ -30,8 +30,9 @@ static enum error_kind kind_of_status(int status) {
     case 407:
         return ERROR_FORBIDDEN;
     case 404:
-    case 410:
         return ERROR_NOT_FOUND;
+    case 410:
+        return ERROR_GONE;
     case 409:
         return ERROR_CONFLICT;
     case 413:

@@ -9,6 +9,8 @@
 
 #define SECRET_PREFIX "whsec_"
 #define MAX_ENCODED BASE64_ENCODE_RAW_LENGTH(MAX_WEBHOOK_KEY)
+/* What is left over from a length that no encoding has, and that a receiver's library refuses. */
+#define LONE_CHARACTER_BITS 6
 
 struct key {
     uint8_t bytes[BASE64_DECODE_LENGTH(MAX_ENCODED)];
@@ -22,7 +24,8 @@ static struct key decode_secret(const char *secret) {
     base64_decode_init(&decoder);
     /* Padding may be left out, as the specification's own libraries allow. */
     if (strlen(secret) > MAX_ENCODED ||
-        !base64_decode_update(&decoder, &key.size, key.bytes, strlen(secret), secret))
+        !base64_decode_update(&decoder, &key.size, key.bytes, strlen(secret), secret) ||
+        decoder.bits == LONE_CHARACTER_BITS)
         key.size = 0;
     return key;
 }

@@ -3,6 +3,7 @@
 #include "api/http/address.h"
 #include "base/files.h"
 #include "base/flags.h"
+#include "client/destination.h"
 
 #define AT(member) offsetof(struct server_options, member)
 
@@ -94,6 +95,8 @@ static bool check(const struct server_options *options, struct error *err) {
         return fail(err, ERROR_INVALID, "--warn-after must be more than 0.");
     if (service->max_log && service->max_log < KIB)
         return fail(err, ERROR_INVALID, "--max-log must be at least 1KiB, or none.");
+    if (!destination_check_allowed(&service->webhook_allow, err))
+        return false;
     return service->max_entries >= 0 || fail(err, ERROR_INVALID, "--max-entries is negative.");
 }
 

@@ -14,6 +14,7 @@
 #include "service/wakeups.h"
 
 #define MOST_AT_ONCE 1024
+#define KEPT_FOR_FIRST_TRIES 512
 #define MOST_FOR_ONE_ORIGIN 16
 /* If this server dies, another takes over its deliveries after so long. */
 #define CLAIM (COURIER_TIMEOUT + 2 * SECOND)
@@ -140,7 +141,8 @@ static bool deliver_due(struct webhooks *webhooks, struct error *err) {
     OWNED(drop_rows) struct rows *rows = NULL;
     if (!store_query(webhooks->store, sql_claim_webhooks, &rows, err, TEXT(under_way),
                      INTEGER(MOST_FOR_ONE_ORIGIN),
-                     INTEGER(MOST_AT_ONCE - webhooks->under_way_count), INTEGER(CLAIM)))
+                     INTEGER(MOST_AT_ONCE - webhooks->under_way_count), INTEGER(CLAIM),
+                     INTEGER(KEPT_FOR_FIRST_TRIES)))
         return false;
     for (int row = 0; row < rows_count(rows); row++)
         deliver(webhooks, rows, row);

@@ -13,6 +13,7 @@ struct feed {
     int64_t settled;
     int64_t candidate; /* It is settled once `writers` have gone. */
     char *writers;
+    bool stuck; /* They have outlasted our patience, and are not waited for again. */
 };
 
 struct feed *feed_new(void) {
@@ -34,6 +35,7 @@ static bool look(struct service *service, int64_t *newest, struct error *err) {
     *newest = rows_integer(rows, 0, "newest");
     if (rows_bool(rows, 0, "waiting"))
         return true;
+    feed->stuck = false;
     free(feed->writers);
     feed->writers = xstrdup(rows_text(rows, 0, "writers"));
     feed->settled = max_i64(feed->settled, max_i64(feed->candidate, feed->writers ? 0 : *newest));
@@ -42,11 +44,13 @@ static bool look(struct service *service, int64_t *newest, struct error *err) {
 }
 
 static bool advance(struct service *service, struct error *err) {
+    struct feed *feed = service->feed;
     int64_t wanted, newest, deadline = clock_monotonic() + PATIENCE;
     if (!look(service, &wanted, err))
         return false;
-    while (service->feed->settled < wanted && clock_monotonic() < deadline) {
+    while (feed->settled < wanted && !feed->stuck) {
         clock_sleep(1);
+        feed->stuck = clock_monotonic() >= deadline;
         if (!look(service, &newest, err))
             return false;
     }
@@ -77,6 +81,11 @@ bool feed_check_cursor(struct service *service, const struct caller *caller, int
     if (!store_query(service->requests, sql_cursor_expired, &rows, err, INTEGER(cursor),
                      TEXT(caller_scope(caller))))
         return false;
+    if (rows_bool(rows, 0, "unknown"))
+        return fail(
+            err, ERROR_GONE,
+            "No event has had this id yet: it is another installation's, or the database "
+            "was restored. Read GET /jobs for the jobs' states, and go on with cursor=now.");
     return !rows_bool(rows, 0, "expired") ||
            fail(err, ERROR_GONE,
                 "Events after this one have expired with their jobs. Read GET /jobs for the state "

@@ -12,7 +12,7 @@ void feed_free(struct feed *feed);
 
 /* The watermark: past all that was committed before the call, unless a writer is stuck. */
 bool feed_settled(struct service *service, int64_t *out, struct error *err);
-/* ERROR_GONE if retention has removed events that follow the cursor. */
+/* ERROR_GONE if retention has removed events that follow the cursor, or it was never given. */
 bool feed_check_cursor(struct service *service, const struct caller *caller, int64_t cursor,
                        struct error *err);
 /* Rows of a `cursor` and an `item`, which is null in a last row that only says where to go on. */

@@ -36,6 +36,17 @@ static bool is_routine(const struct route *route) {
     return route && (route->roles == NO_TOKEN || route->roles & ROLE_WORKER);
 }
 
+/* Only our own faults are told in full: a refusal's detail may quote what the caller sent. */
+static void add_problem(json_t *fields, const struct response *response) {
+    if (!text_equal(response->content_type, "application/problem+json"))
+        return;
+    OWNED(drop_json)
+    json_t *problem = json_loadb(response->body.data, response->body.size, 0, NULL);
+    json_object_set(fields, "code", json_object_get(problem, "code"));
+    if (response->status == 500)
+        json_object_set(fields, "detail", json_object_get(problem, "detail"));
+}
+
 void access_end(struct access *access, const struct request *request, const struct route *route,
                 const struct response *response, bool quiet) {
     double seconds = seconds_since(&access->began);
@@ -51,6 +62,7 @@ void access_end(struct access *access, const struct request *request, const stru
                       json_text(access->method), "path", json_text(access->path), "status", status,
                       "seconds", (double)(int64_t)(seconds * 1e6) / 1e6, "owner",
                       *request->caller.owner ? request->caller.owner : NULL);
+        add_problem(fields, response);
         log_fields("request", fields);
     }
     free(access->method);

@@ -1,17 +1,20 @@
 -- Takes what is due for the time $4: $3 at most, and so that no origin has more than $2 under
--- way, counting those in the JSON object $1. A dead receiver's backlog is never scanned.
+-- way, counting those in the JSON object $1. A dead receiver's backlog is never scanned, and
+-- retries leave $5 of the room free, so that many dead ones cannot crowd out a first try.
 WITH RECURSIVE origins AS (
     (SELECT origin FROM outbox ORDER BY origin LIMIT 1)
     UNION ALL
     SELECT (SELECT origin FROM outbox WHERE origin > o.origin ORDER BY origin LIMIT 1)
     FROM origins o WHERE o.origin IS NOT NULL),
+waiting AS (
+    SELECT next.*, row_number() OVER (ORDER BY tries > 0, due) AS place
+    FROM origins o, LATERAL (
+        SELECT event, tries, due FROM outbox WHERE origin = o.origin AND due <= now() ORDER BY due
+        LIMIT $2 - coalesce(($1::jsonb->>o.origin)::integer, 0) FOR UPDATE SKIP LOCKED) next),
 claimed AS (
     UPDATE outbox SET due = now() + millis($4), tries = tries + 1
     WHERE event = ANY(ARRAY(
-        SELECT next.event FROM origins o, LATERAL (
-            SELECT event FROM outbox WHERE origin = o.origin AND due <= now() ORDER BY due
-            LIMIT $2 - coalesce(($1::jsonb->>o.origin)::integer, 0) FOR UPDATE SKIP LOCKED) next
-        LIMIT $3))
+        SELECT event FROM waiting WHERE place <= CASE WHEN tries = 0 THEN $3 ELSE $3 - $5 END))
     RETURNING event, job, origin, tries)
 SELECT c.event, c.origin, c.tries, w.url, w.secret, event_json(e, v.id) AS item, v.*
 FROM claimed c, LATERAL (SELECT * FROM job_view(c.job) OFFSET 0) v, webhooks w, events e
