@@ -345,7 +345,7 @@ paths:
       summary: Every visible job's events, oldest first, as a list or as Server-Sent Events
       description: >-
         `cursor`, or `Last-Event-ID`, is an event's id or `now`. Nothing after it is missed; one that
-        is past retention gives 410.
+        is past retention gives 410. For `now` a list is empty, and its `next` is the place to go on.
       parameters:
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
@@ -462,6 +462,24 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Cluster"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /cluster/history:
+    get:
+      operationId: get_cluster_history
+      tags: [cluster]
+      summary: Use and queue depth over time
+      parameters:
+        - name: last
+          in: query
+          schema: {type: string, default: 1h}
+          description: A duration from 10s to 7d.
+      responses:
+        "200":
+          description: Samples taken every ten seconds, averaged over steps; oldest first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ClusterHistory"}
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
   /metrics:
@@ -638,6 +656,20 @@ paths:
   /worker/outputs/{path}:
     parameters: [*path]
     put: {operationId: worker_output, tags: [workers], responses: *worker_responses}
+
+webhooks:
+  event:
+    post:
+      operationId: receive_event
+      summary: An event of a job whose spec has a `webhook`, signed as Standard Webhooks specifies
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/WebhookEvent"}
+      responses:
+        2XX: {description: "It is delivered. After any other answer, it comes again."}
 
 components:
   securitySchemes:
@@ -1010,6 +1042,17 @@ components:
         time: {type: string, format: date-time}
         job_id: {type: string, format: uuid}
         data: {type: object}
+    WebhookEvent:
+      type: object
+      description: An event, with its job as it is when this is sent.
+      required: [id, type, time, job_id, data, job]
+      properties:
+        id: {type: string}
+        type: {type: string}
+        time: {type: string, format: date-time}
+        job_id: {type: string, format: uuid}
+        data: {type: object}
+        job: {$ref: "#/components/schemas/Job"}
     EventPage:
       type: object
       required: [events, next]
@@ -1068,7 +1111,8 @@ components:
         custom: {$ref: "#/components/schemas/Numbers"}
     Node:
       type: object
-      required: [name, state, trouble, version, address, seen_at, total, free, gpus, labels, tools]
+      required: [name, state, trouble, version, address, seen_at, total, free, gpus, labels, tools,
+                 holders]
       properties:
         name: {type: string}
         state: {type: string, description: "online, draining or offline."}
@@ -1095,6 +1139,19 @@ components:
             python: {$ref: "#/components/schemas/Words"}
             uv: {type: [string, "null"]}
             conda: {type: [string, "null"]}
+        holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+    Holder:
+      type: object
+      description: What one job holds on a node. The first three are null unless the caller may read it.
+      required: [id, name, owner, cpus, gpus, memory, gpu_slots]
+      properties:
+        id: {type: [string, "null"], format: uuid}
+        name: {type: [string, "null"]}
+        owner: {type: [string, "null"]}
+        cpus: {type: number}
+        gpus: {type: number}
+        memory: {type: integer}
+        gpu_slots: {type: array, items: {type: integer}, description: Places in the node's `gpus`.}
     NodePage:
       type: object
       required: [nodes, next]
@@ -1132,6 +1189,22 @@ components:
               name: {type: [string, "null"]}
               owner: {type: string}
               warnings: {$ref: "#/components/schemas/Words"}
+    ClusterHistory:
+      type: object
+      required: [step, samples]
+      properties:
+        step: {type: integer, description: In seconds. A step in which no server ran has no sample.}
+        samples:
+          type: array
+          items:
+            type: object
+            required: [time, running, queued, used, total]
+            properties:
+              time: {type: string, format: date-time}
+              running: {type: number}
+              queued: {type: number}
+              used: {$ref: "#/components/schemas/Numbers"}
+              total: {$ref: "#/components/schemas/Numbers"}
 
     LimitsRequest:
       type: object

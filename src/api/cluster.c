@@ -3,6 +3,8 @@
 
 #include "api/paging.h"
 #include "api/routes.h"
+#include "service/cluster_history.h"
+#include "service/holders.h"
 #include "service/queues.h"
 
 bool get_nodes(struct request *request, struct response *response, struct error *err) {
@@ -11,13 +13,17 @@ bool get_nodes(struct request *request, struct response *response, struct error 
         return false;
     json_t *nodes =
         cluster_list_nodes(request->service, request_query(request, "cursor"), limit + 1);
+    holders_add(request->service, &request->caller, nodes);
     return respond_json(response, 200, paging_by_name("nodes", nodes, limit));
 }
 
 bool get_node(struct request *request, struct response *response, struct error *err) {
     json_t *node;
-    return cluster_show_node(request->service, request->subject, &node, err) &&
-           respond_json(response, 200, node);
+    if (!cluster_show_node(request->service, request->subject, &node, err))
+        return false;
+    OWNED(drop_json) json_t *alone = json_pack("[O]", node);
+    holders_add(request->service, &request->caller, alone);
+    return respond_json(response, 200, node);
 }
 
 bool post_drain(struct request *request, struct response *response, struct error *err) {
@@ -39,6 +45,13 @@ bool get_cluster(struct request *request, struct response *response, struct erro
     json_t *cluster;
     return cluster_show(request->service, &request->caller, &cluster, err) &&
            respond_json(response, 200, cluster);
+}
+
+bool get_cluster_history(struct request *request, struct response *response, struct error *err) {
+    int64_t span = HOUR;
+    return request_duration(request, "last", &span, err) &&
+           cluster_history_read(request->service, span, &response->body, err) &&
+           respond_body(response, 200);
 }
 
 bool get_queues(struct request *request, struct response *response, struct error *err) {

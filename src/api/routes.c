@@ -38,6 +38,7 @@ const struct route api_routes[] = {
     {"POST",   "/nodes/{name}/drain",    post_drain,        ADMINS,   LANE_USERS,    BODY_NONE,    NULL},
     {"POST",   "/nodes/{name}/resume",   post_resume,       ADMINS,   LANE_USERS,    BODY_NONE,    NULL},
     {"GET",    "/cluster",               get_cluster,       READERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"GET",    "/cluster/history",       get_cluster_history, READERS, LANE_USERS,   BODY_NONE,    "last"},
     {"GET",    "/metrics",               get_metrics,       READERS,  LANE_USERS,    BODY_NONE,    NULL},
     {"GET",    "/queues",                get_queues,        READERS,  LANE_USERS,    BODY_NONE,    PAGING},
     {"GET",    "/queues/{name}",         get_queue,         READERS,  LANE_USERS,    BODY_NONE,    NULL},

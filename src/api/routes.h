@@ -15,8 +15,8 @@ route_handler get_all_events;
 /* transfers.c */
 route_handler get_logs, post_package, head_package, get_package;
 /* cluster.c */
-route_handler get_nodes, get_node, post_drain, post_resume, delete_node, get_cluster, get_queues,
-    get_queue, put_queue, delete_queue;
+route_handler get_nodes, get_node, post_drain, post_resume, delete_node, get_cluster,
+    get_cluster_history, get_queues, get_queue, put_queue, delete_queue;
 /* system.c */
 route_handler post_token, delete_token, get_healthz, get_readyz, get_version, get_metrics,
     get_openapi;

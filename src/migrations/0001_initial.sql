@@ -24,6 +24,18 @@ CREATE TABLE plan_memory (
 );
 INSERT INTO plan_memory (body) VALUES ('{}');
 
+CREATE TABLE cluster_samples (
+    time timestamptz PRIMARY KEY,
+    running integer NOT NULL,
+    queued integer NOT NULL,
+    used_cpus double precision NOT NULL,
+    used_gpus double precision NOT NULL,
+    used_memory bigint NOT NULL,
+    total_cpus double precision NOT NULL,
+    total_gpus double precision NOT NULL,
+    total_memory bigint NOT NULL
+);
+
 CREATE TABLE tokens (
     key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     id uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(),

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "service/cluster_history.h"
 #include "store/store.h"
 
 #define PERIOD SECOND
@@ -18,7 +19,7 @@ struct retention {
     pthread_mutex_t mutex;
     pthread_cond_t stopped;
     bool stopping;
-    int64_t next_vacuum, next_measure;
+    int64_t next_vacuum, next_measure, sampled_period;
 };
 
 static bool forget(struct retention *retention, bool *more, struct error *err) {
@@ -60,6 +61,14 @@ static bool measure_storage(struct retention *retention, struct error *err) {
     return true;
 }
 
+static bool sample_cluster(struct retention *retention, struct error *err) {
+    int64_t period = service_now(retention->service) / HISTORY_PERIOD;
+    if (period == retention->sampled_period)
+        return true;
+    retention->sampled_period = period;
+    return cluster_history_sample(retention->service, retention->store, err);
+}
+
 static bool rest_until(struct retention *retention, int64_t deadline) {
     pthread_mutex_lock(&retention->mutex);
     while (!retention->stopping &&
@@ -78,7 +87,8 @@ static void *run(void *argument) {
         bool more = false, leading = retention->service->leading;
         struct error err;
         bool done = measure_storage(retention, &err) &&
-                    (!leading || (forget(retention, &more, &err) && vacuum(retention, &err)));
+                    (!leading || (sample_cluster(retention, &err) &&
+                                  forget(retention, &more, &err) && vacuum(retention, &err)));
         if (!done && err.kind != ERROR_UNAVAILABLE)
             log_error("Retention failed. %s", err.message);
         int64_t end = clock_monotonic();

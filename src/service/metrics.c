@@ -205,12 +205,14 @@ static void write_cluster(struct page *page, struct service *service, const stru
     OWNED(drop_json) json_t *queued = count_by_reason(board->view), *warned = json_object();
     board_unlock(&board);
 
-    int64_t outbox = 0;
+    int64_t outbox = 0, hung = 0;
     for (int row = 0; row < rows_count(counts); row++) {
         const char *kind = rows_text(counts, row, "kind"), *code = rows_text(counts, row, "code");
         int64_t count = rows_integer(counts, row, "count");
         if (text_equal(kind, "outbox"))
             outbox = count;
+        else if (text_equal(kind, "hung"))
+            hung = count;
         else
             json_object_set_new(code ? warned : queued, code ? code : kind, json_integer(count));
     }
@@ -218,6 +220,7 @@ static void write_cluster(struct page *page, struct service *service, const stru
     write_numbers(page, "reason", queued);
     gauge(page, "jobs_running", "Jobs that hold room: preparing, running or stopping.",
           (double)json_get_integer(cluster, "running"));
+    gauge(page, "jobs_hung", "Jobs that will not get on by themselves.", (double)hung);
     heading(page, "jobs_warned", "gauge", "Jobs on which a warning holds; a hang is one.");
     write_numbers(page, "code", warned);
     heading(page, "nodes", "gauge", "Known nodes.");
@@ -232,7 +235,7 @@ static void write_cluster(struct page *page, struct service *service, const stru
 bool metrics_write(struct service *service, struct buffer *out, struct error *err) {
     OWNED(drop_rows) struct rows *counts = NULL;
     if (!store_query(service->requests, sql_count_for_metrics, &counts, err,
-                     TEXT(HANG_CODES "," OTHER_WARNINGS)))
+                     TEXT(HANG_CODES "," OTHER_WARNINGS), TEXT(HANG_CODES)))
         return false;
     board_sync(service->board, false);
     struct page page = {out, NULL};

@@ -46,6 +46,7 @@ ALLOWED = {
     "POST /nodes/{name}/drain": "admin",
     "POST /nodes/{name}/resume": "admin",
     "GET /cluster": READERS,
+    "GET /cluster/history": READERS,
     "GET /metrics": READERS,
     "GET /queues": READERS,
     "GET /queues/{name}": READERS,

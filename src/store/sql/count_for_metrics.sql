@@ -5,6 +5,9 @@ SELECT 'backoff', NULL, count(*) FROM (SELECT FROM live WHERE not_before IS NOT 
 UNION ALL
 SELECT 'outbox', NULL, count(*) FROM (SELECT FROM outbox LIMIT 10000) counted
 UNION ALL
+SELECT 'hung', NULL, count(DISTINCT job)
+FROM (SELECT job FROM warnings WHERE code = ANY(string_to_array($2, ',')) LIMIT 10000) counted
+UNION ALL
 SELECT 'warning', c.code,
        (SELECT count(*) FROM (SELECT FROM warnings w WHERE w.code = c.code LIMIT 10000) counted)
 FROM unnest(string_to_array($1, ',')) c (code);
