@@ -19,4 +19,6 @@ bool rank_from_variables(struct rank *rank, struct error *err);
 void rank_clear(struct rank *rank);
 
 /* Each gives the rank's exit status, or fails if the engine cannot be started. */
+/* One process of the launcher mpi, which starts this itself. */
+bool launch_mpi_process(const struct rank *rank, char **entrypoint, int *status, struct error *err);
 bool launch_mpi(const struct rank *rank, char **entrypoint, int *status, struct error *err);

@@ -11,6 +11,7 @@ static const struct launcher {
     bool (*run)(const struct rank *rank, char **entrypoint, int *status, struct error *err);
 } launchers[] = {
     {"mpi", launch_mpi},
+    {"mpi-process", launch_mpi_process},
 };
 
 static const struct usage usage = {

@@ -1,15 +1,48 @@
-/* The launcher "mpi". */
-#include "base/process.h"
-#include "launch/launcher.h"
+/* The launcher "mpi": the entrypoint as one MPICH program over the job's nodes. See mpi.h. */
+#include "launch/mpi.h"
+
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+/* Rank 0 is a node like the others too, in a child at the far end of links[0]. */
+static bool start_own_node(const struct mpich *mpich, char **entrypoint, int *link,
+                           struct error *err) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_errno(err, "Cannot start MPICH's proxy");
+    OWNED(drop_fd) int its_end = ends[1];
+    *link = ends[0];
+    pid_t child = fork();
+    if (child != 0)
+        return child > 0 || fail_errno(err, "Cannot start MPICH's proxy");
+    drop_fd(link);
+    if (!mpi_node_run(mpich, its_end, entrypoint, err)) {
+        fprintf(stderr, "%s\n", err->message);
+        mpi_link_report(its_end, MPI_REPORT_OF_PROXY, 1);
+    }
+    _exit(0);
+}
+
+static bool lead(const struct mpich *mpich, const struct rank *rank, char **entrypoint, int *status,
+                 struct error *err) {
+    OWNED(drop_memory) int *links = xcalloc(rank->hosts.count, sizeof *links);
+    for (size_t i = 0; i < rank->hosts.count; i++)
+        links[i] = -1;
+    return start_own_node(mpich, entrypoint, &links[0], err) &&
+           mpi_link_accept_all(rank, links, err) && mpi_head_run(mpich, rank, links, status, err);
+}
 
 bool launch_mpi(const struct rank *rank, char **entrypoint, int *status, struct error *err) {
-    if (rank->hosts.count > 1)
-        return fail(err, ERROR_UNPROCESSABLE, "The launcher mpi runs on one node only.");
-    OWNED(strings_clear) struct strings words = {0};
-    strings_add(&words, "mpiexec");
-    strings_add(&words, "-n");
-    strings_addf(&words, "%d", rank->gpus ? rank->gpus : 1);
-    for (char **word = entrypoint; *word; word++)
-        strings_add(&words, *word);
-    return process_run(&(struct command){.argv = words.items}, status, err);
+    OWNED(mpich_clear) struct mpich mpich = {0};
+    if (!mpich_find(&mpich, err))
+        return false;
+    if (rank->number == 0)
+        return lead(&mpich, rank, entrypoint, status, err);
+    fputs("The output of all MPI processes is in the log of rank 0.\n", stderr);
+    OWNED(drop_fd) int link = -1;
+    *status = 0;
+    return mpi_link_dial(rank, &link, err) && mpi_node_run(&mpich, link, entrypoint, err);
 }

@@ -1,0 +1,47 @@
+/* The parts of the launcher "mpi".
+ *
+ * Rank 0 runs MPICH's mpiexec, which, told to launch "manually", prints the command line of a proxy
+ * for each node where it would have used ssh. Each rank has a link to rank 0, gets its proxy's
+ * arguments over it, and starts the proxy in its own folder and environment. The proxies start the
+ * MPI processes, each under `jobsubmit-launch mpi-process`, which reports a failure over the link:
+ * mpiexec's own status mixes the first failure with those of the processes that it then killed. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "launch/launcher.h"
+
+/* Holds the shell line that starts an MPI process on this node. */
+#define MPI_PROCESS_VARIABLE "JOBSUBMIT_MPI_PROCESS"
+/* A report on a link is a line with a process's number, or this, and its exit status. */
+#define MPI_REPORT_OF_PROXY (-1)
+
+struct mpich {
+    char *mpiexec, *proxy;
+};
+
+/* mpich.c */
+bool mpich_find(struct mpich *mpich, struct error *err);
+void mpich_clear(struct mpich *mpich);
+/* When a job is stopped, the MPI processes get SIGTERM themselves and are owed their stop_grace,
+ * so all that stands above them must sit it out. */
+void mpich_block_sigterm(void);
+/* Starts one of its programs with SIGTERM blocked, here and there. */
+bool mpich_start(char **argv, int stdout_fd, pid_t *pid, struct error *err);
+
+/* mpi_link.c: connections between rank 0 and the others, which carry lines of text. */
+/* Fills links[1..]. */
+bool mpi_link_accept_all(const struct rank *rank, int *links, struct error *err);
+bool mpi_link_dial(const struct rank *rank, int *link, struct error *err);
+/* Reads no further than the line's end, and drops that. */
+bool mpi_link_read_line(int link, int64_t patience, struct buffer *line);
+void mpi_link_send_line(int link, const char *text);
+void mpi_link_report(int link, int process, int status);
+
+/* mpi_node.c: runs this node's proxy to its end. */
+bool mpi_node_run(const struct mpich *mpich, int link, char **entrypoint, struct error *err);
+
+/* mpi_head.c: runs mpiexec to its end, given a link to every rank. */
+bool mpi_head_run(const struct mpich *mpich, const struct rank *rank, const int *links, int *status,
+                  struct error *err);

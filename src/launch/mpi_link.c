@@ -1,0 +1,129 @@
+/* The other ranks dial rank 0 at MASTER_PORT, and greet it with the job's id and their rank. */
+#include <errno.h>
+#include <netdb.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "launch/mpi.h"
+
+/* The ranks are told to start together, so this only has to outlast a server's restart. */
+#define MEETING_PATIENCE (5 * MINUTE)
+#define GREETING_PATIENCE (5 * SECOND)
+#define REDIAL_PAUSE 10
+#define LONGEST_LINE (64 * KIB)
+
+static void drop_addresses(struct addrinfo **addresses) {
+    if (*addresses)
+        freeaddrinfo(*addresses);
+}
+
+static bool find_head(const struct rank *rank, struct addrinfo **out, struct error *err) {
+    OWNED(drop_memory) char *port = xasprintf("%d", rank->port);
+    const char *host = rank->hosts.items[0];
+    int failure = getaddrinfo(host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, out);
+    return !failure || fail(err, ERROR_UNAVAILABLE, "Cannot look up rank 0's address, %s: %s.",
+                            host, gai_strerror(failure));
+}
+
+static char *greeting_of(int number) {
+    const char *job = getenv("JOBSUBMIT_JOB_ID");
+    return xasprintf("%s %d", job ? job : "", number);
+}
+
+static bool is_readable_by(int fd, int64_t deadline) {
+    struct pollfd watched = {.fd = fd, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&watched, 1, (int)max_i64(deadline - clock_monotonic(), 0))) > 0;
+}
+
+void mpi_link_send_line(int link, const char *text) {
+    OWNED(drop_memory) char *line = xasprintf("%s\n", text);
+    send(link, line, strlen(line), MSG_NOSIGNAL);
+}
+
+bool mpi_link_read_line(int link, int64_t patience, struct buffer *line) {
+    int64_t deadline = clock_monotonic() + patience;
+    char byte;
+    while (line->size < LONGEST_LINE && is_readable_by(link, deadline) &&
+           read(link, &byte, 1) == 1) {
+        if (byte == '\n')
+            return true;
+        buffer_add_byte(line, byte);
+    }
+    return false;
+}
+
+void mpi_link_report(int link, int process, int status) {
+    OWNED(drop_memory) char *report = xasprintf("%d %d", process, status);
+    mpi_link_send_line(link, report);
+}
+
+/* On every address, since the one that the others dial may be translated on its way. */
+static bool open_listener(const struct rank *rank, int *listener, struct error *err) {
+    OWNED(drop_addresses) struct addrinfo *head = NULL;
+    if (!find_head(rank, &head, err))
+        return false;
+    if (head->ai_family == AF_INET6)
+        ((struct sockaddr_in6 *)head->ai_addr)->sin6_addr = in6addr_any;
+    else
+        ((struct sockaddr_in *)head->ai_addr)->sin_addr.s_addr = INADDR_ANY;
+    *listener = socket(head->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (*listener < 0 || setsockopt(*listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
+        bind(*listener, head->ai_addr, head->ai_addrlen) || listen(*listener, SOMAXCONN))
+        return fail_errno(err, "Cannot listen for the other ranks at port %d", rank->port);
+    return true;
+}
+
+/* Whatever is not a rank of this job, such as a port scanner, is hung up on. */
+static void accept_one(const struct rank *rank, int listener, int *links) {
+    OWNED(drop_fd) int link = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    OWNED(buffer_clear) struct buffer greeting = {0};
+    if (link < 0 || !mpi_link_read_line(link, GREETING_PATIENCE, &greeting))
+        return;
+    for (size_t i = 1; i < rank->hosts.count; i++) {
+        OWNED(drop_memory) char *expected = greeting_of((int)i);
+        if (links[i] < 0 && text_equal(greeting.data, expected)) {
+            links[i] = link;
+            link = -1;
+        }
+    }
+}
+
+bool mpi_link_accept_all(const struct rank *rank, int *links, struct error *err) {
+    OWNED(drop_fd) int listener = -1;
+    if (rank->hosts.count > 1 && !open_listener(rank, &listener, err))
+        return false;
+    int64_t deadline = clock_monotonic() + MEETING_PATIENCE;
+    for (size_t i = 1; i < rank->hosts.count; i++) {
+        while (links[i] < 0) {
+            if (!is_readable_by(listener, deadline))
+                return fail(err, ERROR_UNAVAILABLE, "Rank %zu, at %s, did not call within %s.", i,
+                            rank->hosts.items[i], format_duration(MEETING_PATIENCE).text);
+            accept_one(rank, listener, links);
+        }
+    }
+    return true;
+}
+
+bool mpi_link_dial(const struct rank *rank, int *link, struct error *err) {
+    OWNED(drop_addresses) struct addrinfo *head = NULL;
+    if (!find_head(rank, &head, err))
+        return false;
+    int64_t deadline = clock_monotonic() + MEETING_PATIENCE;
+    for (;; clock_sleep(REDIAL_PAUSE)) {
+        drop_fd(link);
+        *link = socket(head->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (*link >= 0 && connect(*link, head->ai_addr, head->ai_addrlen) == 0)
+            break;
+        if (errno != ECONNREFUSED || clock_monotonic() > deadline)
+            return fail_errno(err, "Cannot reach rank 0 at %s, port %d", rank->hosts.items[0],
+                              rank->port);
+    }
+    OWNED(drop_memory) char *greeting = greeting_of(rank->number);
+    mpi_link_send_line(*link, greeting);
+    return true;
+}
