@@ -181,6 +181,7 @@ static bool start_worker(struct local_service *service, const struct options *op
         return false;
     struct child child = {
         .name = "worker", .folder = dir, .stop_signal = SIGTERM, .start_timeout = MINUTE};
+    child.may_finish = passed(options, "leave-when-idle") || passed(options, "drain-after");
     strings_add_owned(&child.argv, program_beside("jobsubmit-worker"));
     add_flag(&child.argv, "server", service->endpoint.url);
     add_flag(&child.argv, "name", name);

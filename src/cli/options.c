@@ -252,6 +252,10 @@ const struct flag worker_flags[] = {
     LIST("environment-cache-size", 0, up.worker[11], "SIZE", "How much of environments it keeps."),
     LIST("min-free-disk", 0, up.worker[12], "SIZE", "Take no work with less room than this."),
     LIST("cgroup", 0, up.worker[13], "DIR|none", "A cgroup v2 folder for jobs."),
+    LIST("leave-when-idle", 0, up.worker[14], "DURATION",
+         "Stop the worker after so long without a job; the server stays."),
+    LIST("drain-after", 0, up.worker[15], "DURATION",
+         "After so long, take no more work, and stop the worker after its last job."),
     {0},
 };
 

@@ -151,6 +151,7 @@ static bool reap(struct child *child, struct short_text *how) {
     if (!child->pid || waitpid(child->pid, &status, WNOHANG) <= 0)
         return false;
     child->pid = 0;
+    child->finished = child->may_finish && status == 0;
     if (WIFSIGNALED(status))
         snprintf(how->text, sizeof how->text, "was killed by %s", signal_name(WTERMSIG(status)));
     else
@@ -202,7 +203,11 @@ static void plan_restart(struct child *child) {
 static void tend(struct supervisor *supervisor, struct child *child) {
     struct short_text how;
     struct error err;
-    if (reap(child, &how)) {
+    bool has_ended = reap(child, &how);
+    if (has_ended && child->finished) {
+        log_info("The %s has finished, as its flags ask.", child->name);
+        child->restart_at = INT64_MAX;
+    } else if (has_ended) {
         log_warning("The %s %s, and is started again; see %s/logs/%s.log.", child->name, how.text,
                     supervisor->dir, child->name);
         plan_restart(child);

@@ -14,8 +14,10 @@ struct child {
     const char *folder; /* NULL: ours. */
     int stop_signal;
     int64_t start_timeout; /* 0: a generous one. */
+    bool may_finish;       /* It is not started again after a status of 0. */
 
     pid_t pid; /* 0 while it is not running. */
+    bool finished;
     int64_t started, restart_at, backoff, log_start;
 };
 

@@ -10,6 +10,8 @@
 #include "keeper/beneath.h"
 #include "keeper/cgroup.h"
 #include "keeper/folders.h"
+#include "keeper/placement.h"
+#include "keeper/port.h"
 #include "keeper/setup.h"
 #include "protocol/record.h"
 
@@ -58,7 +60,8 @@ static void run_command(struct keeper *keeper, const json_t *prepared, struct ve
                           .account = json_object_get(keeper->plan, "account"),
                           .folder = json_get_text(prepared, "folder"),
                           .cgroup = make_cgroup(keeper),
-                          .shield = shield.folders.count ? &shield : NULL};
+                          .shield = shield.folders.count ? &shield : NULL,
+                          .ours = json_get_text(keeper->spec, "launcher") != NULL};
     struct phase_result result;
     struct spawn_failure failure;
     if (run_as_allowed(keeper, &spawn, &result, &failure)) {
@@ -73,6 +76,8 @@ static void run_command(struct keeper *keeper, const json_t *prepared, struct ve
 }
 
 static bool prepare(struct keeper *keeper, json_t **prepared, struct verdict *verdict) {
+    placement_publish(keeper, &(struct placement){
+                                  .count = 1, .hosts = "127.0.0.1", .master_port = port_reserve()});
     if (!keeper_is_stopped(keeper)) {
         if (!json_is_object(json_object_get(keeper->plan, "setup")))
             *prepared = json_pack("{s:s+, s:O}", "folder", keeper->folder, "/" RUN_WORK,

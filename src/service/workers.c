@@ -226,7 +226,7 @@ bool workers_leave(struct service *service, const json_t *message, struct error 
     struct sender sender;
     if (!sender_parse(message, &sender, err) ||
         !store_query(service->workers, sql_leave_node, NULL, err, INTEGER(sender.node),
-                     TEXT(sender.session.hex)))
+                     TEXT(sender.session.hex), BOOLEAN(json_get_bool(message, "if_idle"))))
         return false;
     board_sync(service->board, false);
     return true;

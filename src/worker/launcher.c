@@ -95,9 +95,19 @@ void launcher_try(struct worker *worker, struct run *run) {
     run_fail(worker, run, "launch", err.message);
 }
 
+/* A trial's parameter wins over an entry of env_vars, which setup would otherwise put back. */
+static void prefer_parameters(const json_t *assignment) {
+    const json_t *environment = json_object_get(json_object_get(assignment, "spec"), "runtime_env");
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(assignment, "params"), name, value)
+        json_object_del(json_object_get(environment, "env_vars"), name);
+}
+
 void launcher_accept(struct worker *worker, const json_t *assignment, const char *url) {
     const struct node *node = worker->node;
     int64_t id = json_get_integer(assignment, "run");
+    prefer_parameters(assignment);
     /* The random part keeps it apart from a namesake that the janitor has not removed yet. */
     OWNED(drop_memory) char *unique = random_hex(3);
     OWNED(drop_memory) char *folder = xasprintf("%s/%" PRId64 "-%s", node->home.runs, id, unique);

@@ -129,8 +129,8 @@ int main(int argc, char **argv) {
     hear_keepers_until_signal(worker, signals);
     worker_stop(worker);
     stop_talkers(&talkers);
-    if (worker->failed)
-        return 1;
+    if (worker->failed || worker->has_left)
+        return worker->failed;
     log_info("Stopping. Jobs go on, and a worker started on the same --dir takes them back.");
     poller_leave(worker);
     return 0;

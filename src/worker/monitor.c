@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "worker/launcher.h"
+#include "worker/retirement.h"
 #include "worker/strays.h"
 #include "worker/trouble.h"
 
@@ -185,6 +186,14 @@ static int64_t end_round(struct worker *worker, struct round *round) {
     return max_i64(SHORTEST_PERIOD, min_i64(window / 10, USUAL_PERIOD));
 }
 
+static void review_retirement(struct worker *worker) {
+    HOLD_LOCK(worker);
+    bool is_due = retirement_is_due(worker, clock_monotonic());
+    if (is_due && !worker->retiring)
+        worker->poll_changes++;
+    worker->retiring = is_due;
+}
+
 void *monitor_run(void *context) {
     struct worker *worker = context;
     OWNED(census_clear) struct census census = {0};
@@ -201,6 +210,7 @@ void *monitor_run(void *context) {
         }
         int64_t period = end_round(worker, &round);
         pause = max_i64(period, min_i64(thrifty_pause(cpu_before), LONGEST_PERIOD));
+        review_retirement(worker);
         if (now >= review_at) {
             trouble_review(worker);
             review_at = now + 500;

@@ -35,6 +35,10 @@ static const struct flag flags[] = {
      "Take no work with less room than this; default 1GiB, or 5% of a small disk."},
     {"cgroup", 0, FLAG_TEXT, AT(cgroup), "DIR",
      "A cgroup v2 folder for jobs, or none; default: the worker's own, if delegated."},
+    {"leave-when-idle", 0, FLAG_DURATION, AT(leave_when_idle), "DURATION",
+     "Exit after so long without a job."},
+    {"drain-after", 0, FLAG_DURATION, AT(drain_after), "DURATION",
+     "So long after the start, take no more work, and exit after the last job."},
     {"config", 0, FLAG_CONFIG, 0, "FILE", "Read flags from a YAML mapping."},
     {0},
 };

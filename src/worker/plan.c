@@ -92,12 +92,24 @@ static bool add_setup(const struct node *node, const json_t *assignment,
     return true;
 }
 
-static json_t *argv_of(const struct node *node, const json_t *spec) {
+static json_t *entrypoint_of(const struct node *node, const json_t *spec) {
     json_t *entrypoint = json_object_get(spec, "entrypoint");
     if (json_is_array(entrypoint))
         return json_incref(entrypoint);
     /* After "--", even a line that begins with a dash is a command. */
     return json_pack("[s, s, s, O]", node->shell, "-c", "--", entrypoint);
+}
+
+static json_t *argv_of(const struct node *node, const json_t *spec) {
+    json_t *entrypoint = entrypoint_of(node, spec);
+    const char *launcher = json_get_text(spec, "launcher");
+    if (!launcher)
+        return entrypoint;
+    OWNED(drop_memory) char *program = program_beside("jobsubmit-launch");
+    json_t *argv = json_pack("[o, s]", json_text(program), launcher);
+    json_array_extend(argv, entrypoint);
+    json_decref(entrypoint);
+    return argv;
 }
 
 bool plan_make(const struct node *node, const json_t *assignment, const json_t *start,

@@ -3,10 +3,12 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "protocol/version.h"
 #include "worker/launcher.h"
+#include "worker/retirement.h"
 
 static void take_settings(struct worker *worker, const json_t *reply) {
     const json_t *settings = json_object_get(reply, "settings");
@@ -14,6 +16,7 @@ static void take_settings(struct worker *worker, const json_t *reply) {
         return;
     worker->settings =
         (struct settings){.heartbeat = json_get_thousandths(settings, "heartbeat"),
+                          .node_timeout = json_get_thousandths(settings, "node_timeout"),
                           .max_log = json_get_integer(settings, "max_log"),
                           .health = {.warn_after = json_get_thousandths(settings, "warn_after"),
                                      .stall_after = json_get_thousandths(settings, "stall_after")}};
@@ -29,7 +32,7 @@ static bool join(struct link *link, struct error *err) {
                   "identity", node->home.identity, "boot_id", node->boot_id, "inventory",
                   inventory_to_json(&node->inventory));
     OWNED(drop_json) json_t *reply = NULL;
-    link->seen = worker->trouble_changes;
+    link->seen = worker->poll_changes;
     if (!link_post(link, "/worker/join", request, NULL, 0, &reply, err))
         return false;
     if (json_get_integer(reply, "node") <= 0)
@@ -55,7 +58,7 @@ static json_t *build_poll(struct link *link, int64_t *heartbeat) {
     }
     json_object_set_new(request, "runs", runs);
     json_object_set_new(request, "trouble", json_text(worker->trouble));
-    link->seen = worker->trouble_changes;
+    link->seen = worker->poll_changes;
     *heartbeat = worker->settings.heartbeat;
     return request;
 }
@@ -122,11 +125,48 @@ static void give_up(struct link *link, const struct error *err) {
     kill(getpid(), SIGTERM);
 }
 
+static json_t *build_leave(struct worker *worker) {
+    HOLD_LOCK(worker);
+    json_t *request = worker->number ? link_envelope(worker) : NULL;
+    json_object_del(request, "clock");
+    return request;
+}
+
+/* Whether it should have left so long ago that the server has given it up anyway. */
+static bool is_overdue(struct worker *worker) {
+    HOLD_LOCK(worker);
+    return retirement_is_due(worker, clock_monotonic() - worker->settings.node_timeout);
+}
+
+static bool is_due(struct worker *worker) {
+    HOLD_LOCK(worker);
+    return retirement_is_due(worker, clock_monotonic());
+}
+
+/* Only the server knows whether a run is on its way here, and then it refuses. */
+static bool retire(struct link *link) {
+    struct worker *worker = link->worker;
+    if (!is_due(worker))
+        return false;
+    OWNED(drop_json) json_t *request = build_leave(worker);
+    json_object_set_new(request, "if_idle", json_true());
+    struct error err;
+    link->seen = worker->poll_changes;
+    if (request && !link_post(link, "/worker/leave", request, NULL, 0, NULL, &err) &&
+        (err.kind != ERROR_UNAVAILABLE || !is_overdue(worker)))
+        return false;
+    log_info("Leaving, with no job to run.");
+    HOLD_LOCK(worker);
+    worker->has_left = true;
+    kill(getpid(), SIGTERM);
+    return true;
+}
+
 void *poller_run(void *context) {
     struct link *link = context;
-    link->watched = &link->worker->trouble_changes;
+    link->watched = &link->worker->poll_changes;
     bool joined = false, has_ever_joined = false;
-    while (!link->worker->stopping) {
+    while (!link->worker->stopping && !retire(link)) {
         struct error err;
         if (joined ? poll_once(link, &err) : join(link, &err)) {
             joined = has_ever_joined = true;
@@ -140,13 +180,6 @@ void *poller_run(void *context) {
         link_back_off(link, &err);
     }
     return NULL;
-}
-
-static json_t *build_leave(struct worker *worker) {
-    HOLD_LOCK(worker);
-    json_t *request = worker->number ? link_envelope(worker) : NULL;
-    json_object_del(request, "clock");
-    return request;
 }
 
 void poller_leave(struct worker *worker) {

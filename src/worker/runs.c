@@ -56,6 +56,7 @@ void run_free(struct run *run) {
 
 static void forget(struct worker *worker, struct run *run) {
     TAILQ_REMOVE(&worker->runs, run, listed);
+    worker->busy_at = clock_monotonic();
     run_release(worker, run);
 }
 

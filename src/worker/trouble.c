@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "worker/retirement.h"
 #include "worker/runs.h"
 
 #define FAULTS_TOLERATED 2
@@ -27,7 +28,7 @@ static void set_trouble(struct worker *worker, char *trouble) {
             log_warning("Taking no new work. %s", trouble);
         else
             log_info("Taking work again.");
-        worker->trouble_changes++;
+        worker->poll_changes++;
     }
     free(worker->trouble);
     worker->trouble = trouble;
@@ -115,6 +116,8 @@ void trouble_review(struct worker *worker) {
         trouble = probe_launch(node);
     HOLD_LOCK(worker);
     int64_t now = clock_monotonic();
+    if (!trouble)
+        trouble = retirement_trouble(worker, now);
     if (!trouble && now < worker->faults.rest_until)
         trouble = describe_faults(&worker->faults);
     set_trouble(worker, trouble ? trouble : check_dying(worker, now));

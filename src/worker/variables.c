@@ -1,6 +1,7 @@
 #include "worker/variables.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -114,18 +115,34 @@ static void set_identity(json_t *variables, const struct node *node, const json_
     set(variables, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
 }
 
+static void set_allotment(json_t *variables, const json_t *resources) {
+    set(variables, "JOBSUBMIT_CPUS", format_amount(json_get_thousandths(resources, "cpus")).text);
+    set(variables, "JOBSUBMIT_GPUS", format_amount(json_get_thousandths(resources, "gpus")).text);
+    int64_t memory = json_get_integer(resources, "memory");
+    if (memory)
+        json_object_set_new(variables, "JOBSUBMIT_MEMORY", json_sprintf("%" PRId64, memory));
+}
+
+static void set_trial(json_t *variables, const json_t *assignment) {
+    json_object_update(variables, json_object_get(assignment, "params"));
+    if (json_is_integer(json_object_get(assignment, "index")))
+        json_object_set_new(variables, "JOBSUBMIT_INDEX",
+                            json_sprintf("%" PRId64, json_get_integer(assignment, "index")));
+}
+
 json_t *variables_of_job(const struct node *node, const json_t *assignment, const json_t *inherited,
                          const struct job_places *places) {
     const json_t *spec = json_object_get(assignment, "spec");
     json_t *own = json_object_get(json_object_get(spec, "runtime_env"), "env_vars");
-    int64_t cpus = json_get_thousandths(json_object_get(spec, "resources"), "cpus");
+    const json_t *resources = json_object_get(spec, "resources");
     json_t *variables = json_deep_copy(inherited);
-    fit_threads(variables, own, cpus);
+    fit_threads(variables, own, json_get_thousandths(resources, "cpus"));
     set(variables, "PYTHONUNBUFFERED", "1");
     set(variables, "TMPDIR", places->temporary);
     json_object_update(variables, own);
     json_object_update(variables, json_object_get(assignment, "secrets"));
-    set(variables, "JOBSUBMIT_CPUS", format_amount(cpus).text);
+    set_trial(variables, assignment);
+    set_allotment(variables, resources);
     set_identity(variables, node, assignment, places);
     return variables;
 }

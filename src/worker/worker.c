@@ -11,6 +11,7 @@ struct worker *worker_new(const struct node *node) {
     struct worker *worker = xcalloc(1, sizeof *worker);
     worker->node = node;
     worker->nursery_socket = -1;
+    worker->started_at = worker->busy_at = clock_monotonic();
     worker->settings.heartbeat = 5 * SECOND;
     pthread_mutex_init(&worker->lock, NULL);
     pthread_cond_init(&worker->changed, NULL);

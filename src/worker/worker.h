@@ -20,7 +20,7 @@
 TAILQ_HEAD(run_list, run);
 
 struct settings {
-    int64_t heartbeat, max_log;
+    int64_t heartbeat, node_timeout, max_log;
     struct health_rules health;
 };
 
@@ -51,6 +51,9 @@ struct worker {
     pthread_cond_t changed; /* On joining and on stopping. */
     atomic_bool stopping;
     bool failed;
+    bool retiring;               /* As the monitor last saw it. */
+    bool has_left;               /* The server has been told so already. */
+    int64_t started_at, busy_at; /* The latter: when it last held a run. */
 
     atomic_size_t server; /* Which of the URLs all threads use. */
     int64_t number;       /* The node's; 0 until it has joined. */
@@ -66,7 +69,7 @@ struct worker {
 
     struct faults faults;
     char *trouble;
-    atomic_int trouble_changes;
+    atomic_int poll_changes; /* Counts the reasons to give up an open poll for a new one. */
     struct gpu_use gpu_use[MAX_NODE_GPUS];
 };
 

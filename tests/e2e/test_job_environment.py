@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import tar_of, wait_for
-from on_node import python, variables_in
+from on_node import printed_numbers, python, variables_in
 
 
 @pytest.fixture
@@ -38,6 +38,11 @@ def test_a_job_knows_who_it_is_and_can_ask_about_itself(api):
         "JOBSUBMIT_ATTEMPT": "1",
         "JOBSUBMIT_NODE": "node1",
         "JOBSUBMIT_CPUS": "0.5",
+        "JOBSUBMIT_GPUS": "0",
+        "JOBSUBMIT_RANK": "0",
+        "JOBSUBMIT_NUM_NODES": "1",
+        "JOBSUBMIT_HOSTS": "127.0.0.1",
+        "PET_NPROC_PER_NODE": "1",
         "JOBSUBMIT_URL": api.url,
         "CUDA_VISIBLE_DEVICES": "",
         "OMP_NUM_THREADS": "1",
@@ -54,6 +59,23 @@ def test_a_job_knows_who_it_is_and_can_ask_about_itself(api):
 def test_threads_follow_the_request(api, cpus, own, expected):
     command = "echo -n $OMP_NUM_THREADS $MKL_NUM_THREADS"
     assert api.output(command, resources={"cpus": cpus}, runtime_env={"env_vars": own}) == expected
+
+
+def test_a_job_knows_its_memory_where_it_asked(api):
+    line = "echo ${JOBSUBMIT_MEMORY-none} ${RANK-none}"
+    assert api.output(line) == "none none\n"
+    assert api.output(line, resources={"memory": "1GiB"}) == "1073741824 none\n"
+
+
+def test_each_job_has_a_port_of_its_own_unless_it_names_one(api):
+    line = "echo $MASTER_PORT $PET_MASTER_PORT ready; sleep 999"
+    jobs = [api.submit(line) for _ in range(4)]
+    ports = [printed_numbers(api, job) for job in jobs]
+    for job in jobs:
+        api.wait(api.cancel(job))
+    assert all(ours == torchruns and 20000 <= ours < 29000 for ours, torchruns in ports)
+    assert len({ours for ours, _ in ports}) == 4
+    assert api.output("echo $MASTER_PORT", runtime_env={"env_vars": {"MASTER_PORT": 7}}) == "7\n"
 
 
 def test_a_job_starts_clean(api):

@@ -144,3 +144,12 @@ def test_up_takes_every_flag_of_the_server_and_the_worker(cluster):
     set_by_up = {"--database", "--admin-token-file", "--ready-file", "--server", "--token-file"}
     theirs = flags("jobsubmit-server") | flags("jobsubmit-worker")
     assert theirs - flags("jobsubmit", "up") == set_by_up
+
+
+def test_a_worker_that_was_asked_to_leave_stays_away(service):
+    ok(service("up", "--detach", *ANY_PORT, "--leave-when-idle", "2s"))
+    log = service.dir / "logs" / "up.log"
+    wait_for(lambda: "The worker has finished" in log.read_text())
+    assert [node["state"] for node in api_of(service.dir).get("/nodes").json["nodes"]] == [
+        "offline"
+    ]

@@ -88,10 +88,19 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE FUNCTION leave_node(leaving bigint, its_session text) RETURNS void LANGUAGE sql AS $$
+CREATE FUNCTION leave_node(leaving bigint, its_session text, if_idle boolean)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF if_idle THEN
+        -- Assignments share this lock, so each is either seen here or sees the node gone.
+        PERFORM FROM leader FOR UPDATE;
+        IF EXISTS (SELECT FROM runs WHERE node = leaving AND open AND session = its_session) THEN
+            PERFORM refuse(409, 'conflict', 'This node has been given a run.');
+        END IF;
+    END IF;
     UPDATE nodes SET departed = true, seen_at = now() WHERE key = leaving AND session = its_session;
-    SELECT announce('c0 n' || leaving);
-$$;
+    PERFORM announce('c0 n' || leaving);
+END $$;
 
 CREATE FUNCTION find_node(node_name text) RETURNS nodes LANGUAGE plpgsql AS $$
 DECLARE

@@ -1,1 +1,1 @@
-SELECT leave_node($1, $2);
+SELECT leave_node($1, $2, $3);
