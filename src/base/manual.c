@@ -7,9 +7,9 @@
 
 /* Text that roff prints as it is, so that a command can be copied from the page. */
 static void print_escaped(const char *text, FILE *out) {
-    static const char *const escapes[128] = {['\\'] = "\\e",   ['-'] = "\\-",   ['\''] = "\\(aq",
-                                             ['`'] = "\\(ga",  ['"'] = "\\(dq", ['~'] = "\\(ti",
-                                             ['^'] = "\\(ha"};
+    static const char *const escapes[128] = {
+        ['\\'] = "\\e",  ['-'] = "\\-",   ['\''] = "\\(aq", ['`'] = "\\(ga",
+        ['"'] = "\\(dq", ['~'] = "\\(ti", ['^'] = "\\(ha"};
     if (*text == '.')
         fputs("\\&", out);
     for (; *text; text++) {

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "cli/completion.h"
 #include "cli/endpoint.h"
+#include "cli/find_job.h"
 #include "cli/help.h"
-#include "cli/remote.h"
 #include "cli/terminal.h"
 
 /* The place of the command's name: flags such as --url may stand before it. */
@@ -68,8 +68,8 @@ static bool check_words(struct cli *cli, struct error *err) {
 static bool read_arguments(struct cli *cli, const struct strings *argv, struct error *err) {
     const struct cli_command *command = cli->command;
     OWNED(help_clear) struct command_help help = help_of(command);
-    bool parsed =
-        flags_parse(&help.usage, (int)argv->count, argv->items, &cli->options, &cli->arguments, err);
+    bool parsed = flags_parse(&help.usage, (int)argv->count, argv->items, &cli->options,
+                              &cli->arguments, err);
     /* Without "--", the command's own flags would be taken for ours. */
     if (command->takes_command && cli->arguments.words.count > 0)
         return fail_usage(err,
@@ -94,7 +94,7 @@ static void run_on_jobs(struct cli *cli) {
     for (size_t i = 0; i < cli->arguments.words.count; i++) {
         struct error err;
         OWNED(drop_memory) char *id = NULL;
-        if (remote_find_job(cli, cli->arguments.words.items[i], &id, &err) &&
+        if (find_job(cli, cli->arguments.words.items[i], &id, &err) &&
             cli->command->run_on_job(cli, id, &err))
             continue;
         report_failure(cli, &err);
@@ -104,7 +104,7 @@ static void run_on_jobs(struct cli *cli) {
 }
 
 static int run_command(int argc, char **argv, int place) {
-    struct cli cli = {.options = {.logs.tail = -1, .list.limit = 30}};
+    struct cli cli = {.options = {.logs = {.tail = -1, .rank = -1}, .list.limit = LIMIT_NOT_GIVEN}};
     struct error err;
     OWNED(strings_clear) struct strings rest = {0};
     if (!find_command(argc, argv, place, &cli.command, &rest, &err) ||

@@ -2,15 +2,16 @@
 #include "cli/commands.h"
 
 #define COMMON json_flags, connection_flags
-#define SUBMISSION submit_flags, environment_flags, changeable_flags, job_flags, quiet_flags, COMMON
+#define SUBMISSION                                                                                 \
+    submit_flags, environment_flags, changeable_flags, sweep_flags, job_flags, quiet_flags, COMMON
 #define ONE_WORD .least_words = 1, .most_words = 1
 #define SOME_WORDS .least_words = 1, .most_words = ANY_NUMBER
 
 #define QUOTING                                                                                    \
-    "Several words after -- reach the job exactly as they are; a single word is a shell line. "   \
+    "Several words after -- reach the job exactly as they are; a single word is a shell line. "    \
     "Paths in flags are relative to where you stand. Nothing is uploaded without -w."
 #define EXIT_STATUS                                                                                \
-    "The exit status is the job's own; 128+N for signal N; 137 when out of memory; 124 for a "    \
+    "The exit status is the job's own; 128+N for signal N; 137 when out of memory; 124 for a "     \
     "time limit or timeout; 125 for any other failure, a cancel, or an error of the service."
 
 const struct cli_command cli_commands[] = {
@@ -25,8 +26,10 @@ const struct cli_command cli_commands[] = {
             "  jobsubmit run -- nvidia-smi\n"
             "  jobsubmit run -w . --pip requirements.txt --gpus 1 -- python train.py --lr 0.1\n"
             "  jobsubmit run -w . -- 'python prepare.py && python train.py'\n"
+            "  jobsubmit run -w . --sweep LR=0.1,0.01 --parallel 4 -- 'python train.py --lr $LR'\n"
+            "  jobsubmit run -w . --nodes 2 --gpus 8 -- torchrun train.py\n"
             "  jobsubmit run -f job.yaml",
-        .tables = {SUBMISSION},
+        .tables = {SUBMISSION, all_ranks_flags},
         .takes_command = true,
         .exits_as_job = true,
         .run = command_run,
@@ -36,10 +39,12 @@ const struct cli_command cli_commands[] = {
         .synopsis = "[flags] -- COMMAND...",
         .summary = "Submit a job and print its id",
         .details = QUOTING,
-        .examples = "  jobsubmit submit -n resnet -w . --conda environment.yml --gpus 4 -- python "
-                    "train.py\n"
-                    "  jobsubmit submit -w . --exclude data/ --dry-run -- python train.py\n"
-                    "  jobsubmit wait \"$(jobsubmit submit -f job.yaml)\"",
+        .examples =
+            "  jobsubmit submit -n resnet -w . --conda environment.yml --gpus 4 -- python "
+            "train.py\n"
+            "  jobsubmit submit -w . --exclude data/ --dry-run -- python train.py\n"
+            "  jobsubmit submit -w . --after resnet --output report.html -- python test.py\n"
+            "  jobsubmit wait \"$(jobsubmit submit -f job.yaml)\"",
         .tables = {SUBMISSION},
         .takes_command = true,
         .run = command_submit,
@@ -48,7 +53,7 @@ const struct cli_command cli_commands[] = {
         .name = "rerun",
         .synopsis = "[flags] JOB",
         .summary = "Submit a job again, with the same code, versions and secrets",
-        .examples = "  jobsubmit rerun --resume resnet",
+        .examples = "  jobsubmit rerun --resume resnet\n  jobsubmit rerun --failed search",
         .tables = {rerun_flags, quiet_flags, COMMON},
         ONE_WORD,
         .run_on_job = command_rerun,
@@ -58,16 +63,18 @@ const struct cli_command cli_commands[] = {
         .name = "list",
         .synopsis = "[flags]",
         .summary = "List jobs, newest first",
-        .examples = "  jobsubmit list --state queued,running\n  jobsubmit list --warning stalled",
+        .examples =
+            "  jobsubmit list --watch --state queued,running\n  jobsubmit list --warning stalled",
         .tables = {list_flags, COMMON},
         .run = command_list,
     },
     {
         .name = "status",
         .synopsis = "[flags] JOB",
-        .summary = "Show a job's state, and why it waits or failed",
-        .examples = "  jobsubmit status 1a2b3c4d\n  jobsubmit status --json resnet",
-        .tables = {COMMON},
+        .summary = "Show a job's state and result, or a sweep's trials",
+        .examples = "  jobsubmit status 1a2b3c4d\n  jobsubmit status --json resnet\n"
+                    "  jobsubmit status --sort -accuracy search\n  jobsubmit status search/7",
+        .tables = {trial_flags, COMMON},
         ONE_WORD,
         .run_on_job = command_status,
     },
@@ -85,8 +92,9 @@ const struct cli_command cli_commands[] = {
         .synopsis = "[flags] JOB",
         .summary = "Print a job's output",
         .details = "Ctrl-C leaves the job running.",
-        .examples = "  jobsubmit logs -f -n 20 resnet\n  jobsubmit logs --stream setup resnet",
-        .tables = {log_flags, quiet_flags, COMMON},
+        .examples = "  jobsubmit logs -f -n 20 resnet\n  jobsubmit logs --stream setup resnet\n"
+                    "  jobsubmit logs -f --all-ranks resnet\n  jobsubmit logs search/7",
+        .tables = {log_flags, all_ranks_flags, quiet_flags, COMMON},
         ONE_WORD,
         .run = command_logs,
     },
@@ -100,6 +108,19 @@ const struct cli_command cli_commands[] = {
         SOME_WORDS,
         .exits_as_job = true,
         .run = command_wait,
+    },
+    {
+        .name = "download",
+        .synopsis = "[flags] JOB [OUTPUT...]",
+        .summary = "Fetch the files that a job left",
+        .details = "An OUTPUT is a file, a folder or a pattern; without any, all are fetched. Each "
+                   "file is checked against its SHA-256, and the same command goes on where an "
+                   "interrupted one stopped.",
+        .examples = "  jobsubmit download resnet\n  jobsubmit download --dir . resnet model.pt\n"
+                    "  jobsubmit download search '*/metrics.csv'",
+        .tables = {download_flags, COMMON},
+        SOME_WORDS,
+        .run = command_download,
     },
     {
         .name = "attempts",
@@ -186,6 +207,15 @@ const struct cli_command cli_commands[] = {
         .examples = "  jobsubmit cluster",
         .tables = {COMMON},
         .run = command_cluster,
+    },
+    {
+        .name = "doctor",
+        .synopsis = "[flags]",
+        .summary = "Check the connection, versions, clocks, nodes and stuck jobs",
+        .details = "It exits with 1 if it finds a problem, and with 0 for mere warnings.",
+        .examples = "  jobsubmit doctor",
+        .tables = {COMMON},
+        .run = command_doctor,
     },
     {
         .name = "dashboard",

@@ -8,9 +8,10 @@ bool command_run(struct cli *cli, struct error *err);
 bool command_submit(struct cli *cli, struct error *err);
 bool command_rerun(struct cli *cli, const char *id, struct error *err);
 
-/* follow.c, logs.c */
+/* wait.c, logs.c, download.c */
 bool command_wait(struct cli *cli, struct error *err);
 bool command_logs(struct cli *cli, struct error *err);
+bool command_download(struct cli *cli, struct error *err);
 
 /* status.c, why.c, list.c */
 bool command_status(struct cli *cli, const char *id, struct error *err);
@@ -29,7 +30,8 @@ bool command_hold(struct cli *cli, const char *id, struct error *err);
 bool command_release(struct cli *cli, const char *id, struct error *err);
 bool command_update(struct cli *cli, const char *id, struct error *err);
 
-/* nodes.c */
+/* nodes.c, doctor.c */
+bool command_doctor(struct cli *cli, struct error *err);
 bool command_nodes(struct cli *cli, struct error *err);
 bool command_nodes_drain(struct cli *cli, struct error *err);
 bool command_nodes_resume(struct cli *cli, struct error *err);

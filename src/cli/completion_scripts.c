@@ -36,7 +36,8 @@ static const char zsh_script[] =
     "    esac\n"
     "}\n"
     "# From a folder of $fpath this file is the function itself; sourced, it registers it.\n"
-    "if [[ $funcstack[1] == _jobsubmit ]]; then _jobsubmit; else compdef _jobsubmit jobsubmit; fi\n";
+    "if [[ $funcstack[1] == _jobsubmit ]]; then _jobsubmit; else compdef _jobsubmit jobsubmit; "
+    "fi\n";
 
 static const char fish_script[] =
     "# Completion of jobsubmit in fish.\n"

@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#define RESULT_WIDTH 500
+
 const char *member(const json_t *object, const char *key) {
     const char *text = json_get_text(object, key);
     return text ? text : "";
@@ -71,10 +73,87 @@ const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
+struct short_text describe_id(const json_t *job) {
+    struct short_text out;
+    if (json_is_integer(json_object_get(job, "index")) && json_get_text(job, "parent"))
+        snprintf(out.text, sizeof out.text, "%.8s/%lld", member(job, "parent"),
+                 (long long)json_get_integer(job, "index"));
+    else
+        snprintf(out.text, sizeof out.text, "%.8s", member(job, "id"));
+    return out;
+}
+
 char *describe_job(const json_t *job) {
     const char *name = json_get_text(job, "name");
-    return name ? xasprintf("%.8s (%s)", member(job, "id"), name)
-                : xasprintf("%.8s", member(job, "id"));
+    return name ? xasprintf("%s (%s)", describe_id(job).text, name)
+                : xstrdup(describe_id(job).text);
+}
+
+char *describe_value(const json_t *value) {
+    if (!value || json_is_null(value))
+        return xstrdup("");
+    if (json_is_real(value))
+        return xasprintf("%.6g", json_real_value(value));
+    return json_is_string(value) ? xstrdup(json_string_value(value)) : json_to_text(value);
+}
+
+char *describe_report(const json_t *report) {
+    if (!json_is_object(report))
+        return describe_value(report);
+    struct buffer text = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)report, key, value) {
+        OWNED(drop_memory) char *shown = describe_value(value);
+        buffer_printf(&text, "%s%s=%s", text.size ? " " : "", key, *shown ? shown : "null");
+    }
+    return buffer_take(&text);
+}
+
+char *describe_result(const json_t *job) {
+    const json_t *result = json_object_get(job, "result");
+    OWNED(drop_memory)
+    char *whole = result && !json_is_null(result) ? json_to_text(result) : xstrdup("");
+    OWNED(drop_memory) char *shown = text_shorten(whole, RESULT_WIDTH);
+    return text_width(whole) <= RESULT_WIDTH
+               ? TAKE(shown)
+               : xasprintf("%s (`jobsubmit status --json %s` has it all)", shown,
+                           describe_id(job).text);
+}
+
+bool job_is_sweep(const json_t *job) {
+    return json_is_object(json_object_get(job, "counts"));
+}
+
+int64_t count_trials(const json_t *sweep, const char *state) {
+    int64_t total = 0;
+    const char *key;
+    json_t *count;
+    json_object_foreach (json_object_get(sweep, "counts"), key, count) {
+        total += !state || text_equal(key, state) ? json_integer_value(count) : 0;
+    }
+    return total;
+}
+
+char *describe_counts(const json_t *sweep) {
+    static const char *const states[] = {"succeeded", "failed",    "cancelled", "stopping",
+                                         "running",   "preparing", "queued"};
+    struct buffer text = {0};
+    int64_t total = count_trials(sweep, NULL);
+    buffer_printf(&text, "%lld trial%s", (long long)total, plural(total));
+    const char *separator = ":";
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        if (count_trials(sweep, states[i]) == 0)
+            continue;
+        buffer_printf(&text, "%s %lld %s", separator, (long long)count_trials(sweep, states[i]),
+                      states[i]);
+        separator = ",";
+    }
+    return buffer_take(&text);
+}
+
+int64_t count_ranks(const json_t *job) {
+    return max_i64(json_get_integer(json_object_get(job, "spec"), "nodes"), 1);
 }
 
 char *describe_entrypoint(const json_t *spec) {
@@ -173,8 +252,8 @@ static void print_hint(FILE *out, const json_t *holder, int indent) {
         print_labelled(out, CYAN, "hint:", indent, "%s", member(holder, "hint"));
 }
 
-void print_warning(FILE *out, const json_t *warning) {
-    print_labelled(out, YELLOW, "warning:", 9, "%s [%s]", member(warning, "message"),
+void print_warning(FILE *out, const char *subject, const json_t *warning) {
+    print_labelled(out, YELLOW, "warning:", 9, "%s%s [%s]", subject, member(warning, "message"),
                    member(warning, "code"));
     print_hint(out, warning, 9);
 }
@@ -182,7 +261,7 @@ void print_warning(FILE *out, const json_t *warning) {
 void print_warnings(FILE *out, const json_t *job) {
     const json_t *warnings = json_object_get(job, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
-        print_warning(out, json_array_get(warnings, i));
+        print_warning(out, "", json_array_get(warnings, i));
 }
 
 void print_failure(FILE *out, const json_t *job, bool with_log) {
@@ -193,6 +272,15 @@ void print_failure(FILE *out, const json_t *job, bool with_log) {
     if (with_log && *member(failure, "log_tail"))
         print_verbatim(out, DIM, 8, member(failure, "log_tail"));
     print_hint(out, failure, 8);
+    if (count_ranks(job) == 1 || !json_is_integer(json_object_get(failure, "rank")))
+        return;
+    long long rank = json_get_integer(failure, "rank");
+    const char *node =
+        json_string_value(json_array_get(json_object_get(job, "node_names"), (size_t)rank));
+    print_paragraph(out, 8, "Rank %lld%s%s failed first: `jobsubmit logs %s--rank %lld %s`", rank,
+                    node ? " on " : "", node ? node : "",
+                    text_equal(member(failure, "kind"), "setup") ? "--stream setup " : "", rank,
+                    describe_id(job).text);
 }
 
 void say_outlook(const json_t *job, bool quiet) {

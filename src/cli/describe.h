@@ -24,8 +24,18 @@ struct short_text describe_run_time(const json_t *job);
 /* "s", unless there is one. */
 const char *plural(int64_t count);
 
+/* What other commands take: "1a2b3c4d", or for a trial "1a2b3c4d/7". */
+struct short_text describe_id(const json_t *job);
 /* "1a2b3c4d (resnet)" */
 char *describe_job(const json_t *job);
+/* Text without its quotes, a fraction to six digits, nothing for null, and the rest as JSON. */
+char *describe_value(const json_t *value);
+/* "step=3 loss=0.25", of progress or a result. */
+char *describe_report(const json_t *report);
+/* Its exact JSON, unless that is too long; "" if there is none. */
+char *describe_result(const json_t *job);
+/* "8 trials: 5 succeeded, 1 failed, 2 running" */
+char *describe_counts(const json_t *sweep);
 char *describe_entrypoint(const json_t *spec);
 /* "2 CPUs, 1 GPU (A100), 4 GiB" */
 char *describe_resources(const json_t *resources);
@@ -35,11 +45,18 @@ char *describe_pairs(const json_t *object);
 char *describe_usage(const json_t *usage);
 enum colour state_colour(const char *state);
 
+bool job_is_sweep(const json_t *job);
+/* In that state, or with NULL in all. */
+int64_t count_trials(const json_t *sweep, const char *state);
+/* 1, unless it is a gang. */
+int64_t count_ranks(const json_t *job);
+
 /* The warning of that code, or NULL. */
 const json_t *job_warning(const json_t *job, const char *code);
 /* Why a queued job waits, unless a warning says the same or it is about to start; else NULL. */
 const char *job_wait_message(const json_t *job);
-void print_warning(FILE *out, const json_t *warning);
+/* `subject` goes before its message. */
+void print_warning(FILE *out, const char *subject, const json_t *warning);
 void print_warnings(FILE *out, const json_t *job);
 /* The message and hint, and with `with_log` the decisive lines between them. */
 void print_failure(FILE *out, const json_t *job, bool with_log);

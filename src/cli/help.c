@@ -31,9 +31,12 @@ const struct cli_command *command_named(const char *name) {
 
 const char *likely_command(const char *name) {
     static const char *const elsewhere[][2] = {
-        {"ls", "list"},     {"ps", "list"},     {"jobs", "list"},         {"kill", "cancel"},
-        {"stop", "cancel"}, {"rm", "delete"},   {"show", "status"},       {"describe", "status"},
-        {"start", "up"},    {"retry", "rerun"}, {"drain", "nodes drain"}, {"exec", "run"}, {"outputs", "download"}, {"get", "download"}, {"watch", "list --watch"}, {"sweep", "run --sweep"}, {"man", "manual"}, {"tail", "logs"},
+        {"ls", "list"},           {"ps", "list"},           {"jobs", "list"},
+        {"kill", "cancel"},       {"stop", "cancel"},       {"rm", "delete"},
+        {"show", "status"},       {"describe", "status"},   {"start", "up"},
+        {"retry", "rerun"},       {"drain", "nodes drain"}, {"exec", "run"},
+        {"outputs", "download"},  {"get", "download"},      {"watch", "list --watch"},
+        {"sweep", "run --sweep"}, {"man", "manual"},        {"tail", "logs"},
     };
     for (size_t i = 0; i < COUNT_OF(elsewhere); i++)
         if (text_equal(name, elsewhere[i][0]))

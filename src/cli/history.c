@@ -53,7 +53,7 @@ bool command_attempts(struct cli *cli, const char *id, struct error *err) {
     OWNED(drop_json) json_t *reply = NULL;
     if (!fetch_list(cli, id, "attempts", &reply, err))
         return false;
-    show(cli, reply, "attempts", "ATTEMPT\tNODE\tGPUS\tSTARTED\tRAN\tOUTCOME", add_attempt,
+    show(cli, reply, "attempts", "ATTEMPT\tNODE~\tGPUS?\tSTARTED?\tRAN\tOUTCOME", add_attempt,
          "The job has had no attempt.");
     return true;
 }

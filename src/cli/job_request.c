@@ -6,8 +6,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/env_file.h"
+#include "cli/find_job.h"
 #include "cli/forgotten_dir.h"
 #include "cli/local_environment.h"
+#include "cli/sweep_flags.h"
 #include "job/spec.h"
 
 /* Stands for a package until it has been packed. */
@@ -42,6 +44,14 @@ const struct binding job_bindings[] = {
     {"on-unschedulable", "on_unschedulable", BIND_VALUE},
     {"keep", "keep", BIND_VALUE},
     {"metadata", "metadata", BIND_PAIRS},
+    {"output", "outputs", BIND_VALUE},
+    {"after", "after", BIND_VALUE},
+    {"nodes", "nodes", BIND_VALUE},
+    {"launcher", "launcher", BIND_VALUE},
+    {"count", "sweep.count", BIND_VALUE},
+    {"parallel", "sweep.parallel", BIND_VALUE},
+    {"webhook", "webhook.url", BIND_VALUE},
+    {"webhook-event", "webhook.events", BIND_VALUE},
     {0},
 };
 
@@ -114,6 +124,46 @@ static bool set_secrets(const struct strings *names, json_t *spec, json_t *env, 
         } else if (!set_variable(secrets, "secret", name, err)) {
             return false;
         }
+    }
+    return true;
+}
+
+static bool set_webhook_secret(const struct job_options *options, json_t *spec, struct error *err) {
+    json_t *webhook = json_object_get(spec, "webhook");
+    const char *secret = getenv("JOBSUBMIT_WEBHOOK_SECRET");
+    if (options->webhook_events.count && !json_get_text(webhook, "url"))
+        return fail_usage(err, "--webhook-event chooses what a webhook gets. Add --webhook URL.");
+    if (json_is_object(webhook) && secret && *secret && !json_get_text(webhook, "secret"))
+        json_object_set_new(webhook, "secret", json_text(secret));
+    return true;
+}
+
+/* JOB or JOB:ON as an object. A name may have a colon too, so only the three endings count. */
+static json_t *read_dependency(const char *word) {
+    const char *colon = strrchr(word, ':');
+    if (colon && (text_equal(colon, ":success") || text_equal(colon, ":failure") ||
+                  text_equal(colon, ":any")))
+        return json_pack("{s:s%, s:s}", "job", word, (size_t)(colon - word), "on", colon + 1);
+    return json_pack("{s:s}", "job", word);
+}
+
+/* The API takes only whole ids. */
+static bool find_dependencies(struct cli *cli, json_t *spec, struct error *err) {
+    if (json_get_text(spec, "after"))
+        json_object_set_new(spec, "after", json_pack("[O]", json_object_get(spec, "after")));
+    json_t *after = json_object_get(spec, "after");
+    for (size_t i = 0; i < json_array_size(after); i++) {
+        if (json_is_string(json_array_get(after, i)))
+            json_array_set_new(after, i,
+                               read_dependency(json_string_value(json_array_get(after, i))));
+        const char *word = json_get_text(json_array_get(after, i), "job");
+        OWNED(drop_memory) char *id = NULL;
+        if (word && !find_job(cli, word, &id, err))
+            return fail_prefix(err, "%s%s: ", cli->options.job.after.count ? "--after" : "after",
+                               strchr(word, ':') ? " (JOB, JOB:success, JOB:failure or JOB:any)"
+                                                 : "");
+        if (id)
+            json_object_set_new(json_array_get(after, i), "job", json_string(id));
     }
     return true;
 }
@@ -211,7 +261,7 @@ static bool check_packing_flags(const struct environment_options *options,
                            "but no folder is sent. Add `-w DIR`.");
 }
 
-bool job_request_build(const struct cli *cli, struct job_request *request, struct error *err) {
+bool job_request_build(struct cli *cli, struct job_request *request, struct error *err) {
     const struct environment_options *options = &cli->options.environment;
     const char *file = cli->options.file;
     if (!file)
@@ -221,6 +271,8 @@ bool job_request_build(const struct cli *cli, struct job_request *request, struc
     OWNED(drop_memory) char *file_folder = path_parent(file ? file : "-");
     json_t *spec = request->spec, *env;
     if (!set_entrypoint(cli, spec, err) || !bindings_apply(cli, job_bindings, spec, err) ||
+        !sweep_flags_apply(&cli->options.job, spec, err) || !sweep_check_command(spec, err) ||
+        !set_webhook_secret(&cli->options.job, spec, err) || !find_dependencies(cli, spec, err) ||
         !object_within(spec, "runtime_env", &env, err) || !set_variables(options, env, err) ||
         !set_secrets(&options->secrets, spec, env, err) ||
         !add_working_dir(cli, file_folder, request, env, err) ||

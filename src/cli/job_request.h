@@ -14,7 +14,7 @@ struct job_request {
 };
 
 /* Checks all that can be checked here, so that no mistake has to wait for an upload. */
-bool job_request_build(const struct cli *cli, struct job_request *request, struct error *err);
+bool job_request_build(struct cli *cli, struct job_request *request, struct error *err);
 /* Puts the ids of the uploads, once they are packed, in the spec. */
 void job_request_name_packages(struct job_request *request);
 void job_request_clear(struct job_request *request);

@@ -3,19 +3,20 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/describe.h"
+#include "cli/find_job.h"
+#include "cli/job_table.h"
 #include "cli/remote.h"
-#include "cli/table.h"
 
-#define NAME_WIDTH 24
+#define WATCH_INTERVAL SECOND
+#define LINES_BESIDE_ROWS 3 /* The headings, the last line, and the cursor's. */
 
 static bool build_query(struct cli *cli, struct buffer *path, struct error *err) {
     const struct options *options = &cli->options;
     OWNED(drop_memory) char *parent = NULL;
-    if (options->list.limit < 1)
-        return fail_usage(err, "--limit must be at least 1. For every job, use --all.");
-    if (options->list.parent && !remote_find_job(cli, options->list.parent, &parent, err))
+    if (options->list.parent && !find_job(cli, options->list.parent, &parent, err))
         return false;
     buffer_add_text(path, "/jobs");
     query_add(path, "state", options->list.state);
@@ -36,84 +37,101 @@ static bool build_query(struct cli *cli, struct buffer *path, struct error *err)
     return true;
 }
 
-/* The one thing most worth knowing about the job. */
-static void add_note(struct table *table, const json_t *job) {
-    const json_t *warning = json_array_get(json_object_get(job, "warnings"), 0);
-    const json_t *waiting = json_object_get(job, "waiting");
-    const json_t *failure = json_object_get(job, "failure");
-    OWNED(drop_memory) char *nodes = member_list(job, "node_names");
-    if (warning)
-        table_add(table, YELLOW, "! %s: %s", member(warning, "code"),
-                  member(text_equal(member(warning, "code"), "long_wait") && json_is_object(waiting)
-                             ? waiting
-                             : warning,
-                         "message"));
-    else if (json_is_object(waiting))
-        table_add(table, PLAIN, "%s: %s", member(waiting, "reason"), member(waiting, "message"));
-    else if (json_is_object(failure))
-        table_add_text(table, member(failure, "message"));
-    else
-        table_add(table, DIM, "%s%s", *nodes ? "on " : "", nodes);
-}
-
-static bool has_several_owners(const json_t *reply) {
-    const json_t *first = json_array_get(json_object_get(reply, "jobs"), 0), *job;
-    EACH(job, reply, "jobs") {
-        if (!text_equal(member(job, "owner"), member(first, "owner")))
-            return true;
+static void add_remarks(const json_t *page, bool filtered) {
+    const json_t *job;
+    size_t count = json_array_size(json_object_get(page, "jobs"));
+    EACH(job, page, "jobs") {
+        if (!json_get_bool(job, "done") && json_array_size(json_object_get(job, "warnings"))) {
+            say("A job marked ! needs a look: `jobsubmit why %s`.", describe_id(job).text);
+            break;
+        }
     }
-    return false;
+    if (json_get_text(page, "next"))
+        say("These are the newest %zu; --limit or --all shows more.", count);
+    else if (count == 0)
+        say("%s", filtered ? "No job matches."
+                           : "There are no jobs yet. Try `jobsubmit run -- echo hello`.");
 }
 
-static void print_jobs(const json_t *reply) {
-    OWNED(table_clear)
-    struct table table = table_new("ID\tNAME\tOWNER\tSTATE\tCPUS\tGPUS\tAGE\tRAN\tNOTE");
-    bool with_owners = has_several_owners(reply);
-    const json_t *job, *warned = NULL;
-    EACH(job, reply, "jobs") {
-        const json_t *spec = json_object_get(job, "spec");
-        const json_t *resources = json_object_get(spec, "resources");
-        int64_t gpus = json_get_thousandths(resources, "gpus");
-        const char *name = json_get_text(job, "name");
-        OWNED(drop_memory) char *command = describe_entrypoint(spec);
-        OWNED(drop_memory) char *short_command = text_shorten(command, NAME_WIDTH);
-        table_add(&table, PLAIN, "%.8s", member(job, "id"));
-        if (name)
-            table_add_owned(&table, text_shorten(name, 2 * NAME_WIDTH));
+static void redraw(const json_t *page) {
+    size_t count = json_array_size(json_object_get(page, "jobs"));
+    OWNED(drop_memory)
+    char *footer = xasprintf("%s%zu job%s at %s. Ctrl-C leaves.",
+                             json_get_text(page, "next") ? "The newest " : "", count,
+                             plural((int64_t)count), describe_time(clock_now()).text);
+    OWNED(drop_memory) char *fitted = text_shorten(footer, terminal_width(stdout));
+    fputs("\033[H\033[J", stdout);
+    job_table_print(page);
+    print_verbatim(stdout, DIM, 0, fitted);
+}
+
+/* What differs between two pages that deserve a table each. */
+static char *gist_of(const json_t *page) {
+    struct buffer gist = {0};
+    const json_t *job;
+    EACH(job, page, "jobs") {
+        buffer_printf(&gist, "%s %s %zu\n", member(job, "id"), member(job, "state"),
+                      json_array_size(json_object_get(job, "warnings")));
+    }
+    return buffer_take(&gist);
+}
+
+/* For what is no screen: the table again, after each change. */
+static void print_if_changed(const json_t *page, char **last_gist) {
+    char *gist = gist_of(page);
+    if (!text_equal(gist, *last_gist)) {
+        printf("%s%s\n", *last_gist ? "\n" : "", describe_time(clock_now()).text);
+        job_table_print(page);
+    }
+    free(*last_gist);
+    *last_gist = gist;
+}
+
+static bool keep_listing(struct cli *cli, const char *path, int64_t limit, struct error *err) {
+    /* A whole table in one write does not flicker. */
+    static char frame[64 * KIB];
+    setvbuf(stdout, frame, _IOFBF, sizeof frame);
+    bool on_screen = terminal_takes_escapes(stdout);
+    OWNED(drop_memory) char *last_gist = NULL;
+    cli->patient = true;
+    for (bool first = true; fflush(stdout) == 0; first = false) {
+        clock_sleep(first ? 0 : WATCH_INTERVAL);
+        int height = terminal_height(stdout);
+        int64_t room = max_i64(height - LINES_BESIDE_ROWS, 1);
+        OWNED(drop_json) json_t *page = NULL;
+        if (!remote_list(cli, path, "jobs", on_screen && (!limit || limit > room) ? room : limit,
+                         &page, err))
+            return false;
+        /* What was on the screen goes into the scrollback, instead of being erased. */
+        for (int line = 1; first && on_screen && line < height; line++)
+            putchar('\n');
+        if (on_screen)
+            redraw(page);
         else
-            table_add(&table, DIM, "%s", short_command);
-        table_add_text(&table, with_owners ? member(job, "owner") : NULL);
-        table_add(&table, state_colour(member(job, "state")), "%s", member(job, "state"));
-        table_add_text(&table, format_amount(json_get_thousandths(resources, "cpus")).text);
-        table_add_text(&table, gpus ? format_amount(gpus).text : NULL);
-        table_add_text(&table, describe_age(member_time(job, "submitted_at")).text);
-        table_add_text(&table, describe_run_time(job).text);
-        add_note(&table, job);
-        if (!warned && !json_get_bool(job, "done") &&
-            json_array_size(json_object_get(job, "warnings")))
-            warned = job;
+            print_if_changed(page, &last_gist);
     }
-    table_print(&table);
-    if (warned)
-        say("A job marked ! needs a look: `jobsubmit why %.8s`.", member(warned, "id"));
+    return true;
 }
 
 bool command_list(struct cli *cli, struct error *err) {
+    const struct list_options *options = &cli->options.list;
     OWNED(buffer_clear) struct buffer path = {0};
-    OWNED(drop_json) json_t *reply = NULL;
-    int64_t limit = cli->options.list.all ? 0 : cli->options.list.limit;
-    if (!build_query(cli, &path, err) || !remote_list(cli, path.data, "jobs", limit, &reply, err))
+    OWNED(drop_json) json_t *page = NULL;
+    int64_t limit;
+    if (options->watch && cli->options.json)
+        return fail_usage(err, "--json prints one document, so it cannot go with --watch.");
+    if (!job_table_limit(options, &limit, err) || !build_query(cli, &path, err))
+        return false;
+    bool filtered = strchr(path.data, '?');
+    if (options->watch)
+        return keep_listing(cli, path.data, limit, err);
+    if (!remote_list(cli, path.data, "jobs", limit, &page, err))
         return false;
     if (cli->options.json) {
-        print_json(reply);
+        print_json(page);
         return true;
     }
-    print_jobs(reply);
-    if (json_get_text(reply, "next"))
-        say("These are the newest %lld; --limit or --all shows more.", (long long)limit);
-    else if (json_array_size(json_object_get(reply, "jobs")) == 0)
-        say("%s", strchr(path.data, '?')
-                      ? "No job matches."
-                      : "There are no jobs yet. Try `jobsubmit run -- echo hello`.");
+    job_table_print(page);
+    add_remarks(page, filtered);
     return true;
 }

@@ -37,7 +37,7 @@ static char *describe_traits(const json_t *node) {
 
 static void print_nodes(const json_t *reply) {
     OWNED(table_clear)
-    struct table table = table_new("NAME\tSTATE\tFREE CPUS\tFREE GPUS\tFREE MEMORY\tNOTE");
+    struct table table = table_new("NAME~\tSTATE\tFREE CPUS\tFREE GPUS\tFREE MEMORY?\tNOTE");
     const json_t *node;
     EACH(node, reply, "nodes") {
         const json_t *total = json_object_get(node, "total"),
@@ -183,7 +183,7 @@ static void print_demand(const json_t *cluster) {
 }
 
 static void print_hung(const json_t *cluster) {
-    OWNED(table_clear) struct table table = table_new("JOB\tOWNER\tWARNINGS");
+    OWNED(table_clear) struct table table = table_new("JOB~\tOWNER\tWARNINGS");
     const json_t *job;
     EACH(job, cluster, "hung") {
         OWNED(drop_memory) char *warnings = member_list(job, "warnings");

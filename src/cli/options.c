@@ -110,7 +110,27 @@ const struct flag changeable_flags[] = {
     {0},
 };
 
+const struct flag sweep_flags[] = {
+    LIST("sweep", 0, job.sweep, "NAME=A,B",
+         "Run a trial for each value, which it gets as $NAME; repeat it for every combination. "
+         "Write a comma in a value as \\,."),
+    TEXT("count", 0, job.count, "N", "Run N trials, which differ only in $JOBSUBMIT_INDEX."),
+    TEXT("parallel", 0, job.parallel, "N", "The most trials at a time."),
+    {0},
+};
+
 const struct flag job_flags[] = {
+    TEXT("nodes", 0, job.nodes, "N", "Start on N nodes together, with the resources on each."),
+    TEXT("launcher", 0, job.launcher, "ray|mpi",
+         "Run the command on a Ray cluster of the job's own, or as one MPI program."),
+    LIST("after", 0, job.after, "JOB[:ON]",
+         "Start after this job, and get its outputs. ON is success (the default), failure or any."),
+    LIST("output", 0, job.outputs, "GLOB",
+         "Keep these files of the working dir, beside those in $JOBSUBMIT_OUTPUT_DIR."),
+    TEXT("webhook", 0, job.webhook, "URL",
+         "Post the job's events there, signed with $JOBSUBMIT_WEBHOOK_SECRET if that is set."),
+    LIST("webhook-event", 0, job.webhook_events, "TYPE",
+         "An event to post. Default: job.finished and job.warning."),
     TEXT("queue-timeout", 0, job.queue_timeout, "DURATION", "Fail rather than wait longer."),
     TEXT("on-unschedulable", 0, job.on_unschedulable, "warn|fail",
          "What to do with a job that can never start."),
@@ -131,6 +151,29 @@ const struct flag log_flags[] = {
     TEXT("stream", 0, logs.stream, "stdout|stderr|setup",
          "Only that stream; setup is the installers' output."),
     NUMBER("attempt", 0, logs.attempt, "N", "This attempt, from 1, and not the latest."),
+    NUMBER("rank", 0, logs.rank, "N", "Of a job on several nodes, this rank. Default: 0."),
+    {0},
+};
+
+const struct flag all_ranks_flags[] = {
+    SWITCH("all-ranks", 0, logs.all_ranks, "Show every node's output, with its rank on each line."),
+    {0},
+};
+
+const struct flag trial_flags[] = {
+    TEXT("sort", 0, list.sort, "KEY",
+         "Order a sweep's trials by this key of their results; -KEY puts the greatest first."),
+    TEXT("state", 's', list.state, "STATE[,STATE]", "Only the trials in these states."),
+    NUMBER("limit", 'n', list.limit, "N", "The first N trials. Default: 30."),
+    SWITCH("all", 'a', list.all, "All the trials."),
+    {0},
+};
+
+const struct flag download_flags[] = {
+    TEXT("dir", 'o', download.dir, "DIR", "Where the files go. Default: outputs-ID."),
+    SWITCH("list", 'l', download.list, "Only list them."),
+    SWITCH("force", 0, download.force, "Replace files that are there and differ."),
+    SWITCH("quiet", 'q', quiet, "Show no progress and no summary."),
     {0},
 };
 
@@ -147,17 +190,19 @@ const struct flag list_flags[] = {
     TEXT("owner", 0, list.owner, "NAME", "Only this owner's."),
     TEXT("queue", 0, job.queue, "QUEUE", "Only those in this queue."),
     TEXT("name", 0, job.name, "NAME", "Only those of this name."),
-    TEXT("parent", 0, list.parent, "JOB", "Only this job's children."),
+    TEXT("parent", 0, list.parent, "JOB", "Only this job's children, or this sweep's trials."),
     TEXT("node", 0, list.node, "NODE", "Only those on this node."),
     TEXT("warning", 0, list.warning, "CODE", "Only those with this warning, such as stalled."),
     LIST("metadata", 0, job.metadata, "KEY=VALUE", "Only those with this tag."),
     NUMBER("limit", 'n', list.limit, "N", "The newest N. Default: 30."),
     SWITCH("all", 'a', list.all, "All of them."),
+    SWITCH("watch", 'w', list.watch, "Keep the table up to date, until Ctrl-C."),
     {0},
 };
 
 const struct flag rerun_flags[] = {
     SWITCH("resume", 0, resume, "Give the new job the old one's checkpoint folder."),
+    SWITCH("failed", 0, failed, "Of a finished sweep, only the trials that did not succeed."),
     {0},
 };
 

@@ -14,7 +14,8 @@ struct job_options {
     const char *name, *queue, *priority, *share_key, *time_limit, *queue_timeout, *stop_grace;
     const char *retries, *node_loss_retries, *on_unschedulable, *keep;
     const char *cpus, *gpus, *memory, *gpu_model, *gpu_memory;
-    struct strings resources, selector, metadata;
+    const char *nodes, *launcher, *count, *parallel, *webhook;
+    struct strings resources, selector, metadata, outputs, after, sweep, webhook_events;
     bool reserve_memory_only;
 };
 
@@ -27,14 +28,21 @@ struct environment_options {
 
 struct log_options {
     const char *stream;
-    int64_t attempt, tail; /* 0 and -1 when not given. */
-    bool follow;
+    int64_t attempt, tail, rank; /* 0, -1 and -1 when not given. */
+    bool follow, all_ranks;
 };
 
+#define LIMIT_NOT_GIVEN INT64_MIN
+
 struct list_options {
-    const char *state, *owner, *parent, *node, *warning;
+    const char *state, *owner, *parent, *node, *warning, *sort;
     int64_t limit;
-    bool mine, all;
+    bool mine, all, watch;
+};
+
+struct download_options {
+    const char *dir;
+    bool list, force;
 };
 
 struct token_options {
@@ -61,17 +69,18 @@ struct options {
     struct environment_options environment;
     struct log_options logs;
     struct list_options list;
+    struct download_options download;
     struct token_options token;
     struct queue_options queue;
     struct up_options up;
     const char *file, *timeout, *idempotency_key;
-    bool json, quiet, dry_run, resume;
+    bool json, quiet, dry_run, resume, failed;
 };
 
 extern const struct flag json_flags[], connection_flags[], quiet_flags[], submit_flags[],
     changeable_flags[], job_flags[], environment_flags[], log_flags[], wait_flags[], list_flags[],
-    rerun_flags[], token_flags[], queue_flags[], login_flags[], dir_flags[], up_flags[],
-    server_flags[], worker_flags[];
+    sweep_flags[], all_ranks_flags[], trial_flags[], download_flags[], rerun_flags[], token_flags[],
+    queue_flags[], login_flags[], dir_flags[], up_flags[], server_flags[], worker_flags[];
 
 /* The flag of that name in a list of tables, or NULL. */
 const struct flag *flag_named(const struct flag *const *tables, const char *name);

@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "cli/endpoint.h"
+#include "cli/live_line.h"
+#include "cli/rank_lines.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
 
@@ -20,7 +21,8 @@ struct feed {
     struct client *client;
     const char *stream;
     int fd;
-    int64_t tail;
+    int64_t tail, rank;
+    struct rank_lines *lines; /* NULL if the bytes go out as they are. */
     pthread_t thread;
     pthread_mutex_t writing;
     _Atomic int64_t offset; /* Of the first byte that has not been written. */
@@ -28,7 +30,7 @@ struct feed {
 
 struct relay {
     char *path;
-    struct feed feeds[3], *setup;
+    struct feed *feeds, *setup;
     size_t count;
     struct client *spare; /* For catching up on the setup log. */
     pthread_mutex_t catching_up;
@@ -62,12 +64,13 @@ static int64_t start_offset(const struct client_reply *reply) {
 static bool deliver(struct feed *feed, int64_t position, const char *data, size_t size) {
     pthread_mutex_lock(&feed->writing);
     if (feed->offset != UNKNOWN && position > feed->offset) {
-        fputc('\n', stderr);
+        live_line_write_above(STDERR_FILENO, "\n", 1);
         say("%s of output is missing here: the job wrote more than the server keeps.",
             format_size(position - feed->offset).text);
     }
     size_t seen = (size_t)min_i64(max_i64(feed->offset - position, 0), (int64_t)size);
-    bool written = write_all(feed->fd, data + seen, size - seen);
+    bool written = feed->lines ? rank_lines_add(feed->lines, data + seen, size - seen)
+                               : live_line_write_above(feed->fd, data + seen, size - seen);
     feed->offset = max_i64(feed->offset, position + (int64_t)size);
     pthread_mutex_unlock(&feed->writing);
     return written;
@@ -108,6 +111,8 @@ static bool read_once(struct feed *feed, struct client *client, bool follow, boo
     OWNED(buffer_clear) struct buffer path = {0};
     int64_t offset = feed->offset;
     buffer_add_text(&path, feed->relay->path);
+    if (feed->rank)
+        buffer_printf(&path, "&rank=%lld", (long long)feed->rank);
     query_add(&path, "stream", feed->stream);
     query_add(&path, "follow", follow ? "true" : NULL);
     buffer_printf(&path, "&%s=%lld", offset == UNKNOWN ? "tail" : "offset",
@@ -157,6 +162,7 @@ static void *copy_feed(void *context) {
         fruitless =
             feed->offset != offset || clock_monotonic() - started > 5 * SECOND ? 0 : fruitless + 1;
     }
+    rank_lines_finish(TAKE(feed->lines));
     pthread_mutex_lock(&relay->mutex);
     if (hopeless && !relay->stopping && !relay->failed) {
         relay->failed = true;
@@ -181,6 +187,19 @@ static struct feed *add_feed(struct relay *relay, const struct endpoint *endpoin
     return feed;
 }
 
+static void add_rank(struct relay *relay, const struct endpoint *endpoint,
+                     const struct relay_plan *plan, int64_t rank) {
+    size_t first = relay->count;
+    add_feed(relay, endpoint, plan->apart ? "stdout" : plan->stream, plan->fd, plan->tail);
+    if (plan->apart)
+        add_feed(relay, endpoint, "stderr", STDERR_FILENO, plan->tail);
+    for (struct feed *feed = relay->feeds + first; feed < relay->feeds + relay->count; feed++) {
+        feed->rank = rank;
+        if (plan->labelled_ranks)
+            feed->lines = rank_lines_start(feed->fd, rank, plan->labelled_ranks);
+    }
+}
+
 struct relay *relay_start(const struct endpoint *endpoint, const char *job_id, int64_t attempt,
                           const struct relay_plan *plan) {
     struct relay *relay = xcalloc(1, sizeof *relay);
@@ -189,13 +208,15 @@ struct relay *relay_start(const struct endpoint *endpoint, const char *job_id, i
                        .catching_up = PTHREAD_MUTEX_INITIALIZER,
                        .mutex = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER};
+    int64_t ranks = max_i64(plan->labelled_ranks, 1);
+    relay->feeds = xcalloc(2 * (size_t)ranks + 1, sizeof *relay->feeds);
     if (plan->with_setup) {
         relay->setup = add_feed(relay, endpoint, "setup", STDERR_FILENO, -1);
+        relay->setup->rank = plan->rank;
         relay->spare = endpoint_connect(endpoint);
     }
-    add_feed(relay, endpoint, plan->apart ? "stdout" : plan->stream, plan->fd, plan->tail);
-    if (plan->apart)
-        add_feed(relay, endpoint, "stderr", STDERR_FILENO, plan->tail);
+    for (int64_t i = 0; i < ranks; i++)
+        add_rank(relay, endpoint, plan, plan->rank + i);
     relay->running = relay->count;
     for (size_t i = 0; i < relay->count; i++)
         if (pthread_create(&relay->feeds[i].thread, NULL, copy_feed, &relay->feeds[i]) != 0)
@@ -232,6 +253,7 @@ bool relay_finish(struct relay *relay, struct error *err) {
     if (failed)
         *err = relay->error;
     client_free(relay->spare);
+    free(relay->feeds);
     free(relay->path);
     free(relay);
     return !failed;

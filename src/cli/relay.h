@@ -9,7 +9,9 @@ struct relay_plan {
     const char *stream; /* Or NULL for stdout and stderr. */
     bool apart;         /* The job's stderr goes to ours, not to `fd`. */
     int fd;
-    int64_t tail; /* -1: from the start. */
+    int64_t tail;           /* -1: from the start. */
+    int64_t rank;           /* The one to show, */
+    int64_t labelled_ranks; /* or, if this is not 0, so many, with the rank before each line. */
 };
 
 struct relay *relay_start(const struct endpoint *endpoint, const char *job_id, int64_t attempt,

@@ -3,7 +3,6 @@
 
 #include <stdarg.h>
 #include <string.h>
-#include <uuid.h>
 
 #include "base/clock.h"
 #include "base/digest.h"
@@ -15,7 +14,6 @@
 #define FIRST_CONTACT_PATIENCE (5 * SECOND)
 #define REMINDER_INTERVAL (5 * MINUTE)
 #define PAGE_SIZE 1000
-#define SHORT_ID_SIZE 8
 
 /* How long to go on after this error, from the start of the outage. */
 static int64_t patience(const struct cli *cli, const struct error *err) {
@@ -192,63 +190,4 @@ bool remote_list(struct cli *cli, const char *path, const char *key, int64_t lim
     } while (wanted > 0 && json_get_text(all, "next"));
     *out = TAKE(all);
     return true;
-}
-
-static bool could_start_an_id(const char *word) {
-    char id[] = "00000000-0000-0000-0000-000000000000";
-    uuid_t parsed;
-    size_t size = strlen(word);
-    if (size >= sizeof id)
-        return false;
-    for (size_t i = 0; i < size; i++)
-        id[i] = word[i];
-    return uuid_parse(id, parsed) == 0;
-}
-
-static const char *id_at(const json_t *reply, size_t index) {
-    return json_get_text(json_array_get(json_object_get(reply, "jobs"), index), "id");
-}
-
-/* Both leave *id NULL if there is no such job. */
-static bool find_by_name(struct cli *cli, const char *name, char **id, struct error *err) {
-    OWNED(drop_json) json_t *reply = NULL;
-    if (!remote_get(cli, &reply, err, "/jobs?name=%s&mine=true&limit=1", name))
-        return false;
-    *id = xstrdup(id_at(reply, 0));
-    return true;
-}
-
-static bool find_by_prefix(struct cli *cli, const char *prefix, char **id, struct error *err) {
-    OWNED(drop_json) json_t *reply = NULL;
-    if (!could_start_an_id(prefix))
-        return true;
-    if (!remote_get(cli, &reply, err, "/jobs?prefix=%s&limit=2", prefix))
-        return false;
-    if (id_at(reply, 1))
-        return fail(err, ERROR_CONFLICT,
-                    "Several jobs' ids start with %s, such as %s and %s. Give more of the id.",
-                    prefix, id_at(reply, 0), id_at(reply, 1));
-    *id = xstrdup(id_at(reply, 0));
-    return true;
-}
-
-bool remote_find_job(struct cli *cli, const char *word, char **id, struct error *err) {
-    uuid_t parsed;
-    if (uuid_parse(word, parsed) == 0) {
-        *id = xcalloc(UUID_STR_LEN, 1);
-        uuid_unparse_lower(parsed, *id);
-        return true;
-    }
-    if (!*word)
-        return fail_usage(err, "JOB is empty. Give an id, the start of one, or a name.");
-    /* A name such as "a1" must not lose to a job whose id happens to start so. */
-    bool id_first = strlen(word) >= SHORT_ID_SIZE;
-    if ((id_first && !find_by_prefix(cli, word, id, err)) ||
-        (!*id && !find_by_name(cli, word, id, err)) ||
-        (!*id && !id_first && !find_by_prefix(cli, word, id, err)))
-        return false;
-    return *id ||
-           fail(err, ERROR_NOT_FOUND,
-                "No job of yours is named \"%s\", and no job's id starts so. See `jobsubmit list`.",
-                word);
 }

@@ -18,7 +18,5 @@ bool remote_make_job(struct cli *cli, const char *path, const json_t *body, json
 /* Gathers the pages of a list into one reply, up to `limit` items (0: all). `path` is encoded. */
 bool remote_list(struct cli *cli, const char *path, const char *key, int64_t limit, json_t **out,
                  struct error *err);
-/* The id of the job that a user means by an id, the start of one, or a name. */
-bool remote_find_job(struct cli *cli, const char *word, char **id, struct error *err);
 /* Adds key=value, after ? or &, unless the value is NULL. */
 void query_add(struct buffer *path, const char *key, const char *value);

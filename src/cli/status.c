@@ -3,14 +3,17 @@
 
 #include "base/text.h"
 #include "cli/describe.h"
+#include "cli/failure_groups.h"
+#include "cli/outputs.h"
 #include "cli/remote.h"
 #include "cli/sheet.h"
+#include "cli/trials.h"
 
 static void print_state(const json_t *job) {
     OWNED(drop_memory) char *title = describe_job(job);
     OWNED(drop_memory) char *nodes = member_list(job, "node_names");
     const char *state = member(job, "state");
-    print_text(stdout, BOLD, "Job %s: ", title);
+    print_text(stdout, BOLD, "%s %s: ", job_is_sweep(job) ? "Sweep" : "Job", title);
     print_text(stdout, state_colour(state), "%s", state);
     if (*nodes && !text_equal(state, "queued"))
         print_text(stdout, PLAIN, " on %s", nodes);
@@ -35,21 +38,38 @@ static char *describe_environment(const json_t *env) {
     return buffer_take(&text);
 }
 
+static char *describe_dependencies(const json_t *spec) {
+    struct buffer text = {0};
+    const json_t *earlier;
+    EACH(earlier, spec, "after") {
+        buffer_printf(&text, "%s%.8s:%s", text.size ? ", " : "", member(earlier, "job"),
+                      member(earlier, "on"));
+    }
+    return buffer_take(&text);
+}
+
 static void print_request(const json_t *job) {
     const json_t *spec = json_object_get(job, "spec");
     const json_t *env = json_object_get(spec, "runtime_env");
     sheet_text("id", member(job, "id"));
     sheet_owned("command", describe_entrypoint(spec));
+    sheet_owned("parameters", describe_pairs(json_object_get(job, "params")));
     sheet_text("owner", member(job, "owner"));
     sheet_text("parent", member(job, "parent"));
     sheet_owned("queue", xasprintf("%s, priority %lld", member(spec, "queue"),
                                    (long long)json_get_integer(spec, "priority")));
     sheet_owned("resources", describe_resources(json_object_get(spec, "resources")));
+    if (count_ranks(job) > 1)
+        sheet_owned("nodes", xasprintf("%lld, with that on each", (long long)count_ranks(job)));
+    sheet_text("launcher", member(spec, "launcher"));
+    sheet_owned("at a time", member_list(json_object_get(spec, "sweep"), "parallel"));
+    sheet_owned("after", describe_dependencies(spec));
     sheet_owned("node selector", describe_pairs(json_object_get(spec, "node_selector")));
     sheet_duration("time limit", spec, "time_limit");
     sheet_text("working dir", member(env, "working_dir"));
     sheet_owned("environment", describe_environment(env));
     sheet_owned("secrets", member_list(job, "secret_names"));
+    sheet_text("webhook", member(json_object_get(spec, "webhook"), "url"));
     sheet_owned("metadata", describe_pairs(json_object_get(spec, "metadata")));
 }
 
@@ -68,19 +88,17 @@ static void print_course(const json_t *job) {
     sheet_time("starts by", waiting, "estimated_start");
 }
 
-bool command_status(struct cli *cli, const char *id, struct error *err) {
-    OWNED(drop_json) json_t *job = NULL;
-    if (!remote_get(cli, &job, err, "/jobs/%s", id))
-        return false;
-    if (cli->options.json) {
-        print_json(job);
-        return true;
-    }
-    print_state(job);
-    print_request(job);
-    print_course(job);
+static void print_yield(struct cli *cli, const json_t *job) {
+    if (job_is_sweep(job))
+        sheet_owned(json_get_bool(job, "done") ? "outcome" : "so far", describe_counts(job));
+    sheet_owned("progress", describe_report(json_object_get(job, "progress")));
+    sheet_owned("result", describe_result(job));
+    sheet_owned("outputs", outputs_describe(cli, job));
+}
+
+static void print_troubles(struct cli *cli, const json_t *job) {
     const json_t *waiting = json_object_get(job, "waiting");
-    bool failed = json_is_object(json_object_get(job, "failure"));
+    bool failed = json_is_object(json_object_get(job, "failure")) || count_trials(job, "failed");
     if (failed || job_wait_message(job) || json_array_size(json_object_get(job, "warnings")))
         putchar('\n');
     /* That warning holds the reason too, and points to `why`. */
@@ -89,9 +107,37 @@ bool command_status(struct cli *cli, const char *id, struct error *err) {
         print_labelled(stdout, YELLOW, "waiting:", 9, "%s [%s]", job_wait_message(job),
                        member(waiting, "reason"));
     print_warnings(stdout, job);
-    print_failure(stdout, job, true);
+    print_failure_or_groups(cli, stdout, job, true);
     if (json_is_object(waiting) && !long_wait &&
         !text_equal(member(waiting, "reason"), "scheduling"))
-        printf("\nFor the whole story: jobsubmit why %.8s\n", id);
+        printf("\nFor the whole story: jobsubmit why %s\n", describe_id(job).text);
+}
+
+bool command_status(struct cli *cli, const char *id, struct error *err) {
+    OWNED(drop_json) json_t *job = NULL;
+    OWNED(drop_json) json_t *trials = NULL;
+    if (!remote_get(cli, &job, err, "/jobs/%s", id))
+        return false;
+    bool asked = trials_are_asked_for(&cli->options.list);
+    if (asked && !job_is_sweep(job))
+        return fail_usage(err, "--sort, --state, --limit and --all choose among a sweep's trials, "
+                               "and this job is no sweep. Leave them out.");
+    if (job_is_sweep(job) && (asked || !cli->options.json) && !trials_fetch(cli, job, &trials, err))
+        return false;
+    if (cli->options.json) {
+        if (trials)
+            json_object_set(job, "trials", json_object_get(trials, "jobs"));
+        print_json(job);
+        return true;
+    }
+    print_state(job);
+    print_request(job);
+    print_course(job);
+    print_yield(cli, job);
+    if (trials) {
+        putchar('\n');
+        trials_print(cli, job, trials);
+    }
+    print_troubles(cli, job);
     return true;
 }

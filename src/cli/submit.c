@@ -7,6 +7,7 @@
 #include "cli/job_request.h"
 #include "cli/remote.h"
 #include "cli/sheet.h"
+#include "cli/watch.h"
 
 static bool pack_all(struct cli *cli, struct job_request *request, struct error *err) {
     OWNED(drop_json) json_t *version = NULL;
@@ -58,6 +59,10 @@ static void print_prospect(const json_t *job) {
     putchar('\n');
     sheet_owned("command", describe_entrypoint(spec));
     sheet_owned("resources", describe_resources(json_object_get(spec, "resources")));
+    if (count_ranks(job) > 1)
+        sheet_owned("nodes", member_list(spec, "nodes"));
+    if (job_is_sweep(job))
+        sheet_owned("trials", xasprintf("%lld", (long long)count_trials(job, NULL)));
     sheet_text("queue", member(spec, "queue"));
     sheet_duration("time limit", spec, "time_limit");
     bool warned = json_array_size(json_object_get(job, "warnings")) > 0;
@@ -153,15 +158,17 @@ bool command_run(struct cli *cli, struct error *err) {
     if (!prepare(cli, &spec, err))
         return false;
     /* From here on there may be a job, which Ctrl-C must not leave behind. */
-    follow_catch_interrupt();
+    watch_catch_interrupt();
     return post(cli, spec, &job, err) && follow_own_job(cli, job, err);
 }
 
 bool command_rerun(struct cli *cli, const char *id, struct error *err) {
-    OWNED(drop_memory)
-    char *path = xasprintf("/jobs/%s/rerun%s", id, cli->options.resume ? "?resume=true" : "");
+    OWNED(buffer_clear) struct buffer path = {0};
+    buffer_printf(&path, "/jobs/%s/rerun", id);
+    query_add(&path, "resume", cli->options.resume ? "true" : NULL);
+    query_add(&path, "failed", cli->options.failed ? "true" : NULL);
     OWNED(drop_json) json_t *job = NULL;
-    if (!remote_make_job(cli, path, NULL, &job, err))
+    if (!remote_make_job(cli, path.data, NULL, &job, err))
         return false;
     announce(cli, job);
     return true;

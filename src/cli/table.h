@@ -1,4 +1,4 @@
-/* Aligned columns on standard output. On a terminal the last column is cut to fit. */
+/* Aligned columns on standard output. On a terminal they are made to fit. */
 #pragma once
 
 #include "cli/terminal.h"
@@ -6,10 +6,13 @@
 struct table {
     struct cell *cells; /* Row by row. */
     size_t count, columns;
+    char *marks; /* For each column: ~, ? or 0. */
     int indent;
 };
 
-/* `headings` are joined by tabs. A column that has nothing below its heading is left out. */
+/* `headings` are joined by tabs. A column that has nothing below its heading is left out.
+ * Where room is short, those whose heading ends in ~ are cut, as is the last; then those that end
+ * in ? are left out, from the right. */
 struct table table_new(const char *headings);
 /* Adds the next cell; rows end by themselves. */
 PRINTF_LIKE(3, 4) void table_add(struct table *table, enum colour colour, const char *format, ...);

@@ -7,11 +7,10 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "cli/live_line.h"
 
 #define LONGEST_LINE 110
-#define REDRAW_INTERVAL 100
 
 int terminal_width(FILE *out) {
     struct winsize size;
@@ -20,7 +19,12 @@ int terminal_width(FILE *out) {
     return size.ws_col ? size.ws_col : 80;
 }
 
-static bool takes_escapes(FILE *out) {
+int terminal_height(FILE *out) {
+    struct winsize size;
+    return ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : 24;
+}
+
+bool terminal_takes_escapes(FILE *out) {
     return isatty(fileno(out)) && !text_equal(getenv("TERM"), "dumb");
 }
 
@@ -28,7 +32,7 @@ static void add_coloured(struct buffer *line, FILE *out, enum colour colour, con
     static const int codes[] = {
         [BOLD] = 1, [DIM] = 2, [RED] = 31, [GREEN] = 32, [YELLOW] = 33, [CYAN] = 36};
     const char *no_colour = getenv("NO_COLOR");
-    if (colour != PLAIN && *text && !(no_colour && *no_colour) && takes_escapes(out))
+    if (colour != PLAIN && *text && !(no_colour && *no_colour) && terminal_takes_escapes(out))
         buffer_printf(line, "\033[%dm%s\033[0m", codes[colour], text);
     else
         buffer_add_text(line, text);
@@ -58,7 +62,7 @@ char *text_shorten(const char *text, int width) {
     const char *end = printable, *next = printable;
     for (int used = 0; *next && (used += step(&next)) <= width - 3;)
         end = next;
-    return xasprintf("%.*s...", (int)(end - printable), printable);
+    return xasprintf("%.*s%.*s", (int)(end - printable), printable, (int)max_i64(width, 0), "...");
 }
 
 static char *format_printable(bool multiline, const char *format, va_list arguments) {
@@ -70,9 +74,12 @@ static char *format_printable(bool multiline, const char *format, va_list argume
 
 /* In one write, so that a job's output does not land in the middle, and after what is pending. */
 static void emit(FILE *out, const struct buffer *text) {
-    if (out == stderr)
-        fflush(stdout);
-    fputs(buffer_text(text), out);
+    if (out != stderr) {
+        fputs(buffer_text(text), out);
+        return;
+    }
+    fflush(stdout);
+    live_line_write_above(STDERR_FILENO, buffer_text(text), text->size);
 }
 
 void print_text(FILE *out, enum colour colour, const char *format, ...) {
@@ -150,32 +157,4 @@ void print_json(const json_t *json) {
     size_t escaping = isatty(STDOUT_FILENO) ? JSON_ENSURE_ASCII : 0;
     json_dumpf(json, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15) | escaping);
     putchar('\n');
-}
-
-struct progress progress_start(const char *label, int64_t total) {
-    return (struct progress){.label = label, .total = total, .started = clock_monotonic()};
-}
-
-void progress_update(struct progress *progress, int64_t done) {
-    int64_t now = clock_monotonic();
-    if (now - max_i64(progress->started, progress->drawn) < REDRAW_INTERVAL ||
-        progress->total <= 0 || !progress->label || !takes_escapes(stderr))
-        return;
-    progress->drawn = now;
-    static const char full[] = "========================";
-    const int size = (int)strlen(full);
-    done = min_i64(done, progress->total);
-    OWNED(drop_memory)
-    char *line =
-        xasprintf("%s [%-*.*s] %3d%%  %s of %s", progress->label, size,
-                  (int)(done * size / progress->total), full, (int)(done * 100 / progress->total),
-                  format_size(done).text, format_size(progress->total).text);
-    OWNED(drop_memory) char *fitted = text_shorten(line, terminal_width(stderr) - 1);
-    fprintf(stderr, "\r%s\033[K", fitted);
-}
-
-void progress_finish(struct progress *progress) {
-    if (progress->drawn)
-        fputs("\r\033[K", stderr);
-    progress->drawn = 0;
 }

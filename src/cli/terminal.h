@@ -10,6 +10,8 @@ enum colour { PLAIN, BOLD, DIM, RED, GREEN, YELLOW, CYAN };
 
 /* 0 if `out` is no terminal. */
 int terminal_width(FILE *out);
+int terminal_height(FILE *out);
+bool terminal_takes_escapes(FILE *out);
 /* The columns that printable text takes. */
 int text_width(const char *text);
 /* Printable text on one line, of at most `width` columns. */
@@ -30,13 +32,3 @@ void print_json(const json_t *json);
 #define say(...) print_labelled(stderr, CYAN, "jobsubmit:", 11, __VA_ARGS__)
 #define say_warning(...) print_labelled(stderr, YELLOW, "warning:", 9, __VA_ARGS__)
 #define say_error(...) print_labelled(stderr, RED, "error:", 7, __VA_ARGS__)
-
-/* A bar on standard error, if that is a terminal and the work takes long enough to notice. */
-struct progress {
-    const char *label;
-    int64_t total, started, drawn;
-};
-
-struct progress progress_start(const char *label, int64_t total);
-void progress_update(struct progress *progress, int64_t done);
-void progress_finish(struct progress *progress);

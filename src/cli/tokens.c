@@ -69,7 +69,8 @@ bool command_token_list(struct cli *cli, struct error *err) {
         print_json(reply);
         return true;
     }
-    OWNED(table_clear) struct table table = table_new("ID\tOWNER\tROLE\tACCOUNT\tCREATED\tEXPIRES");
+    OWNED(table_clear)
+    struct table table = table_new("ID\tOWNER\tROLE\tACCOUNT?\tCREATED?\tEXPIRES");
     const json_t *token;
     EACH(token, reply, "tokens") {
         int64_t expiry = member_time(token, "expires_at");

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/live_line.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
 
@@ -129,7 +130,7 @@ static bool write_archive(struct upload *upload, int64_t limit, bool quiet, stru
     upload->list.max_archive_size = limit;
     bool written = file_temporary(&upload->fd, err) &&
                    pack_write(&upload->list, upload->fd, digest, on_packed, &progress, err);
-    progress_finish(&progress);
+    live_line_hide();
     if (!written && err->kind == ERROR_NO_STORAGE)
         return fail(
             err, ERROR_NO_STORAGE,
@@ -184,7 +185,7 @@ bool upload_send(struct cli *cli, const struct upload *upload, struct error *err
     OWNED(drop_json) json_t *stored = NULL;
     bool sent = remote_send(cli, &request, &reply, err) &&
                 client_reply_json(cli->client, &reply, &stored, err);
-    progress_finish(&progress);
+    live_line_hide();
     if (!sent)
         return fail_prefix(err, "Cannot upload %s (%s). ", upload->path,
                            format_size(upload->size).text);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/describe.h"
+#include "cli/failure_groups.h"
 #include "cli/remote.h"
 #include "cli/table.h"
 
@@ -40,7 +41,7 @@ static void print_node_kinds(const json_t *why) {
 static void print_holders(const json_t *why) {
     if (!start_section(why, "holders", "The room is held by:"))
         return;
-    OWNED(table_clear) struct table table = table_new("JOB\tOWNER\tNODE\tHOLDS\tENDS");
+    OWNED(table_clear) struct table table = table_new("JOB~\tOWNER?\tNODE~\tHOLDS~\tENDS");
     table.indent = 2;
     const json_t *holder;
     EACH(holder, why, "holders") {
@@ -59,7 +60,7 @@ static void print_holders(const json_t *why) {
 static void print_ahead(const json_t *why) {
     if (!start_section(why, "ahead", "Ahead of it:"))
         return;
-    OWNED(table_clear) struct table table = table_new("JOB\tOWNER\tPRIORITY\tNEEDS");
+    OWNED(table_clear) struct table table = table_new("JOB~\tOWNER?\tPRIORITY\tNEEDS");
     table.indent = 2;
     const json_t *job;
     EACH(job, why, "ahead") {
@@ -120,12 +121,12 @@ static void explain_wait(const json_t *why, const char *title) {
         if (is_reason)
             print_paragraph(stdout, 0, "%s", member(warning, "hint"));
         else
-            print_warning(stdout, warning);
+            print_warning(stdout, "", warning);
     }
 }
 
 static void explain_state(const json_t *job, const char *title) {
-    const char *state = member(job, "state"), *id = member(job, "id");
+    const char *state = member(job, "state");
     OWNED(drop_memory) char *nodes = member_list(job, "node_names");
     bool warned = json_array_size(json_object_get(job, "warnings")) > 0;
     bool in_setup = text_equal(state, "preparing") ||
@@ -152,9 +153,33 @@ static void explain_state(const json_t *job, const char *title) {
     print_warnings(stdout, job);
     print_failure(stdout, job, true);
     if (json_get_integer(job, "attempt") > 0)
-        printf("\nFor its %s: jobsubmit logs %s%s%.8s\n",
-               in_setup ? "installers' output" : "output", json_get_bool(job, "done") ? "" : "-f ",
-               in_setup ? "--stream setup " : "", id);
+        printf("\nFor its %s: jobsubmit logs %s%s%s\n", in_setup ? "installers' output" : "output",
+               json_get_bool(job, "done") ? "" : "-f ", in_setup ? "--stream setup " : "",
+               describe_id(job).text);
+}
+
+static void explain_sweep(struct cli *cli, const json_t *sweep, const char *title) {
+    OWNED(drop_memory) char *counts = describe_counts(sweep);
+    print_paragraph(stdout, 0, "Sweep %s has %s.", title, counts);
+    print_warnings(stdout, sweep);
+    print_failure_or_groups(cli, stdout, sweep, true);
+}
+
+/* A sweep runs nothing itself, so what holds it up is what holds up its next trial. */
+static bool explain_next_trial(struct cli *cli, const json_t *sweep, struct error *err) {
+    OWNED(drop_json) json_t *page = NULL;
+    OWNED(drop_json) json_t *why = NULL;
+    if (!remote_get(cli, &page, err, "/jobs?parent=%s&state=queued&sort=index&limit=1",
+                    member(sweep, "id")))
+        return false;
+    const json_t *trial = json_array_get(json_object_get(page, "jobs"), 0);
+    if (trial && !remote_get(cli, &why, err, "/jobs/%s/why", member(trial, "id")))
+        return false;
+    if (text_equal(member(why, "state"), "queued")) {
+        putchar('\n');
+        explain_wait(why, describe_id(trial).text);
+    }
+    return true;
 }
 
 bool command_why(struct cli *cli, const char *id, struct error *err) {
@@ -169,6 +194,10 @@ bool command_why(struct cli *cli, const char *id, struct error *err) {
     if (!remote_get(cli, &job, err, "/jobs/%s", id))
         return false;
     OWNED(drop_memory) char *title = describe_job(job);
+    if (job_is_sweep(job)) {
+        explain_sweep(cli, job, title);
+        return explain_next_trial(cli, job, err);
+    }
     /* It may have changed state between the two requests. */
     if (!text_equal(member(job, "state"), "queued"))
         explain_state(job, title);

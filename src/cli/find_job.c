@@ -1,0 +1,124 @@
+/* From what a user calls a job to its id. */
+#include "cli/find_job.h"
+
+#include <string.h>
+#include <uuid.h>
+
+#include "base/text.h"
+#include "cli/describe.h"
+#include "cli/remote.h"
+
+#define SHORT_ID_SIZE 8
+
+static bool could_start_an_id(const char *word) {
+    char id[] = "00000000-0000-0000-0000-000000000000";
+    uuid_t parsed;
+    size_t size = strlen(word);
+    if (size >= sizeof id)
+        return false;
+    for (size_t i = 0; i < size; i++)
+        id[i] = word[i];
+    return uuid_parse(id, parsed) == 0;
+}
+
+static const char *id_at(const json_t *reply, size_t index) {
+    return json_get_text(json_array_get(json_object_get(reply, "jobs"), index), "id");
+}
+
+/* Both leave *id NULL if there is no such job. */
+static bool find_by_name(struct cli *cli, const char *name, char **id, struct error *err) {
+    OWNED(drop_json) json_t *reply = NULL;
+    if (!remote_get(cli, &reply, err, "/jobs?name=%s&mine=true&limit=1", name))
+        return false;
+    *id = xstrdup(id_at(reply, 0));
+    return true;
+}
+
+static bool find_by_prefix(struct cli *cli, const char *prefix, char **id, struct error *err) {
+    OWNED(drop_json) json_t *reply = NULL;
+    if (!could_start_an_id(prefix))
+        return true;
+    if (!remote_get(cli, &reply, err, "/jobs?prefix=%s&limit=2", prefix))
+        return false;
+    if (id_at(reply, 1))
+        return fail(err, ERROR_CONFLICT,
+                    "Several jobs' ids start with %s, such as %s and %s. Give more of the id.",
+                    prefix, id_at(reply, 0), id_at(reply, 1));
+    *id = xstrdup(id_at(reply, 0));
+    return true;
+}
+
+/* Leaves *id NULL if there is no such job. */
+static bool look_up(struct cli *cli, const char *word, char **id, struct error *err) {
+    uuid_t parsed;
+    if (uuid_parse(word, parsed) == 0) {
+        *id = xcalloc(UUID_STR_LEN, 1);
+        uuid_unparse_lower(parsed, *id);
+        return true;
+    }
+    if (!*word)
+        return fail_usage(err, "JOB is empty. Give an id, the start of one, or a name.");
+    /* A name such as "a1" must not lose to a job whose id happens to start so. */
+    bool id_first = strlen(word) >= SHORT_ID_SIZE;
+    return (!id_first || find_by_prefix(cli, word, id, err)) &&
+           (*id || find_by_name(cli, word, id, err)) &&
+           (*id || id_first || find_by_prefix(cli, word, id, err));
+}
+
+static bool fail_no_trial(struct cli *cli, const char *sweep_id, const char *sweep_word,
+                          struct error *err) {
+    OWNED(drop_json) json_t *sweep = NULL;
+    if (!remote_get(cli, &sweep, err, "/jobs/%s", sweep_id))
+        return false;
+    if (!job_is_sweep(sweep))
+        return fail(err, ERROR_NOT_FOUND,
+                    "Job %s is no sweep, so it has no trials. Leave out the / and the number.",
+                    sweep_word);
+    int64_t count = count_trials(sweep, NULL);
+    return fail(err, ERROR_NOT_FOUND,
+                "Sweep %s has no such trial: it has %lld, counted from 0. See `jobsubmit status "
+                "%.8s`.",
+                sweep_word, (long long)count, sweep_id);
+}
+
+/* SWEEP/7. Leaves *id NULL if the word is not of that form, or there is no such sweep. */
+static bool find_trial(struct cli *cli, const char *word, char **id, struct error *err) {
+    const char *slash = strrchr(word, '/');
+    int64_t index;
+    if (!slash || slash == word || !text_to_integer(slash + 1, &index))
+        return true;
+    OWNED(drop_memory) char *sweep_word = xstrndup(word, (size_t)(slash - word));
+    OWNED(drop_memory) char *sweep = NULL;
+    OWNED(drop_json) json_t *reply = NULL;
+    if (!look_up(cli, sweep_word, &sweep, err))
+        return false;
+    if (!sweep)
+        return true;
+    if (index >= 0 && index <= INT32_MAX &&
+        !remote_get(cli, &reply, err, "/jobs?parent=%s&index=%s", sweep, slash + 1))
+        return false;
+    *id = xstrdup(id_at(reply, 0));
+    return *id || fail_no_trial(cli, sweep, sweep_word, err);
+}
+
+static bool fail_no_job(struct cli *cli, const char *word, struct error *err) {
+    OWNED(drop_json) json_t *recent = NULL;
+    OWNED(strings_clear) struct strings names = {0};
+    const json_t *job;
+    remote_get(cli, &recent, err, "/jobs?mine=true");
+    EACH(job, recent, "jobs") {
+        if (json_get_text(job, "name"))
+            strings_add(&names, member(job, "name"));
+    }
+    const char *nearest = text_nearest(word, (const char *const *)names.items, names.count);
+    OWNED(drop_memory) char *guess = nearest ? xasprintf(" Did you mean \"%s\"?", nearest) : NULL;
+    return fail(err, ERROR_NOT_FOUND,
+                "No job of yours is named \"%s\", and no job's id starts so.%s See `jobsubmit "
+                "list`.",
+                word, guess ? guess : "");
+}
+
+bool find_job(struct cli *cli, const char *word, char **id, struct error *err) {
+    return look_up(cli, word, id, err) && (*id || find_trial(cli, word, id, err)) &&
+           (*id || fail_no_job(cli, word, err));
+}
