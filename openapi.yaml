@@ -17,6 +17,7 @@ tags:
   - {name: cluster}
   - {name: tokens}
   - {name: server}
+  - {name: ray, description: "Ray's Jobs API, for its own clients. Errors are plain text."}
   - {name: workers, description: "Between workers and servers; not for users."}
 
 paths:
@@ -629,6 +630,209 @@ paths:
         5XX: {$ref: "#/components/responses/Problem"}
 
   # Their messages are in docs/worker-protocol.md.
+  /api/version:
+    get:
+      operationId: ray_get_version
+      tags: [ray]
+      summary: The version of Ray's API
+      responses:
+        "200":
+          description: The versions.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  version: {type: string}
+                  ray_version: {type: string}
+                  ray_commit: {type: string}
+                  session_name: {type: string}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+  /api/gcs_healthz:
+    get:
+      operationId: ray_get_health
+      tags: [ray]
+      summary: Whether the database answers
+      security: []
+      responses:
+        "200":
+          description: The word "success".
+          content:
+            text/plain:
+              schema: {type: string}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+  /api/packages/gcs/{name}:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: ray_check_package
+      tags: [ray]
+      summary: Whether the caller has uploaded a package under that name
+      responses:
+        "200": {description: It is there.}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+    put:
+      operationId: ray_upload_package
+      tags: [ray]
+      summary: Upload a package under a name
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema: {type: string, format: binary}
+      responses:
+        "200": {description: It is stored.}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+  /api/jobs/:
+    post:
+      operationId: ray_submit_job
+      tags: [ray]
+      summary: Submit a job; a submission id that is taken gives 500, as in Ray
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/RaySubmission"}
+      responses:
+        "200":
+          description: Its submission id, twice.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  job_id: {type: string}
+                  submission_id: {type: string}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+    get:
+      operationId: ray_list_jobs
+      tags: [ray]
+      summary: Every job that was submitted through this API
+      responses:
+        "200":
+          description: The jobs, oldest first.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/RayJob"}}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+  /api/jobs:
+    post:
+      operationId: ray_submit_job_without_slash
+      tags: [ray]
+      summary: The same as POST /api/jobs/
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/RaySubmission"}
+      responses:
+        "200":
+          description: Its submission id, twice.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  job_id: {type: string}
+                  submission_id: {type: string}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+    get:
+      operationId: ray_list_jobs_without_slash
+      tags: [ray]
+      summary: The same as GET /api/jobs/
+      responses:
+        "200":
+          description: The jobs, oldest first.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/RayJob"}}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+  /api/jobs/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: ray_get_job
+      tags: [ray]
+      summary: A job, by its submission id or by ours
+      responses:
+        "200":
+          description: The job.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/RayJob"}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+    delete:
+      operationId: ray_delete_job
+      tags: [ray]
+      summary: Forget a job; one that has not ended gives 500, as in Ray
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  deleted: {type: boolean}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+  /api/jobs/{id}/stop:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: ray_stop_job
+      tags: [ray]
+      summary: Cancel a job
+      responses:
+        "200":
+          description: Whether it had not yet ended.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  stopped: {type: boolean}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+  /api/jobs/{id}/logs:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: ray_get_logs
+      tags: [ray]
+      summary: A job's output so far
+      responses:
+        "200":
+          description: The output.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  logs: {type: string}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+  /api/jobs/{id}/logs/tail:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: ray_tail_logs
+      tags: [ray]
+      summary: Follow a job's output over a WebSocket
+      responses:
+        "101": {description: "Text messages, and a close with code 1000 once the job has ended."}
+        4XX: {$ref: "#/components/responses/RayError"}
+        5XX: {$ref: "#/components/responses/RayError"}
+
   /worker/join:
     post:
       operationId: worker_join
@@ -716,6 +920,11 @@ components:
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
+    RayError:
+      description: What went wrong, in a sentence.
+      content:
+        text/plain:
+          schema: {type: string}
 
   schemas:
     Problem:
@@ -1298,3 +1507,40 @@ components:
           type: object
           additionalProperties: {type: integer}
           description: In bytes; 0 for none.
+
+    RaySubmission:
+      type: object
+      required: [entrypoint]
+      properties:
+        entrypoint: {type: string}
+        submission_id: {type: [string, "null"]}
+        job_id: {type: [string, "null"], description: The older name of submission_id.}
+        runtime_env:
+          type: [object, "null"]
+          description: Ray's keys, and under `jobsubmit` those of a JobRequest.
+        metadata: {type: [object, "null"], additionalProperties: {type: string}}
+        entrypoint_num_cpus: {type: [number, "null"]}
+        entrypoint_num_gpus: {type: [number, "null"]}
+        entrypoint_memory: {type: [integer, "null"]}
+        entrypoint_resources: {type: [object, "null"], additionalProperties: {type: number}}
+        entrypoint_label_selector: {type: [object, "null"], additionalProperties: {type: string}}
+    RayJob:
+      type: object
+      required: [type, submission_id, jobsubmit_id, status, entrypoint, message, start_time]
+      properties:
+        type: {type: string, enum: [SUBMISSION]}
+        submission_id: {type: string}
+        jobsubmit_id: {type: string, format: uuid, description: Its id on the other routes.}
+        status: {type: string, enum: [PENDING, RUNNING, STOPPED, SUCCEEDED, FAILED]}
+        entrypoint: {type: string}
+        runtime_env: {type: [object, "null"]}
+        metadata: {type: [object, "null"], additionalProperties: {type: string}}
+        message: {type: string}
+        error_type: {type: [string, "null"]}
+        driver_exit_code: {type: [integer, "null"], description: Negative for a signal.}
+        start_time: {type: integer, description: "Of its submission, in Unix milliseconds."}
+        end_time: {type: [integer, "null"]}
+        job_id: {type: [string, "null"], description: Always null.}
+        driver_info: {type: [object, "null"], description: Always null.}
+        driver_node_id: {type: [string, "null"], description: Always null.}
+        driver_agent_http_address: {type: [string, "null"], description: Always null.}

@@ -1,5 +1,7 @@
 #include "api/routes.h"
 
+#include "api/ray/routes.h"
+
 #define ADMINS ROLE_ADMIN
 #define WRITERS (ROLE_ADMIN | ROLE_USER | ROLE_JOB)
 #define READERS (WRITERS | ROLE_VIEWER)
@@ -53,6 +55,20 @@ const struct route api_routes[] = {
     {"GET",    "/readyz",                get_readyz,        NO_TOKEN, LANE_USERS,    BODY_NONE,    NULL},
     {"GET",    "/version",               get_version,       NO_TOKEN, LANE_AT_ONCE,  BODY_NONE,    NULL},
     {"GET",    "/openapi.yaml",          get_openapi,       NO_TOKEN, LANE_AT_ONCE,  BODY_NONE,    NULL},
+
+    {"GET",    "/api/version",              ray_get_version,   READERS,  LANE_USERS,   BODY_NONE,    NULL},
+    {"GET",    "/api/gcs_healthz",          ray_get_health,    NO_TOKEN, LANE_USERS,   BODY_NONE,    NULL},
+    {"GET",    "/api/packages/gcs/{name}",  ray_check_package, WRITERS,  LANE_USERS,   BODY_NONE,    NULL},
+    {"PUT",    "/api/packages/gcs/{name}",  ray_put_package,   WRITERS,  LANE_UPLOADS, BODY_PACKAGE, NULL},
+    {"POST",   "/api/jobs/",                ray_post_job,      WRITERS,  LANE_USERS,   BODY_JSON,    NULL},
+    {"POST",   "/api/jobs",                 ray_post_job,      WRITERS,  LANE_USERS,   BODY_JSON,    NULL},
+    {"GET",    "/api/jobs/",                ray_get_jobs,      READERS,  LANE_STREAMS, BODY_NONE,    NULL},
+    {"GET",    "/api/jobs",                 ray_get_jobs,      READERS,  LANE_STREAMS, BODY_NONE,    NULL},
+    {"GET",    "/api/jobs/{id}",            ray_get_job,       READERS,  LANE_USERS,   BODY_NONE,    NULL},
+    {"DELETE", "/api/jobs/{id}",            ray_delete_job,    WRITERS,  LANE_USERS,   BODY_NONE,    NULL},
+    {"POST",   "/api/jobs/{id}/stop",       ray_post_stop,     WRITERS,  LANE_USERS,   BODY_NONE,    NULL},
+    {"GET",    "/api/jobs/{id}/logs",       ray_get_logs,      READERS,  LANE_STREAMS, BODY_NONE,    NULL},
+    {"GET",    "/api/jobs/{id}/logs/tail",  ray_tail_logs,     READERS,  LANE_STREAMS, BODY_NONE,    NULL},
 
     {"POST",   "/worker/join",           post_join,         WORKERS,  LANE_WORKERS,  BODY_JSON,    NULL},
     {"POST",   "/worker/poll",           post_poll,         WORKERS,  LANE_WORKERS,  BODY_JSON,    NULL},

@@ -307,6 +307,23 @@ CREATE TABLE job_packages (
 );
 CREATE INDEX job_packages_by_package ON job_packages (package, owner);
 
+-- The names that Ray's clients give to jobs and packages.
+CREATE TABLE job_aliases (
+    job bigint PRIMARY KEY,
+    owner text NOT NULL,
+    name text NOT NULL,
+    document json NOT NULL, -- What they expect to be shown as they sent it.
+    UNIQUE (name, owner)
+);
+
+CREATE TABLE package_aliases (
+    owner text NOT NULL,
+    name text NOT NULL,
+    package text NOT NULL,
+    PRIMARY KEY (owner, name)
+);
+CREATE INDEX package_aliases_by_package ON package_aliases (package, owner);
+
 CREATE TABLE locks (
     key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     owner text NOT NULL,

@@ -206,6 +206,7 @@ static bool make_jobs(struct order *order, struct submitted *out, struct error *
 static bool submit(struct order *order, struct submitted *out, struct error *err) {
     const struct caller *caller = order->origin.caller;
     guard_idempotency(order);
+    json_object_set(order->guards, "alias", order->submission->alias);
     if (caller->job)
         json_object_set_new(order->guards, "parent_attempt", json_integer(caller->attempt));
     if (make_jobs(order, out, err))

@@ -11,6 +11,7 @@ struct submission {
     bool is_batch, dry_run;
     const struct upload *working_dir; /* Sent with a single spec, or NULL. */
     const char *idempotency_key;      /* Or NULL. */
+    json_t *alias; /* For a single spec, or NULL: {"name", "document"} (aliases.h). */
 };
 
 /* Zero it first, and clear it whatever happens. */

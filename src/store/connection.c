@@ -43,6 +43,7 @@ static const char *known_code(const char *code) {
     static const char *const codes[] = {
         "idempotency_key_reused",
         "job_is_live",
+        "alias_taken",
         "node_name_in_use",
         "node_not_found",
         "node_online",

@@ -59,6 +59,19 @@ ALLOWED = {
     "GET /readyz": ANYONE,
     "GET /version": ANYONE,
     "GET /openapi.yaml": ANYONE,
+    "GET /api/version": READERS,
+    "GET /api/gcs_healthz": ANYONE,
+    "GET /api/packages/gcs/{name}": "owner job",
+    "PUT /api/packages/gcs/{name}": WRITERS,
+    "POST /api/jobs/": WRITERS,
+    "POST /api/jobs": WRITERS,
+    "GET /api/jobs/": READERS,
+    "GET /api/jobs": READERS,
+    "GET /api/jobs/{id}": JOB_READERS,
+    "POST /api/jobs/{id}/stop": JOB_MANAGERS,
+    "GET /api/jobs/{id}/logs": JOB_READERS,
+    "GET /api/jobs/{id}/logs/tail": JOB_READERS,
+    "DELETE /api/jobs/{id}": JOB_MANAGERS,
     "POST /worker/join": WORKERS,
     "POST /worker/poll": WORKERS,
     "POST /worker/report": WORKERS,
@@ -81,6 +94,7 @@ def test_every_role_against_every_route(api):
     owner = api.as_role(owner="ada")
     package = owner.upload(tar_of({"a": "", "b": ""}))
     _, job = start_parent(owner, runtime_env={"working_dir": package})
+    owner.put("/api/packages/gcs/code.zip", tar_of({"a": ""})).expect(200)
     callers = {
         "nobody": api.with_token(None),
         "admin": api,
@@ -93,6 +107,8 @@ def test_every_role_against_every_route(api):
     subjects = {
         "jobs": job.submit(resources={"gpus": 1})["id"],
         "packages": package,
+        "api/jobs": job.submit(resources={"gpus": 1})["id"],
+        "api/packages": "code.zip",
         "nodes": "node1",
         "queues": "default",
         "tokens": api.post("/tokens", {"role": "viewer"}).json["id"],
@@ -101,10 +117,14 @@ def test_every_role_against_every_route(api):
     found = {}
     for route in ALLOWED:
         method, path = route.split()
-        subject = subjects.get(path.split("/")[1])
+        subject = subjects.get("/".join(path.split("/")[1 : 3 if "/api/" in path else 2]))
         path = path.format(id=subject, name=subject)
         body = {"keep": "1d"} if method == "PATCH" else b"{}" if method in ("POST", "PUT") else None
-        statuses = {name: who.request(method, path, body).status for name, who in callers.items()}
+        statuses = {}
+        for name, who in callers.items():
+            if route == "DELETE /api/jobs/{id}":  # Ray's answer for a live job is a 500.
+                path = f"/api/jobs/{api.cancel(job.submit(resources={'gpus': 1}))['id']}"
+            statuses[name] = who.request(method, path, body).status
         found[route] = " ".join(
             n for n, status in statuses.items() if status not in (401, 403, 404)
         )

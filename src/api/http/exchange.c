@@ -5,10 +5,13 @@
  */
 #include "api/http/exchange.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
 
 #include "api/http/access_log.h"
+#include "api/http/websocket.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -19,6 +22,8 @@
 #define MAX_DISCARDED (64 * MIB)
 #define MIN_BYTES_A_SECOND 1024
 #define MAX_BACKLOG 2000
+/* Their callers would take a problem in JSON for a job. */
+#define RAY_ROUTES "/api/"
 /* Wake-ups are hints, and a hang-up is not one: whatever is parked looks again this often. */
 #define RECHECK_PERIOD (5 * SECOND)
 
@@ -38,6 +43,9 @@ struct exchange {
     size_t sent;                         /* Of response.body. */
     enum stream_step step;
     bool cut;
+    bool plain_problems;
+    struct MHD_UpgradeResponseHandle *upgrade; /* Once the connection is a WebSocket. */
+    struct websocket *websocket;
 };
 
 #define EXCHANGE_OF(pointer, member)                                                               \
@@ -53,14 +61,18 @@ static bool fail_busy(const char *what, struct error *err) {
     return false;
 }
 
-/* On the event thread. */
-static bool hand_to_lane(struct exchange *exchange, void (*run)(struct task *), struct error *err) {
-    struct listener *listener = exchange->listener;
+static bool count_suspension(struct listener *listener) {
     pthread_mutex_lock(&listener->mutex);
     bool allowed = !listener->stopping;
     listener->suspended_count += allowed;
     pthread_mutex_unlock(&listener->mutex);
-    if (!allowed)
+    return allowed;
+}
+
+/* On the event thread. */
+static bool hand_to_lane(struct exchange *exchange, void (*run)(struct task *), struct error *err) {
+    struct listener *listener = exchange->listener;
+    if (!count_suspension(listener))
         return fail_stopping(err);
     MHD_suspend_connection(exchange->request.connection);
     exchange->task.run = run;
@@ -71,7 +83,10 @@ static bool hand_to_lane(struct exchange *exchange, void (*run)(struct task *), 
 /* The exchange may be gone as soon as its connection is resumed. */
 static void hand_back(struct exchange *exchange) {
     struct listener *listener = exchange->listener;
-    MHD_resume_connection(exchange->request.connection);
+    if (exchange->upgrade)
+        MHD_upgrade_action(exchange->upgrade, MHD_UPGRADE_ACTION_CLOSE);
+    else
+        MHD_resume_connection(exchange->request.connection);
     pthread_mutex_lock(&listener->mutex);
     listener->suspended_count--;
     pthread_mutex_unlock(&listener->mutex);
@@ -188,15 +203,78 @@ static ssize_t read_stream(void *context, uint64_t position, char *out, size_t r
     return 0;
 }
 
-static enum MHD_Result send_response(struct exchange *exchange) {
+static bool feed_websocket(struct exchange *exchange) {
+    const struct stream *stream = &exchange->response.stream;
+    OWNED(buffer_clear) struct buffer piece = {0};
+    struct error err;
+    /* A close would overtake the text that is still queued, so it goes in a turn of its own. */
+    if (exchange->step == STREAM_END) {
+        websocket_queue_close(exchange->websocket);
+        return true;
+    }
+    if (!still_wanted(exchange, &err) ||
+        !stream->next(&exchange->request, stream->state, &piece, &exchange->step, &err))
+        return false;
+    websocket_queue_text(exchange->websocket, &piece);
+    return true;
+}
+
+/* Nothing watches the socket, so a client that is behind is tried again, ever less often. */
+static void run_websocket(struct task *task) {
+    struct exchange *exchange = EXCHANGE_OF(task, task);
+    struct listener *listener = exchange->listener;
+    struct websocket *websocket = exchange->websocket;
+    struct topic topic = exchange->response.stream.topic;
+    enum websocket_state state = listener->stopping ? WEBSOCKET_OVER : websocket_pump(websocket);
+    if (state == WEBSOCKET_READY)
+        state = feed_websocket(exchange) ? websocket_pump(websocket) : WEBSOCKET_OVER;
+    int64_t quiet = websocket_quiet_time(websocket);
+    if (state == WEBSOCKET_WAITING && quiet < listener->options.client_timeout)
+        park(exchange, topic, clock_monotonic() + min_i64(quiet, SECOND));
+    else if (state != WEBSOCKET_READY)
+        hand_back(exchange);
+    else if (exchange->step == STREAM_WAIT)
+        park(exchange, topic, INT64_MAX);
+    else
+        wake(&exchange->request.waiter);
+}
+
+/* The connection is suspended from here until we close it. */
+static void begin_websocket(void *context, struct MHD_Connection *connection, void *state,
+                            const char *early, size_t early_size, MHD_socket fd,
+                            struct MHD_UpgradeResponseHandle *upgrade) {
+    (void)connection, (void)state;
+    struct exchange *exchange = context;
+    if (!count_suspension(exchange->listener)) {
+        MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
+        return;
+    }
+    /* libmicrohttpd has just turned it off. */
+    setsockopt(exchange->connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    exchange->upgrade = upgrade;
+    exchange->websocket = websocket_new(fd, early, early_size);
+    exchange->task.run = run_websocket;
+    wake(&exchange->request.waiter);
+}
+
+static struct MHD_Response *make_reply(struct exchange *exchange) {
     struct response *response = &exchange->response;
     const struct stream *stream = &response->stream;
-    struct MHD_Response *reply =
-        stream->next ? MHD_create_response_from_callback(
-                           stream->size ? (uint64_t)stream->size : MHD_SIZE_UNKNOWN,
-                           stream->size ? 256 * KIB : 16 * KIB, read_stream, exchange, NULL)
-                     : MHD_create_response_from_buffer(response->body.size, response->body.data,
-                                                       MHD_RESPMEM_PERSISTENT);
+    if (response->status == MHD_HTTP_SWITCHING_PROTOCOLS)
+        return MHD_create_response_for_upgrade(begin_websocket, exchange);
+    if (stream->next)
+        return MHD_create_response_from_callback(
+            stream->size ? (uint64_t)stream->size : MHD_SIZE_UNKNOWN,
+            stream->size ? 256 * KIB : 16 * KIB, read_stream, exchange, NULL);
+    if (exchange->plain_problems)
+        response_make_plain(response);
+    return MHD_create_response_from_buffer(response->body.size, response->body.data,
+                                           MHD_RESPMEM_PERSISTENT);
+}
+
+static enum MHD_Result send_response(struct exchange *exchange) {
+    struct response *response = &exchange->response;
+    struct MHD_Response *reply = make_reply(exchange);
     if (!reply)
         return MHD_NO;
     if (response->content_type)
@@ -281,6 +359,7 @@ static enum MHD_Result await_body(struct exchange *exchange) {
 static enum MHD_Result begin(struct exchange *exchange, const char *method, const char *path) {
     struct error err;
     OWNED(buffer_clear) struct buffer allowed = {0};
+    exchange->plain_problems = text_starts_with(path, RAY_ROUTES);
     bool accepted = screen(exchange, method, path, &allowed, &err);
     bool large = exchange->length < 0 || exchange->length > SMALL_BODY;
     if (accepted && large && exchange->route->roles != NO_TOKEN) {
@@ -369,6 +448,7 @@ void exchange_complete(void *listener, struct MHD_Connection *connection, void *
                exchange->listener->options.quiet);
     request_clear(&exchange->request);
     response_clear(&exchange->response);
+    websocket_free(exchange->websocket);
     exchange->listener->exchange_count--;
     free(exchange);
 }

@@ -82,6 +82,15 @@ void respond_problem(struct response *response, const struct error *err) {
         response_header(response, "Retry-After", "%d", status == 429 ? 5 : 1);
 }
 
+void response_make_plain(struct response *response) {
+    if (!text_equal(response->content_type, "application/problem+json"))
+        return;
+    OWNED(drop_json) json_t *problem = json_loads(response->body.data, 0, NULL);
+    buffer_truncate(&response->body, 0);
+    buffer_printf(&response->body, "%s\n", json_get_text(problem, "detail"));
+    response->content_type = "text/plain; charset=utf-8";
+}
+
 void response_header(struct response *response, const char *name, const char *format, ...) {
     char value[256];
     va_list arguments;

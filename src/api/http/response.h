@@ -41,6 +41,8 @@ bool respond_later(struct response *response, struct topic topic, int64_t until)
 
 /* Replaces whatever the response had with an application/problem+json. */
 void respond_problem(struct response *response, const struct error *err);
+/* Leaves of a problem only its sentence, as text/plain. Any other response stays as it is. */
+void response_make_plain(struct response *response);
 PRINTF_LIKE(3, 4)
 void response_header(struct response *response, const char *name, const char *format, ...);
 /* Location: /COLLECTION/ID, under the path that a proxy names in X-Forwarded-Prefix. */

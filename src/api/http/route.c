@@ -66,6 +66,8 @@ static bool check_same_machine(const struct request *request, struct error *err)
 static const char *bearer_token(const struct request *request) {
     static const char scheme[] = "Bearer ";
     const char *header = request_header(request, "Authorization");
+    if (!header) /* As KubeRay sends it. */
+        header = request_header(request, "X-Ray-Authorization");
     if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0)
         return NULL;
     header += strlen(scheme);

@@ -39,6 +39,7 @@ BEGIN
     DELETE FROM outbox WHERE job = ANY(keys);
     DELETE FROM idempotency_keys WHERE job = ANY(keys);
     DELETE FROM job_packages WHERE job = ANY(keys);
+    DELETE FROM job_aliases WHERE job = ANY(keys);
     DELETE FROM job_locks WHERE job = ANY(keys);
     RETURN coalesce(cardinality(keys), 0);
 END $$;
@@ -118,6 +119,7 @@ BEGIN
         CONTINUE WHEN NOT pg_try_advisory_xact_lock(4, hashtext(p.id));
         CONTINUE WHEN EXISTS (SELECT FROM job_packages WHERE package = p.id AND owner = p.owner);
         DELETE FROM packages WHERE id = p.id AND owner = p.owner;
+        DELETE FROM package_aliases WHERE package = p.id AND owner = p.owner;
         UPDATE blobs SET loose_since = '-infinity'
         WHERE key = p.blob AND NOT EXISTS (SELECT FROM packages WHERE id = p.id);
         work := work + 1;

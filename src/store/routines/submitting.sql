@@ -140,6 +140,9 @@ BEGIN
     END IF;
 
     keys := ARRAY(SELECT key FROM insert_jobs(batch));
+    IF guards->>'alias' IS NOT NULL THEN
+        PERFORM add_job_alias(keys[1], n.owner, guards->'alias');
+    END IF;
     IF guards->>'packages' IS NOT NULL THEN
         PERFORM use_packages(keys, n.owner, guards->'packages');
     END IF;

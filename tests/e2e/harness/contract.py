@@ -52,6 +52,8 @@ def described_reply(route, status):
 
 
 def check_reply(method, path, reply):
+    if path.startswith("/api/") and not route_of(method, path):
+        method, path = "GET", "/api/version"  # For the form of its errors.
     response = described_reply(route_of(method, path), reply.status)
     for name, header in response.get("headers", {}).items():
         assert name in reply.headers or not header.get("required"), f"{path} lacks {name}"

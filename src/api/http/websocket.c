@@ -1,0 +1,146 @@
+#include "api/http/websocket.h"
+
+#include <errno.h>
+#include <nettle/base64.h>
+#include <nettle/sha1.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <wslay/wslay.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* Some clients take no more than 32 KiB in a message. */
+#define MAX_MESSAGE (16 * KIB)
+/* So that a proxy does not take a long wait in the queue for a dead connection. */
+#define PING_PERIOD (15 * SECOND)
+/* A client has nothing to say, so one that floods us is read no faster than this. */
+#define MAX_READ_AT_ONCE (64 * KIB)
+
+struct websocket {
+    int fd;
+    wslay_event_context_ptr frames;
+    struct buffer early;
+    int64_t sent_at, may_read;
+};
+
+bool respond_websocket(const struct request *request, struct response *response,
+                       struct error *err) {
+    const char *upgrade = request_header(request, "Upgrade");
+    const char *key = request_header(request, "Sec-WebSocket-Key");
+    if (!upgrade || strcasecmp(upgrade, "websocket") != 0 || !key ||
+        !text_equal(request_header(request, "Sec-WebSocket-Version"), "13"))
+        return fail(err, ERROR_INVALID,
+                    "This route is a WebSocket (version 13). If a proxy stands in between, it must "
+                    "pass the Upgrade header on.");
+    OWNED(drop_memory) char *salted = xasprintf("%s258EAFA5-E914-47DA-95CA-C5AB0DC85B11", key);
+    struct sha1_ctx hash;
+    uint8_t digest[SHA1_DIGEST_SIZE];
+    sha1_init(&hash);
+    sha1_update(&hash, strlen(salted), (const uint8_t *)salted);
+    sha1_digest(&hash, sizeof digest, digest);
+    char accept[BASE64_ENCODE_RAW_LENGTH(SHA1_DIGEST_SIZE) + 1] = "";
+    base64_encode_raw(accept, sizeof digest, digest);
+    response_header(response, "Upgrade", "websocket");
+    response_header(response, "Sec-WebSocket-Accept", "%s", accept);
+    return respond_empty(response, 101);
+}
+
+static ssize_t fail_transfer(wslay_event_context_ptr frames, bool may_retry) {
+    wslay_event_set_error(frames, may_retry ? WSLAY_ERR_WOULDBLOCK : WSLAY_ERR_CALLBACK_FAILURE);
+    return -1;
+}
+
+static ssize_t receive_bytes(wslay_event_context_ptr frames, uint8_t *out, size_t room, int flags,
+                             void *context) {
+    (void)flags;
+    struct websocket *websocket = context;
+    ssize_t size = min_i64((int64_t)room, (int64_t)websocket->early.size);
+    if (size > 0) {
+        memcpy(out, websocket->early.data, (size_t)size);
+        buffer_consume(&websocket->early, (size_t)size);
+        return size;
+    }
+    if (websocket->may_read <= 0)
+        return fail_transfer(frames, true);
+    size = recv(websocket->fd, out, room, MSG_DONTWAIT);
+    if (size <= 0)
+        return fail_transfer(frames, size < 0 && errno == EAGAIN);
+    websocket->may_read -= size;
+    return size;
+}
+
+static ssize_t send_bytes(wslay_event_context_ptr frames, const uint8_t *data, size_t size,
+                          int flags, void *context) {
+    struct websocket *websocket = context;
+    ssize_t sent = send(websocket->fd, data, size,
+                        MSG_DONTWAIT | MSG_NOSIGNAL | (flags & WSLAY_MSG_MORE ? MSG_MORE : 0));
+    if (sent < 0)
+        return fail_transfer(frames, errno == EAGAIN);
+    websocket->sent_at = clock_monotonic();
+    return sent;
+}
+
+struct websocket *websocket_new(int fd, const char *early, size_t early_size) {
+    struct websocket *websocket = xcalloc(1, sizeof *websocket);
+    *websocket = (struct websocket){.fd = fd, .sent_at = clock_monotonic()};
+    if (early_size > 0)
+        buffer_add(&websocket->early, early, early_size);
+    struct wslay_event_callbacks callbacks = {.recv_callback = receive_bytes,
+                                              .send_callback = send_bytes};
+    if (wslay_event_context_server_init(&websocket->frames, &callbacks, websocket) != 0)
+        abort();
+    wslay_event_config_set_no_buffering(websocket->frames, 1);
+    return websocket;
+}
+
+void websocket_free(struct websocket *websocket) {
+    if (!websocket)
+        return;
+    wslay_event_context_free(websocket->frames);
+    buffer_clear(&websocket->early);
+    free(websocket);
+}
+
+static void queue(struct websocket *websocket, uint8_t opcode, const char *data, size_t size) {
+    struct wslay_event_msg message = {opcode, (const uint8_t *)data, size};
+    if (wslay_event_queue_msg(websocket->frames, &message) == WSLAY_ERR_NOMEM)
+        abort();
+}
+
+void websocket_queue_text(struct websocket *websocket, const struct buffer *text) {
+    for (size_t start = 0, end; start < text->size; start = end) {
+        end = (size_t)min_i64((int64_t)start + MAX_MESSAGE, (int64_t)text->size);
+        while ((text->data[end] & 0xC0) == 0x80)
+            end--;
+        queue(websocket, WSLAY_TEXT_FRAME, text->data + start, end - start);
+    }
+}
+
+void websocket_queue_close(struct websocket *websocket) {
+    wslay_event_queue_close(websocket->frames, WSLAY_CODE_NORMAL_CLOSURE, NULL, 0);
+}
+
+enum websocket_state websocket_pump(struct websocket *websocket) {
+    wslay_event_context_ptr frames = websocket->frames;
+    websocket->may_read = MAX_READ_AT_ONCE;
+    if (!wslay_event_want_write(frames)) {
+        /* Each ping that is read queues a pong, so none is read while the client is behind. */
+        if (wslay_event_recv(frames) != 0)
+            return WEBSOCKET_OVER;
+        if (websocket_quiet_time(websocket) >= PING_PERIOD)
+            queue(websocket, WSLAY_PING, "", 0);
+    }
+    if (wslay_event_send(frames) != 0)
+        return WEBSOCKET_OVER;
+    if (wslay_event_want_write(frames))
+        return WEBSOCKET_WAITING;
+    if (!wslay_event_want_read(frames))
+        return WEBSOCKET_OVER;
+    /* To close before the client has would reset the connection, with our last words unread. */
+    return wslay_event_get_close_sent(frames) ? WEBSOCKET_WAITING : WEBSOCKET_READY;
+}
+
+int64_t websocket_quiet_time(const struct websocket *websocket) {
+    return clock_monotonic() - websocket->sent_at;
+}
