@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "cli/env_file.h"
-#include "cli/follow.h"
 #include "cli/terminal.h"
+#include "cli/watch.h"
 
 static void test_env_file_values(void **state) {
     (void)state;
