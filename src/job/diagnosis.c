@@ -210,6 +210,8 @@ char *diagnose_cause(const char *kind, const char *log_tail) {
         for (size_t at = 0; at < lines.count; at++) {
             if (starts_traceback(lines.items[at]))
                 cause = without_label(lines.items[exception_line(&lines, at)]);
+            else if (!cause && text_starts_with(lines.items[at], "jobsubmit-launch: "))
+                cause = lines.items[at] + strlen("jobsubmit-launch: ");
         }
     }
     if (!cause || !*cause)

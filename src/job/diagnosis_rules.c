@@ -8,6 +8,8 @@
 
 #include "base/process.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "job/ray.h"
 
 enum phase { IN_SETUP = 1, IN_JOB = 2 };
 
@@ -283,6 +285,10 @@ static const struct rule rules[] = {
      "code\\(\\) (takes at most|argument [0-9]+ must be)|code expected at ",
      .hint = "A pickle was written with other versions of Python, a library or your code than "
              "those that read it. Pin the writer's versions in the job's environment."},
+    {IN_JOB, "When connecting to an existing cluster, .* must not be provided",
+     .hint = "The job's Ray cluster is running already, with what the job was given. Call "
+             "ray.init() without num_cpus, num_gpus and the like, and size the job with --cpus, "
+             "--gpus and --memory."},
     {IN_JOB, "No module named '?([A-Za-z0-9_.]+)", .explain = explain_module},
     {IN_JOB, "can't open file '([^']+)': .Errno 2.", .explain = explain_script},
     {IN_JOB, "FileNotFoundError: .Errno 2. No such file or directory: '([^']+)'",
@@ -365,7 +371,17 @@ static char *hint_from_signal(int number) {
     return NULL;
 }
 
+static bool is_too_small_for_ray(const struct evidence *evidence) {
+    int64_t memory = json_get_integer(json_object_get(evidence->spec, "resources"), "memory");
+    return memory < 2 * GIB &&
+           (spec_has_own_ray(evidence->spec) ||
+            (evidence->output && strstr(evidence->output, "Started a local Ray instance")));
+}
+
 char *diagnose_hint(const struct evidence *evidence) {
+    if (text_equal(evidence->kind, "out_of_memory") && is_too_small_for_ray(evidence))
+        return xstrdup("Ray's own processes take 0.5 to 1.5 GiB before any task runs, and count "
+                       "toward the limit. Ask for at least 2GiB with --memory.");
     if (text_equal(evidence->kind, "out_of_memory"))
         return xstrdup("Ask for more with --memory, or use less: a smaller batch, or fewer worker "
                        "processes.");

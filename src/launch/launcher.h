@@ -22,3 +22,4 @@ void rank_clear(struct rank *rank);
 /* One process of the launcher mpi, which starts this itself. */
 bool launch_mpi_process(const struct rank *rank, char **entrypoint, int *status, struct error *err);
 bool launch_mpi(const struct rank *rank, char **entrypoint, int *status, struct error *err);
+bool launch_ray(const struct rank *rank, char **entrypoint, int *status, struct error *err);

@@ -12,6 +12,7 @@ static const struct launcher {
 } launchers[] = {
     {"mpi", launch_mpi},
     {"mpi-process", launch_mpi_process},
+    {"ray", launch_ray},
 };
 
 static const struct usage usage = {

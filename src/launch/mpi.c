@@ -21,7 +21,7 @@ static bool start_own_node(const struct mpich *mpich, char **entrypoint, int *li
     drop_fd(link);
     if (!mpi_node_run(mpich, its_end, entrypoint, err)) {
         fprintf(stderr, "%s\n", err->message);
-        mpi_link_report(its_end, MPI_REPORT_OF_PROXY, 1);
+        mpi_report(its_end, MPI_REPORT_OF_PROXY, 1);
     }
     _exit(0);
 }
@@ -31,8 +31,8 @@ static bool lead(const struct mpich *mpich, const struct rank *rank, char **entr
     OWNED(drop_memory) int *links = xcalloc(rank->hosts.count, sizeof *links);
     for (size_t i = 0; i < rank->hosts.count; i++)
         links[i] = -1;
-    return start_own_node(mpich, entrypoint, &links[0], err) &&
-           mpi_link_accept_all(rank, links, err) && mpi_head_run(mpich, rank, links, status, err);
+    return start_own_node(mpich, entrypoint, &links[0], err) && link_accept_all(rank, links, err) &&
+           mpi_head_run(mpich, rank, links, status, err);
 }
 
 bool launch_mpi(const struct rank *rank, char **entrypoint, int *status, struct error *err) {
@@ -44,5 +44,5 @@ bool launch_mpi(const struct rank *rank, char **entrypoint, int *status, struct 
     fputs("The output of all MPI processes is in the log of rank 0.\n", stderr);
     OWNED(drop_fd) int link = -1;
     *status = 0;
-    return mpi_link_dial(rank, &link, err) && mpi_node_run(&mpich, link, entrypoint, err);
+    return link_dial(rank, &link, err) && mpi_node_run(&mpich, link, entrypoint, err);
 }

@@ -9,8 +9,7 @@
 
 #include <sys/types.h>
 
-#include "base/buffer.h"
-#include "launch/launcher.h"
+#include "launch/link.h"
 
 /* Holds the shell line that starts an MPI process on this node. */
 #define MPI_PROCESS_VARIABLE "JOBSUBMIT_MPI_PROCESS"
@@ -30,17 +29,9 @@ void mpich_block_sigterm(void);
 /* Starts one of its programs with SIGTERM blocked, here and there. */
 bool mpich_start(char **argv, int stdout_fd, pid_t *pid, struct error *err);
 
-/* mpi_link.c: connections between rank 0 and the others, which carry lines of text. */
-/* Fills links[1..]. */
-bool mpi_link_accept_all(const struct rank *rank, int *links, struct error *err);
-bool mpi_link_dial(const struct rank *rank, int *link, struct error *err);
-/* Reads no further than the line's end, and drops that. */
-bool mpi_link_read_line(int link, int64_t patience, struct buffer *line);
-void mpi_link_send_line(int link, const char *text);
-void mpi_link_report(int link, int process, int status);
-
 /* mpi_node.c: runs this node's proxy to its end. */
 bool mpi_node_run(const struct mpich *mpich, int link, char **entrypoint, struct error *err);
+void mpi_report(int link, int process, int status);
 
 /* mpi_head.c: runs mpiexec to its end, given a link to every rank. */
 bool mpi_head_run(const struct mpich *mpich, const struct rank *rank, const int *links, int *status,

@@ -62,13 +62,13 @@ static bool start_mpiexec(const struct mpich *mpich, const struct rank *rank, in
 static bool pass_orders(const struct rank *rank, int output, const int *links, struct error *err) {
     for (size_t next = 0;;) {
         OWNED(buffer_clear) struct buffer line = {0};
-        if (!mpi_link_read_line(output, ORDER_PATIENCE, &line))
+        if (!link_read_line(output, ORDER_PATIENCE, &line))
             return fail(err, ERROR_INTERNAL, "mpiexec did not say how to start rank %zu.", next);
         if (next == rank->hosts.count && text_starts_with(buffer_text(&line), END_OF_ORDERS))
             return true;
         const char *arguments = strstr(buffer_text(&line), " --");
         if (next < rank->hosts.count && arguments && text_starts_with(line.data, ORDER_PREFIX))
-            mpi_link_send_line(links[next++], arguments + 1);
+            link_send_line(links[next++], arguments + 1);
         else
             fprintf(stderr, "%s\n", buffer_text(&line));
     }
@@ -88,7 +88,7 @@ static void take_reports(struct pollfd *links, size_t count, struct failure *fir
         OWNED(buffer_clear) struct buffer report = {0};
         if (!links[i].revents)
             continue;
-        if (!mpi_link_read_line(links[i].fd, SECOND, &report)) {
+        if (!link_read_line(links[i].fd, SECOND, &report)) {
             links[i].fd = -1;
         } else if (!first->status) {
             char *rest;

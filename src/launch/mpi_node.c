@@ -13,6 +13,11 @@
 /* Longer than rank 0 waits for the last of the others. */
 #define ORDERS_PATIENCE (10 * MINUTE)
 
+void mpi_report(int link, int process, int status) {
+    OWNED(drop_memory) char *report = xasprintf("%d %d", process, status);
+    link_send_line(link, report);
+}
+
 /* The entrypoint never passes through mpiexec, which would split it at a ":" and apply rank 0's
  * folder to it. */
 static void describe_process(char **entrypoint) {
@@ -39,7 +44,7 @@ static void hand_down(int link) {
 
 bool mpi_node_run(const struct mpich *mpich, int link, char **entrypoint, struct error *err) {
     OWNED(buffer_clear) struct buffer arguments = {0};
-    if (!mpi_link_read_line(link, ORDERS_PATIENCE, &arguments) || !arguments.size)
+    if (!link_read_line(link, ORDERS_PATIENCE, &arguments) || !arguments.size)
         return fail(err, ERROR_UNAVAILABLE, "Rank 0 did not start mpiexec; its log says why.");
     OWNED(strings_clear) struct strings words = {0};
     strings_add(&words, mpich->proxy);
@@ -52,7 +57,7 @@ bool mpi_node_run(const struct mpich *mpich, int link, char **entrypoint, struct
     /* The verdict is left to rank 0, whose log has the output that explains it. */
     int status = process_wait(proxy);
     if (status != 0)
-        mpi_link_report(link, MPI_REPORT_OF_PROXY, status);
+        mpi_report(link, MPI_REPORT_OF_PROXY, status);
     return true;
 }
 
@@ -93,6 +98,6 @@ bool launch_mpi_process(const struct rank *rank, char **entrypoint, int *status,
         *status = 127;
     }
     if (*status != 0)
-        mpi_link_report(link, number_in("PMI_RANK"), *status);
+        mpi_report(link, number_in("PMI_RANK"), *status);
     return true;
 }

@@ -66,7 +66,7 @@ static bool run_plain_uv(const struct build *build, const struct strings *argume
     return build_run(build, &(struct installer_command){"uv", &words, variables, "/"}, err);
 }
 
-bool pip_make_venv(const struct build *build, struct error *err) {
+static bool make_venv(const struct build *build, struct error *err) {
     const struct recipe *recipe = build->recipe;
     OWNED(strings_clear) struct strings words = {0};
     if (build_tool(build, "uv"))
@@ -79,6 +79,24 @@ bool pip_make_venv(const struct build *build, struct error *err) {
         return run_plain_uv(build, &words, err);
     return build_run(build, &(struct installer_command){"venv", &words, build->variables, "/"},
                      err);
+}
+
+/* If the node's Python is itself a venv, --system-site-packages looks past it, at its base. */
+static bool show_nodes_venv(const struct build *build, struct error *err) {
+    OWNED(drop_memory) char *bin = path_parent(build->recipe->python);
+    OWNED(drop_memory) char *prefix = path_parent(bin);
+    OWNED(drop_memory) char *mark = path_join(prefix, "pyvenv.cfg");
+    OWNED(drop_memory) char *theirs = file_exists(mark) ? installed_site_packages(prefix) : NULL;
+    OWNED(drop_memory) char *ours = installed_site_packages(build->prefix);
+    if (!theirs || !ours)
+        return true;
+    OWNED(drop_memory) char *path = path_join(ours, "_node_packages.pth");
+    return file_replace(path, theirs, strlen(theirs), 0644, false, err);
+}
+
+bool pip_make_venv(const struct build *build, struct error *err) {
+    return make_venv(build, err) &&
+           (!build->recipe->system_packages || show_nodes_venv(build, err));
 }
 
 static bool has_package(const struct build *build, const char *name) {

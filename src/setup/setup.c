@@ -9,6 +9,7 @@
 #include "runtime_env/environment.h"
 #include "runtime_env/masking.h"
 #include "setup/job_variables.h"
+#include "setup/ray.h"
 
 static void setup_clear(struct setup *setup) {
     free(setup->work_dir);
@@ -69,10 +70,12 @@ static bool prepare(const json_t *request, struct environment *environment, json
     if (!setup_open(request, &setup, err) || !setup_working_dir(&setup, &folder, err) ||
         !setup_py_modules(&setup, &modules, err))
         return false;
+    setup_ray_submission(&setup, &modules);
     bool has_code = json_object_get(setup.runtime_env, "working_dir");
     if (!job_variables_start(request, has_code ? folder : NULL, &modules, &variables, err) ||
         !prepare_environment(&setup, folder, &variables, environment, err) ||
-        !job_variables_finish(&variables, &environment->bin_folders, &modules, err))
+        !job_variables_finish(&variables, &environment->bin_folders, &modules, err) ||
+        !setup_ray_variables(&setup, &modules, variables.all, err))
         return false;
     *result =
         json_pack("{s:o,s:O,s:o,s:n}", "folder", json_text(folder), "variables", variables.all,

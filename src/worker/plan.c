@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "job/ray.h"
 #include "protocol/launch.h"
 #include "worker/variables.h"
 
@@ -42,7 +43,8 @@ static bool find_account(const struct node *node, const json_t *assignment, stru
 
 static bool needs_setup(const json_t *spec) {
     const json_t *environment = json_object_get(spec, "runtime_env");
-    return json_object_size(environment) > (json_object_get(environment, "env_vars") ? 1 : 0);
+    return spec_has_own_ray(spec) ||
+           json_object_size(environment) > (json_object_get(environment, "env_vars") ? 1 : 0);
 }
 
 static bool make_cache(const char *path, const struct account *account, struct error *err) {

@@ -1,4 +1,6 @@
 /* The other ranks dial rank 0 at MASTER_PORT, and greet it with the job's id and their rank. */
+#include "launch/link.h"
+
 #include <errno.h>
 #include <netdb.h>
 #include <poll.h>
@@ -9,7 +11,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "launch/mpi.h"
 
 /* The ranks are told to start together, so this only has to outlast a server's restart. */
 #define MEETING_PATIENCE (5 * MINUTE)
@@ -40,12 +41,12 @@ static bool is_readable_by(int fd, int64_t deadline) {
     return TEMP_FAILURE_RETRY(poll(&watched, 1, (int)max_i64(deadline - clock_monotonic(), 0))) > 0;
 }
 
-void mpi_link_send_line(int link, const char *text) {
+void link_send_line(int link, const char *text) {
     OWNED(drop_memory) char *line = xasprintf("%s\n", text);
     send(link, line, strlen(line), MSG_NOSIGNAL);
 }
 
-bool mpi_link_read_line(int link, int64_t patience, struct buffer *line) {
+bool link_read_line(int link, int64_t patience, struct buffer *line) {
     int64_t deadline = clock_monotonic() + patience;
     char byte;
     while (line->size < LONGEST_LINE && is_readable_by(link, deadline) &&
@@ -55,11 +56,6 @@ bool mpi_link_read_line(int link, int64_t patience, struct buffer *line) {
         buffer_add_byte(line, byte);
     }
     return false;
-}
-
-void mpi_link_report(int link, int process, int status) {
-    OWNED(drop_memory) char *report = xasprintf("%d %d", process, status);
-    mpi_link_send_line(link, report);
 }
 
 /* On every address, since the one that the others dial may be translated on its way. */
@@ -82,7 +78,7 @@ static bool open_listener(const struct rank *rank, int *listener, struct error *
 static void accept_one(const struct rank *rank, int listener, int *links) {
     OWNED(drop_fd) int link = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     OWNED(buffer_clear) struct buffer greeting = {0};
-    if (link < 0 || !mpi_link_read_line(link, GREETING_PATIENCE, &greeting))
+    if (link < 0 || !link_read_line(link, GREETING_PATIENCE, &greeting))
         return;
     for (size_t i = 1; i < rank->hosts.count; i++) {
         OWNED(drop_memory) char *expected = greeting_of((int)i);
@@ -93,7 +89,7 @@ static void accept_one(const struct rank *rank, int listener, int *links) {
     }
 }
 
-bool mpi_link_accept_all(const struct rank *rank, int *links, struct error *err) {
+bool link_accept_all(const struct rank *rank, int *links, struct error *err) {
     OWNED(drop_fd) int listener = -1;
     if (rank->hosts.count > 1 && !open_listener(rank, &listener, err))
         return false;
@@ -109,7 +105,7 @@ bool mpi_link_accept_all(const struct rank *rank, int *links, struct error *err)
     return true;
 }
 
-bool mpi_link_dial(const struct rank *rank, int *link, struct error *err) {
+bool link_dial(const struct rank *rank, int *link, struct error *err) {
     OWNED(drop_addresses) struct addrinfo *head = NULL;
     if (!find_head(rank, &head, err))
         return false;
@@ -124,6 +120,6 @@ bool mpi_link_dial(const struct rank *rank, int *link, struct error *err) {
                               rank->port);
     }
     OWNED(drop_memory) char *greeting = greeting_of(rank->number);
-    mpi_link_send_line(*link, greeting);
+    link_send_line(*link, greeting);
     return true;
 }
