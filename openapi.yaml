@@ -1385,6 +1385,12 @@ components:
               queue: {type: string}
               resources: {$ref: "#/components/schemas/Resources"}
               node_selector: {$ref: "#/components/schemas/NodeSelector"}
+              tools:
+                type: object
+                description: What a node must have installed, if anything.
+                properties:
+                  conda: {type: boolean}
+                  python: {type: string, description: 'A version, or its start: "3" is any.'}
               nodes: {type: integer}
               count: {type: integer}
               reason: {type: string}

@@ -104,7 +104,9 @@ static void run_on_jobs(struct cli *cli) {
 }
 
 static int run_command(int argc, char **argv, int place) {
-    struct cli cli = {.options = {.logs = {.tail = -1, .rank = -1}, .list.limit = LIMIT_NOT_GIVEN}};
+    struct cli cli = {.options = {.logs = {.tail = -1, .rank = -1},
+                                  .list.limit = LIMIT_NOT_GIVEN,
+                                  .pool = pool_defaults}};
     struct error err;
     OWNED(strings_clear) struct strings rest = {0};
     if (!find_command(argc, argv, place, &cli.command, &rest, &err) ||

@@ -209,6 +209,18 @@ const struct cli_command cli_commands[] = {
         .run = command_cluster,
     },
     {
+        .name = "pool slurm",
+        .synopsis = "--max-workers N --cpus N --worker-token-file FILE [flags]",
+        .summary = "Borrow nodes from Slurm while jobs wait for room",
+        .details = "Runs until it is stopped, on a machine from which you can use sbatch. Its "
+                   "workers leave by themselves when they are idle.",
+        .examples = "  jobsubmit pool slurm --max-workers 8 --cpus 16 --gpus 2 --memory 64GiB \\\n"
+                    "      --time 8h --partition gpu --worker-token-file ~/worker.token\n"
+                    "  jobsubmit pool slurm --config pool.yaml --dry-run",
+        .tables = {pool_flags, connection_flags},
+        .run = command_pool_slurm,
+    },
+    {
         .name = "doctor",
         .synopsis = "[flags]",
         .summary = "Check the connection, versions, clocks, nodes and stuck jobs",

@@ -38,6 +38,9 @@ bool command_nodes_resume(struct cli *cli, struct error *err);
 bool command_nodes_delete(struct cli *cli, struct error *err);
 bool command_cluster(struct cli *cli, struct error *err);
 
+/* pool.c */
+bool command_pool_slurm(struct cli *cli, struct error *err);
+
 /* queues.c */
 bool command_queue_list(struct cli *cli, struct error *err);
 bool command_queue_show(struct cli *cli, struct error *err);

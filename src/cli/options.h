@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/flags.h"
+#include "cli/pool_options.h"
 
 #define OPTION(member) offsetof(struct options, member)
 
@@ -73,6 +74,7 @@ struct options {
     struct token_options token;
     struct queue_options queue;
     struct up_options up;
+    struct pool_options pool;
     const char *file, *timeout, *idempotency_key;
     bool json, quiet, dry_run, resume, failed;
 };

@@ -17,7 +17,8 @@
 #define END_OF_ORDERS "HYDRA_LAUNCH_END"
 #define ORDER_PATIENCE MINUTE
 /* After a failure mpiexec has this long to pass on the last output and end. It would wait for ever
- * for a proxy that never called, or with processes that wait for one that failed before MPI_Init. */
+ * for a proxy that never called, or with processes that wait for one that failed before MPI_Init.
+ */
 #define FAILURE_PATIENCE (3 * SECOND)
 /* A report may reach us a little after mpiexec has heard of the same failure. */
 #define REPORT_DELAY 200
@@ -27,7 +28,8 @@ struct failure {
     int process, status; /* The status is 0 while there is none. */
 };
 
-/* mpiexec gives one proxy to all hosts of one name, so a second worker on a machine gets another. */
+/* mpiexec gives one proxy to all hosts of one name, so a second worker on a machine gets another.
+ */
 static char *list_hosts(const struct rank *rank, int processes) {
     OWNED(strings_clear) struct strings hosts = {0};
     for (size_t i = 0; i < rank->hosts.count; i++) {
@@ -46,9 +48,24 @@ static bool start_mpiexec(const struct mpich *mpich, const struct rank *rank, in
     OWNED(drop_memory) char *hosts = list_hosts(rank, per_node);
     OWNED(drop_memory) char *total = xasprintf("%zu", rank->hosts.count * per_node);
     /* With -genvnone, each process has its own node's variables, and no secret is sent. */
-    char *argv[] = {mpich->mpiexec, "-launcher", "manual", "-rmk", "user", "-genvnone",
-                    "-localhost", rank->hosts.items[0], "-hosts", hosts, "-n", total, "-wdir", "/",
-                    "/bin/sh", "-c", "eval \"$" MPI_PROCESS_VARIABLE "\"", NULL};
+    char *argv[] = {mpich->mpiexec,
+                    "-launcher",
+                    "manual",
+                    "-rmk",
+                    "user",
+                    "-genvnone",
+                    "-localhost",
+                    rank->hosts.items[0],
+                    "-hosts",
+                    hosts,
+                    "-n",
+                    total,
+                    "-wdir",
+                    "/",
+                    "/bin/sh",
+                    "-c",
+                    "eval \"$" MPI_PROCESS_VARIABLE "\"",
+                    NULL};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_errno(err, "Cannot run mpiexec");
@@ -128,7 +145,8 @@ static int supervise(pid_t mpiexec, int output, const int *links, size_t count,
 static void explain(const struct rank *rank, const struct failure *first) {
     const char *host = rank->hosts.items[first->rank];
     if (first->process == MPI_REPORT_OF_PROXY)
-        fprintf(stderr, "MPICH's proxy on rank %zu (%s) exited with %d; that rank's log says why.\n",
+        fprintf(stderr,
+                "MPICH's proxy on rank %zu (%s) exited with %d; that rank's log says why.\n",
                 first->rank, host, first->status);
     else
         fprintf(stderr, "MPI process %d, on rank %zu (%s), failed first, with status %d.\n",

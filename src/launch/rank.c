@@ -5,7 +5,8 @@
 static bool read_text(const char *name, const char **out, struct error *err) {
     *out = getenv(name);
     if (!*out || !**out)
-        return fail(err, ERROR_INVALID, "%s is not set. This program runs only inside a job.", name);
+        return fail(err, ERROR_INVALID, "%s is not set. This program runs only inside a job.",
+                    name);
     return true;
 }
 

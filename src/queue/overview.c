@@ -58,6 +58,12 @@ static json_t *selector_to_json(const struct demand *demand) {
     return selector;
 }
 
+static json_t *tools_to_json(const struct demand *demand) {
+    const char *python = demand->python ? demand->python : "3";
+    return json_pack("{s:o*, s:s*}", "conda", demand->needs_conda ? json_true() : NULL, "python",
+                     demand->needs_python ? python : NULL);
+}
+
 static json_t *demand_to_json(struct plan_state *state, struct group *group) {
     const struct demand *demand = group->demand;
     struct amounts wanted = {0};
@@ -67,10 +73,10 @@ static json_t *demand_to_json(struct plan_state *state, struct group *group) {
         json_object_set_new(resources, "gpu_model", json_text(demand->gpu_model));
     if (demand->gpu_memory)
         json_object_set_new(resources, "gpu_memory", json_integer(demand->gpu_memory));
-    return json_pack("{s:o, s:o, s:o, s:I, s:I, s:s}", "queue", json_text(group->shape->queue),
-                     "resources", resources, "node_selector", selector_to_json(demand), "nodes",
-                     (json_int_t)group->ranks, "count", (json_int_t)0, "reason",
-                     wait_reason_name(group_reason(state, group)));
+    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:I, s:s}", "queue", json_text(group->shape->queue),
+                     "resources", resources, "node_selector", selector_to_json(demand), "tools",
+                     tools_to_json(demand), "nodes", (json_int_t)group->ranks, "count",
+                     (json_int_t)0, "reason", wait_reason_name(group_reason(state, group)));
 }
 
 /* Shapes that differ only in who submitted them, or when they may run, make one row. */
