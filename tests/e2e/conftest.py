@@ -14,11 +14,12 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "lab")
+pytest.register_assert_rewrite("harness", "lab", "ray_site")
 
 from harness import Cluster, Postgres, installed_programs  # noqa: E402
 from harness.network import Network, isolated  # noqa: E402
 from lab import index, lab  # noqa: E402, F401
+from ray_site import ray_site, ray_venv  # noqa: E402, F401
 
 
 @pytest.fixture(scope="session")
