@@ -38,7 +38,8 @@ find_library(WSLAY wslay REQUIRED)
 include(cmake/folders.cmake)
 
 # Each folder may use only the folders that it names, all of which stand above it.
-add_folder(base USES PkgConfig::jansson PkgConfig::yaml-0.1 PkgConfig::nettle Threads::Threads m)
+add_folder(base USES PkgConfig::jansson PkgConfig::yaml-0.1 PkgConfig::nettle PkgConfig::uuid
+                     Threads::Threads m)
 add_folder(job USES base)
 add_folder(protocol USES job)
 add_folder(package USES base ALONE PkgConfig::libarchive PkgConfig::zlib)
@@ -46,14 +47,14 @@ add_folder(runtime_env USES job)
 add_folder(queue USES job)
 add_folder(store USES base ALONE PkgConfig::libpq)
 add_folder(client USES base ALONE PkgConfig::libcurl)
-add_folder(service USES protocol package queue store client PkgConfig::uuid)
+add_folder(service USES protocol package queue store client)
 add_folder(api USES service ALONE PkgConfig::libmicrohttpd ${WSLAY})
 add_folder(server PROGRAM jobsubmit-server USES api)
-add_folder(worker PROGRAM jobsubmit-worker USES protocol client PkgConfig::uuid ${CMAKE_DL_LIBS})
+add_folder(worker PROGRAM jobsubmit-worker USES protocol client ${CMAKE_DL_LIBS})
 add_folder(keeper PROGRAM jobsubmit-keeper USES protocol package)
 add_folder(setup PROGRAM jobsubmit-setup USES protocol package runtime_env client)
 add_folder(launch PROGRAM jobsubmit-launch USES base)
-add_folder(cli PROGRAM jobsubmit USES package runtime_env client PkgConfig::uuid)
+add_folder(cli PROGRAM jobsubmit USES package runtime_env client)
 
 embed_files(store sql src/store/sql/*.sql routine src/store/routines/*.sql
             migration src/migrations/*.sql)

@@ -65,6 +65,7 @@ paths:
         - {name: node, in: query, schema: {type: string}, description: Of the latest attempt.}
         - {name: warning, in: query, schema: {type: string}, description: A code that holds.}
         - {name: prefix, in: query, schema: {type: string}, description: Of the id.}
+        - {name: trials, in: query, schema: {type: boolean}, description: "`false` leaves sweeps' trials out."}
         - name: index
           in: query
           schema: {type: integer, minimum: 0}
@@ -307,7 +308,10 @@ paths:
       operationId: list_outputs
       tags: [jobs]
       summary: The files that the latest attempt left, by path; a sweep's are under INDEX/
-      parameters: *paging
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+        - &attempt {name: attempt, in: query, schema: {type: integer, minimum: 1}, description: An earlier one.}
       responses:
         "200":
           description: A page of outputs.
@@ -325,6 +329,7 @@ paths:
       tags: [jobs]
       summary: Download one output, as an attachment that no browser runs
       parameters:
+        - *attempt
         - {name: Range, in: header, schema: {type: string}, description: One range of bytes.}
         - {name: If-Range, in: header, schema: {type: string}, description: An earlier ETag.}
       responses:
@@ -979,7 +984,7 @@ components:
           type: array
           items: {oneOf: [{type: string, format: uuid}, $ref: "#/components/schemas/Dependency"]}
         sweep: {$ref: "#/components/schemas/Sweep"}
-        nodes: {type: integer, minimum: 1}
+        nodes: {type: integer, minimum: 1, maximum: 4096}
         launcher: {type: string, enum: [ray, mpi]}
         webhook: {$ref: "#/components/schemas/Webhook"}
     BatchRequest:
@@ -1075,7 +1080,7 @@ components:
       description: As accepted, with defaults and without secrets.
       required: [entrypoint, name, resources, node_selector, runtime_env, queue, priority,
                  share_key, time_limit, queue_timeout, stop_grace, retries, node_loss_retries,
-                 on_unschedulable, keep, metadata]
+                 on_unschedulable, keep, metadata, outputs, after, sweep, nodes, launcher]
       properties:
         entrypoint: {$ref: "#/components/schemas/Entrypoint"}
         name: {type: [string, "null"]}
@@ -1139,7 +1144,7 @@ components:
       type: object
       required: [id, name, owner, parent, state, done, spec, secret_names, submitted_at, started_at,
                  finished_at, expires_at, waiting, warnings, attempt, node_names, exit_code, signal,
-                 failure, usage]
+                 failure, usage, progress, result]
       properties:
         id: {type: string, format: uuid}
         name: {type: [string, "null"]}

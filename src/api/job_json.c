@@ -112,10 +112,18 @@ void job_write(const struct shown_job *shown, struct buffer *out) {
     add_time(out, "finished_at", job->finished_at);
     add_time(out, "expires_at", job->expires_at);
     add_integer(out, "attempt", true, job->attempt);
-    add_texts(out, "node_names", &job->node_name, job->node_name ? 1 : 0);
+    add_raw(out, "node_names", job->node_names ? job->node_names : "[]");
     add_integer(out, "exit_code", job->has_exit_code, job->exit_code);
     add_text(out, "signal", job->signal);
     add_raw(out, "usage", job->usage);
+    add_raw(out, "progress", job->progress);
+    add_raw(out, "result", job->result);
+    if (job_is_sweep(job))
+        add_raw(out, "counts", job->counts);
+    if (job->params) {
+        add_integer(out, "index", true, job->index);
+        add_raw(out, "params", job->params);
+    }
     add_raw(out, "secret_names", job->secret_names ? job->secret_names : "[]");
     add_raw(out, "spec", job->spec);
     buffer_add_byte(out, '}');
@@ -134,6 +142,8 @@ struct short_text job_etag(const struct shown_job *shown) {
                   shown->waiting.reason ? shown->waiting.reason : "");
     for (size_t i = 0; i < json_array_size(shown->warnings); i++)
         buffer_printf(&facts, " %s", json_get_text(json_array_get(shown->warnings, i), "code"));
+    buffer_add_json_string(&facts, shown->job->progress);
+    buffer_add_json_string(&facts, shown->job->counts);
     struct short_text etag;
     snprintf(etag.text, sizeof etag.text, "W/\"%.16s\"", digest_of(facts.data, facts.size).hex);
     return etag;

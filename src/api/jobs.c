@@ -47,7 +47,7 @@ static int status_of(const struct submitted *submitted, bool dry_run) {
 static struct shown_job show_draft(const struct request *request, struct submitted *submitted,
                                    size_t index) {
     struct draft *draft = &submitted->drafts[index];
-    return show(request, &draft->job, submitted->repeated ? NULL : &draft->waiting);
+    return show(request, &draft->job, draft->waiting.reason ? &draft->waiting : NULL);
 }
 
 static bool respond_submitted(struct request *request, struct response *response,
@@ -117,14 +117,14 @@ bool post_batch(struct request *request, struct response *response, struct error
 }
 
 bool post_rerun(struct request *request, struct response *response, struct error *err) {
-    bool resume = false;
-    const char *key;
+    struct rerun how = {0};
     OWNED(job_record_clear) struct job_record source = {0};
     OWNED(submitted_clear) struct submitted submitted = {0};
-    return request_flag(request, "resume", &resume, err) &&
-           read_idempotency_key(request, &key, err) && find(request, ACCESS_MANAGE, &source, err) &&
-           submit_rerun(request->service, &request->caller, &source, resume, key, &submitted,
-                        err) &&
+    return request_flag(request, "resume", &how.resume, err) &&
+           request_flag(request, "failed", &how.only_failed, err) &&
+           read_idempotency_key(request, &how.idempotency_key, err) &&
+           find(request, ACCESS_MANAGE, &source, err) &&
+           submit_rerun(request->service, &request->caller, &source, how, &submitted, err) &&
            respond_submitted(request, response, &submitted, false);
 }
 

@@ -32,8 +32,11 @@ static json_t *metadata_filter(const struct request *request) {
 
 bool get_jobs(struct request *request, struct response *response, struct error *err) {
     struct page_request page;
-    bool mine = false;
-    if (!read_page(request, &page, err) || !request_flag(request, "mine", &mine, err))
+    bool mine = false, trials = true;
+    int64_t index = NO_INDEX;
+    if (!read_page(request, &page, err) || !request_flag(request, "mine", &mine, err) ||
+        !request_flag(request, "trials", &trials, err) ||
+        !request_integer(request, "index", 0, INT32_MAX, &index, err))
         return false;
     OWNED(drop_json) json_t *metadata = metadata_filter(request);
     struct job_filter filter = {
@@ -46,6 +49,9 @@ bool get_jobs(struct request *request, struct response *response, struct error *
         .warning = request_query(request, "warning"),
         .prefix = request_query(request, "prefix"),
         .metadata = metadata,
+        .index = index,
+        .no_trials = !trials,
+        .sort = request_query(request, "sort"),
     };
     OWNED(drop_rows) struct rows *rows = NULL;
     if (!list_jobs(request->service, &request->caller, &filter, page, &rows, err))
@@ -61,7 +67,7 @@ bool get_jobs(struct request *request, struct response *response, struct error *
         job_write(&shown, &response->body);
     }
     return respond_next(response, rows_count(rows) > page.limit
-                                      ? rows_integer(rows, (int)page.limit - 1, "key")
+                                      ? rows_integer(rows, (int)page.limit - 1, "cursor")
                                       : 0);
 }
 

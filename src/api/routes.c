@@ -7,11 +7,11 @@
 #define READERS (WRITERS | ROLE_VIEWER)
 #define WORKERS (ROLE_ADMIN | ROLE_WORKER)
 
+/* clang-format off */
 #define PAGING "limit cursor"
-#define JOB_FILTERS PAGING " state owner mine queue name parent node warning prefix metadata."
+#define JOB_FILTERS PAGING " state owner mine queue name parent node warning prefix index sort trials metadata."
 #define LOG_CHOICES "stream attempt rank offset limit tail follow"
 
-/* clang-format off */
 const struct route api_routes[] = {
     {"POST",   "/jobs",                  post_job,          WRITERS,  LANE_USERS,    BODY_JOB,     "dry_run wait"},
     {"POST",   "/jobs/batch",            post_batch,        WRITERS,  LANE_USERS,    BODY_JSON,    "dry_run"},
@@ -22,12 +22,14 @@ const struct route api_routes[] = {
     {"POST",   "/jobs/{id}/cancel",      post_cancel,       WRITERS,  LANE_USERS,    BODY_NONE,    NULL},
     {"POST",   "/jobs/{id}/hold",        post_hold,         WRITERS,  LANE_USERS,    BODY_NONE,    NULL},
     {"POST",   "/jobs/{id}/release",     post_release,      WRITERS,  LANE_USERS,    BODY_NONE,    NULL},
-    {"POST",   "/jobs/{id}/rerun",       post_rerun,        WRITERS,  LANE_USERS,    BODY_NONE,    "resume"},
+    {"POST",   "/jobs/{id}/rerun",       post_rerun,        WRITERS,  LANE_USERS,    BODY_NONE,    "resume failed"},
     {"GET",    "/jobs/{id}/why",         get_why,           READERS,  LANE_USERS,    BODY_NONE,    NULL},
     {"GET",    "/jobs/{id}/logs",        get_logs,          READERS,  LANE_STREAMS,  BODY_NONE,    LOG_CHOICES},
     {"GET",    "/jobs/{id}/events",      get_events,        READERS,  LANE_USERS,    BODY_NONE,    PAGING},
     {"GET",    "/jobs/{id}/attempts",    get_attempts,      READERS,  LANE_USERS,    BODY_NONE,    PAGING},
     {"GET",    "/jobs/{id}/environment", get_environment,   READERS,  LANE_USERS,    BODY_NONE,    NULL},
+    {"GET",    "/jobs/{id}/outputs",     get_outputs,       READERS,  LANE_USERS,    BODY_NONE,    PAGING " attempt"},
+    {"GET",    "/jobs/{id}/outputs/{path}", get_output,     READERS,  LANE_STREAMS,  BODY_NONE,    "attempt"},
     {"GET",    "/events",                get_all_events,    READERS,  LANE_STREAMS,  BODY_NONE,    PAGING},
 
     {"POST",   "/packages",              post_package,      WRITERS,  LANE_UPLOADS,  BODY_PACKAGE, NULL},
@@ -77,6 +79,7 @@ const struct route api_routes[] = {
     {"POST",   "/worker/leave",          post_leave,        WORKERS,  LANE_WORKERS,  BODY_JSON,    NULL},
     {"POST",   "/worker/checkpoints",    post_checkpoints,  WORKERS,  LANE_WORKERS,  BODY_JSON,    NULL},
     {"POST",   "/worker/lock",           post_lock,         ROLE_JOB, LANE_USERS,    BODY_JSON,    NULL},
+    {"PUT",    "/worker/outputs/{path}", put_output,        ROLE_JOB, LANE_UPLOADS,  BODY_OUTPUT,  NULL},
     {0},
 };
 /* clang-format on */

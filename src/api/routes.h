@@ -23,3 +23,5 @@ route_handler post_token, delete_token, get_healthz, get_readyz, get_version, ge
 /* workers.c */
 route_handler post_join, post_poll, post_report, post_bulky_report, post_leave, post_checkpoints,
     post_lock;
+/* outputs.c */
+route_handler put_output, get_outputs, get_output;

@@ -1,6 +1,7 @@
 /* Logs and packages, which are streamed, so that memory does not depend on their size. */
 #include <inttypes.h>
 
+#include "api/download.h"
 #include "api/routes.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -100,28 +101,8 @@ bool post_package(struct request *request, struct response *response, struct err
                         json_pack("{ss sI}", "id", id.text, "size", (json_int_t)upload->size));
 }
 
-struct download {
-    struct package package;
-    int64_t next_chunk, sent;
-};
-
-static bool next_of_package(struct request *request, void *state, struct buffer *out,
-                            enum stream_step *step, struct error *err) {
-    struct download *download = state;
-    if (!packages_read_chunk(request->service, &download->package, download->next_chunk++, out,
-                             err))
-        return false;
-    download->sent += (int64_t)out->size;
-    *step = download->sent < download->package.size ? STREAM_MORE : STREAM_END;
-    return true;
-}
-
 static bool respond_package(struct response *response, const struct package *package) {
-    struct download *download = xcalloc(1, sizeof *download);
-    download->package = *package;
-    response->content_type = "application/octet-stream";
-    response->stream = (struct stream){next_of_package, download, .size = package->size};
-    return respond_empty(response, 200);
+    return respond_blob(response, 200, package->blob, (struct byte_range){0, package->size});
 }
 
 bool head_package(struct request *request, struct response *response, struct error *err) {

@@ -1,5 +1,6 @@
-/* Completion in shells. Their scripts are thin: at each Tab they run `jobsubmit __complete WORD...`,
- * which answers from the command table and, for jobs, nodes and queues, from the server. */
+/* Completion in shells. Their scripts are thin: at each Tab they run `jobsubmit __complete
+ * WORD...`, which answers from the command table and, for jobs, nodes and queues, from the server.
+ */
 #pragma once
 
 #include <stddef.h>

@@ -50,7 +50,7 @@ void demand_from_spec(const json_t *spec, struct demand *out) {
         .gpu_memory = json_get_integer(resources, "gpu_memory"),
         .needs_conda = json_object_get(env, "conda") != NULL,
         .python = xstrdup(json_get_text(env, "python")),
-        .nodes = 1,
+        .nodes = (int)max_i64(json_get_integer(spec, "nodes"), 1),
     };
     /* A package's id does not tell whether it is a wheel, but any module is there for Python. */
     out->needs_python =

@@ -8,6 +8,7 @@
 #include "job/spec_parts.h"
 
 #define MAX_NAME_SIZE 64
+#define MAX_NODES 4096
 #define MAX_RETRIES 1000
 #define MAX_STOP_GRACE DAY
 #define MAX_METADATA_KEYS 64
@@ -47,6 +48,11 @@ const struct key_hint spec_key_hints[] = {
     {"refresh", "runtime_env.refresh"},
     {"command", "entrypoint, at the top level"},
     {"cmd", "entrypoint, at the top level"},
+    {"num_nodes", "nodes, at the top level"},
+    {"nnodes", "nodes, at the top level"},
+    {"nodes", "nodes, at the top level"},
+    {"depends_on", "after, at the top level"},
+    {"dependencies", "after, at the top level"},
     {"timeout", "time_limit, at the top level"},
     {"time_limit", "time_limit, at the top level"},
     {"secrets", "secrets, at the top level"},
@@ -148,15 +154,29 @@ static bool parse_resources(const struct parser *parser) {
     return set(parser, "resources", TAKE(resources));
 }
 
-static bool parse_selector(const struct parser *parser) {
-    json_t *selector;
-    return selector_parse(parser->request, &selector, parser->err) &&
-           set(parser, "node_selector", selector);
+/* A key that a function of spec_parts.h reads. */
+static bool parse_part(const struct parser *parser, const char *key,
+                       bool (*parse)(struct section, json_t **, struct error *)) {
+    json_t *accepted;
+    return parse(parser->request, &accepted, parser->err) && set(parser, key, accepted);
 }
 
-static bool parse_runtime_env(const struct parser *parser) {
-    json_t *env;
-    return runtime_env_parse(parser->request, &env, parser->err) && set(parser, "runtime_env", env);
+static bool parse_selector(const struct parser *parser) {
+    return parse_part(parser, "node_selector", selector_parse);
+}
+
+static bool parse_gang(const struct parser *parser) {
+    int64_t nodes = 1;
+    if (!field_integer(parser->request, "nodes", 1, MAX_NODES, &nodes, parser->err))
+        return false;
+    const char *launcher = json_get_text(parser->request.object, "launcher");
+    if (field_get(parser->request, "launcher") && !text_equal(launcher, "ray") &&
+        !text_equal(launcher, "mpi"))
+        return fail_member(
+            parser->err, parser->request, "launcher",
+            "must be \"ray\" or \"mpi\". torchrun needs none: run it as the command.");
+    return set(parser, "nodes", json_integer(nodes)) &&
+           set(parser, "launcher", json_text(launcher));
 }
 
 static bool parse_queue(const struct parser *parser) {
@@ -302,6 +322,15 @@ static bool parse_secrets(const struct parser *parser, json_t **secrets) {
            check_variables(parser, (struct section){*secrets, given.path});
 }
 
+static bool parse_sweep(const struct parser *parser, const json_t *secrets) {
+    if (!parse_part(parser, "sweep", sweep_parse))
+        return false;
+    const char *name = sweep_param_among(json_object_get(parser->spec, "sweep"), secrets);
+    return !name ||
+           fail_member(parser->err, parser->request, "sweep",
+                       "has the parameter %s, which is also a secret. Keep one of the two.", name);
+}
+
 static bool parse_webhook(const struct parser *parser, char **secret) {
     json_t *webhook;
     return webhook_parse(parser->request, &webhook, secret, parser->err) &&
@@ -310,25 +339,13 @@ static bool parse_webhook(const struct parser *parser, char **secret) {
 
 bool job_spec_parse(const json_t *request, const struct queue_settings *queue, bool admin,
                     struct job_spec *out, struct error *err) {
-    static const char *const keys[] = {"entrypoint",
-                                       "name",
-                                       "resources",
-                                       "node_selector",
-                                       "runtime_env",
-                                       "secrets",
-                                       "queue",
-                                       "priority",
-                                       "share_key",
-                                       "time_limit",
-                                       "queue_timeout",
-                                       "stop_grace",
-                                       "retries",
-                                       "node_loss_retries",
-                                       "on_unschedulable",
-                                       "keep",
-                                       "metadata",
-                                       "webhook",
-                                       NULL};
+    /* clang-format off */
+    static const char *const keys[] = {
+        "entrypoint", "name", "resources", "node_selector", "runtime_env", "secrets", "outputs",
+        "queue", "priority", "share_key", "time_limit", "queue_timeout", "stop_grace", "retries",
+        "node_loss_retries", "on_unschedulable", "after", "sweep", "nodes", "launcher", "keep",
+        "metadata", "webhook", NULL};
+    /* clang-format on */
     OWNED(drop_json) json_t *spec = json_object();
     OWNED(drop_json) json_t *secrets = NULL;
     OWNED(drop_memory) char *webhook_secret = NULL;
@@ -337,12 +354,15 @@ bool job_spec_parse(const json_t *request, const struct queue_settings *queue, b
         section_of_request(request, "A job spec", &parser.request, err) &&
         fields_known(parser.request, keys, spec_key_hints, err) && parse_entrypoint(&parser) &&
         parse_label(&parser, "name") && parse_resources(&parser) && parse_selector(&parser) &&
-        parse_runtime_env(&parser) && parse_secrets(&parser, &secrets) && parse_queue(&parser) &&
+        parse_part(&parser, "runtime_env", runtime_env_parse) && parse_secrets(&parser, &secrets) &&
+        parse_part(&parser, "outputs", outputs_parse) && parse_queue(&parser) &&
         parse_priority(&parser, min_i64(0, queue->max_priority)) &&
         parse_label(&parser, "share_key") && parse_time_limit(&parser, 0) &&
         parse_timers(&parser) && parse_retries(&parser, "retries", 0) &&
         parse_retries(&parser, "node_loss_retries", 3) && parse_on_unschedulable(&parser) &&
-        parse_keep(&parser) && parse_metadata(&parser) && parse_webhook(&parser, &webhook_secret);
+        parse_part(&parser, "after", after_parse) && parse_sweep(&parser, secrets) &&
+        parse_gang(&parser) && parse_keep(&parser) && parse_metadata(&parser) &&
+        parse_webhook(&parser, &webhook_secret);
     if (valid)
         *out = (struct job_spec){TAKE(spec), TAKE(secrets), TAKE(webhook_secret)};
     return valid;

@@ -30,6 +30,15 @@ bool job_spec_patch(const json_t *accepted, const json_t *patch, const struct qu
                     bool admin, json_t **out, enum patch_scope *scope, const char **field,
                     struct error *err);
 
+#define MAX_TRIALS 100000
+
+/* Of an accepted spec; 0 unless it is a sweep. */
+int64_t job_spec_trial_count(const json_t *accepted);
+/* Adds a JSON array with the parameters of each trial of a sweep. */
+void job_spec_add_trial_params(const json_t *accepted, struct buffer *out);
+/* The text of the spec that a sweep's trials share. */
+char *job_spec_of_trials(const json_t *accepted);
+
 /* Adds the ids ("sha256:...") of the packages that an accepted spec names, and for each the
  * field that names it. */
 void job_spec_packages(const json_t *accepted, struct strings *ids, struct strings *fields);

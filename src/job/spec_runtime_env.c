@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "job/spec.h"
 
-#define MAX_PATH_SIZE 4095
 #define MAX_VARIABLES 4096
 #define MAX_LIST_ITEMS 100000
 #define MAX_PY_MODULES 100
@@ -38,6 +37,23 @@ static bool check_variable_name(struct section given, const char *name, struct e
     return true;
 }
 
+bool variable_parse(struct section given, const char *name, const json_t *value, json_t **out,
+                    struct error *err) {
+    if (!check_variable_name(given, name, err))
+        return false;
+    OWNED(drop_json) json_t *text = scalar_as_text(value);
+    if (!text)
+        return fail_member(err, given, name,
+                           "must be a string without NUL, a number or a boolean.");
+    if (strlen(name) + 1 + json_string_length(text) > MAX_EXEC_STRING)
+        return fail_member(err, given, name,
+                           "is longer than the %d bytes that Linux allows a variable. Put the "
+                           "value in a file in the working dir.",
+                           MAX_EXEC_STRING);
+    *out = TAKE(text);
+    return true;
+}
+
 bool variables_parse(struct section given, json_t **out, struct error *err) {
     if (json_object_size(given.object) > MAX_VARIABLES)
         return fail_field(err, given.path, "%s has %zu variables; the limit is %d.", given.path,
@@ -46,19 +62,12 @@ bool variables_parse(struct section given, json_t **out, struct error *err) {
     const char *name;
     json_t *value;
     json_object_foreach ((json_t *)given.object, name, value) {
-        if (!check_variable_name(given, name, err))
+        json_t *text = NULL;
+        if (json_is_null(value) ? !check_variable_name(given, name, err)
+                                : !variable_parse(given, name, value, &text, err))
             return false;
-        if (json_is_null(value))
-            continue;
-        json_t *text = scalar_as_text(value);
-        if (json_object_set_new(variables, name, text) != 0)
-            return fail_member(err, given, name,
-                               "must be a string without NUL, a number or a boolean.");
-        if (strlen(name) + 1 + json_string_length(text) > MAX_EXEC_STRING)
-            return fail_member(err, given, name,
-                               "is longer than the %d bytes that Linux allows a variable. Put the "
-                               "value in a file in the working dir.",
-                               MAX_EXEC_STRING);
+        if (text)
+            json_object_set_new(variables, name, text);
     }
     *out = TAKE(variables);
     return true;
@@ -85,7 +94,7 @@ bool text_list_parse(struct section section, const char *key, json_t **out, stru
     return true;
 }
 
-static bool path_stays_inside(const char *path) {
+bool path_stays_inside(const char *path) {
     int depth = 0;
     for (const char *part = path; *part; part += strspn(part, "/")) {
         size_t size = strcspn(part, "/");

@@ -70,8 +70,10 @@ CREATE TABLE nodes (
     seen_at timestamptz NOT NULL DEFAULT now()
 ) WITH (fillfactor = 50);
 
+-- Keys leave room after each job for the trials of a sweep: trial N has its sweep's key + 1 + N.
+-- So any index on the key finds a sweep's trials, or skips them, and they keep its place in line.
 CREATE TABLE jobs (
-    key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    key bigint GENERATED ALWAYS AS IDENTITY (START 131072 INCREMENT 131072) PRIMARY KEY,
     id uuid NOT NULL UNIQUE,
     owner text NOT NULL,
     account text,
@@ -81,10 +83,12 @@ CREATE TABLE jobs (
     parent_id uuid,
     ancestors bigint[], -- The parent first.
     submitted_at timestamptz NOT NULL DEFAULT now(),
-    spec json NOT NULL, -- The very text that replies carry.
-    secrets bytea,      -- Sealed.
+    spec json,       -- The very text that replies carry. Null for a trial that has its sweep's.
+    secrets bytea,   -- Sealed. A trial has its sweep's, as it has its packages and locks.
     secret_names json,
-    checkpoint uuid     -- Another job's id, when it resumes that job's checkpoint folder.
+    checkpoint uuid, -- Another job's id, when it resumes that job's checkpoint folder.
+    index integer,   -- Of a trial, and of a job that runs one again.
+    params json
 );
 CREATE INDEX jobs_by_owner ON jobs (owner, key);
 CREATE INDEX jobs_by_queue ON jobs (queue, key);
@@ -108,8 +112,12 @@ CREATE TABLE live (
     attempt integer NOT NULL DEFAULT 0,
     failures integer NOT NULL DEFAULT 0,      -- Attempts that count against `retries`,
     losses integer NOT NULL DEFAULT 0,        -- and against `node_loss_retries`.
-    placed boolean GENERATED ALWAYS AS (state <> 'queued') STORED,
-    ready boolean GENERATED ALWAYS AS (state = 'queued' AND NOT held AND not_before IS NULL) STORED
+    unmet integer NOT NULL DEFAULT 0,         -- How many of its `after` jobs are still live.
+    gated boolean NOT NULL DEFAULT false,     -- A trial that its sweep has yet to let through.
+    is_sweep boolean NOT NULL DEFAULT false,  -- It runs nothing, and has its trials' shape.
+    placed boolean GENERATED ALWAYS AS (state <> 'queued' AND NOT is_sweep) STORED,
+    ready boolean GENERATED ALWAYS AS (state = 'queued' AND NOT held AND not_before IS NULL
+                                       AND unmet = 0 AND NOT gated AND NOT is_sweep) STORED
 );
 CREATE INDEX live_ready ON live (shape, job) WHERE ready;
 CREATE INDEX live_placed ON live (job) WHERE placed;
@@ -117,6 +125,30 @@ CREATE INDEX live_by_owner ON live (owner, job);
 CREATE INDEX live_held ON live (job) WHERE held;
 CREATE INDEX live_not_before ON live (not_before) WHERE not_before IS NOT NULL;
 CREATE INDEX live_deadline ON live (deadline) WHERE deadline IS NOT NULL;
+CREATE INDEX live_unmet ON live (job) WHERE unmet > 0;
+CREATE INDEX live_gated ON live (job) WHERE gated;
+CREATE INDEX live_sweeps ON live (job) WHERE is_sweep;
+
+CREATE TABLE sweeps (
+    job bigint PRIMARY KEY,
+    trial_spec json NOT NULL,
+    parallel integer,
+    started_at timestamptz,
+    total integer NOT NULL, -- Of its trials, and how many of them are so:
+    gated integer NOT NULL,
+    succeeded integer NOT NULL DEFAULT 0,
+    failed integer NOT NULL DEFAULT 0,
+    cancelled integer NOT NULL DEFAULT 0
+) WITH (fillfactor = 50);
+
+-- `job` has `needs` under `after`.
+CREATE TABLE dependencies (
+    needs bigint NOT NULL,
+    job bigint NOT NULL,
+    condition text NOT NULL,
+    PRIMARY KEY (needs, job)
+);
+CREATE INDEX dependencies_by_job ON dependencies (job, needs);
 
 CREATE TABLE ended (
     job bigint PRIMARY KEY,
@@ -159,6 +191,17 @@ CREATE TABLE runs (
     log_end bigint[] NOT NULL DEFAULT '{0,0,0}',
     gap_start bigint[],
     gap_end bigint[],
+    progress text,                       -- Both are JSON.
+    result text,
+    output_bytes bigint NOT NULL DEFAULT 0, -- Of the whole attempt, at its rank 0.
+    output_count integer NOT NULL DEFAULT 0,
+    -- For gangs.
+    ranks integer NOT NULL DEFAULT 1,
+    stopped_at timestamptz,              -- When another rank's end made it pointless.
+    failed_at timestamptz,
+    step integer NOT NULL DEFAULT 0,     -- The last barrier that it has reached, and with what.
+    step_value json,
+    passed json,                         -- At rank 0: the last barrier that all have reached.
     UNIQUE (job, attempt, rank)
 ) WITH (fillfactor = 85);
 CREATE INDEX runs_open ON runs (node, key) WHERE open;
@@ -324,6 +367,16 @@ CREATE TABLE package_aliases (
 );
 CREATE INDEX package_aliases_by_package ON package_aliases (package, owner);
 
+CREATE TABLE outputs (
+    job bigint NOT NULL,
+    attempt integer NOT NULL,
+    path text COLLATE "C" NOT NULL,
+    size bigint NOT NULL,
+    sha256 text NOT NULL,
+    blob bigint NOT NULL,
+    PRIMARY KEY (job, attempt, path)
+);
+
 CREATE TABLE locks (
     key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     owner text NOT NULL,
@@ -345,4 +398,12 @@ CREATE INDEX job_locks_by_lock ON job_locks (lock);
 -- Runs of forgotten jobs whose log chunks have yet to be removed.
 CREATE TABLE forgotten_logs (
     run bigint PRIMARY KEY
+);
+
+-- Forgotten jobs whose outputs, or whose trials, have yet to be removed.
+CREATE TABLE forgotten_outputs (
+    job bigint PRIMARY KEY
+);
+CREATE TABLE forgotten_sweeps (
+    job bigint PRIMARY KEY
 );

@@ -7,19 +7,27 @@
 #include "base/text.h"
 #include "service/waiting.h"
 
+static void add_runs(const struct board_view *view, const struct plan_start *start, int64_t job,
+                     struct buffer *out) {
+    for (size_t rank = 0; rank < start->placement_count; rank++) {
+        const struct node_facts *node = &view->nodes[start->placements[rank].node];
+        buffer_printf(out,
+                      "%c{\"job\":%" PRId64 ",\"shape\":%" PRId64 ",\"rank\":%zu,\"ranks\":%zu,"
+                      "\"node\":%" PRId64 ",\"revision\":%" PRId64 ",\"gpus\":%" PRId64 "}",
+                      out->size ? ',' : '[', job, view->snapshot.groups[start->group].id, rank,
+                      start->placement_count, node->key, node->revision,
+                      (int64_t)start->placements[rank].gpus);
+    }
+}
+
 static bool start_jobs(struct leader *leader, const struct board_view *view, struct error *err) {
     const struct plan *plan = view->plan;
     OWNED(buffer_clear) struct buffer starts = {0}, topics = {0};
     for (size_t i = 0; i < plan->start_count; i++) {
         const struct plan_start *start = &plan->starts[i];
         const struct snapshot_group *group = &view->snapshot.groups[start->group];
-        const struct node_facts *node = &view->nodes[start->placements[0].node];
         int64_t job = group->heads[start->head].job;
-        buffer_printf(&starts,
-                      "%c{\"job\":%" PRId64 ",\"shape\":%" PRId64 ",\"node\":%" PRId64
-                      ",\"revision\":%" PRId64 ",\"gpus\":%" PRId64 "}",
-                      i ? ',' : '[', job, group->id, node->key, node->revision,
-                      (int64_t)start->placements[0].gpus);
+        add_runs(view, start, job, &starts);
         buffer_printf(&topics, "j%" PRId64 " ", job);
     }
     buffer_add_byte(&starts, ']');
@@ -96,28 +104,40 @@ static bool time_out_overdue(struct leader *leader, struct error *err) {
     return true;
 }
 
+static bool lose_node(struct leader *leader, const struct model_holder *holder, int64_t key,
+                      struct error *err) {
+    struct model *model = leader->model;
+    const struct model_node *node = keyed_find(&model->nodes, key);
+    int64_t timeout = model->service->options.node_timeout;
+    OWNED(drop_memory)
+    char *message = node ? xasprintf("Node %s was not heard from for %s.", node->details->name,
+                                     format_duration(timeout).text)
+                         : xstrdup("Its node was deleted.");
+    log_warning("Job %s is lost. %s", holder->id, message);
+    return store_query(model->store, sql_lose_node, NULL, err, INTEGER(leader->term), INTEGER(key),
+                       INTEGER(timeout), TEXT(message));
+}
+
 static bool lose_silent_nodes(struct leader *leader, struct error *err) {
     struct model *model = leader->model;
-    int64_t timeout = model->service->options.node_timeout, last_lost = 0;
+    int64_t last_lost = 0;
     for (size_t i = 0; i < model->holders.count; i++) {
         const struct model_holder *holder = model->holders.items[i];
-        const struct model_node *node = keyed_find(&model->nodes, holder->node);
-        if ((node && node->silence < timeout) || holder->node == last_lost)
-            continue;
-        OWNED(drop_memory)
-        char *message = node ? xasprintf("Node %s was not heard from for %s.", node->details->name,
-                                         format_duration(timeout).text)
-                             : xstrdup("Its node was deleted.");
-        log_warning("Job %s is lost. %s", holder->id, message);
-        last_lost = holder->node;
-        if (!store_query(model->store, sql_lose_node, NULL, err, INTEGER(leader->term),
-                         INTEGER(holder->node), INTEGER(timeout), TEXT(message)))
-            return false;
+        for (size_t run = 0; run < holder->run_count; run++) {
+            int64_t key = holder->runs[run].node;
+            const struct model_node *node = keyed_find(&model->nodes, key);
+            if ((node && node->silence < model->service->options.node_timeout) || key == last_lost)
+                continue;
+            last_lost = key;
+            if (!lose_node(leader, holder, key, err))
+                return false;
+        }
     }
     return true;
 }
 
 bool leader_keep_time(struct leader *leader, struct error *err) {
     return store_query_plain(leader->model->store, sql_end_backoffs, NULL, err) &&
+           store_query_plain(leader->model->store, sql_tend_sweeps, NULL, err) &&
            time_out_overdue(leader, err) && lose_silent_nodes(leader, err);
 }

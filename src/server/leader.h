@@ -5,8 +5,8 @@
 
 struct leader {
     struct model *model;
-    int64_t term;         /* 0 while another server leads. */
-    int64_t sweep_cursor; /* The last queued job whose warnings were looked at. */
+    int64_t term;          /* 0 while another server leads. */
+    int64_t review_cursor; /* The last queued job whose warnings were looked at. */
 };
 
 /* Commits the plan's starts, and fails the job that it has doomed. */
@@ -14,4 +14,5 @@ bool leader_carry_out(struct leader *leader, const struct board_view *view, stru
 /* Ends back-offs and queue timeouts that are due, and loses the runs of silent nodes. */
 bool leader_keep_time(struct leader *leader, struct error *err);
 /* Records, with events, the warnings that have come to hold or have ceased to. */
-bool leader_sweep_warnings(struct leader *leader, const struct board_view *view, struct error *err);
+bool leader_review_warnings(struct leader *leader, const struct board_view *view,
+                            struct error *err);

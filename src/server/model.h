@@ -37,13 +37,19 @@ struct model_shape {
     bool used;
 };
 
+struct model_run {
+    int64_t node;
+    uint64_t gpus;
+};
+
 struct model_holder {
     int64_t job;
     char id[37];
     char *name;
     struct model_shape *shape;
-    int64_t attempt, node, assigned_at, started_at;
-    uint64_t gpus;
+    int64_t attempt, assigned_at, started_at;
+    struct model_run *runs; /* Of a gang, only the ranks that have yet to end. */
+    size_t run_count;
 };
 
 #define ALL_KNOWN INT64_MAX

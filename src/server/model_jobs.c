@@ -31,6 +31,7 @@ static void free_shape(void *memory) {
 static void free_holder(void *memory) {
     struct model_holder *holder = memory;
     free(holder->name);
+    free(holder->runs);
     free(holder);
 }
 
@@ -85,22 +86,31 @@ static void note_warm(struct model_node *node, int64_t cache_key) {
     node->warm[node->warm_count++ % WARM_KEYS] = cache_key;
 }
 
-static void add_holder(struct model *model, struct model_shape *shape, const struct rows *rows,
-                       int row) {
+static struct model_holder *add_holder(struct model *model, struct model_shape *shape,
+                                       const struct rows *rows, int row) {
     struct model_holder *holder = xcalloc(1, sizeof *holder);
     *holder = (struct model_holder){
         .job = rows_integer(rows, row, "job"),
         .name = xstrdup(rows_text(rows, row, "name")),
         .shape = shape,
         .attempt = rows_integer(rows, row, "attempt"),
-        .node = rows_integer(rows, row, "node"),
         .assigned_at = rows_integer(rows, row, "assigned_at"),
         .started_at = rows_integer(rows, row, "started_at"),
-        .gpus = (uint64_t)rows_integer(rows, row, "gpus"),
     };
     text_copy(holder->id, sizeof holder->id, rows_text(rows, row, "id"));
     keyed_insert(&model->holders, holder);
-    note_warm(keyed_find(&model->nodes, holder->node), rows_integer(rows, row, "cache_key"));
+    return holder;
+}
+
+static void add_run(struct model *model, struct model_shape *shape, const struct rows *rows,
+                    int row) {
+    struct model_holder *holder = keyed_find(&model->holders, rows_integer(rows, row, "job"));
+    if (!holder)
+        holder = add_holder(model, shape, rows, row);
+    struct model_run run = {rows_integer(rows, row, "node"),
+                            (uint64_t)rows_integer(rows, row, "gpus")};
+    *APPEND(holder->runs, holder->run_count) = run;
+    note_warm(keyed_find(&model->nodes, run.node), rows_integer(rows, row, "cache_key"));
 }
 
 static bool reread_jobs(struct model *model, const int64_t *jobs, size_t count, struct error *err) {
@@ -119,7 +129,7 @@ static bool reread_jobs(struct model *model, const int64_t *jobs, size_t count, 
         if (!shape)
             read_again(model, rows_integer(rows, row, "job"));
         else if (rows_bool(rows, row, "placed"))
-            add_holder(model, shape, rows, row);
+            add_run(model, shape, rows, row);
         else if (rows_bool(rows, row, "ready"))
             model_add_head(model, model_group_for(model, shape->id), rows, row);
     }

@@ -38,8 +38,10 @@ static const struct flag flags[] = {
      "the most files and folders in a package (default 1000000)"},
     {"max-log", 0, FLAG_SIZE, AT(service.max_log), "SIZE",
      "the most output kept of an attempt: its head and its tail (default 1GiB)"},
+    {"max-outputs", 0, FLAG_SIZE, AT(service.max_outputs), "SIZE",
+     "the most that an attempt's output files may come to (default 10GiB)"},
     {"max-storage", 0, FLAG_SIZE, AT(service.max_storage), "SIZE",
-     "refuse new work past this much in packages and logs (default none)"},
+     "refuse new work past this much in packages, logs and outputs (default none)"},
     {"max-connections", 0, FLAG_INTEGER, AT(listener.max_connections), "N",
      "answer 503 past this many (default 16000)"},
     {"client-timeout", 0, FLAG_DURATION, AT(listener.client_timeout), "TIME",
@@ -72,7 +74,8 @@ static const struct server_options defaults = {
                 .max_package = 2 * GIB,
                 .max_unpacked = 20 * GIB,
                 .max_entries = 1000000,
-                .max_log = GIB},
+                .max_log = GIB,
+                .max_outputs = 10 * GIB},
     .listener = {.address = "127.0.0.1:8642", .max_connections = 16000, .client_timeout = MINUTE},
 };
 

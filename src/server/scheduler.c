@@ -124,7 +124,7 @@ static bool pass(struct scheduler *scheduler, struct board_changes *changes, str
     if (!leader->term)
         return true;
     return leader_carry_out(leader, view, err) &&
-           (!tick || (leader_sweep_warnings(leader, view, err) && leader_keep_time(leader, err)));
+           (!tick || (leader_review_warnings(leader, view, err) && leader_keep_time(leader, err)));
 }
 
 static void note_outcome(struct scheduler *scheduler, bool passed, const struct error *err) {

@@ -49,14 +49,14 @@ static void add_nodes(struct view *view, const struct model *model) {
 }
 
 /* None on a node that has been deleted; and no GPU that it has ceased to have. */
-static size_t place_holder(const struct model *model, const struct model_holder *holder,
-                           struct placement *out) {
-    const struct model_node *node = keyed_find(&model->nodes, holder->node);
+static size_t place_run(const struct model *model, const struct model_run *run,
+                        struct placement *out) {
+    const struct model_node *node = keyed_find(&model->nodes, run->node);
     if (!node)
         return 0;
     size_t slots = node->details->inventory.gpu_count;
     uint64_t present = slots < MAX_NODE_GPUS ? (UINT64_C(1) << slots) - 1 : UINT64_MAX;
-    *out = (struct placement){keyed_place(&model->nodes, holder->node), holder->gpus & present};
+    *out = (struct placement){keyed_place(&model->nodes, run->node), run->gpus & present};
     return 1;
 }
 
@@ -77,16 +77,22 @@ static void add_blocked(struct view *view, const struct model *model) {
 static void add_holders(struct view *view, const struct model *model) {
     size_t count = model->holders.count;
     view->holders = xcalloc(count, sizeof *view->holders);
-    view->placements = xcalloc(count, sizeof *view->placements);
+    size_t runs = 0;
+    for (size_t i = 0; i < count; i++)
+        runs += ((const struct model_holder *)model->holders.items[i])->run_count;
+    struct placement *next = view->placements = xcalloc(runs, sizeof *view->placements);
     for (size_t i = 0; i < count; i++) {
         const struct model_holder *holder = model->holders.items[i];
+        struct placement *first = next;
+        for (size_t run = 0; run < holder->run_count; run++)
+            next += place_run(model, &holder->runs[run], next);
         view->holders[i] = (struct snapshot_holder){
             .job = holder->job,
             .id = holder->id,
             .name = holder->name,
             .shape = &holder->shape->shape,
-            .placements = &view->placements[i],
-            .placement_count = place_holder(model, holder, &view->placements[i]),
+            .placements = first,
+            .placement_count = (size_t)(next - first),
             .assigned_at = holder->assigned_at,
             .started_at = holder->started_at,
         };

@@ -122,6 +122,7 @@ static bool identify_job(struct service *service, const char *text, struct calle
         .role = ROLE_JOB,
         .job = rows_integer(rows, 0, "key"),
         .attempt = rows_integer(rows, 0, "attempt"),
+        .run = run,
         .lineage = ancestors_parse(rows_text(rows, 0, "lineage")),
     };
     text_copy(out->job_id.text, sizeof out->job_id.text, job_id);

@@ -22,7 +22,7 @@ struct caller {
     /* Only of ROLE_JOB. The job itself is the first of `lineage`, which its children inherit. */
     int64_t job;
     struct uuid_text job_id;
-    int64_t attempt;
+    int64_t attempt, run;
     struct ancestors lineage;
 };
 

@@ -7,6 +7,7 @@
 #include "client/destination.h"
 #include "service/keys.h"
 #include "service/queues.h"
+#include "store/store.h"
 
 static bool parse_spec(struct service *service, const struct origin *origin, const json_t *request,
                        struct draft *draft, struct error *err) {
@@ -48,6 +49,12 @@ static void describe(const struct service *service, const struct origin *origin,
     list_secret_names(draft->spec.secrets, &draft->secret_names);
     if (caller->job)
         buffer_add_keys(&draft->ancestors, caller->lineage.keys, caller->lineage.count);
+    int64_t trials = job_spec_trial_count(draft->spec.json);
+    if (trials > 0)
+        buffer_printf(&draft->counts,
+                      "{\"queued\":%" PRId64 ",\"preparing\":0,\"running\":0,\"stopping\":0,"
+                      "\"succeeded\":0,\"failed\":0,\"cancelled\":0}",
+                      trials);
     int64_t now = service_now(service);
     draft->job = (struct job_record){
         .state = JOB_QUEUED,
@@ -59,12 +66,21 @@ static void describe(const struct service *service, const struct origin *origin,
         .ancestors = draft->ancestors.data,
         .spec = draft->spec_text.data,
         .secret_names = draft->secret_names.data,
+        .counts = draft->counts.data,
+        .params = origin->source ? origin->source->params : NULL,
+        .index = origin->source ? origin->source->index : 0,
         .submitted_at = now,
         .since = now,
     };
-    OWNED(shape_clear) struct shape shape = {0};
-    job_shape(draft->spec.json, &draft->job, &shape);
-    draft->job.shape = shape_id(&shape);
+    draft->job.shape = job_shape_id(draft->spec.json, &draft->job);
+}
+
+static bool has_dependencies(const struct draft *draft) {
+    return json_array_size(json_object_get(draft->spec.json, "after")) > 0;
+}
+
+bool draft_needs_rereading(const struct draft *draft) {
+    return job_is_sweep(&draft->job) || has_dependencies(draft);
 }
 
 static bool is_refused(const struct draft *draft) {
@@ -96,12 +112,27 @@ static bool explain(struct service *service, const struct origin *origin, struct
     return false;
 }
 
+/* A dry run meets the refusals and the wait that `after` would bring. */
+static bool foresee_gate(struct service *service, const struct origin *origin, struct draft *draft,
+                         struct error *err) {
+    const struct caller *caller = origin->caller;
+    OWNED(drop_memory) char *after = json_to_text(json_object_get(draft->spec.json, "after"));
+    if (!store_query(service->requests, sql_check_dependencies, NULL, err, TEXT(after),
+                     TEXT(caller_scope(caller)), KEY_OR_NULL(caller->job)) ||
+        !store_query(service->requests, sql_dependency_gate, &draft->job.rows, err, TEXT(after)))
+        return false;
+    draft->job.gate = rows_text(draft->job.rows, 0, "gate");
+    waiting_clear(&draft->waiting);
+    return explain(service, origin, draft, err);
+}
+
 bool draft_prepare(struct service *service, const struct origin *origin, const json_t *request,
                    struct draft *out, struct error *err) {
     if (!parse_spec(service, origin, request, out, err) || !check_webhook(service, out, err))
         return false;
     describe(service, origin, out);
-    return explain(service, origin, out, err);
+    return explain(service, origin, out, err) &&
+           (!origin->dry_run || !has_dependencies(out) || foresee_gate(service, origin, out, err));
 }
 
 /* Jobs with the same key are likely to find each other's environment, or else code, cached. */
@@ -166,6 +197,9 @@ void draft_write(const struct service *service, const struct origin *origin,
     add_text(out, "checkpoint", origin->checkpoint);
     add_raw(out, "ancestors", job->ancestors);
     add_raw(out, "spec", job->spec);
+    add_raw(out, "params", job->params);
+    if (job->params)
+        buffer_printf(out, ",\"index\":%" PRId64, job->index);
     add_raw(out, "secret_names", job->secret_names);
     add_sealed(out, "secrets", service->keys, job->id, draft->spec.secrets);
     add_json(out, "queue_timeout", json_object_get(spec, "queue_timeout"));
@@ -174,6 +208,21 @@ void draft_write(const struct service *service, const struct origin *origin,
     if (draft->spec.webhook_secret) {
         OWNED(drop_json) json_t *secret = json_pack("{ss}", "secret", draft->spec.webhook_secret);
         add_sealed(out, "webhook_secret", service->keys, job->id, secret);
+    }
+    buffer_add_byte(out, '}');
+}
+
+void draft_write_trials(const struct origin *origin, const struct draft *draft, size_t item,
+                        struct buffer *out) {
+    OWNED(drop_memory) char *spec = job_spec_of_trials(draft->spec.json);
+    buffer_printf(out, "{\"item\":%zu,\"trial_spec\":%s", item, spec);
+    if (origin->source) {
+        buffer_printf(out, ",\"source\":%" PRId64, origin->source->key);
+        add_raw(out, "only_failed", origin->only_failed ? "true" : "false");
+        add_raw(out, "resume", origin->checkpoint ? "true" : "false");
+    } else {
+        add_raw(out, "params", "");
+        job_spec_add_trial_params(draft->spec.json, out);
     }
     buffer_add_byte(out, '}');
 }
@@ -187,4 +236,5 @@ void draft_clear(struct draft *draft) {
     buffer_clear(&draft->spec_text);
     buffer_clear(&draft->ancestors);
     buffer_clear(&draft->secret_names);
+    buffer_clear(&draft->counts);
 }

@@ -8,7 +8,9 @@
 struct origin {
     const struct caller *caller;
     const char *owner, *account;
-    const char *checkpoint; /* Another job's folder, or NULL. */
+    const char *checkpoint;          /* Another job's folder, or NULL. */
+    const struct job_record *source; /* The job that is run again, or NULL. */
+    bool only_failed;                /* Of its trials. */
     bool dry_run;
 };
 
@@ -21,7 +23,7 @@ struct draft {
     char *webhook_origin;
 
     struct uuid_text id;
-    struct buffer spec_text, ancestors, secret_names;
+    struct buffer spec_text, ancestors, secret_names, counts;
 };
 
 /* Checks the request, and works out why the job will wait. */
@@ -30,4 +32,9 @@ bool draft_prepare(struct service *service, const struct origin *origin, const j
 /* As the database's type new_job. */
 void draft_write(const struct service *service, const struct origin *origin,
                  const struct draft *draft, struct buffer *out);
+/* Whether the database knows more of the new job than the draft does. */
+bool draft_needs_rereading(const struct draft *draft);
+/* For a sweep: as an item of submit_jobs()'s `sweeps`. `item` is its place in the batch, from 1. */
+void draft_write_trials(const struct origin *origin, const struct draft *draft, size_t item,
+                        struct buffer *out);
 void draft_clear(struct draft *draft);

@@ -1,15 +1,8 @@
-/* Jobs' public ids, and the short lists of keys that stand for their lineage. */
+/* The short lists of keys that stand for a job's lineage. */
 #pragma once
 
 #include "base/buffer.h"
-
-struct uuid_text {
-    char text[37];
-};
-
-struct uuid_text uuid_text_random(void);
-/* Gives it in lower case. */
-bool uuid_text_parse(const char *text, struct uuid_text *out);
+#include "base/uuid_text.h"
 
 /* A job may resubmit itself for ever, so only its nearest ancestors are remembered. */
 #define MAX_ANCESTORS 64

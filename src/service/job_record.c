@@ -20,7 +20,13 @@ struct job_record job_from_row(const struct service *service, const struct rows 
         .owner = rows_text(rows, row, "owner"),
         .account = rows_text(rows, row, "account"),
         .parent = rows_text(rows, row, "parent"),
-        .node_name = rows_text(rows, row, "node_name"),
+        .index = rows_integer(rows, row, "index"),
+        .node_names = rows_text(rows, row, "node_names"),
+        .progress = rows_text(rows, row, "progress"),
+        .result = rows_text(rows, row, "result"),
+        .counts = rows_text(rows, row, "counts"),
+        .params = rows_text(rows, row, "params"),
+        .gate = rows_text(rows, row, "gate"),
         .signal = rows_text(rows, row, "signal"),
         .ancestors = rows_text(rows, row, "ancestors"),
         .spec = rows_text(rows, row, "spec"),
@@ -67,6 +73,17 @@ static bool fail_no_job(const char *id, struct error *err) {
     return false;
 }
 
+/* A job's token may also read the jobs that it comes after. */
+static bool check_comes_after(struct service *service, const struct caller *caller,
+                              const struct job_record *job, enum access access, struct error *err) {
+    if (caller->role != ROLE_JOB || access != ACCESS_READ)
+        return fail_no_job(job->id, err);
+    OWNED(drop_rows) struct rows *rows = NULL;
+    return store_query(service->requests, sql_comes_after, &rows, err, INTEGER(caller->job),
+                       INTEGER(job->key)) &&
+           (rows_bool(rows, 0, "yes") || fail_no_job(job->id, err));
+}
+
 bool job_find(struct service *service, const struct caller *caller, const char *id,
               enum access access, struct job_record *out, struct error *err) {
     struct uuid_text uuid;
@@ -80,8 +97,8 @@ bool job_find(struct service *service, const struct caller *caller, const char *
         return fail_no_job(id, err);
 
     struct job_record job = job_from_row(service, rows, 0);
-    if (!may_read(caller, &job))
-        return fail_no_job(id, err);
+    if (!may_read(caller, &job) && !check_comes_after(service, caller, &job, access, err))
+        return false;
     if (access == ACCESS_MANAGE && job.key == caller->job)
         return fail(err, ERROR_FORBIDDEN, "A job's token manages its descendants, not the job.");
     *out = job;

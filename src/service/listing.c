@@ -51,6 +51,9 @@ static bool build_filter(const struct caller *caller, const struct job_filter *w
     struct uuid_text parent;
     if (wanted->parent && !uuid_text_parse(wanted->parent, &parent))
         return fail_field(err, "parent", "parent must be a job's whole id.");
+    if (!wanted->parent && (wanted->sort || wanted->index != NO_INDEX))
+        return fail_field(err, wanted->sort ? "sort" : "index",
+                          "sort and index are for a sweep's trials; give its id as parent.");
     /* Nobody has the empty name, so asking for another's jobs finds none. */
     const char *scope = caller_scope(caller), *owner = wanted->owner ? wanted->owner : scope;
     if (scope && !text_equal(owner, scope))
@@ -58,6 +61,10 @@ static bool build_filter(const struct caller *caller, const struct job_filter *w
     *out = json_pack("{ss* ss* ss* ss* ss* ss* sO*}", "owner", owner, "queue", wanted->queue,
                      "name", wanted->name, "parent", wanted->parent, "node", wanted->node,
                      "warning", wanted->warning, "metadata", wanted->metadata);
+    if (wanted->index != NO_INDEX)
+        json_object_set_new(*out, "index", json_integer(wanted->index));
+    if (wanted->no_trials)
+        json_object_set_new(*out, "no_trials", json_true());
     if (caller->job)
         json_object_set_new(*out, "family", json_integer(caller->job));
     return filter_states(wanted->states, *out, err) && filter_prefix(wanted->prefix, *out, err);
@@ -73,6 +80,22 @@ static bool note_unfinished(struct service *service, const struct caller *caller
     return job_note_waits(service, caller, keys, count, err);
 }
 
+static bool list_sorted(struct service *service, const char *filter, const char *sort,
+                        struct page_request page, struct rows **out, struct error *err) {
+    static const char prefix[] = "result.";
+    bool greatest_first = *sort == '-';
+    const char *key = sort + greatest_first;
+    if (text_equal(sort, "index"))
+        key = NULL;
+    else if (text_starts_with(key, prefix) && key[strlen(prefix)])
+        key += strlen(prefix);
+    else
+        return fail_field(err, "sort", "sort must be index, result.KEY or -result.KEY.");
+    return store_query(service->requests, sql_list_sorted_jobs, out, err, TEXT(filter),
+                       INTEGER(page.cursor), INTEGER(page.limit + 1), TEXT(key),
+                       BOOLEAN(greatest_first));
+}
+
 bool list_jobs(struct service *service, const struct caller *caller,
                const struct job_filter *filter, struct page_request page, struct rows **out,
                struct error *err) {
@@ -80,9 +103,11 @@ bool list_jobs(struct service *service, const struct caller *caller,
     if (!build_filter(caller, filter, &json, err))
         return false;
     OWNED(drop_memory) char *text = json_to_text(json);
-    return store_query(service->requests, sql_list_jobs, out, err, TEXT(text),
-                       INTEGER(page.cursor ? page.cursor : INT64_MAX), INTEGER(page.limit + 1)) &&
-           note_unfinished(service, caller, *out, err);
+    bool listed = filter->sort ? list_sorted(service, text, filter->sort, page, out, err)
+                               : store_query(service->requests, sql_list_jobs, out, err, TEXT(text),
+                                             INTEGER(page.cursor ? page.cursor : INT64_MAX),
+                                             INTEGER(page.limit + 1));
+    return listed && note_unfinished(service, caller, *out, err);
 }
 
 bool list_events(struct service *service, const struct job_record *job, struct page_request page,

@@ -9,16 +9,21 @@ struct page_request {
     int64_t limit;
 };
 
-/* All may be NULL. */
+#define NO_INDEX (-1)
+
+/* Any text may be NULL. */
 struct job_filter {
     const char *states; /* A comma list. */
     const char *owner, *queue, *name, *parent, *node, *warning;
     const char *prefix; /* Of the id. */
     json_t *metadata;
+    int64_t index; /* Of a trial, or NO_INDEX. */
+    bool no_trials;
+    const char *sort; /* Of `parent`'s children: index, result.KEY or -result.KEY. */
 };
 
-/* Each gives a row more than the limit if there is a next page. Jobs are rows of job_view(), whose
- * cursor is `key`; the others have a `cursor`, and an `item` in JSON. */
+/* Each gives a row more than the limit if there is a next page. Each row has a `cursor`. Jobs are
+ * rows of job_view(), and the others have an `item` in JSON. */
 bool list_jobs(struct service *service, const struct caller *caller,
                const struct job_filter *filter, struct page_request page, struct rows **out,
                struct error *err);

@@ -9,7 +9,15 @@
 #define PATCH_TRIES 10
 
 bool job_cancel(struct service *service, const struct job_record *job, struct error *err) {
-    return store_query(service->requests, sql_cancel_job, NULL, err, INTEGER(job->key));
+    int64_t after = 0;
+    do {
+        OWNED(drop_rows) struct rows *rows = NULL;
+        if (!store_query(service->requests, sql_cancel_job, &rows, err, INTEGER(job->key),
+                         INTEGER(after)))
+            return false;
+        after = rows_integer(rows, 0, "go_on_after");
+    } while (after);
+    return true;
 }
 
 bool job_hold(struct service *service, const struct job_record *job, struct error *err) {
@@ -40,6 +48,9 @@ static void patched_clear(struct patched *patched) {
 static bool apply_patch(struct service *service, const struct caller *caller,
                         const struct job_record *job, const json_t *patch, struct patched *out,
                         struct error *err) {
+    if (job_is_trial(job) && json_object_get(patch, "keep"))
+        return fail_field(err, "keep",
+                          "A trial stays as long as its sweep; change that job's keep.");
     OWNED(drop_json) json_t *spec = json_loads(job->spec, 0, NULL);
     const char *name = json_get_text(patch, "queue");
     OWNED(board_unlock) struct board *board = NULL;
@@ -76,16 +87,16 @@ static bool try_patch(struct service *service, const struct caller *caller, cons
         !apply_patch(service, caller, &job, patch, &patched, err))
         return false;
 
-    OWNED(shape_clear) struct shape shape = {0};
-    job_shape(patched.spec, &job, &shape);
+    OWNED(drop_memory) char *shared = job_is_sweep(&job) ? job_spec_of_trials(patched.spec) : NULL;
     OWNED(drop_memory) char *spec = json_to_text(patched.spec);
     OWNED(drop_memory) char *changed = describe_change(patch, patched.spec);
     OWNED(drop_memory)
     char *limits = patched.queued_limits ? json_to_text(patched.queued_limits) : NULL;
     OWNED(drop_rows) struct rows *rows = NULL;
     if (!store_query(service->requests, sql_patch_job, &rows, err, INTEGER(job.key), TEXT(job.spec),
-                     TEXT(spec), INTEGER(shape_id(&shape)), TEXT(scopes[patched.scope]),
-                     TEXT(patched.field ? patched.field : ""), TEXT(changed), TEXT(limits)))
+                     TEXT(spec), INTEGER(job_shape_id(patched.spec, &job)),
+                     TEXT(scopes[patched.scope]), TEXT(patched.field ? patched.field : ""),
+                     TEXT(changed), TEXT(limits), TEXT(shared)))
         return false;
     *applied = rows_bool(rows, 0, "applied");
     return true;

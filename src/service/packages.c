@@ -71,8 +71,3 @@ bool packages_touch(struct service *service, const struct caller *caller, const 
                        TEXT(caller->owner)) &&
            take_package(rows, id, out, err);
 }
-
-bool packages_read_chunk(struct service *service, const struct package *package, int64_t number,
-                         struct buffer *out, struct error *err) {
-    return blob_read_chunk(service->transfers, package->blob, number, out, err);
-}

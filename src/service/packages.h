@@ -31,5 +31,3 @@ bool packages_find(struct service *service, const struct caller *caller, const c
 /* One that the caller's jobs may name, which then stays as if it had been uploaded now. */
 bool packages_touch(struct service *service, const struct caller *caller, const char *id,
                     struct package *out, struct error *err);
-bool packages_read_chunk(struct service *service, const struct package *package, int64_t number,
-                         struct buffer *out, struct error *err);

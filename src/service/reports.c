@@ -11,6 +11,9 @@
 #define MAX_LOG_OFFSET (INT64_C(1) << 60)
 #define MAX_WARNINGS 16
 #define MAX_CODE 64
+/* Several times what a job may write, since its node's way of writing JSON may be longer. */
+#define MAX_DOCUMENT (512 * KIB)
+#define MAX_BARRIER_VALUE (4 * KIB)
 
 /* The chunks that no report has claimed yet. */
 struct remainder {
@@ -78,7 +81,44 @@ static bool read_health(const json_t *health, json_t *item, struct error *err) {
     return true;
 }
 
+/* A job's own JSON is kept as its text and spliced into replies, so it must be JSON, on one line.
+ * Its numbers may be of any size. */
+static bool read_document(const json_t *holder, const char *key, json_t *item, struct error *err) {
+    const char *text = json_get_text(holder, key);
+    if (!text)
+        return true;
+    json_error_t why;
+    OWNED(drop_json)
+    json_t *parsed =
+        json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &why);
+    if (!parsed || strlen(text) > MAX_DOCUMENT)
+        return fail_field(err, "reports", "A job's %s must be JSON of a bounded size.", key);
+    OWNED(drop_memory) char *line = xstrdup(text);
+    for (char *c = line; (c = strpbrk(c, "\r\n"));)
+        *c = ' ';
+    json_object_set_new(item, key, json_string(line));
+    return true;
+}
+
+static bool read_barrier(const json_t *barrier, json_t *item, struct error *err) {
+    if (!json_is_object(barrier))
+        return true;
+    int64_t step = json_get_integer(barrier, "step");
+    json_t *value = json_object_get(barrier, "value");
+    if (step < 1 || step > INT32_MAX ||
+        json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY) > MAX_BARRIER_VALUE)
+        return fail_field(err, "reports.barrier", "A barrier needs a step, and a short value.");
+    json_object_set_new(item, "step", json_integer(step));
+    json_object_set(item, "step_value", value);
+    return true;
+}
+
 static bool read_end(const json_t *end, json_t *item, struct error *err) {
+    if (!read_document(end, "result", item, err))
+        return false;
+    double ago = json_number_value(json_object_get(end, "ago"));
+    json_object_set_new(item, "ended_ago",
+                        json_integer(ago > 0 && ago < 1e9 ? (json_int_t)(ago * SECOND) : 0));
     json_object_set_new(item, "ends", json_boolean(json_is_object(end)));
     json_t *exit_code = json_object_get(end, "exit_code");
     if (json_is_integer(exit_code))
@@ -130,6 +170,8 @@ bool reports_parse(const char *body, size_t size, int64_t max_log, struct report
         read_usage(json_object_get(report, "usage"), item);
         if (!read_log(json_object_get(report, "log"), &chunks, item, err) ||
             !read_health(json_object_get(report, "health"), item, err) ||
+            !read_document(report, "progress", item, err) ||
+            !read_barrier(json_object_get(report, "barrier"), item, err) ||
             !read_end(json_object_get(report, "end"), item, err))
             return false;
     }

@@ -10,6 +10,7 @@
 #include "service/peers.h"
 #include "service/tokens.h"
 #include "service/wakeups.h"
+#include "store/blob.h"
 
 /* The board first: a request that is woken then finds the change on its way there. */
 static void take_changes(void *context, const char *topics) {
@@ -108,6 +109,11 @@ bool service_check_storage(const struct service *service, int64_t more, struct e
                 "Packages and logs take %s of the %s that --max-storage allows; delete finished "
                 "jobs, or have the limit raised.",
                 format_size(used).text, format_size(limit).text);
+}
+
+bool service_read_blob(struct service *service, int64_t blob, int64_t offset, int64_t most,
+                       struct buffer *out, struct error *err) {
+    return blob_read(service->transfers, blob, offset, most, out, err);
 }
 
 int service_schema_version(void) {

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/string_list.h"
 
@@ -13,7 +14,7 @@ struct service_options {
     bool no_auth;
     struct strings webhook_allow;
     int64_t warn_after, stall_after, node_timeout, keep_jobs, lock_ttl;
-    int64_t max_package, max_unpacked, max_entries, max_log, max_storage;
+    int64_t max_package, max_unpacked, max_entries, max_log, max_outputs, max_storage;
 };
 
 struct service {
@@ -45,6 +46,9 @@ bool service_ping(struct service *service, struct error *err);
 int64_t service_heartbeat(const struct service *service);
 /* After so long a silence a node is offline, though its runs are not yet lost. */
 int64_t service_silence_limit(const struct service *service);
-/* Refuses `more` bytes of packages or logs that would pass --max-storage. */
+/* Refuses `more` bytes of packages, logs or outputs that would pass --max-storage. */
 bool service_check_storage(const struct service *service, int64_t more, struct error *err);
+/* Adds some of a package's or an output's bytes from `offset` on, `most` at most. */
+bool service_read_blob(struct service *service, int64_t blob, int64_t offset, int64_t most,
+                       struct buffer *out, struct error *err);
 int service_schema_version(void);

@@ -83,9 +83,9 @@ static void guard_idempotency(struct order *order) {
         json_dumps(order->submission->request, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
     const char *checkpoint = order->origin.checkpoint;
     OWNED(drop_memory)
-    char *whole =
-        xasprintf("%s %" PRId64 " %s %" PRId64, request, order->origin.caller->job,
-                  checkpoint ? checkpoint : "", json_get_integer(order->guards, "locks_of"));
+    char *whole = xasprintf("%s %" PRId64 " %s %" PRId64 " %d", request, order->origin.caller->job,
+                            checkpoint ? checkpoint : "",
+                            json_get_integer(order->guards, "locks_of"), order->origin.only_failed);
     json_object_set_new(order->guards, "idempotency_key", json_text(key));
     json_object_set_new(order->guards, "request_hash",
                         json_string(keys_sign(order->service->keys, "request", whole).hex));
@@ -98,7 +98,19 @@ static json_t *guard(struct order *order, const char *name, json_t *(*empty)(voi
     return json_object_get(order->guards, name);
 }
 
+static void guard_dependencies(struct order *order, size_t index, const json_t *after) {
+    for (size_t i = 0; i < json_array_size(after); i++) {
+        OWNED(drop_memory) char *own = xasprintf("after[%zu]", i);
+        OWNED(drop_memory) char *field = field_of_item(order, index, own);
+        json_t *named = json_pack("{si ss}", "item", (int)index + 1, "field", field);
+        json_object_update(named, json_array_get(after, i));
+        json_array_append_new(guard(order, "after", json_array), named);
+        json_object_set_new(order->guards, "scope", json_text(caller_scope(order->origin.caller)));
+    }
+}
+
 static void guard_draft(struct order *order, size_t index, const struct draft *draft) {
+    guard_dependencies(order, index, json_object_get(draft->spec.json, "after"));
     if (draft->queued_limits)
         json_object_set(guard(order, "queued_limits", json_object),
                         json_get_text(draft->spec.json, "queue"), draft->queued_limits);
@@ -148,18 +160,31 @@ static bool repeat_answer(const struct order *order, const struct rows *earlier,
 static bool send_drafts(const struct order *order, const struct submitted *submitted,
                         struct rows **out, struct error *err) {
     struct service *service = order->service;
-    OWNED(buffer_clear) struct buffer jobs = {0};
+    OWNED(buffer_clear) struct buffer jobs = {0}, sweeps = {0};
     for (size_t i = 0; i < submitted->count; i++) {
         buffer_add_byte(&jobs, i ? ',' : '[');
         draft_write(service, &order->origin, &submitted->drafts[i], &jobs);
+        if (job_is_sweep(&submitted->drafts[i].job)) {
+            buffer_add_byte(&sweeps, sweeps.size ? ',' : '[');
+            draft_write_trials(&order->origin, &submitted->drafts[i], i + 1, &sweeps);
+        }
     }
-    if (json_object_size(order->guards) == 0) {
+    if (json_object_size(order->guards) == 0 && sweeps.size == 0) {
         struct batch_items items = {.json = jobs.data + 1, .count = (int)submitted->count};
         return batcher_run(service->submissions, &items, out, err);
     }
     buffer_add_byte(&jobs, ']');
+    if (sweeps.size > 0)
+        buffer_add_byte(&sweeps, ']');
     OWNED(drop_memory) char *guards = json_to_text(order->guards);
-    return store_query(service->requests, sql_submit_jobs, out, err, TEXT(jobs.data), TEXT(guards));
+    return store_query(service->requests, sql_submit_jobs, out, err, TEXT(jobs.data), TEXT(guards),
+                       TEXT(sweeps.data));
+}
+
+static bool reread(const struct order *order, struct draft *draft, struct error *err) {
+    waiting_clear(&draft->waiting);
+    return job_find(order->service, order->origin.caller, draft->id.text, ACCESS_READ, &draft->job,
+                    err);
 }
 
 static bool insert(const struct order *order, struct submitted *out, struct error *err) {
@@ -173,6 +198,25 @@ static bool insert(const struct order *order, struct submitted *out, struct erro
         draft->job.key = rows_integer(rows, row, "key");
         draft->job.since = draft->job.submitted_at = rows_integer(rows, row, "submitted_at");
         draft->waiting.warning.since = draft->job.since;
+        if (draft_needs_rereading(draft) && !reread(order, draft, err))
+            return false;
+    }
+    return true;
+}
+
+static bool prepare_drafts(struct order *order, const json_t *specs, struct submitted *out,
+                           struct error *err) {
+    make_room(out, json_array_size(specs));
+    int64_t trials = 0;
+    for (size_t i = 0; i < out->count; i++) {
+        struct draft *draft = &out->drafts[i];
+        if (!draft_prepare(order->service, &order->origin, json_array_get(specs, i), draft, err))
+            return blame_item(order, i, err);
+        trials += job_spec_trial_count(draft->spec.json);
+        if (trials > MAX_TRIALS)
+            return fail_field(err, "jobs", "A batch's sweeps may have %d trials in all.",
+                              MAX_TRIALS);
+        guard_draft(order, i, draft);
     }
     return true;
 }
@@ -186,13 +230,8 @@ static bool make_jobs(struct order *order, struct submitted *out, struct error *
     /* A child is told of its parent's room, and a dry run is asked for nothing but the answer. */
     if (order->origin.caller->job || submission->dry_run)
         board_sync(service->board, false);
-    make_room(out, json_array_size(specs));
-    for (size_t i = 0; i < out->count; i++) {
-        if (!draft_prepare(service, &order->origin, json_array_get(specs, i), &out->drafts[i], err))
-            return blame_item(order, i, err);
-        guard_draft(order, i, &out->drafts[i]);
-    }
-
+    if (!prepare_drafts(order, specs, out, err))
+        return false;
     if ((submission->working_dir || submission->dry_run) && !check_packages(order, err))
         return false;
     if (submission->dry_run)
@@ -245,7 +284,8 @@ static bool restore_request(const struct service *service, const struct job_reco
     size_t size, webhook_size;
     const char *sealed = rows_bytes(rows, 0, "secrets", &size);
     const char *sealed_webhook = rows_bytes(rows, 0, "webhook_secret", &webhook_size);
-    if (!keys_unseal(service->keys, source->id, sealed, size, &secrets, err) ||
+    if (!keys_unseal(service->keys, rows_text(rows, 0, "sealed_for"), sealed, size, &secrets,
+                     err) ||
         !keys_unseal(service->keys, source->id, sealed_webhook, webhook_size, &webhook, err))
         return false;
     *out = json_loads(source->spec, 0, NULL);
@@ -254,12 +294,23 @@ static bool restore_request(const struct service *service, const struct job_reco
     return true;
 }
 
-bool submit_rerun(struct service *service, const struct caller *caller,
-                  const struct job_record *source, bool resume, const char *idempotency_key,
-                  struct submitted *out, struct error *err) {
-    if (resume && !job_state_is_final(source->state))
+static bool check_rerun(const struct job_record *source, struct rerun how, struct error *err) {
+    if (how.only_failed && !job_is_sweep(source))
+        return fail_field(err, "failed", "failed is for a sweep; this job has no trials.");
+    if (job_state_is_final(source->state))
+        return true;
+    if (how.resume)
         return fail(err, ERROR_CONFLICT,
                     "This job still uses its checkpoint folder; resume it once it has ended.");
+    return !how.only_failed ||
+           fail(err, ERROR_CONFLICT, "This sweep has not ended; wait for it, or cancel it first.");
+}
+
+bool submit_rerun(struct service *service, const struct caller *caller,
+                  const struct job_record *source, struct rerun how, struct submitted *out,
+                  struct error *err) {
+    if (!check_rerun(source, how, err))
+        return false;
     OWNED(drop_rows) struct rows *rows = NULL;
     if (!store_query(service->requests, sql_rerun_source, &rows, err, INTEGER(source->key)))
         return false;
@@ -269,14 +320,16 @@ bool submit_rerun(struct service *service, const struct caller *caller,
     if (!restore_request(service, source, rows, &request, err))
         return false;
 
-    struct submission submission = {.request = request, .idempotency_key = idempotency_key};
+    struct submission submission = {.request = request, .idempotency_key = how.idempotency_key};
     OWNED(order_clear) struct order order = new_order(service, caller, &submission);
     /* It stays its owner's, whose packages and secrets it has, when an admin runs it again. */
     if (!text_equal(source->owner, caller->owner)) {
         order.origin.owner = source->owner;
         order.origin.account = source->account;
     }
-    order.origin.checkpoint = resume ? rows_text(rows, 0, "checkpoint") : NULL;
+    order.origin.source = source;
+    order.origin.only_failed = how.only_failed;
+    order.origin.checkpoint = how.resume ? rows_text(rows, 0, "checkpoint") : NULL;
     json_object_set_new(order.guards, "locks_of", json_integer(source->key));
     return submit(&order, out, err);
 }

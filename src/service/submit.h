@@ -16,17 +16,24 @@ struct submission {
 
 /* Zero it first, and clear it whatever happens. */
 struct submitted {
-    /* An earlier request with the same key made the jobs. Each draft then has only its `job`. */
+    /* An earlier request with the same key made the jobs. */
     bool repeated;
-    struct draft *drafts;
+    struct draft *drafts; /* One whose `job` was read from the database has no `waiting`. */
     size_t count;
 };
 
 /* Returns once the jobs are committed. */
 bool submit_jobs(struct service *service, const struct caller *caller,
                  const struct submission *submission, struct submitted *out, struct error *err);
-/* With the same code, locks and secrets; with `resume`, the same checkpoint folder too. */
+
+struct rerun {
+    bool resume;      /* With the same checkpoint folder too. */
+    bool only_failed; /* Of a sweep: only the trials that did not succeed. */
+    const char *idempotency_key;
+};
+
+/* With the same code, locks and secrets. */
 bool submit_rerun(struct service *service, const struct caller *caller,
-                  const struct job_record *source, bool resume, const char *idempotency_key,
-                  struct submitted *out, struct error *err);
+                  const struct job_record *source, struct rerun how, struct submitted *out,
+                  struct error *err);
 void submitted_clear(struct submitted *submitted);

@@ -1,13 +1,25 @@
 #include "service/waiting.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
+#include "base/digest.h"
+#include "base/text.h"
 #include "service/board.h"
 
-void job_shape(const json_t *spec, const struct job_record *job, struct shape *out) {
+static void job_shape(const json_t *spec, const struct job_record *job, struct shape *out) {
     struct ancestors ancestors = ancestors_parse(job->ancestors);
     shape_from_spec(spec, job->owner, ancestors.keys, ancestors.count, out);
+}
+
+int64_t job_shape_id(const json_t *spec, const struct job_record *job) {
+    OWNED(shape_clear) struct shape shape = {0};
+    job_shape(spec, job, &shape);
+    /* A sweep has its trials' shape, which no other job has, since the sweep is their parent. */
+    uint64_t own =
+        job_is_sweep(job) ? strtoull(digest_of(job->id, strlen(job->id)).hex + 49, NULL, 16) : 0;
+    return max_i64((int64_t)((uint64_t)shape_id(&shape) ^ own), 1);
 }
 
 /* Fills `shape` only if the plan does not have it. */
@@ -24,8 +36,8 @@ static bool pose_question(const struct plan *plan, const struct job_record *job,
     return true;
 }
 
-static void explain_gate(const struct service *service, const struct job_record *job,
-                         struct waiting *out) {
+static void explain_pause(const struct service *service, const struct job_record *job,
+                          struct waiting *out) {
     if (job->held) {
         out->reason = "held";
         out->why.message =
@@ -56,11 +68,33 @@ static struct warning warning_for(const struct service *service, const struct jo
     };
 }
 
+/* The job waits for its `after` jobs or its sweep, whatever the plan says. It is still warned of a
+ * hang that it will meet afterwards, and a hang comes before a sweep's `parallel`. */
+static void explain_gate(const char *gate_text, struct waiting *out) {
+    static const char *const reasons[] = {"held", "dependency", "quota"};
+    OWNED(drop_json) json_t *gate = json_loads(gate_text, 0, NULL);
+    const char *reason = json_get_text(gate, "reason");
+    bool hangs = wait_reason_is_hang(out->why.reason);
+    if (hangs && text_equal(reason, "quota"))
+        return;
+    struct warning warning = out->warning;
+    if (hangs)
+        out->warning = (struct warning){0};
+    waiting_clear(out);
+    out->why.reason = WAIT_QUOTA;
+    out->warning = hangs ? warning : (struct warning){0};
+    for (size_t i = 0; i < COUNT_OF(reasons); i++)
+        if (text_equal(reason, reasons[i]))
+            out->reason = reasons[i];
+    out->why.message = xstrdup(json_get_text(gate, "message"));
+    json_get_strings(gate, "blockers", &out->why.blockers);
+}
+
 bool waiting_explain(struct service *service, const struct job_record *job, const char *reader,
                      struct waiting *out) {
     *out = (struct waiting){0};
     if (job->held || job->not_before) {
-        explain_gate(service, job, out);
+        explain_pause(service, job, out);
         return true;
     }
     OWNED(shape_clear) struct shape shape = {0};
@@ -72,6 +106,8 @@ bool waiting_explain(struct service *service, const struct job_record *job, cons
     board_unlock(&board);
     out->reason = wait_reason_name(out->why.reason);
     out->warning = warning_for(service, job, &out->why);
+    if (job->gate)
+        explain_gate(job->gate, out);
     return true;
 }
 

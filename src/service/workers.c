@@ -36,10 +36,12 @@ bool sender_parse(const json_t *message, struct sender *out, struct error *err) 
 
 static json_t *worker_settings(const struct service *service) {
     const struct service_options *options = &service->options;
-    return json_pack("{so so so sI}", "heartbeat", json_thousandths(service_heartbeat(service)),
-                     "warn_after", json_thousandths(options->warn_after), "stall_after",
-                     json_thousandths(options->stall_after), "max_log",
-                     (json_int_t)options->max_log);
+    return json_pack("{so so so so sI sI}", "heartbeat",
+                     json_thousandths(service_heartbeat(service)), "warn_after",
+                     json_thousandths(options->warn_after), "stall_after",
+                     json_thousandths(options->stall_after), "node_timeout",
+                     json_thousandths(options->node_timeout), "max_log",
+                     (json_int_t)options->max_log, "max_outputs", (json_int_t)options->max_outputs);
 }
 
 static bool check_protocol(const json_t *message, const char *name, const char *version,
@@ -121,7 +123,8 @@ static bool order_start(const struct service *service, const struct rows *rows, 
     size_t size;
     const char *sealed = rows_bytes(rows, row, "secrets", &size);
     OWNED(drop_json) json_t *secrets = NULL;
-    if (!keys_unseal(service->keys, job_id, sealed, size, &secrets, err))
+    if (!keys_unseal(service->keys, rows_text(rows, row, "sealed_for"), sealed, size, &secrets,
+                     err))
         return false;
     OWNED(drop_memory) char *token = auth_job_token(service, run, job_id);
     buffer_printf(next_element(out),
@@ -135,6 +138,11 @@ static bool order_start(const struct service *service, const struct rows *rows, 
     buffer_add_json_string(out, rows_text(rows, row, "owner"));
     buffer_add_text(out, ",\"account\":");
     buffer_add_json_string(out, rows_text(rows, row, "account"));
+    if (rows_is_null(rows, row, "params"))
+        buffer_add_text(out, ",\"index\":null,\"params\":null");
+    else
+        buffer_printf(out, ",\"index\":%" PRId64 ",\"params\":%s", rows_integer(rows, row, "index"),
+                      rows_text(rows, row, "params"));
     buffer_add_text(out, ",\"secrets\":");
     buffer_add_json(out, secrets);
     buffer_add_byte(out, '}');
@@ -143,11 +151,13 @@ static bool order_start(const struct service *service, const struct rows *rows, 
 
 static void order_update(const struct rows *rows, int row, struct buffer *out) {
     const char *time_limit = rows_text(rows, row, "time_limit");
+    const char *barrier = rows_text(rows, row, "barrier");
     buffer_printf(next_element(out),
-                  "{\"run\":%" PRId64 ",\"revision\":%" PRId64 ",\"stop\":%s,\"time_limit\":%s}",
+                  "{\"run\":%" PRId64 ",\"revision\":%" PRId64
+                  ",\"stop\":%s,\"time_limit\":%s,\"barrier\":%s}",
                   rows_integer(rows, row, "run"), rows_integer(rows, row, "revision"),
-                  rows_bool(rows, row, "stop") ? "true" : "false",
-                  time_limit ? time_limit : "null");
+                  rows_bool(rows, row, "stop") ? "true" : "false", time_limit ? time_limit : "null",
+                  barrier ? barrier : "null");
 }
 
 static void drop_map(struct map *map) {

@@ -44,6 +44,10 @@ static const char *known_code(const char *code) {
         "idempotency_key_reused",
         "job_is_live",
         "alias_taken",
+        "job_is_needed",
+        "job_not_found",
+        "no_trials",
+        "outputs_too_large",
         "node_name_in_use",
         "node_not_found",
         "node_online",
@@ -67,6 +71,7 @@ static const char *known_code(const char *code) {
 static bool fail_refused(const PGresult *result, const char *status, struct error *err) {
     enum error_kind kind = text_equal(status, "404")   ? ERROR_NOT_FOUND
                            : text_equal(status, "409") ? ERROR_CONFLICT
+                           : text_equal(status, "413") ? ERROR_TOO_LARGE
                            : text_equal(status, "429") ? ERROR_OVER_LIMIT
                                                        : ERROR_UNPROCESSABLE;
     error_set(err, kind, "%s", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));

@@ -61,13 +61,20 @@ def test_man_pages_hold_what_help_does(cluster, tmp_path):
 
     def man(*words):
         env = cluster.environment(MANPATH=tmp_path, MANWIDTH=200)
-        done = subprocess.run(["man", "--warnings", *words], env=env, capture_output=True, text=True)
+        done = subprocess.run(
+            ["man", "--warnings", *words], env=env, capture_output=True, text=True
+        )
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
 
     pages = re.findall(r"(jobsubmit-[a-z-]+)\(1\)", man("jobsubmit"))
     assert {page.stem for page in tmp_path.glob("man1/*")} == {"jobsubmit", *pages}
-    for command in ["jobsubmit run", "jobsubmit token create", "jobsubmit-server", "jobsubmit-worker"]:
+    for command in [
+        "jobsubmit run",
+        "jobsubmit token create",
+        "jobsubmit-server",
+        "jobsubmit-worker",
+    ]:
         help = subprocess.check_output([*command.split(), "--help"], env=cluster.environment())
         page = " ".join(man(command.replace(" ", "-")).split())
         flags, examples = help.decode().split("Flags:")[1].split("Examples:")
@@ -88,7 +95,9 @@ def test_tables_and_help_fit_the_terminal(shared_cluster, width):
         assert len(terminal.run("jobsubmit nodes").splitlines()) == 2
         # No word is broken at the edge.
         flags = ok(shared_cluster.cli("logs", "--help")).partition("Examples:")[0]
-        assert terminal.run("jobsubmit logs --help").partition("Examples:")[0].split() == flags.split()
+        assert (
+            terminal.run("jobsubmit logs --help").partition("Examples:")[0].split() == flags.split()
+        )
     assert name in ok(shared_cluster.cli("list", "--name", name))
 
 

@@ -93,7 +93,7 @@ def test_every_role_against_every_route(api):
     assert set(ALLOWED) == {" ".join(route) for route in OPERATIONS}
     owner = api.as_role(owner="ada")
     package = owner.upload(tar_of({"a": "", "b": ""}))
-    _, job = start_parent(owner, runtime_env={"working_dir": package})
+    parent, job = start_parent(owner, runtime_env={"working_dir": package})
     owner.put("/api/packages/gcs/code.zip", tar_of({"a": ""})).expect(200)
     callers = {
         "nobody": api.with_token(None),
@@ -118,7 +118,10 @@ def test_every_role_against_every_route(api):
     for route in ALLOWED:
         method, path = route.split()
         subject = subjects.get("/".join(path.split("/")[1 : 3 if "/api/" in path else 2]))
-        path = path.format(id=subject, name=subject)
+        path = path.format(id=subject, name=subject, path="a")
+        if route == "GET /jobs/{id}/outputs/{path}":
+            job.put("/worker/outputs/a", b"").expect(200)
+            path = f"/jobs/{parent['id']}/outputs/a"
         body = {"keep": "1d"} if method == "PATCH" else b"{}" if method in ("POST", "PUT") else None
         statuses = {}
         for name, who in callers.items():

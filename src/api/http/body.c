@@ -18,12 +18,21 @@ static bool check_text_size(const struct body *body, int64_t size, struct error 
                 format_size(limit).text);
 }
 
+static bool is_file(const struct body *body) {
+    return body->kind == BODY_PACKAGE || body->kind == BODY_OUTPUT;
+}
+
 static bool check_upload_size(const struct body *body, int64_t size, struct error *err) {
-    return body->max_upload == 0 || size <= body->max_upload ||
-           fail(
-               err, ERROR_TOO_LARGE,
-               "The package is larger than the %s that --max-package allows; leave data out of it.",
-               format_size(body->max_upload).text);
+    if (body->max_upload == 0 || size <= body->max_upload)
+        return true;
+    struct short_text limit = format_size(body->max_upload);
+    if (body->kind == BODY_OUTPUT)
+        return fail(err, ERROR_TOO_LARGE,
+                    "The file is larger than the %s that --max-outputs allows.", limit.text);
+    return fail(
+        err, ERROR_TOO_LARGE,
+        "The package is larger than the %s that --max-package allows; leave data out of it.",
+        limit.text);
 }
 
 static bool add_text(struct body *body, const char *data, size_t size, struct error *err) {
@@ -64,20 +73,20 @@ static bool add_part(void *context, const char *name, bool first, const char *da
 }
 
 bool body_begin(struct body *body, enum body_kind kind, const char *content_type, int64_t length,
-                int64_t max_upload, struct error *err) {
+                const struct service_options *limits, struct error *err) {
     body->kind = kind;
-    body->max_upload = max_upload;
+    body->max_upload = kind == BODY_OUTPUT ? limits->max_outputs : limits->max_package;
     if (kind == BODY_JOB && multipart_is(content_type))
         return check_upload_size(body, length - MAX_JSON_BODY, err) &&
                multipart_new(content_type, add_part, body, &body->multipart, err);
-    return kind == BODY_PACKAGE ? check_upload_size(body, length, err)
-                                : check_text_size(body, length, err);
+    return is_file(body) ? check_upload_size(body, length, err)
+                         : check_text_size(body, length, err);
 }
 
 bool body_add(struct body *body, const char *data, size_t size, struct error *err) {
     if (body->multipart)
         return multipart_add(body->multipart, data, size, err);
-    return (body->kind == BODY_PACKAGE ? add_upload : add_text)(body, data, size, err);
+    return (is_file(body) ? add_upload : add_text)(body, data, size, err);
 }
 
 bool body_finish(struct body *body, struct error *err) {
@@ -89,6 +98,8 @@ bool body_finish(struct body *body, struct error *err) {
         return fail(err, ERROR_INVALID, "The body is empty; send an archive with --data-binary.");
     if (body->has_upload)
         body->upload.digest = digest_finish(&body->hash);
+    else if (body->kind == BODY_OUTPUT)
+        body->upload.digest = digest_of("", 0);
     return true;
 }
 

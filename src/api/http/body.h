@@ -10,7 +10,8 @@ enum body_kind {
     BODY_JSON,
     BODY_REPORT,
     BODY_PACKAGE,
-    BODY_JOB, /* JSON, or multipart with the parts `job` and `working_dir`. */
+    BODY_OUTPUT, /* Any file, even an empty one. */
+    BODY_JOB,    /* JSON, or multipart with the parts `job` and `working_dir`. */
 };
 
 #define MAX_JSON_BODY (4 * MIB)
@@ -28,7 +29,7 @@ struct body {
 
 /* Refuses at once a `length` (-1 if unknown) that is too large. */
 bool body_begin(struct body *body, enum body_kind kind, const char *content_type, int64_t length,
-                int64_t max_upload, struct error *err);
+                const struct service_options *limits, struct error *err);
 bool body_add(struct body *body, const char *data, size_t size, struct error *err);
 bool body_finish(struct body *body, struct error *err);
 void body_clear(struct body *body);

@@ -318,14 +318,13 @@ static bool check_header_size(const struct request *request, struct error *err) 
 static bool screen(struct exchange *exchange, const char *method, const char *path,
                    struct buffer *allowed, struct error *err) {
     struct request *request = &exchange->request;
-    if (!check_header_size(request, err) ||
-        !route_find(exchange->listener->routes, method, path, &exchange->route, &request->subject,
-                    allowed, err))
+    if (!check_header_size(request, err) || !route_find(exchange->listener->routes, method, path,
+                                                        &exchange->route, request, allowed, err))
         return false;
     const struct route *route = exchange->route;
     if (!request_read_query(request, route->query, err) ||
         !body_begin(&request->body, route->body, request_header(request, "Content-Type"),
-                    exchange->length, request->service->options.max_package, err))
+                    exchange->length, &request->service->options, err))
         return false;
     exchange->lane = request->body.multipart ? LANE_UPLOADS : route->lane;
     return check_room(exchange, err);

@@ -128,6 +128,7 @@ void request_clear(struct request *request) {
     }
     free(request->query);
     free(request->subject);
+    free(request->file);
     response_clear(&request->fallback);
     json_decref(request->json);
     body_clear(&request->body);

@@ -16,7 +16,8 @@ struct request {
     struct service *service;
     struct MHD_Connection *connection;
     struct caller caller;
-    char *subject; /* The path's {parameter}, decoded. */
+    char *subject; /* The path's {parameter}, decoded, */
+    char *file;    /* and its {path}. */
     struct query_pair *query;
     size_t query_count;
     struct body body;

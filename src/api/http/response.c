@@ -51,10 +51,12 @@ static const struct {
     [ERROR_UNAVAILABLE] = {503, "unavailable"},
 };
 
-/* Two statuses are HTTP's own affair, and have no kind of error. */
+/* Some statuses are HTTP's own affair, and have no kind of error. */
 static int status_of(const struct error *err) {
     if (text_equal(err->code, "method_not_allowed"))
         return 405;
+    if (text_equal(err->code, "range_not_satisfiable"))
+        return 416;
     if (text_equal(err->code, "headers_too_large"))
         return 431;
     return problems[err->kind].status;

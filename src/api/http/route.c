@@ -10,8 +10,13 @@ struct span {
     size_t size;
 };
 
-static bool path_matches(const char *pattern, const char *path, struct span *subject) {
+static bool path_matches(const char *pattern, const char *path, struct span *subject,
+                         struct span *file) {
     while (*pattern) {
+        if (text_equal(pattern, "{path}")) {
+            *file = (struct span){path, strlen(path)};
+            return file->size > 0;
+        }
         if (*pattern == '{') {
             *subject = (struct span){path, strcspn(path, "/")};
             if (subject->size == 0)
@@ -25,17 +30,22 @@ static bool path_matches(const char *pattern, const char *path, struct span *sub
     return !*path;
 }
 
+static bool decode_span(struct span span, char **out, struct error *err) {
+    return !span.start || url_decode(span.start, span.size, out, err);
+}
+
 bool route_find(const struct route *routes, const char *method, const char *path,
-                const struct route **out, char **subject, struct buffer *allowed,
+                const struct route **out, struct request *request, struct buffer *allowed,
                 struct error *err) {
     const char *fallback = text_equal(method, "HEAD") ? "GET" : method;
     for (const struct route *route = routes; route->method; route++) {
-        struct span span = {0};
-        if (!path_matches(route->path, path, &span))
+        struct span subject = {0}, file = {0};
+        if (!path_matches(route->path, path, &subject, &file))
             continue;
         if (text_equal(route->method, method) || text_equal(route->method, fallback)) {
             *out = route;
-            return !span.start || url_decode(span.start, span.size, subject, err);
+            return decode_span(subject, &request->subject, err) &&
+                   decode_span(file, &request->file, err);
         }
         buffer_printf(allowed, "%s%s", allowed->size ? ", " : "", route->method);
     }

@@ -21,7 +21,7 @@ typedef bool route_handler(struct request *request, struct response *response, s
 
 /* A table ends with a row whose method is NULL. */
 struct route {
-    const char *method, *path; /* One segment of the path may be a {parameter}. */
+    const char *method, *path; /* One segment may be a {parameter}, and its rest {path}. */
     route_handler *handler;
     unsigned roles; /* Of enum role, or NO_TOKEN. */
     enum lane lane;
@@ -29,9 +29,10 @@ struct route {
     const char *query; /* Its parameters, between spaces; one that ends in "." is a prefix. */
 };
 
-/* HEAD is served as GET where it has no route of its own. A 405 fills `allowed`. */
+/* HEAD is served as GET where it has no route of its own. Sets the request's `subject` and `file`.
+ * A 405 fills `allowed`. */
 bool route_find(const struct route *routes, const char *method, const char *path,
-                const struct route **out, char **subject, struct buffer *allowed,
+                const struct route **out, struct request *request, struct buffer *allowed,
                 struct error *err);
 /* Sets request->caller. It may ask the database. */
 bool route_authorise(const struct route *route, struct request *request, struct error *err);

@@ -29,8 +29,10 @@ BEGIN
     END IF;
 END $$;
 
+-- Past some number of jobs, it is cheaper for everybody to look at everything again.
 CREATE FUNCTION topics(kind text, keys bigint[]) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN cardinality(keys) > 0
+    SELECT CASE WHEN kind = 'j' AND cardinality(keys) > 5000 THEN '*0 '
+                WHEN cardinality(keys) > 0
                 THEN kind || array_to_string(keys, ' ' || kind) || ' ' ELSE '' END
 $$;
 
@@ -58,6 +60,29 @@ RETURNS timestamptz LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN spec->>'keep' = 'none' THEN 'infinity'
                 ELSE finished_at + seconds(spec->>'keep') END
 $$;
+
+-- A trial's sweep, and any other job itself. A sweep's trials lie between it and after_trials().
+CREATE FUNCTION head_of(job bigint) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
+    SELECT job >> 17 << 17
+$$;
+
+CREATE FUNCTION is_trial(job bigint) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT job & 131071 <> 0
+$$;
+
+CREATE FUNCTION after_trials(sweep bigint) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
+    SELECT sweep + 131072
+$$;
+
+CREATE FUNCTION trial_spec(trial bigint) RETURNS json LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT trial_spec FROM sweeps WHERE job = head_of(trial));
+END $$;
+
+CREATE FUNCTION spec_of(target bigint) RETURNS json LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce((SELECT spec FROM jobs WHERE key = target), trial_spec(target));
+END $$;
 
 -- The offset of a point of a log in some of its streams: a bit for stdout, stderr and setup.
 CREATE FUNCTION log_offset(point bigint[], streams integer DEFAULT 7)

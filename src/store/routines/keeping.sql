@@ -18,7 +18,7 @@ BEGIN
     RETURN true;
 END $$;
 
--- Leaves the logs, which may be large, to forget_logs().
+-- Leaves what may be large (logs, outputs, trials) to the functions below.
 CREATE FUNCTION forget_jobs(keys bigint[]) RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     j jobs;
@@ -32,8 +32,11 @@ BEGIN
         DELETE FROM job_metadata m USING json_each_text(j.spec->'metadata') pair
         WHERE m.name = pair.key AND m.value = pair.value AND m.job = j.key;
     END LOOP;
-    WITH gone AS (DELETE FROM runs WHERE job = ANY(keys) RETURNING key, log_end)
+    WITH gone AS (DELETE FROM runs WHERE job = ANY(keys) RETURNING *),
+    files AS (INSERT INTO forgotten_outputs SELECT DISTINCT job FROM gone WHERE output_count > 0)
     INSERT INTO forgotten_logs SELECT key FROM gone WHERE log_offset(log_end) > 0;
+    WITH gone AS (DELETE FROM dependencies WHERE job = ANY(keys))
+    INSERT INTO forgotten_sweeps SELECT job FROM sweeps WHERE job = ANY(keys);
     DELETE FROM events WHERE job = ANY(keys);
     DELETE FROM webhooks WHERE job = ANY(keys);
     DELETE FROM outbox WHERE job = ANY(keys);
@@ -44,18 +47,45 @@ BEGIN
     RETURN coalesce(cardinality(keys), 0);
 END $$;
 
-CREATE FUNCTION delete_job(target bigint) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION forget_trials(sweep bigint) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    work integer := forget_jobs(ARRAY(
+        SELECT job FROM ended WHERE job > sweep AND job < after_trials(sweep) LIMIT 1000));
 BEGIN
-    IF forget_jobs(ARRAY[target]) = 0 AND EXISTS (SELECT FROM jobs WHERE key = target) THEN
-        PERFORM refuse(409, 'job_is_live', 'This job has not ended; cancel it first.');
+    IF work < 1000 THEN
+        DELETE FROM sweeps WHERE job = sweep;
+        DELETE FROM forgotten_sweeps WHERE job = sweep;
     END IF;
+    RETURN work + (sweep IS NOT NULL)::integer;
 END $$;
 
--- A job stays while it has a webhook to deliver, or while a descendant or an ancestor, which may
--- yet ask how it ended, is live.
+-- The id of a live job that is to get the outputs of `target`, or of one of its trials; or null.
+CREATE FUNCTION awaited_by(target bigint) RETURNS uuid LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT l.id FROM dependencies d, LATERAL (SELECT * FROM live WHERE job = d.job OFFSET 0) l
+            WHERE d.needs >= target AND d.needs < after_trials(target) LIMIT 1);
+END $$;
+
+CREATE FUNCTION delete_job(target bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF is_trial(target) THEN
+        PERFORM refuse(409, 'job_is_needed', 'A trial goes with its sweep; delete that.');
+    ELSIF forget_jobs(ARRAY[target]) = 0 AND EXISTS (SELECT FROM jobs WHERE key = target) THEN
+        PERFORM refuse(409, 'job_is_live', 'This job has not ended; cancel it first.');
+    ELSIF awaited_by(target) IS NOT NULL THEN
+        PERFORM refuse(409, 'job_is_needed', format(
+            'Job %s comes after this one, and needs its outputs; delete it once that has ended.',
+            left(awaited_by(target)::text, 8)));
+    END IF;
+    PERFORM forget_trials(job) FROM forgotten_sweeps WHERE job = target;
+END $$;
+
+-- A job stays while it has a webhook to deliver, or while a job that comes after it, a descendant
+-- or an ancestor, which may yet ask how it ended, is live.
 CREATE FUNCTION is_needed(target bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN EXISTS (SELECT FROM outbox WHERE job = target)
+        OR awaited_by(target) IS NOT NULL
         OR EXISTS (SELECT FROM lineage d
                    WHERE d.ancestor = target AND (SELECT true FROM live WHERE job = d.job))
         OR EXISTS (SELECT FROM live
@@ -105,6 +135,28 @@ BEGIN
     RETURN work;
 END $$;
 
+CREATE FUNCTION forget_outputs() RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    forgotten bigint;
+    work integer := 0;
+    loosened integer;
+BEGIN
+    FOR forgotten IN SELECT job FROM forgotten_outputs ORDER BY job LIMIT 500 LOOP
+        WITH gone AS (
+            DELETE FROM outputs WHERE job = forgotten AND (attempt, path) <= (
+                SELECT attempt, path FROM (SELECT * FROM outputs WHERE job = forgotten
+                                           ORDER BY attempt, path LIMIT 2000) batch
+                ORDER BY attempt DESC, path DESC LIMIT 1)
+            RETURNING blob)
+        UPDATE blobs SET loose_since = '-infinity' WHERE key = ANY(ARRAY(SELECT blob FROM gone));
+        GET DIAGNOSTICS loosened = ROW_COUNT;
+        DELETE FROM forgotten_outputs WHERE job = forgotten AND loosened < 2000;
+        work := work + loosened + 1;
+        EXIT WHEN work > 2000;
+    END LOOP;
+    RETURN work;
+END $$;
+
 CREATE FUNCTION forget_packages(keep bigint) RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     p packages;
@@ -130,14 +182,24 @@ END $$;
 -- No upload takes a day, so one that is loose for so long was given up.
 CREATE FUNCTION forget_blobs() RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
-    loose bigint := (SELECT key FROM blobs WHERE loose_since < now() - interval '1 day' LIMIT 1);
+    loose bigint;
+    work integer := 0;
+    bytes bigint := 0;
+    size integer;
+    chunk integer;
 BEGIN
-    DELETE FROM blob_chunks WHERE blob = loose AND number = ANY(ARRAY(
-        SELECT number FROM blob_chunks WHERE blob = loose LIMIT 64));
-    IF NOT FOUND THEN
+    FOR loose IN SELECT key FROM blobs WHERE loose_since < now() - interval '1 day' LIMIT 2000 LOOP
+        work := work + 1;
+        FOR chunk, size IN SELECT number, octet_length(data) FROM blob_chunks WHERE blob = loose LOOP
+            DELETE FROM blob_chunks WHERE blob = loose AND number = chunk;
+            bytes := bytes + size;
+            IF bytes >= 64 << 20 THEN
+                RETURN work;
+            END IF;
+        END LOOP;
         DELETE FROM blobs WHERE key = loose;
-    END IF;
-    RETURN (loose IS NOT NULL)::integer;
+    END LOOP;
+    RETURN work;
 END $$;
 
 CREATE FUNCTION forget_locks(ttl bigint) RETURNS integer LANGUAGE plpgsql AS $$

@@ -22,28 +22,35 @@ BEGIN
     END IF;
 END $$;
 
--- `starts` is [{"job", "shape", "node", "revision", "gpus"}]. A start whose job or node has
--- changed since it was planned is left out; gives how many were made.
+-- `starts` is [{"job", "shape", "rank", "ranks", "node", "revision", "gpus"}], one for each run. A
+-- job is left out if it, or any of its nodes, has changed since it was planned; gives how many start.
 CREATE FUNCTION assign_jobs(held bigint, starts json) RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     keys bigint[];
     told bigint[];
     waits bigint[];
+    sweeps bigint[];
 BEGIN
     PERFORM check_term(held);
     WITH valid AS MATERIALIZED (
-        SELECT s.job, l.attempt + 1 AS attempt, l.since, s.gpus, n.key AS node, n.name, n.session
-        FROM json_to_recordset(starts)
-                 AS s (job bigint, shape bigint, node bigint, revision bigint, gpus bigint),
+        SELECT s.job, l.attempt + 1 AS attempt, l.since, s.rank, s.ranks, s.gpus, n.key AS node,
+               n.name, n.session, count(*) OVER (PARTITION BY s.job) = s.ranks AS whole
+        FROM json_to_recordset(starts) AS s (job bigint, shape bigint, rank integer, ranks integer,
+                                             node bigint, revision bigint, gpus bigint),
              LATERAL (SELECT * FROM nodes WHERE key = s.node OFFSET 0) n,
              LATERAL (SELECT * FROM live WHERE job = s.job OFFSET 0 FOR UPDATE SKIP LOCKED) l
         WHERE l.ready AND l.shape = s.shape
           AND n.revision = s.revision AND NOT n.draining AND NOT n.departed),
     made AS (
-        INSERT INTO runs (job, attempt, rank, node, node_name, session, gpus)
-        SELECT job, attempt, 0, node, name, session, gpus FROM valid)
-    SELECT array_agg(job), array_agg(DISTINCT node), array_agg(ms(now()) - ms(since))
-    INTO keys, told, waits FROM valid;
+        INSERT INTO runs (job, attempt, rank, ranks, node, node_name, session, gpus)
+        SELECT job, attempt, rank, ranks, node, name, session, gpus FROM valid WHERE whole)
+    SELECT array_agg(job) FILTER (WHERE rank = 0), array_agg(DISTINCT node),
+           array_agg(ms(now()) - ms(since)) FILTER (WHERE rank = 0),
+           array_agg(DISTINCT head_of(job)) FILTER (WHERE is_trial(job))
+    INTO keys, told, waits, sweeps FROM valid WHERE whole;
+    IF sweeps IS NOT NULL THEN
+        PERFORM start_sweeps(sweeps);
+    END IF;
 
     PERFORM clear_warnings(keys);
     WITH placed AS (

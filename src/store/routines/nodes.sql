@@ -31,7 +31,7 @@ CREATE FUNCTION poll_node(polling bigint, its_session text, listed bigint[], clo
                           its_trouble text, fresh boolean, heartbeat bigint)
 RETURNS TABLE (run bigint, revision integer, stop boolean, time_limit text, job_id text,
                attempt integer, rank integer, owner text, account text, gpus text, checkpoint text,
-               spec text, secrets bytea)
+               spec text, secrets bytea, sealed_for text, index integer, params text, barrier text)
 LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
@@ -52,9 +52,9 @@ BEGIN
     END IF;
 
     FOR r IN SELECT o.key, o.job, o.attempt, o.rank, o.gpus, o.revision, o.session,
-                    o.started_clock, o.key = ANY(listed) AS is_listed,
-                    o.revision > 0 AND (SELECT state FROM live WHERE job = o.job) = 'stopping'
-                        AS stopping
+                    o.started_clock, o.ranks, o.key = ANY(listed) AS is_listed,
+                    o.revision > 0 AND (o.stopped_at IS NOT NULL OR 'stopping' = (
+                        SELECT state FROM live WHERE job = o.job)) AS stopping
              FROM runs o WHERE o.node = polling AND o.open ORDER BY o.key
     LOOP
         IF r.session <> its_session OR (NOT r.is_listed AND r.started_clock < clock) THEN
@@ -63,7 +63,7 @@ BEGIN
         ELSIF NOT r.is_listed AND r.started_clock IS NOT NULL THEN
             CONTINUE; -- This poll is older than the run's start.
         ELSIF NOT r.is_listed AND r.stopping THEN
-            PERFORM lose_run(r.key, 'It was cancelled before it reached its node.');
+            PERFORM lose_run(r.key, NULL);
             CONTINUE;
         END IF;
 
@@ -74,15 +74,21 @@ BEGIN
         spec := NULL;
         secrets := NULL;
         IF r.is_listed THEN
-            time_limit := CASE WHEN r.revision > 0 THEN
-                (SELECT j.spec->>'time_limit' FROM jobs j WHERE j.key = r.job) END;
+            time_limit := CASE WHEN r.revision > 0 THEN spec_of(r.job)->>'time_limit' END;
+            barrier := CASE WHEN r.ranks > 1 THEN passed_barrier(r.job, r.attempt) END;
         ELSE
             starts := starts + 1;
             CONTINUE WHEN starts > 256;
             SELECT j.id, r.attempt, r.rank, j.owner, j.account, slots(r.gpus),
-                   coalesce(j.checkpoint, j.id), j.spec, j.secrets
-            INTO job_id, attempt, rank, owner, account, gpus, checkpoint, spec, secrets
+                   coalesce(j.checkpoint, j.id), coalesce(j.spec, trial_spec(j.key)), j.secrets, j.id,
+                   j.index, j.params
+            INTO job_id, attempt, rank, owner, account, gpus, checkpoint, spec, secrets, sealed_for,
+                 index, params
             FROM jobs j WHERE j.key = r.job;
+            IF is_trial(r.job) THEN
+                SELECT j.secrets, j.id INTO secrets, sealed_for FROM jobs j
+                WHERE j.key = head_of(r.job);
+            END IF;
         END IF;
         RETURN NEXT;
     END LOOP;

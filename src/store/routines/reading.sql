@@ -1,44 +1,57 @@
 -- Jobs as the API shows them, one by one and in filtered pages.
 
 -- A single SELECT, so that it is inlined, and sees a job that is ending in `live` or in `ended`.
+-- What only some jobs have is left to functions, which cost nothing until they are called.
 CREATE FUNCTION job_view(wanted bigint)
 RETURNS TABLE (key bigint, id text, name text, owner text, account text, parent text,
                ancestors text, spec text, secret_names text, submitted_at bigint, state text,
                attempt integer, shape bigint, since bigint, held boolean, not_before bigint,
                finished_at bigint, expires_at bigint, kept_for_ever boolean, exit_code integer,
-               signal text, failure text, started_at bigint, node_name text, usage text,
-               warnings text)
+               signal text, failure text, started_at bigint, node_names text, usage text,
+               warnings text, progress text, result text, index integer, params text, counts text,
+               gate text)
 LANGUAGE sql STABLE AS $$
     SELECT j.key, j.id::text, j.name, j.owner, j.account, j.parent_id::text,
-           to_json(j.ancestors)::text, j.spec::text, j.secret_names::text, ms(j.submitted_at),
+           to_json(j.ancestors)::text, coalesce(j.spec, trial_spec(j.key))::text,
+           j.secret_names::text, ms(j.submitted_at),
            coalesce(l.state, e.state), coalesce(l.attempt, e.attempt), l.shape, ms(l.since), l.held,
            ms(l.not_before), ms(e.finished_at), ms(nullif(e.expires_at, 'infinity')),
-           e.expires_at = 'infinity', e.exit_code, e.signal, e.failure::text, ms(r.started_at),
-           r.node_name, r.usage::text,
+           e.expires_at = 'infinity', e.exit_code, e.signal, e.failure::text,
+           ms(CASE WHEN r.key IS NOT NULL THEN r.started_at
+                   WHEN l.is_sweep IS NOT FALSE THEN sweep_start(j.key) END),
+           CASE WHEN r.ranks > 1 THEN gang_nodes(j.key, r.attempt)::text
+                ELSE '[' || to_json(r.node_name) || ']' END,
+           CASE WHEN r.ranks > 1 THEN gang_usage(j.key, r.attempt) ELSE r.usage END::text,
            CASE WHEN l.job IS NOT NULL THEN (
                SELECT json_agg(json_build_object('code', code, 'message', message, 'hint', hint,
                                                  'since', rfc3339(w.since)))::text
-               FROM warnings w WHERE w.job = j.key) END
+               FROM warnings w WHERE w.job = j.key) END,
+           r.progress, CASE WHEN e.job IS NOT NULL THEN r.result END, j.index, j.params::text,
+           CASE WHEN r.key IS NULL AND l.is_sweep IS NOT FALSE THEN sweep_counts(j.key) END,
+           CASE WHEN l.unmet > 0 OR l.gated THEN gate_of(j.key) END
     FROM jobs j
     LEFT JOIN LATERAL (SELECT * FROM live WHERE job = j.key OFFSET 0) l ON true
     LEFT JOIN LATERAL (SELECT * FROM ended WHERE job = j.key OFFSET 0) e ON true
     LEFT JOIN LATERAL (
-        SELECT * FROM runs WHERE job = j.key ORDER BY attempt DESC, rank DESC LIMIT 1) r ON true
+        SELECT * FROM runs WHERE job = j.key AND attempt = coalesce(l.attempt, e.attempt) AND rank = 0
+        OFFSET 0) r ON true
     WHERE j.key = wanted
 $$;
 
 -- `family` is a job's token's own job: it sees only itself and its descendants.
 CREATE TYPE job_filter AS (
     states text[], owner text, queue text, name text, parent uuid, node text, warning text,
-    metadata json, lowest_id uuid, highest_id uuid, family bigint
+    metadata json, lowest_id uuid, highest_id uuid, family bigint, index integer,
+    no_trials boolean
 );
 
 CREATE FUNCTION jobs_in_state(wanted text, whose text, before bigint, most integer)
 RETURNS SETOF bigint LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF wanted IN ('preparing', 'running', 'stopping') THEN
-        RETURN QUERY SELECT job FROM live
-        WHERE placed AND job < before AND state = wanted AND owner = coalesce(whose, owner)
+        RETURN QUERY SELECT job FROM (SELECT * FROM live WHERE placed
+                                      UNION ALL SELECT * FROM live WHERE is_sweep) started
+        WHERE job < before AND state = wanted AND owner = coalesce(whose, owner)
         ORDER BY job DESC LIMIT most;
     ELSIF wanted = 'queued' AND whose IS NULL THEN
         RETURN QUERY SELECT job FROM live WHERE job < before AND state = wanted
@@ -65,6 +78,9 @@ BEGIN
         RETURN QUERY SELECT key FROM (
             SELECT key FROM jobs WHERE id BETWEEN f.lowest_id AND f.highest_id OFFSET 0) prefixed
         WHERE key < before ORDER BY key DESC LIMIT most;
+    ELSIF f.index IS NOT NULL THEN
+        RETURN QUERY SELECT key + 1 + f.index FROM jobs
+        WHERE id = f.parent AND key + 1 + f.index < before;
     ELSIF f.parent IS NOT NULL THEN
         RETURN QUERY SELECT key FROM jobs WHERE parent_id = f.parent AND key < before
         ORDER BY key DESC LIMIT most;
@@ -103,6 +119,28 @@ BEGIN
     END IF;
 END $$;
 
+-- Those of the candidates that pass the filter, in their order.
+CREATE FUNCTION matching_jobs(f job_filter, candidates bigint[])
+RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT c FROM unnest(candidates) c, LATERAL (SELECT * FROM jobs WHERE key = c OFFSET 0) j
+        WHERE (f.no_trials IS NOT TRUE OR NOT is_trial(c))
+          AND (f.owner IS NULL OR j.owner = f.owner)
+          AND (f.queue IS NULL OR j.queue = f.queue)
+          AND (f.name IS NULL OR j.name = f.name)
+          AND (f.parent IS NULL OR j.parent_id = f.parent)
+          AND (f.index IS NULL OR j.index = f.index)
+          AND (f.lowest_id IS NULL OR j.id BETWEEN f.lowest_id AND f.highest_id)
+          AND (f.family IS NULL OR c = f.family OR f.family = ANY(j.ancestors))
+          AND (f.states IS NULL OR coalesce((SELECT state FROM live WHERE job = c),
+                                            (SELECT state FROM ended WHERE job = c)) = ANY(f.states))
+          AND (f.warning IS NULL OR (SELECT true FROM warnings WHERE job = c AND code = f.warning))
+          AND (f.node IS NULL OR (SELECT bool_or(node_name = f.node) FROM runs
+                                  WHERE job = c AND attempt = last_attempt(c)))
+          AND (f.metadata IS NULL OR (j.spec->'metadata')::jsonb @> f.metadata::jsonb));
+END $$;
+
 -- The keys of a page, newest first. STABLE, so that all its queries see one snapshot.
 CREATE FUNCTION job_page(f job_filter, before bigint, most integer)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
@@ -113,24 +151,58 @@ DECLARE
 BEGIN
     LOOP
         candidates := ARRAY(SELECT job_candidates(f, before, step));
-        page := page || ARRAY(
-            SELECT c FROM unnest(candidates) c, LATERAL (SELECT * FROM jobs WHERE key = c OFFSET 0) j
-            WHERE (f.owner IS NULL OR j.owner = f.owner)
-              AND (f.queue IS NULL OR j.queue = f.queue)
-              AND (f.name IS NULL OR j.name = f.name)
-              AND (f.parent IS NULL OR j.parent_id = f.parent)
-              AND (f.family IS NULL OR c = f.family OR f.family = ANY(j.ancestors))
-              AND (f.states IS NULL OR coalesce((SELECT state FROM live WHERE job = c),
-                                                (SELECT state FROM ended WHERE job = c))
-                                       = ANY(f.states))
-              AND (f.warning IS NULL
-                   OR (SELECT true FROM warnings WHERE job = c AND code = f.warning))
-              AND (f.node IS NULL OR f.node = (SELECT node_name FROM runs WHERE job = c
-                                               ORDER BY attempt DESC, rank DESC LIMIT 1))
-              AND (f.metadata IS NULL OR (j.spec->'metadata')::jsonb @> f.metadata::jsonb));
+        page := page || matching_jobs(f, candidates);
         EXIT WHEN cardinality(page) >= most OR cardinality(candidates) < step;
         before := candidates[step];
-        step := least(step * 4, 10000);
+        IF f.no_trials AND is_trial(before) THEN
+            before := head_of(before) + 1;
+        ELSE
+            step := least(step * 4, 10000);
+        END IF;
     END LOOP;
     RETURN page[1:most];
+END $$;
+
+-- A member of a job's result, by its name or else by a path with dots; null unless it is a number,
+-- a string or a boolean. PostgreSQL can hold no NUL in text.
+CREATE FUNCTION result_member(target bigint, name text, OUT number numeric, OUT word text)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    whole json := (SELECT replace(result, '\u0000', '\u0020') FROM runs
+                   WHERE job = target ORDER BY attempt DESC, rank LIMIT 1);
+    member json := coalesce(whole->name, whole#>string_to_array(name, '.'));
+BEGIN
+    IF json_typeof(member) = 'number' THEN
+        number := CASE WHEN member::text ~ '^[-0-9.]{1,999}([eE][-+]?[0-9]{1,3})?$'
+                       THEN member::text::numeric ELSE 0 END;
+    ELSIF json_typeof(member) IN ('string', 'boolean') THEN
+        word := member#>>'{}';
+    END IF;
+END $$;
+
+-- A page of f.parent's children in order of arrival, or of a member of their results, with each
+-- one's place in that order.
+CREATE FUNCTION sorted_page(f job_filter, name text, greatest_first boolean, after bigint,
+                            most integer)
+RETURNS TABLE (job bigint, place bigint) LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+DECLARE
+    ordered bigint[];
+    page bigint[] := '{}';
+    done integer := least(after, 1 << 30);
+BEGIN
+    IF name IS NULL THEN
+        ordered := ARRAY(SELECT key FROM jobs WHERE parent_id = f.parent ORDER BY key);
+    ELSE
+        ordered := ARRAY(
+            SELECT key FROM jobs, result_member(key, name) m WHERE parent_id = f.parent
+            ORDER BY CASE WHEN greatest_first THEN -number ELSE number END,
+                     CASE WHEN greatest_first THEN word END DESC NULLS LAST, word, key);
+    END IF;
+    WHILE cardinality(page) < most AND done < cardinality(ordered) LOOP
+        page := page || matching_jobs(f, ordered[done + 1:done + 1000]);
+        done := done + 1000;
+    END LOOP;
+    RETURN QUERY SELECT key, array_position(ordered, key, least(after, 1 << 30)::integer + 1)::bigint
+    FROM unnest(page[1:most]) key;
 END $$;

@@ -3,7 +3,8 @@
 CREATE TYPE report AS (
     run bigint, session text, clock bigint, running boolean, usage json, health json,
     log_start bigint[], log_end bigint[], log_size integer, after_gap boolean, max_log bigint,
-    ends boolean, exit_code integer, signal text, failure json
+    ends boolean, exit_code integer, signal text, failure json, ended_ago bigint,
+    progress text, result text, step integer, step_value json
 );
 
 -- Keeps the log's head and a rolling tail, each half of `max_log`, with one gap between them.
@@ -79,12 +80,21 @@ BEGIN
             IF p.running AND r.started_at IS NULL THEN
                 r.started_at := now();
                 r.started_clock := p.clock;
-                IF l.state = 'preparing' AND NOT p.ends THEN
+                IF l.state = 'preparing' AND (NOT p.ends OR r.ranks > 1) THEN
                     UPDATE live SET state = 'running' WHERE job = r.job;
-                    changed := changed || ' j' || r.job;
+                    changed := changed || ' ' || topics('j', ARRAY[r.job, head_of(r.job)]);
                 END IF;
-                INSERT INTO events (job, type, data)
-                VALUES (r.job, 'job.running', json_build_object('attempt', r.attempt));
+                IF l.state = 'preparing' OR r.ranks = 1 THEN
+                    INSERT INTO events (job, type, data)
+                    VALUES (r.job, 'job.running', json_build_object('attempt', r.attempt));
+                END IF;
+            END IF;
+            IF p.progress <> coalesce(r.progress, '') THEN
+                changed := changed || ' j' || r.job;
+            END IF;
+            -- A rank that was stopped for another's sake has not failed, unless it did so before.
+            IF r.stopped_at <= now() - millis(p.ended_ago) THEN
+                p.failure := NULL;
             END IF;
 
             UPDATE runs
@@ -96,11 +106,22 @@ BEGIN
                 finished_at = CASE WHEN p.ends THEN now() END,
                 exit_code = CASE WHEN p.ends THEN p.exit_code END,
                 signal = CASE WHEN p.ends THEN p.signal END,
-                failure = CASE WHEN p.ends AND l.state <> 'stopping' THEN p.failure END
+                failure = CASE WHEN p.ends AND l.state <> 'stopping' THEN p.failure END,
+                failed_at = CASE WHEN p.ends AND p.failure IS NOT NULL
+                                 THEN now() - millis(p.ended_ago) END,
+                progress = coalesce(p.progress, progress),
+                result = CASE WHEN p.ends THEN p.result END
             WHERE key = r.key;
-            IF p.ends THEN
+            IF p.step > r.step THEN
+                PERFORM reach_barrier(r, p.step, p.step_value);
+            END IF;
+            IF p.ends AND r.ranks > 1 THEN
+                PERFORM end_rank(l, r, p.failure IS NOT NULL);
+            ELSIF p.ends THEN
                 PERFORM end_attempt(l, p.exit_code, p.signal, p.failure);
-                ended := true;
+            END IF;
+            ended := p.ends;
+            IF p.ends AND r.rank = 0 THEN
                 changed := changed || coalesce(' R' || ms(now()) - ms(r.started_at), '');
             END IF;
         END IF;
@@ -116,8 +137,10 @@ CREATE FUNCTION agree_on_lock(asking bigint, wanted text, proposal json, ttl big
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     j jobs;
-    agreed bigint := (SELECT lock FROM job_locks WHERE job = asking AND request = wanted);
+    agreed bigint;
 BEGIN
+    asking := head_of(asking);
+    agreed := (SELECT lock FROM job_locks WHERE job = asking AND request = wanted);
     SELECT * INTO j FROM jobs WHERE key = asking;
     IF agreed IS NULL AND proposal IS NOT NULL THEN
         PERFORM pg_advisory_xact_lock(3, hashtext(j.owner || wanted));

@@ -4,7 +4,7 @@ CREATE TYPE new_job AS (
     id uuid, owner text, account text, queue text, share_key text, name text,
     parent_id uuid, ancestors bigint[], spec json, secrets bytea, secret_names json,
     checkpoint uuid, shape bigint, cache_key bigint, queue_timeout text, metadata json,
-    webhook_origin text, webhook_secret bytea
+    webhook_origin text, webhook_secret bytea, index integer, params json
 );
 
 -- Takes a JSON array of new_job, and gives a row for each, in order.
@@ -19,10 +19,10 @@ BEGIN
         FROM json_populate_recordset(NULL::new_job, batch) n),
     stored AS (
         INSERT INTO jobs (key, id, owner, account, queue, share_key, name, parent_id, ancestors,
-                          spec, secrets, secret_names, checkpoint)
+                          spec, secrets, secret_names, checkpoint, index, params)
         OVERRIDING SYSTEM VALUE
         SELECT key, id, owner, account, queue, share_key, name, parent_id, ancestors,
-               spec, secrets, secret_names, checkpoint
+               spec, secrets, secret_names, checkpoint, index, params
         FROM given),
     queued AS (
         INSERT INTO live (job, id, owner, shape, cache_key, deadline)
@@ -69,9 +69,11 @@ BEGIN
         CONTINUE WHEN scope.name = 'share_key' AND shared IS NULL;
         IF EXISTS (
             SELECT FROM (SELECT job FROM live WHERE scope.name = 'queue' AND state = 'queued'
+                                                   AND NOT is_sweep
                          UNION ALL
                          SELECT job FROM live
-                         WHERE scope.name <> 'queue' AND state = 'queued' AND owner = whose) l,
+                         WHERE scope.name <> 'queue' AND state = 'queued' AND owner = whose
+                           AND NOT is_sweep) l,
                         LATERAL (SELECT * FROM jobs WHERE key = l.job OFFSET 0) j
             WHERE j.queue = queue_name AND (scope.name <> 'share_key' OR j.share_key = shared)
             OFFSET scope.most)
@@ -119,7 +121,7 @@ END $$;
 
 -- One request's jobs, which share their owner and parent, where they need more than an insert.
 -- Gives their keys, or the ids of the `earlier` jobs.
-CREATE FUNCTION submit_jobs(batch json, guards json)
+CREATE FUNCTION submit_jobs(batch json, guards json, sweeps json)
 RETURNS TABLE (key bigint, submitted_at bigint, earlier text) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
@@ -146,6 +148,9 @@ BEGIN
     IF guards->>'packages' IS NOT NULL THEN
         PERFORM use_packages(keys, n.owner, guards->'packages');
     END IF;
+    PERFORM add_trials(keys[item], s.trial_spec, params, source, only_failed, resume)
+    FROM json_to_recordset(sweeps) AS s (item integer, trial_spec json, params json, source bigint,
+                                         only_failed boolean, resume boolean);
     IF guards->>'queued_limits' IS NOT NULL THEN
         PERFORM check_queued_limits(queue, n.owner, share_key, guards->'queued_limits'->queue)
         FROM (SELECT DISTINCT queue, share_key FROM jobs WHERE key = ANY(keys) ORDER BY queue) used;
@@ -153,7 +158,10 @@ BEGIN
     IF guards->>'locks_of' IS NOT NULL THEN
         INSERT INTO job_locks
         SELECT keys[1], request, lock, used_at FROM job_locks
-        WHERE job = (guards->>'locks_of')::bigint;
+        WHERE job = head_of((guards->>'locks_of')::bigint);
+    END IF;
+    IF guards->>'after' IS NOT NULL THEN
+        PERFORM add_dependencies(keys, guards->'after', guards->>'scope', n.ancestors[1]);
     END IF;
     IF key_name IS NOT NULL THEN
         INSERT INTO idempotency_keys SELECT n.owner, key_name, guards->>'request_hash', unnest(keys);

@@ -3,6 +3,8 @@ SELECT 'held' AS kind, NULL AS code, count(*) FROM (SELECT FROM live WHERE held 
 UNION ALL
 SELECT 'backoff', NULL, count(*) FROM (SELECT FROM live WHERE not_before IS NOT NULL LIMIT 10000) counted
 UNION ALL
+SELECT 'dependency', NULL, count(*) FROM (SELECT FROM live WHERE unmet > 0 LIMIT 10000) counted
+UNION ALL
 SELECT 'outbox', NULL, count(*) FROM (SELECT FROM outbox LIMIT 10000) counted
 UNION ALL
 SELECT 'hung', NULL, count(DISTINCT job)

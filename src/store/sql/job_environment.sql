@@ -1,4 +1,5 @@
 -- Only the list of packages: the rest of a lock is between the nodes.
 SELECT json_build_object('packages', k.body->'packages',
                          'resolved_at', rfc3339(k.created_at))::text AS item
-FROM job_locks j JOIN locks k ON k.key = j.lock WHERE j.job = $1 ORDER BY j.used_at DESC LIMIT 1;
+FROM job_locks j JOIN locks k ON k.key = j.lock
+WHERE j.job = head_of($1) ORDER BY j.used_at DESC LIMIT 1;

@@ -1,6 +1,14 @@
-SELECT attempt AS cursor,
-       json_build_object('attempt', attempt, 'node_names', ARRAY[node_name], 'gpus', slots(gpus),
-                         'assigned_at', rfc3339(assigned_at), 'started_at', rfc3339(started_at),
-                         'finished_at', rfc3339(finished_at), 'exit_code', exit_code,
-                         'signal', signal, 'failure', failure, 'usage', usage)::text AS item
-FROM runs WHERE job = $3 AND attempt > $1::bigint ORDER BY attempt LIMIT $2;
+-- A gang has its verdict, and its end, once its last rank has ended.
+SELECT r.attempt AS cursor,
+       json_build_object('attempt', r.attempt, 'node_names', gang_nodes(r.job, r.attempt),
+                         'gpus', slots(r.gpus), 'assigned_at', rfc3339(r.assigned_at),
+                         'started_at', rfc3339(r.started_at), 'finished_at', rfc3339(whole.finished_at),
+                         'exit_code', v.exit_code, 'signal', v.signal,
+                         'failure', CASE WHEN r.ranks > 1 THEN v.failure ELSE r.failure END,
+                         'usage', gang_usage(r.job, r.attempt))::text AS item
+FROM runs r
+CROSS JOIN LATERAL (
+    SELECT CASE WHEN NOT bool_or(open) THEN max(finished_at) END AS finished_at
+    FROM runs WHERE job = r.job AND attempt = r.attempt) whole
+LEFT JOIN LATERAL gang_verdict(r.job, r.attempt) v ON whole.finished_at IS NOT NULL
+WHERE r.job = $3 AND r.attempt > $1::bigint AND r.rank = 0 ORDER BY r.attempt LIMIT $2;

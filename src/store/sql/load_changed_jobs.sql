@@ -1,8 +1,9 @@
--- A job that has ended gives no row.
+-- A row for each run that holds room, and for each queued job; none for a sweep.
 SELECT l.job, l.id::text, l.shape, l.cache_key, l.ready, l.placed, l.attempt,
        r.node, r.gpus, ms(r.assigned_at) AS assigned_at, ms(r.started_at) AS started_at,
        CASE WHEN l.placed THEN (SELECT name FROM jobs WHERE key = l.job) END AS name
 FROM live l
 LEFT JOIN LATERAL (
-    SELECT * FROM runs WHERE l.placed AND job = l.job AND attempt = l.attempt OFFSET 0) r ON true
-WHERE l.job = ANY(bigints($1)) ORDER BY l.job;
+    SELECT * FROM runs
+    WHERE l.placed AND job = l.job AND attempt = l.attempt AND finished_at IS NULL OFFSET 0) r ON true
+WHERE l.job = ANY(bigints($1)) AND NOT l.is_sweep ORDER BY l.job, r.rank;

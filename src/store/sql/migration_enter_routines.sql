@@ -6,4 +6,6 @@ DECLARE
 BEGIN
     EXECUTE format('CREATE SCHEMA %I', routines);
     PERFORM set_config('search_path', routines || ', ' || path, true);
+    -- So that a routine may call one of a later file.
+    PERFORM set_config('check_function_bodies', 'off', true);
 END $$;

@@ -57,7 +57,8 @@ static void test_defaults(void **state) {
                 "'custom': {}}, 'node_selector': {}, 'runtime_env': {}, 'queue': 'default',"
                 "'priority': 0, 'share_key': null, 'time_limit': null, 'queue_timeout': null,"
                 "'stop_grace': 10, 'retries': 0, 'node_loss_retries': 3,"
-                "'on_unschedulable': 'warn', 'keep': null, 'metadata': {}}");
+                "'on_unschedulable': 'warn', 'keep': null, 'metadata': {}, 'webhook': null,"
+                "'outputs': [], 'after': [], 'sweep': null, 'nodes': 1, 'launcher': null}");
     assert_json(spec.secrets, "{}");
 }
 
@@ -123,7 +124,22 @@ static void test_refusals_name_the_field_and_the_cause(void **state) {
         {"'gpus': 1", "gpus", "resources.gpus?"},
         {"'gpu': 1", "gpu", "resources.gpus?"},
         {"'resorces': {}", "resorces", "resources?"},
-        {"'sweep': {}", "sweep", "not a known key"},
+        {"'sweep': {}", "sweep", "one of"},
+        {"'sweep': {'count': 2, 'list': [{}]}", "sweep", "one of"},
+        {"'sweep': {'count': 100001}", "sweep.count", "100000"},
+        {"'sweep': {'count': 2, 'parallel': 0}", "sweep.parallel", "1"},
+        {"'sweep': {'grid': {'learning-rate': [1]}}", "sweep.grid.learning-rate", "name"},
+        {"'sweep': {'grid': {'LR': 0.1}}", "sweep.grid.LR", "list"},
+        {"'sweep': {'grid': {'LR': [null]}}", "sweep.grid.LR", "string"},
+        {"'sweep': {'list': [{}, {'JOBSUBMIT_X': 1}]}", "sweep.list[1].JOBSUBMIT_X", "service"},
+        {"'sweep': {'list': [3]}", "sweep.list[0]", "object"},
+        {"'sweep': {'list': [{'A': 1}]}, 'secrets': {'A': 'hunter2'}", "sweep", "secret"},
+        {"'after': 'abc'", "after", "list"},
+        {"'after': ['abc']", "after[0]", "whole id"},
+        {"'outputs': ['../a']", "outputs", "inside"},
+        {"'outputs': ['/etc']", "outputs", "inside"},
+        {"'nodes': 0", "nodes", "1"},
+        {"'launcher': 'torchrun'", "launcher", "needs none"},
         {"'resources': {'gpu': 1}", "resources.gpu", "gpus?"},
         {"'resources': 4", "resources", "object"},
         {"'resources': {'cpus': -1}", "resources.cpus", "-1"},

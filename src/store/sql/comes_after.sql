@@ -1,0 +1,1 @@
+SELECT comes_after($1, $2) AS yes;

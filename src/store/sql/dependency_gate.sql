@@ -1,0 +1,1 @@
+SELECT dependency_gate($1)::text AS gate;

@@ -1,0 +1,1 @@
+SELECT size, sha256, blob FROM find_output($1, $2, $3, $4);

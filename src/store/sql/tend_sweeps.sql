@@ -1,0 +1,1 @@
+SELECT tend_sweeps();
