@@ -25,6 +25,17 @@ bool folders_make(const struct keeper *keeper, const char *path, struct error *e
     return fail_errno(err, "The node cannot make the folder %s", whole);
 }
 
+bool folders_make_nested(const struct keeper *keeper, const char *path, const char *inner,
+                         struct error *err) {
+    /* The outer one is given away last, so that nobody can swap the inner one meanwhile. */
+    OWNED(drop_memory) char *inside = path_join(path, inner);
+    if (mkdir(path, 0700) != 0)
+        return fail_errno(err, "The node cannot make the folder %s", path);
+    return folders_make(keeper, inside, err) &&
+           (give_to_account(keeper, path, NULL) ||
+            fail_errno(err, "The node cannot give %s to the job's account", path));
+}
+
 bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out,
                              struct error *err) {
     const char *path = json_get_text(keeper->plan, "checkpoint");

@@ -8,6 +8,10 @@
 /* Makes a new private folder of the job's account; `path` may be relative to the run's folder. */
 bool folders_make(const struct keeper *keeper, const char *path, struct error *err);
 
+/* Likewise, with one more inside it. */
+bool folders_make_nested(const struct keeper *keeper, const char *path, const char *inner,
+                         struct error *err);
+
 /* Other attempts, on other nodes too, may be using the same checkpoint folder. */
 struct checkpoint {
     bool made_here;

@@ -3,11 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "protocol/record.h"
 
-static void wake_worker(const struct keeper *keeper, int cause) {
+void keeper_wake_worker(const struct keeper *keeper, int cause) {
     struct wake wake = {json_get_integer(keeper->plan, "run"), cause};
     write_all(keeper->wake, &wake, sizeof wake);
 }
@@ -16,7 +18,7 @@ bool keeper_record(struct keeper *keeper, json_t *entry) {
     bool written = record_append(keeper->record, entry);
     json_decref(entry);
     if (written)
-        wake_worker(keeper, WAKE_RECORD);
+        keeper_wake_worker(keeper, WAKE_RECORD);
     return written;
 }
 
@@ -33,6 +35,18 @@ void keeper_read_orders(struct keeper *keeper) {
     }
 }
 
+bool keeper_take_signals(struct keeper *keeper) {
+    bool called = false;
+    struct signalfd_siginfo info;
+    while (read(keeper->signals, &info, sizeof info) == sizeof info) {
+        called |= info.ssi_signo == RECORD_SIGNAL;
+        keeper->terminated |= info.ssi_signo == SIGTERM;
+    }
+    if (called)
+        keeper_read_orders(keeper);
+    return called;
+}
+
 void keeper_log(struct keeper *keeper, enum log_stream stream, const char *data, size_t size) {
     if (size == 0)
         return;
@@ -40,11 +54,11 @@ void keeper_log(struct keeper *keeper, enum log_stream stream, const char *data,
     log_writer_add(&keeper->log, stream, data, size);
     if (keeper->log.truncated && !was_truncated)
         keeper_record(keeper, json_pack("{s:b}", "truncated", true));
-    wake_worker(keeper, WAKE_OUTPUT);
+    keeper_wake_worker(keeper, WAKE_OUTPUT);
 }
 
 void keeper_note(struct keeper *keeper, const char *format, ...) {
-    char text[1024];
+    char text[2048];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);

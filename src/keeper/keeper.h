@@ -26,12 +26,17 @@ struct keeper {
     int64_t over_memory;
 
     int64_t cpu_time, peak_memory; /* Of the command: milliseconds and bytes. */
+    bool progress_refused;
+    bool keeps_files; /* The run's folder holds the only copy of a result or of outputs. */
 };
 
+void keeper_wake_worker(const struct keeper *keeper, int cause);
 /* Appends to the record, taking ownership of the entry, and wakes the worker. */
 bool keeper_record(struct keeper *keeper, json_t *entry);
 /* Takes in what the worker has appended. */
 void keeper_read_orders(struct keeper *keeper);
+/* Takes in SIGTERM, and the orders if the worker has signalled, which it returns. */
+bool keeper_take_signals(struct keeper *keeper);
 /* Adds output that is masked already. */
 void keeper_log(struct keeper *keeper, enum log_stream stream, const char *data, size_t size);
 /* Adds a line of our own to the setup log. */

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +12,7 @@
 #include "base/files.h"
 #include "base/proc.h"
 #include "keeper/cgroup.h"
-#include "protocol/record.h"
+#include "keeper/results.h"
 
 #define NEVER INT64_MAX
 /* For a helper such as `tee` to finish by itself after the main process. */
@@ -21,7 +20,9 @@
 /* Most trees are gone this soon after their group is signalled, which spares a scan of /proc. */
 #define STRAY_DELAY 20
 #define KILL_PATIENCE (10 * SECOND)
-#define RECORD_RESERVE (32 * KIB)
+/* For an upload, on a node that is shutting down. */
+#define SHUTDOWN_PATIENCE (30 * SECOND)
+#define RECORD_RESERVE (192 * KIB)
 
 /* The steps by which a tree is ended. Each has a deadline at which the next is taken. */
 enum stage { RUNNING, LINGERING, GROUP_ASKED, ALL_ASKED, KILLING };
@@ -161,8 +162,9 @@ static int64_t time_is_up_at(const struct phase *phase) {
 
 static void steer(struct phase *phase, int64_t now) {
     const struct keeper *keeper = phase->keeper;
-    bool obeys = phase->kind != PHASE_VERIFY;
-    if (obeys && (keeper->drop || keeper->over_memory) && phase->stage != KILLING) {
+    bool obeys = phase->kind == PHASE_SETUP || phase->kind == PHASE_COMMAND;
+    bool must_die = keeper->drop ? phase->kind != PHASE_VERIFY : obeys && keeper->over_memory;
+    if (must_die && phase->stage != KILLING) {
         if (phase->stage == RUNNING && !phase->main_ended)
             phase->result.cause = keeper->drop ? CAUSE_STOPPED : CAUSE_MEMORY;
         kill_tree(phase, now);
@@ -174,6 +176,8 @@ static void steer(struct phase *phase, int64_t now) {
     } else if (obeys && keeper_is_stopped(keeper)) {
         phase->result.cause = CAUSE_STOPPED;
         ask_to_end(phase, now);
+    } else if (phase->kind == PHASE_UPLOAD && keeper->terminated && !phase->timeout) {
+        phase->timeout = now - phase->started + SHUTDOWN_PATIENCE;
     } else if (now >= time_is_up_at(phase)) {
         phase->result.cause = CAUSE_TIME;
         ask_to_end(phase, now);
@@ -242,16 +246,6 @@ static bool worker_is_away(const struct keeper *keeper) {
 
 /* The loop */
 
-static void take_signals(struct keeper *keeper) {
-    struct signalfd_siginfo info;
-    while (read(keeper->signals, &info, sizeof info) == sizeof info) {
-        if (info.ssi_signo == RECORD_SIGNAL)
-            keeper_read_orders(keeper);
-        else if (info.ssi_signo == SIGTERM)
-            keeper->terminated = true;
-    }
-}
-
 static void wait_for_event(struct phase *phase) {
     struct keeper *keeper = phase->keeper;
     bool watch_worker = needs_sampling(phase) && phase->sample_time == NEVER;
@@ -265,8 +259,8 @@ static void wait_for_event(struct phase *phase) {
     for (size_t i = 0; i < COUNT_OF(phase->outputs); i++)
         if (watched[i].revents)
             copy_output(keeper, &phase->outputs[i]);
-    if (watched[2].revents)
-        take_signals(keeper);
+    if (watched[2].revents && keeper_take_signals(keeper) && phase->kind == PHASE_COMMAND)
+        results_relay_progress(keeper);
     if (watched[3].revents)
         phase->sample_time = clock_monotonic() + SECOND;
 }
@@ -302,7 +296,8 @@ static bool start(struct phase *phase, struct spawn *spawn, struct spawn_failure
     int first = open_output(phase->keeper, &phase->outputs[0], is_command ? LOG_STDOUT : LOG_SETUP);
     OWNED(drop_fd)
     int second = is_command ? open_output(phase->keeper, &phase->outputs[1], LOG_STDERR) : -1;
-    spawn->stdout_fd = first;
+    if (phase->kind != PHASE_UPLOAD)
+        spawn->stdout_fd = first;
     spawn->stderr_fd = is_command ? second : first;
     *failure = (struct spawn_failure){SPAWN_FORK, errno};
     return spawn->stdout_fd >= 0 && spawn->stderr_fd >= 0 &&

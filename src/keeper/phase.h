@@ -8,6 +8,7 @@ enum phase_kind {
     PHASE_SETUP,
     PHASE_COMMAND,
     PHASE_VERIFY, /* Runs to its end even for a run that was stopped. */
+    PHASE_UPLOAD, /* Likewise unless it is dropped. The spawn brings its own standard output. */
 };
 
 /* Why the main process ended. */

@@ -44,7 +44,7 @@ static void add_to(json_t *variables, json_t *defaults, const struct placement *
 
 void placement_publish(const struct keeper *keeper, const struct placement *placement) {
     OWNED(drop_json) json_t *defaults = for_frameworks(keeper, placement);
-    const json_t *request = json_object_get(json_object_get(keeper->plan, "setup"), "request");
+    const json_t *request = json_object_get(keeper->plan, "setup");
     add_to(json_object_get(keeper->plan, "variables"), defaults, placement);
     add_to(json_object_get(request, "variables"), defaults, placement);
 }

@@ -12,6 +12,7 @@
 #include "keeper/folders.h"
 #include "keeper/placement.h"
 #include "keeper/port.h"
+#include "keeper/results.h"
 #include "keeper/setup.h"
 #include "protocol/record.h"
 
@@ -49,7 +50,7 @@ static bool run_as_allowed(struct keeper *keeper, struct spawn *spawn, struct ph
 
 /* `prepared` has the shape of setup's result. */
 static void run_command(struct keeper *keeper, const json_t *prepared, struct verdict *verdict) {
-    const json_t *request = json_object_get(json_object_get(keeper->plan, "setup"), "request");
+    const json_t *request = json_object_get(keeper->plan, "setup");
     const json_t *protect = json_object_get(prepared, "protect");
     OWNED(drop_memory) char *layers = path_join(keeper->folder, RUN_SHIELD);
     struct shield shield = {
@@ -68,6 +69,7 @@ static void run_command(struct keeper *keeper, const json_t *prepared, struct ve
         verdict_of_command(keeper, &result, verdict);
         if (shield.folders.count && !spawn.shield)
             setup_verify(keeper, protect);
+        results_collect(keeper, spawn.folder, verdict);
     } else {
         verdict->node_fault = spawn_is_node_fault(&spawn, &failure);
         verdict_fail(verdict, "launch", spawn_describe(&spawn, &failure));
@@ -96,7 +98,7 @@ static json_t *carry_out(struct keeper *keeper) {
     OWNED(drop_json) json_t *prepared = NULL;
     struct checkpoint checkpoint = {0};
     struct error err;
-    if (!folders_make(keeper, RUN_WORK, &err) ||
+    if (!folders_make(keeper, RUN_WORK, &err) || !results_open(keeper, &err) ||
         !folders_make(keeper, json_get_text(keeper->plan, "temporary"), &err) ||
         !folders_open_checkpoint(keeper, &checkpoint, &err)) {
         verdict.node_fault = true;
@@ -113,7 +115,8 @@ static void record_end(struct keeper *keeper, json_t *entry) {
     while (!keeper_record(keeper, json_incref(entry)) && (errno == ENOSPC || errno == EDQUOT)) {
         OWNED(drop_memory) char *work = path_join(keeper->folder, RUN_WORK);
         struct error ignored;
-        tree_remove(work, &ignored);
+        if (!keeper->keeps_files)
+            tree_remove(work, &ignored);
         tree_remove(json_get_text(keeper->plan, "temporary"), &ignored);
         clock_sleep(250);
     }

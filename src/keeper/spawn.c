@@ -59,8 +59,8 @@ static void execute(const struct spawn *spawn, int program) {
 
 /* In the child. Returns only on failure, with errno set. */
 static enum spawn_step become_process(const struct spawn *spawn) {
-    if (setsid() < 0 || dup2(spawn->stdout_fd, STDOUT_FILENO) < 0 ||
-        dup2(spawn->stderr_fd, STDERR_FILENO) < 0)
+    if (setsid() < 0 || (spawn->stdin_fd && dup2(spawn->stdin_fd, STDIN_FILENO) < 0) ||
+        dup2(spawn->stdout_fd, STDOUT_FILENO) < 0 || dup2(spawn->stderr_fd, STDERR_FILENO) < 0)
         return SPAWN_FORK;
     if (spawn->cgroup && !cgroup_enter(spawn->cgroup))
         return SPAWN_CGROUP;

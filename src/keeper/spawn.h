@@ -10,7 +10,8 @@ struct spawn {
     const char *folder;
     const char *cgroup;          /* Or NULL. */
     const struct shield *shield; /* Or NULL. */
-    bool ours; /* argv[0] is the path of our own program, which the account need not reach. */
+    bool ours;    /* argv[0] is the path of our own program, which the account need not reach. */
+    int stdin_fd; /* 0: none. */
     int stdout_fd, stderr_fd;
 };
 
@@ -21,7 +22,7 @@ struct spawn_failure {
     int error; /* errno */
 };
 
-/* The process leads a new session, and has no standard input. For a single-threaded caller. */
+/* The process leads a new session. For a single-threaded caller. */
 bool spawn_start(const struct spawn *spawn, pid_t *pid, struct spawn_failure *failure);
 /* One sentence, with strerror's text. */
 char *spawn_describe(const struct spawn *spawn, const struct spawn_failure *failure);

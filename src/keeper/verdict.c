@@ -127,11 +127,13 @@ static json_t *failure_to_json(const struct keeper *keeper, const struct verdict
                                 .ignored_by = ignored_in_view,
                                 .context = &(struct view){root, keeper->uid}};
     OWNED(drop_memory) char *hint = xstrdup(verdict->hint);
-    if (!hint && !verdict->node_fault)
+    if (!hint && !verdict->node_fault && !text_equal(verdict->kind, "storage"))
         hint = diagnose_hint(&evidence);
     OWNED(drop_memory)
     char *tail = verdict->log_tail ? xstrdup(verdict->log_tail) : diagnose_log_tail(&evidence);
-    OWNED(drop_memory) char *message = with_cause(verdict, tail);
+    OWNED(drop_memory) char *own = with_cause(verdict, tail);
+    const char *gap = verdict->aside.size && !text_ends_with(own, ".") ? "." : "";
+    OWNED(drop_memory) char *message = xasprintf("%s%s%s", own, gap, buffer_text(&verdict->aside));
     return json_pack("{s:s, s:o, s:o, s:o}", "kind", verdict->kind, "message",
                      masked(keeper, message, 2 * KIB), "hint", masked(keeper, hint, 2 * KIB),
                      "log_tail", masked(keeper, tail, 4 * KIB));
@@ -147,6 +149,10 @@ json_t *verdict_to_entry(const struct keeper *keeper, const struct verdict *verd
                             signalled ? signal_name(WTERMSIG(status)) : NULL, "failure",
                             verdict->kind ? failure_to_json(keeper, verdict, start_folder) : NULL);
     json_t *entry = json_pack("{s:o, s:b}", "end", end, "node_fault", verdict->node_fault);
+    if (verdict->result)
+        json_object_set_new(end, "result", json_text(verdict->result));
+    if (verdict->progress)
+        json_object_set_new(entry, "progress", json_text(verdict->progress));
     if (verdict->has_status)
         json_object_set_new(entry, "usage",
                             json_pack("{s:o, s:I}", "cpu_seconds",
@@ -159,5 +165,8 @@ void verdict_clear(struct verdict *verdict) {
     free(verdict->message);
     free(verdict->hint);
     free(verdict->log_tail);
+    buffer_clear(&verdict->aside);
+    free(verdict->result);
+    free(verdict->progress);
     *verdict = (struct verdict){0};
 }

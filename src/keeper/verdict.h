@@ -8,6 +8,8 @@ struct verdict {
     const char *kind; /* Of the failure, or NULL. */
     char *message;
     char *hint, *log_tail; /* NULL: whatever diagnosis finds. */
+    struct buffer aside;   /* Sentences to follow the message. */
+    char *result, *progress;
     bool node_fault;
     bool has_status; /* The command ran, and `status` is its main process's. */
     int status;

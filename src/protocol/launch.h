@@ -3,10 +3,14 @@
  * A message carries two descriptors: the run's record, locked already so that the run never looks
  * abandoned, and a file in memory with the plan, whose secrets so stay off the disk.
  *
- *   {"run": 17, "folder": "...", "temporary": "...", "checkpoint": "...", "cgroup": null,
+ *   {"run": 17, "rank": 0, "node": "gpu-2", "address": "10.0.0.2",
+ *    "folder": "...", "temporary": "...", "checkpoint": "...", "cgroup": null,
+ *    "results": "...",                       the run's folder, or RUN_RESULTS in it
  *    "account": {"uid", "gid", "groups"},    null: the worker's own
- *    "argv": [], "variables": {}, "spec": {}, "secrets": {}, "max_log": 0,
- *    "setup": {"program", "variables", "request"}}    null: none is needed */
+ *    "argv": [], "variables": {}, "spec": {}, "secrets": {},
+ *    "max_log": 0, "warn_after": 30, "node_timeout": 60,
+ *    "own_variables": {},                    those of jobsubmit-setup
+ *    "setup": {}}                            its request; null: none is needed */
 #pragma once
 
 #include "base/json.h"
@@ -16,6 +20,15 @@
 #define RUN_SCRATCH "scratch"
 #define RUN_SETUP "setup"
 #define RUN_SHIELD "shield"
+#define RUN_RESULTS "results" /* For an account that may not write to the run's folder itself. */
+#define RUN_RELAYED_PROGRESS "progress.checked"
+#define RUN_KEPT "kept" /* Marks a folder that stays for KEPT_DAYS after this was last changed. */
+#define KEPT_DAYS 7
+
+/* What a job finds, or leaves, in the plan's "results". */
+#define RUN_OUTPUTS "outputs"
+#define RUN_RESULT "result.json"
+#define RUN_PROGRESS "progress.json"
 
 struct launch {
     int record, plan;

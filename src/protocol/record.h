@@ -5,10 +5,13 @@
  *   keeper  {"keeper": PID}                       written before it starts anything
  *   keeper  {"running": true, "cgroup": false, "setup_cpu_seconds": 0}    the command has started
  *   keeper  {"truncated": true}                   output was dropped
- *   worker  {"revision": 1, "stop": true, "time_limit": 60}
+ *   keeper  {"arrived": {"step", "value"}}        at a barrier of its gang
+ *   keeper  {"isolated": true}                    whether ranks_isolated holds
+ *   keeper  {"uploading": true}                   the command's processes are gone
+ *   worker  {"revision": 1, "stop": true, "time_limit": 60, "barrier": {"step", "values"}}
  *   worker  {"drop": true}                        kill at once
  *   worker  {"over_memory": BYTES}                likewise, as out_of_memory
- *   keeper  {"end": {...}, "usage": {...}, "node_fault": false}    the whole tree is gone
+ *   keeper  {"end": {...}, "usage": {...}, "progress": "...", "node_fault": false}
  *
  * Unknown keys are ignored, since a keeper may be older than the worker that adopts it. The keeper
  * holds the file's lock while it lives, which no reuse of its pid can imitate. Nothing is synced:
@@ -20,7 +23,8 @@
 #include "base/json.h"
 
 #define RECORD_NAME "record"
-/* Tells a keeper to read its record. Any other process that gets it by mistake ignores it. */
+/* Tells a keeper to read its record, and the job's progress. Any other process that gets it by
+ * mistake ignores it. */
 #define RECORD_SIGNAL SIGURG
 
 /* Sets errno on failure. */
@@ -39,4 +43,4 @@ struct wake {
     int64_t cause;
 };
 
-enum { WAKE_RECORD, WAKE_OUTPUT };
+enum { WAKE_RECORD, WAKE_OUTPUT, WAKE_PROGRESS };

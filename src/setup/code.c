@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "client/download.h"
@@ -35,6 +36,10 @@ static bool open_url(const struct setup *setup, const char *url, int *fd, struct
         setup_note("Trying again: %s", err->message);
         clock_sleep(tries * SECOND / 2);
     }
+    struct digest digest;
+    if (!digest_of_file(*fd, &digest, err))
+        return false;
+    json_object_set_new(setup->digests, "code", json_string(digest.hex));
     return package_check(*fd, &download_limits, err) || fail_prefix(err, "%s: ", url);
 }
 

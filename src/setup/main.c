@@ -1,4 +1,5 @@
-/* jobsubmit-setup: all between a run's assignment and the start of its command. */
+/* jobsubmit-setup: all between a run's assignment and the start of its command, and the upload of
+ * its outputs afterwards. */
 #include <signal.h>
 #include <string.h>
 
@@ -9,20 +10,22 @@
 #include "setup/setup.h"
 
 struct options {
-    bool verify;
+    bool verify, upload;
 };
 
 static const struct flag flags[] = {
     {"verify", 0, FLAG_SWITCH, offsetof(struct options, verify), NULL,
      "Retire those of the cached environments that a job has changed."},
+    {"upload", 0, FLAG_SWITCH, offsetof(struct options, upload), NULL,
+     "Upload a job's outputs, as the request on standard input says."},
     {0},
 };
 
 static const struct usage usage = {
     .name = "jobsubmit-setup",
-    .synopsis = "REQUEST RESULT | --verify FOLDER...",
-    .summary = "Fetches a job's code and prepares its environment. The worker runs it; people need "
-               "not.",
+    .synopsis = "REQUEST RESULT | --verify FOLDER... | --upload",
+    .summary = "Fetches a job's code and inputs, prepares its environment, and uploads its "
+               "outputs. The worker runs it; people need not.",
     .tables = (const struct flag *const[]){flags, NULL},
     .examples = "  jobsubmit-setup request.json result.json\n",
 };
@@ -68,6 +71,19 @@ static int run(const char *request_path, const char *result_path) {
     return json_is_null(json_object_get(result, "failure")) ? 0 : 1;
 }
 
+/* The answer goes to standard output, since a job may well have filled the disk. */
+static int upload(void) {
+    OWNED(drop_json) json_t *request = json_loadf(stdin, 0, NULL);
+    struct error err;
+    if (setup_upload_outputs(request, &err))
+        return 0;
+    OWNED(drop_json)
+    json_t *answer = json_pack("{s:o, s:b}", "message", json_text(err.message), "too_large",
+                               err.kind == ERROR_TOO_LARGE);
+    json_dumpf(answer, stdout, 0);
+    return 1;
+}
+
 int main(int argc, char **argv) {
     struct options options = {0};
     OWNED(arguments_clear) struct arguments arguments = {0};
@@ -77,6 +93,8 @@ int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
     if (options.verify)
         return verify(&arguments.words);
+    if (options.upload)
+        return upload();
     if (arguments.words.count == 2)
         return run(arguments.words.items[0], arguments.words.items[1]);
     flags_print_help(&usage, stderr);

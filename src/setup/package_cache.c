@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/digest.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "job/spec.h"
@@ -20,47 +19,12 @@
 
 #define PARTIAL ".part"
 
-struct fetch {
-    struct client *client;
-    const char *id;
-    int fd, write_errno;
-    struct sha256_ctx hash;
-};
-
-static bool keep_bytes(void *context, const struct client_reply *reply, const char *data,
-                       size_t size) {
-    (void)reply;
-    struct fetch *fetch = context;
-    sha256_update(&fetch->hash, size, (const uint8_t *)data);
-    fetch->write_errno = write_all(fetch->fd, data, size) ? 0 : errno;
-    return !fetch->write_errno;
-}
-
-static bool fetch_once(void *context, struct error *err) {
-    struct fetch *fetch = context;
-    if (ftruncate(fetch->fd, 0) != 0)
-        return fail_errno(err, "Cannot write it");
-    sha256_init(&fetch->hash);
-    OWNED(drop_memory) char *path = xasprintf("/packages/%s", fetch->id);
-    OWNED(client_reply_clear) struct client_reply reply = {0};
-    struct client_request request = {
-        .method = "GET", .path = path, .sink = keep_bytes, .context = fetch};
-    if (client_send(fetch->client, &request, &reply, err))
-        return true;
-    errno = fetch->write_errno;
-    return errno ? fail_errno(err, "Cannot write it") : false;
-}
-
 static bool fetch_into(const struct setup *setup, const char *id, const char *path, int fd,
                        struct error *err) {
-    struct fetch fetch = {.client = setup->client, .id = id, .fd = fd};
-    if (!setup_retry(fetch_once, &fetch, err))
-        return false;
-    if (!text_equal(digest_finish(&fetch.hash).hex, path_name(path)))
-        return fail(err, ERROR_INVALID,
-                    "What arrived has another digest. Check any proxy between node and server.");
+    OWNED(drop_memory) char *route = xasprintf("/packages/%s", id);
     /* A tar that a power cut left short would look whole. */
-    return fdatasync(fd) == 0 || fail_errno(err, "Cannot write it");
+    return setup_fetch(setup->client, route, path_name(path), fd, err) &&
+           (fdatasync(fd) == 0 || fail_errno(err, "Cannot write it"));
 }
 
 static bool fetch_package(const struct setup *setup, const char *id, const char *path, int *out,

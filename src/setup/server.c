@@ -1,12 +1,26 @@
 /* Talking to a server that may be restarting, or out of reach for a while. */
 #include "setup/setup.h"
 
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "base/clock.h"
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "runtime_env/masking.h"
 
 #define FIRST_PAUSE 100
 #define LONGEST_PAUSE (3 * SECOND)
 #define NOTE_INTERVAL (30 * SECOND)
+
+struct client *setup_connect(const json_t *request) {
+    const char *urls = json_get_text(request, "url");
+    return client_new(&(struct client_options){.urls = urls ? urls : "",
+                                               .token = json_get_text(request, "token"),
+                                               .ca_file = json_get_text(request, "ca_file")});
+}
 
 bool setup_retry(bool (*attempt)(void *context, struct error *err), void *context,
                  struct error *err) {
@@ -24,6 +38,47 @@ bool setup_retry(bool (*attempt)(void *context, struct error *err), void *contex
     return true;
 }
 
+struct fetch {
+    struct client *client;
+    const char *route;
+    int fd, write_errno;
+    struct sha256_ctx hash;
+};
+
+static bool keep_bytes(void *context, const struct client_reply *reply, const char *data,
+                       size_t size) {
+    (void)reply;
+    struct fetch *fetch = context;
+    sha256_update(&fetch->hash, size, (const uint8_t *)data);
+    fetch->write_errno = write_all(fetch->fd, data, size) ? 0 : errno;
+    return !fetch->write_errno;
+}
+
+static bool fetch_once(void *context, struct error *err) {
+    struct fetch *fetch = context;
+    if (ftruncate(fetch->fd, 0) != 0)
+        return fail_errno(err, "Cannot write it");
+    sha256_init(&fetch->hash);
+    OWNED(client_reply_clear) struct client_reply reply = {0};
+    struct client_request request = {
+        .method = "GET", .path = fetch->route, .sink = keep_bytes, .context = fetch};
+    if (client_send(fetch->client, &request, &reply, err))
+        return true;
+    errno = fetch->write_errno;
+    return errno ? fail_errno(err, "Cannot write it") : false;
+}
+
+bool setup_fetch(struct client *client, const char *route, const char *sha256, int fd,
+                 struct error *err) {
+    struct fetch fetch = {.client = client, .route = route, .fd = fd};
+    if (!setup_retry(fetch_once, &fetch, err))
+        return false;
+    if (!text_equal(digest_finish(&fetch.hash).hex, sha256))
+        return fail(err, ERROR_INVALID,
+                    "What arrived has another digest. Check any proxy between node and server.");
+    return true;
+}
+
 struct lock_exchange {
     struct client *client;
     json_t *body, *reply;
@@ -35,6 +90,19 @@ static bool exchange_lock(void *context, struct error *err) {
                        err);
 }
 
+/* Not where they come from, which differs between platforms. */
+static void note_versions(const struct setup *setup, const json_t *packages) {
+    OWNED(strings_clear) struct strings pins = {0};
+    for (size_t i = 0; i < json_array_size(packages); i++) {
+        const char *name = json_get_text(json_array_get(packages, i), "name");
+        const char *version = json_get_text(json_array_get(packages, i), "version");
+        strings_addf(&pins, "%s %s", name ? name : "", version ? version : "");
+    }
+    strings_sort(&pins);
+    OWNED(drop_memory) char *text = strings_join(&pins, "\n");
+    json_object_set_new(setup->digests, "lock", json_string(digest_of(text, strlen(text)).hex));
+}
+
 bool setup_agree_on_lock(void *setup, const char *key, const json_t *proposal, json_t **lock,
                          struct error *err) {
     OWNED(drop_json) json_t *body = json_pack("{s:s,s:O?}", "key", key, "lock", proposal);
@@ -43,6 +111,7 @@ bool setup_agree_on_lock(void *setup, const char *key, const json_t *proposal, j
         return fail_prefix(err, "Cannot agree on the environment's lock: ");
     json_t *agreed = json_object_get(exchange.reply, "lock");
     *lock = json_is_object(agreed) ? json_incref(agreed) : NULL;
+    note_versions(setup, json_object_get(agreed, "packages"));
     json_decref(exchange.reply);
     return true;
 }

@@ -16,6 +16,7 @@ static void setup_clear(struct setup *setup) {
     free(setup->scratch_dir);
     free(setup->cache_dir);
     client_free(setup->client);
+    json_decref(setup->digests);
 }
 
 static bool resolve_folder(const json_t *request, const char *key, char **out, struct error *err) {
@@ -27,13 +28,10 @@ static bool resolve_folder(const json_t *request, const char *key, char **out, s
 }
 
 static bool setup_open(const json_t *request, struct setup *setup, struct error *err) {
-    const char *urls = json_get_text(request, "url");
     setup->request = request;
     setup->runtime_env = json_object_get(json_object_get(request, "spec"), "runtime_env");
-    setup->client =
-        client_new(&(struct client_options){.urls = urls ? urls : "",
-                                            .token = json_get_text(request, "token"),
-                                            .ca_file = json_get_text(request, "ca_file")});
+    setup->client = setup_connect(request);
+    setup->digests = json_object();
     return resolve_folder(request, "work_dir", &setup->work_dir, err) &&
            resolve_folder(request, "scratch_dir", &setup->scratch_dir, err) &&
            resolve_folder(request, "cache_dir", &setup->cache_dir, err);
@@ -75,11 +73,11 @@ static bool prepare(const json_t *request, struct environment *environment, json
     if (!job_variables_start(request, has_code ? folder : NULL, &modules, &variables, err) ||
         !prepare_environment(&setup, folder, &variables, environment, err) ||
         !job_variables_finish(&variables, &environment->bin_folders, &modules, err) ||
-        !setup_ray_variables(&setup, &modules, variables.all, err))
+        !setup_ray_variables(&setup, &modules, variables.all, err) || !setup_inputs(&setup, err))
         return false;
-    *result =
-        json_pack("{s:o,s:O,s:o,s:n}", "folder", json_text(folder), "variables", variables.all,
-                  "protect", json_from_strings(&environment->protect), "failure");
+    *result = json_pack("{s:o,s:O,s:o,s:O,s:n}", "folder", json_text(folder), "variables",
+                        variables.all, "protect", json_from_strings(&environment->protect),
+                        "digests", setup.digests, "failure");
     return true;
 }
 

@@ -8,11 +8,16 @@ struct setup {
     const json_t *runtime_env;
     char *work_dir, *scratch_dir, *cache_dir; /* With no link in them. */
     struct client *client;
+    json_t *digests; /* Of the "code" and the "lock" that it got, where ranks could get others. */
 };
 
+struct client *setup_connect(const json_t *request);
 /* Calls `attempt` until the server answers, with a note in the log meanwhile. Only setup_timeout or
  * a cancel ends the wait. */
 bool setup_retry(bool (*attempt)(void *context, struct error *err), void *context,
+                 struct error *err);
+/* Replaces the content of `fd`, which appends, and checks its digest. */
+bool setup_fetch(struct client *client, const char *route, const char *sha256, int fd,
                  struct error *err);
 /* As environment_request's agree_on_lock, for a `struct setup`. */
 bool setup_agree_on_lock(void *setup, const char *key, const json_t *proposal, json_t **lock,
@@ -26,5 +31,10 @@ bool setup_working_dir(const struct setup *setup, char **folder, struct error *e
 /* Unpacks py_modules, and adds the folders from which Python imports them. */
 bool setup_py_modules(const struct setup *setup, struct strings *folders, struct error *err);
 
+/* Fetches the outputs of the jobs in `after`. */
+bool setup_inputs(const struct setup *setup, struct error *err);
+
 /* Does all that the request asks, and gives the result, which may hold a failure. */
 json_t *setup_run(const json_t *request);
+/* The work of --upload, which has a request of its own. */
+bool setup_upload_outputs(const json_t *request, struct error *err);

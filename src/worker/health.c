@@ -89,9 +89,10 @@ bool health_update(struct health *health, const struct health_sample *sample,
     else
         health->slow_setup =
             has_lasted(now - max_i64(sample->output_at, health->phase_start), rules->warn_after);
+    health->slow_gang = health->slow_setup && sample->at_barrier;
     health->time = now;
     return health->idle != before.idle || health->stalled != before.stalled ||
-           health->slow_setup != before.slow_setup ||
+           health->slow_setup != before.slow_setup || health->slow_gang != before.slow_gang ||
            health->oversubscribed != before.oversubscribed ||
            health->idle_gpu_count != before.idle_gpu_count;
 }
@@ -115,7 +116,13 @@ static void warn_of_idle_gpus(json_t *json, const struct health *health, int64_t
 
 json_t *health_to_json(const struct health *health, const struct health_rules *rules) {
     json_t *json = json_pack("{s:b, s:[]}", "idle", health->idle, "warnings");
-    if (health->slow_setup)
+    if (health->slow_gang)
+        warn(json, "slow_setup",
+             json_sprintf("A rank has waited %s for the other ranks to be ready.",
+                          format_duration(rules->warn_after).text),
+             "Each rank has a setup log of its own, which shows what it is doing. If one is empty, "
+             "check that its node's worker is running.");
+    else if (health->slow_setup)
         warn(json, "slow_setup",
              json_sprintf("Setup has printed nothing for %s.",
                           format_duration(rules->warn_after).text),
@@ -138,6 +145,17 @@ json_t *health_to_json(const struct health *health, const struct health_rules *r
     if (health->idle_gpu_count)
         warn_of_idle_gpus(json, health, rules->stall_after);
     return json;
+}
+
+void health_add_isolation(json_t *health, int64_t warn_after) {
+    warn(
+        health, "ranks_isolated",
+        json_sprintf("The job's processes have made no connection between its nodes for %s, so "
+                     "each rank may be working alone.",
+                     format_duration(warn_after).text),
+        "Start PyTorch with torchrun, or call torch.distributed.init_process_group(); give Horovod "
+        "the launcher \"mpi\", and Ray the launcher \"ray\". Ranks that are meant to work apart "
+        "can ignore this.");
 }
 
 void health_add_truncation(json_t *health, int64_t max_log) {

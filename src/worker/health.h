@@ -14,7 +14,8 @@ struct health_rules {
 
 struct health_sample {
     int64_t time, output_at;
-    bool running; /* Otherwise it is being set up. */
+    bool running;    /* Otherwise it is being set up. */
+    bool at_barrier; /* It waits for the other ranks of its gang. */
     struct effort effort;
     int64_t cpus;                  /* That it asked for. */
     int gpu_count, idle_gpu_count; /* Of its GPUs, those unused throughout stall_after. */
@@ -30,7 +31,7 @@ struct stillness {
 
 /* Start with {0}. */
 struct health {
-    bool idle, stalled, slow_setup, oversubscribed;
+    bool idle, stalled, slow_setup, slow_gang, oversubscribed;
     int idle_gpu_count, gpu_count;
     int64_t cpus, load; /* Thousandths of a CPU: asked for, and lately used. */
 
@@ -44,5 +45,6 @@ bool health_update(struct health *health, const struct health_sample *sample,
                    const struct health_rules *rules);
 /* As the protocol's "health". */
 json_t *health_to_json(const struct health *health, const struct health_rules *rules);
-/* Adds log_truncated to that. */
+/* These add ranks_isolated and log_truncated to that. */
+void health_add_isolation(json_t *health, int64_t warn_after);
 void health_add_truncation(json_t *health, int64_t max_log);

@@ -1,11 +1,15 @@
 #include "worker/janitor.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <uuid.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "protocol/launch.h"
+#include "protocol/record.h"
 #include "worker/link.h"
 #include "worker/runs.h"
 
@@ -17,6 +21,37 @@ static void remove_tree(const char *path) {
     struct error err;
     if (path && !tree_remove(path, &err))
         log_warning("%s", err.message);
+}
+
+/* When a folder that holds files which the server lacks may go; 0 for any other. */
+static int64_t kept_until(const char *folder) {
+    OWNED(drop_memory) char *mark = path_join(folder, RUN_KEPT);
+    struct stat file;
+    return lstat(mark, &file) == 0 ? file.st_mtime * SECOND + KEPT_DAYS * DAY : 0;
+}
+
+static void remove_run_folder(const char *folder) {
+    if (kept_until(folder) <= clock_now()) {
+        remove_tree(folder);
+        return;
+    }
+    const char *ours[] = {RUN_SCRATCH, RUN_SETUP, RUN_SHIELD, RECORD_NAME};
+    for (size_t i = 0; i < COUNT_OF(ours); i++) {
+        OWNED(drop_memory) char *path = path_join(folder, ours[i]);
+        remove_tree(path);
+    }
+}
+
+static void remove_expired(const char *runs) {
+    DIR *listing = opendir(runs);
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        OWNED(drop_memory) char *folder = path_join(runs, entry->d_name);
+        OWNED(drop_memory) char *record = path_join(folder, RECORD_NAME);
+        if (entry->d_name[0] != '.' && kept_until(folder) && !file_exists(record))
+            remove_run_folder(folder);
+    }
+    if (listing)
+        closedir(listing);
 }
 
 static struct run *next_finished(struct worker *worker) {
@@ -37,7 +72,7 @@ void *janitor_run(void *context) {
             rmdir(cgroup);
         /* The folder goes last, since its record is what tells a later worker of the rest. */
         remove_tree(json_get_text(run->start, "temporary"));
-        remove_tree(run->folder);
+        remove_run_folder(run->folder);
         run_free(run);
     }
     return NULL;
@@ -89,7 +124,12 @@ void *janitor_run_checkpoints(void *context) {
     struct worker *worker = context;
     OWNED(link_close) struct link link;
     link_open(&link, worker);
+    int64_t swept_at = clock_monotonic();
     for (size_t count = 0; worker_pause(worker, pause_after(worker, count));) {
+        if (clock_monotonic() - swept_at >= HOUR) {
+            remove_expired(worker->node->home.runs);
+            swept_at = clock_monotonic();
+        }
         OWNED(strings_clear) struct strings names = {0};
         list_checkpoints(worker->node->home.checkpoints, &names);
         count = names.count;

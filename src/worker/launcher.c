@@ -60,6 +60,9 @@ static bool launch(struct worker *worker, const struct run *run, struct error *e
     if (record < 0 || flock(record, LOCK_EX) != 0 || !record_append(record, entry))
         return fail_errno(err, "The node cannot write %s", path);
     json_object_set_new(run->plan, "max_log", json_integer(worker->settings.max_log));
+    json_object_set_new(run->plan, "warn_after",
+                        json_thousandths(worker->settings.health.warn_after));
+    json_object_set_new(run->plan, "node_timeout", json_thousandths(worker->settings.node_timeout));
     if (launch_send(worker->nursery_socket, record, run->plan, err))
         return true;
     return err->kind == ERROR_UNAVAILABLE && launcher_open(worker, err) &&
@@ -115,6 +118,7 @@ void launcher_accept(struct worker *worker, const json_t *assignment, const char
     OWNED(drop_json) json_t *plan = NULL;
     struct error err;
     bool planned = plan_make(node, assignment, start, folder, url, &plan, &err);
+    json_object_set(start, "results", json_object_get(plan, "results"));
 
     HOLD_LOCK(worker);
     if (runs_find(worker, id))

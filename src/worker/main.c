@@ -70,6 +70,8 @@ static void take_wakes(struct worker *worker) {
         if (run && wakes[i].cause == WAKE_OUTPUT) {
             run->output_at = now;
             run_announce(worker, run, NEWS_LOG);
+        } else if (run && wakes[i].cause == WAKE_PROGRESS) {
+            run_take_progress(worker, run);
         } else if (run) {
             run_catch_up(worker, run);
         }

@@ -1,8 +1,12 @@
 #include "worker/monitor.h"
 
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/files.h"
+#include "protocol/launch.h"
+#include "protocol/record.h"
 #include "worker/launcher.h"
 #include "worker/retirement.h"
 #include "worker/strays.h"
@@ -13,6 +17,8 @@
 #define LONGEST_PERIOD SECOND
 /* Rounds, and exact measurements of memory, are followed by a pause of so many times their cost. */
 #define THRIFT 40
+/* Some file systems date a change to the whole second. */
+#define FILE_CLOCK_LAG SECOND
 
 /* The runs of one round, which the monitor holds until its end. */
 struct round {
@@ -64,7 +70,7 @@ static struct round begin_round(struct worker *worker) {
             run->watch.tree.keeper = run->end || run->abandoned ? 0 : run->keeper;
         }
         run->watch.tree.long_life = min_i64(SECOND, worker->settings.health.warn_after / 2);
-        run->watch.running = run->running;
+        run->watch.running = run->running && !run->uploading;
         round.trees[i] = &run->watch.tree;
     }
     return round;
@@ -125,9 +131,11 @@ static void sample_gpus(const struct worker *worker, const struct run *run,
 }
 
 static void update_health(struct worker *worker, struct run *run, int64_t now) {
+    /* An upload is no slow setup, and tells of its own troubles in the setup log. */
     struct health_sample sample = {.time = now,
-                                   .output_at = run->output_at,
+                                   .output_at = run->uploading ? now : run->output_at,
                                    .running = run->watch.running,
+                                   .at_barrier = run->at_barrier,
                                    .effort = run->watch.tree.effort,
                                    .cpus = run->cpus};
     sample_gpus(worker, run, &sample);
@@ -146,6 +154,22 @@ static void pace_flood(struct worker *worker, struct run *run, int64_t now) {
     }
 }
 
+/* The keeper reads the file, since it has the secrets to mask; it sleeps until there is news. */
+static void look_at_progress(struct run *run) {
+    struct watch *watch = &run->watch;
+    const char *results = json_get_text(run->start, "results");
+    if (!watch->running || !results || !watch->tree.stirred)
+        return;
+    int64_t last_look = watch->progress_looked_at;
+    watch->progress_looked_at = clock_now();
+    OWNED(drop_memory) char *path = path_join(results, RUN_PROGRESS);
+    struct stat file;
+    if (lstat(path, &file) == 0 && watch->tree.keeper &&
+        file.st_ctim.tv_sec * SECOND + file.st_ctim.tv_nsec / NANOSECONDS_PER_MILLISECOND >=
+            last_look - FILE_CLOCK_LAG)
+        kill(watch->tree.keeper, RECORD_SIGNAL);
+}
+
 /* Returns whether the run has been abandoned by its keeper. */
 static bool judge(struct worker *worker, struct run *run, int64_t now) {
     const struct tree *tree = &run->watch.tree;
@@ -160,6 +184,7 @@ static bool judge(struct worker *worker, struct run *run, int64_t now) {
     update_health(worker, run, now);
     update_usage(worker, run, now);
     enforce_memory(worker, run);
+    look_at_progress(run);
     return false;
 }
 

@@ -43,7 +43,7 @@ static bool find_account(const struct node *node, const json_t *assignment, stru
 
 static bool needs_setup(const json_t *spec) {
     const json_t *environment = json_object_get(spec, "runtime_env");
-    return spec_has_own_ray(spec) ||
+    return spec_has_own_ray(spec) || json_array_size(json_object_get(spec, "after")) > 0 ||
            json_object_size(environment) > (json_object_get(environment, "env_vars") ? 1 : 0);
 }
 
@@ -66,7 +66,6 @@ static bool add_setup(const struct node *node, const json_t *assignment,
     const char *folder = json_get_text(plan, "folder");
     const struct options *options = &node->options;
     json_t *variables = json_object_get(plan, "variables");
-    OWNED(drop_memory) char *program = program_beside("jobsubmit-setup");
     json_t *request = json_object();
     const char *copied[] = {"token", "run", "owner"};
     for (size_t i = 0; i < COUNT_OF(copied); i++)
@@ -74,6 +73,7 @@ static bool add_setup(const struct node *node, const json_t *assignment,
     json_object_set(request, "spec", json_object_get(plan, "spec"));
     json_object_set(request, "secrets", json_object_get(plan, "secrets"));
     json_object_set(request, "url", json_object_get(variables, "JOBSUBMIT_SERVERS"));
+    json_object_set(request, "input_dir", json_object_get(variables, "JOBSUBMIT_INPUT_DIR"));
     json_object_set(request, "inherited", inherited);
     json_object_set(request, "variables", variables);
     json_object_set_new(request, "ca_file", json_text(node->ca_file));
@@ -84,14 +84,16 @@ static bool add_setup(const struct node *node, const json_t *assignment,
     json_object_set_new(request, "environment_cache_size",
                         json_integer(options->environment_cache_size));
     json_object_set_new(request, "tools", tools_to_json(&node->tools, &node->inventory, account));
-    json_t *own_variables = variables_naming(node, assignment);
-    json_object_update(own_variables, inherited);
-    /* libcurl loads GnuTLS for protocols that we never speak, and starting it takes 2 ms. */
-    json_object_set_new(own_variables, "GNUTLS_NO_IMPLICIT_INIT", json_string("1"));
-    json_object_set_new(plan, "setup",
-                        json_pack("{s:o, s:o, s:o}", "program", json_text(program), "variables",
-                                  own_variables, "request", request));
+    json_object_set_new(plan, "setup", request);
     return true;
+}
+
+static json_t *own_variables(const struct node *node, const json_t *assignment, json_t *inherited) {
+    json_t *variables = variables_naming(node, assignment);
+    json_object_update(variables, inherited);
+    /* libcurl loads GnuTLS for protocols that we never speak, and starting it takes 2 ms. */
+    json_object_set_new(variables, "GNUTLS_NO_IMPLICIT_INIT", json_string("1"));
+    return variables;
 }
 
 static json_t *entrypoint_of(const struct node *node, const json_t *spec) {
@@ -124,17 +126,23 @@ bool plan_make(const struct node *node, const json_t *assignment, const json_t *
     if (!checkpoint_name || uuid_parse(checkpoint_name, parsed) != 0)
         return fail(err, ERROR_INVALID, "The server gave the job no checkpoint folder.");
     OWNED(drop_memory) char *checkpoint = path_join(node->home.checkpoints, checkpoint_name);
-    struct job_places places = {url, json_get_text(start, "temporary"), checkpoint};
+    /* Jobs replace their files by renaming, for which the folder must be theirs. */
+    OWNED(drop_memory)
+    char *results = account.uid == geteuid() ? xstrdup(folder) : path_join(folder, RUN_RESULTS);
+    struct job_places places = {url, folder, results, json_get_text(start, "temporary"),
+                                checkpoint};
     OWNED(drop_json) json_t *inherited = variables_of_account(node, &account);
     json_t *spec = json_object_get(assignment, "spec");
     json_t *secrets = json_object_get(assignment, "secrets");
     OWNED(drop_json)
     json_t *plan = json_pack(
-        "{s:I, s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:O, s:o}", "run",
-        json_get_integer(assignment, "run"), "folder", folder, "temporary", places.temporary,
-        "checkpoint", checkpoint, "cgroup", json_get_text(start, "cgroup"), "account",
-        account_to_json(&account), "argv", argv_of(node, spec), "variables",
-        variables_of_job(node, assignment, inherited, &places), "spec", spec, "secrets",
+        "{s:I, s:I, s:s, s:s, s:s, s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:o, s:O, s:o}", "run",
+        json_get_integer(assignment, "run"), "rank", json_get_integer(assignment, "rank"), "node",
+        node->name, "address", node->address, "folder", folder, "results", results, "temporary",
+        places.temporary, "checkpoint", checkpoint, "cgroup", json_get_text(start, "cgroup"),
+        "account", account_to_json(&account), "argv", argv_of(node, spec), "variables",
+        variables_of_job(node, assignment, inherited, &places), "own_variables",
+        own_variables(node, assignment, inherited), "spec", spec, "secrets",
         json_is_object(secrets) ? json_incref(secrets) : json_object());
     if (!plan)
         return fail(err, ERROR_INVALID, "The worker does not understand the job's spec.");

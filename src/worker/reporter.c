@@ -42,6 +42,8 @@ static json_t *health_of(const struct worker *worker, const struct run *run) {
                                  : json_pack("{s:b, s:[]}", "idle", false, "warnings");
     if (run->truncated)
         health_add_truncation(health, worker->settings.max_log);
+    if (run->isolated && !run->end)
+        health_add_isolation(health, worker->settings.health.warn_after);
     return health;
 }
 
@@ -60,6 +62,10 @@ static struct item take_news(const struct worker *worker, struct run *run) {
                             json_pack("{s:o, s:I}", "cpu_seconds",
                                       json_thousandths(run->usage.cpu_time), "peak_memory",
                                       run->usage.peak_memory));
+    if (run->news & NEWS_PROGRESS)
+        json_object_set_new(item.report, "progress", json_text(run->progress));
+    if ((run->news & NEWS_BARRIER) && !run->end)
+        json_object_set_new(item.report, "barrier", json_deep_copy(run->arrival));
     /* A new worker also withdraws the warnings of the last. */
     if ((run->news & NEWS_HEALTH) || run->cursor_unknown)
         json_object_set_new(item.report, "health", health_of(worker, run));

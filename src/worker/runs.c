@@ -9,6 +9,8 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "protocol/launch.h"
 #include "protocol/record.h"
 #include "worker/trouble.h"
 
@@ -48,7 +50,9 @@ void run_free(struct run *run) {
     free(run->folder);
     json_decref(run->start);
     json_decref(run->plan);
+    json_decref(run->arrival);
     json_decref(run->end);
+    free(run->progress);
     json_decref(run->health);
     tree_clear(&run->watch.tree);
     free(run);
@@ -66,7 +70,7 @@ void run_announce(struct worker *worker, struct run *run, unsigned news) {
         (run->rest_until && !run->end))
         return;
     struct run_queue *queue = &worker->lanes[run->lane];
-    bool urgent = run->lane == LANE_BULK || (run->news & (NEWS_RUNNING | NEWS_END));
+    bool urgent = run->lane == LANE_BULK || (run->news & (NEWS_RUNNING | NEWS_BARRIER | NEWS_END));
     if (urgent || TAILQ_EMPTY(&queue->runs))
         pthread_cond_signal(&queue->filled);
     queue->urgent |= urgent;
@@ -97,6 +101,22 @@ void run_fail(struct worker *worker, struct run *run, const char *kind, const ch
     set_end(worker, run, record_failed_end(kind, message));
 }
 
+static void set_progress(struct worker *worker, struct run *run, const char *progress) {
+    if (!progress || text_equal(progress, run->progress))
+        return;
+    free(run->progress);
+    run->progress = xstrdup(progress);
+    run_announce(worker, run, NEWS_PROGRESS);
+}
+
+void run_take_progress(struct worker *worker, struct run *run) {
+    OWNED(drop_memory) char *path = path_join(run->folder, RUN_RELAYED_PROGRESS);
+    OWNED(buffer_clear) struct buffer text = {0};
+    struct error ignored;
+    if (!run->end && file_read(path, 4 * KIB, &text, &ignored))
+        set_progress(worker, run, text.data);
+}
+
 static void take_end(struct worker *worker, struct run *run, const json_t *entry) {
     json_t *end = json_object_get(entry, "end");
     const json_t *usage = json_object_get(entry, "usage");
@@ -107,6 +127,7 @@ static void take_end(struct worker *worker, struct run *run, const json_t *entry
             max_i64(run->usage.peak_memory, json_get_integer(usage, "peak_memory"));
         run->news |= NEWS_USAGE;
     }
+    set_progress(worker, run, json_get_text(entry, "progress"));
     if (json_get_bool(entry, "node_fault"))
         trouble_note_fault(worker, json_get_text(json_object_get(end, "failure"), "message"));
     set_end(worker, run, json_incref(end));
@@ -120,6 +141,22 @@ static void mark_dropped(struct worker *worker, struct run *run) {
         forget(worker, run);
     else
         worker->dying_count++;
+}
+
+static void take_gang_entry(struct worker *worker, struct run *run, const json_t *entry) {
+    if (json_object_get(entry, "arrived")) {
+        json_decref(run->arrival);
+        run->arrival = json_incref(json_object_get(entry, "arrived"));
+        run->at_barrier = true;
+        run_announce(worker, run, NEWS_BARRIER);
+    }
+    if (json_get_integer(json_object_get(entry, "barrier"), "step") >=
+        json_get_integer(run->arrival, "step"))
+        run->at_barrier = false;
+    if (json_object_get(entry, "isolated")) {
+        run->isolated = json_get_bool(entry, "isolated");
+        run_announce(worker, run, NEWS_HEALTH);
+    }
 }
 
 static void take_entry(struct worker *worker, struct run *run, const json_t *entry) {
@@ -137,6 +174,8 @@ static void take_entry(struct worker *worker, struct run *run, const json_t *ent
         run->truncated = true;
         run_announce(worker, run, NEWS_HEALTH);
     }
+    take_gang_entry(worker, run, entry);
+    run->uploading |= json_get_bool(entry, "uploading");
     if (json_get_bool(entry, "drop") && !run->dropped_at)
         mark_dropped(worker, run);
     if (json_object_get(entry, "end") && !run->end)

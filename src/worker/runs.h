@@ -9,7 +9,15 @@ struct usage_figures {
 };
 
 /* What the server has yet to hear. */
-enum { NEWS_RUNNING = 1, NEWS_LOG = 2, NEWS_USAGE = 4, NEWS_HEALTH = 8, NEWS_END = 16 };
+enum {
+    NEWS_RUNNING = 1,
+    NEWS_LOG = 2,
+    NEWS_USAGE = 4,
+    NEWS_HEALTH = 8,
+    NEWS_END = 16,
+    NEWS_PROGRESS = 32,
+    NEWS_BARRIER = 64
+};
 
 /* The monitor's own, which it reads and writes without the lock. */
 struct watch {
@@ -19,6 +27,7 @@ struct watch {
     int64_t peak_memory;
     int64_t stirred_at, measured_at; /* When these last happened. */
     int64_t measure_at, usage_at;    /* When these may next happen. */
+    int64_t progress_looked_at;      /* By the wall clock, as files are dated. */
 };
 
 struct run {
@@ -35,9 +44,12 @@ struct run {
     /* What its record says. */
     int64_t record_offset;
     pid_t keeper;
-    bool running, in_cgroup, truncated, over_memory;
+    bool running, in_cgroup, truncated, over_memory, isolated, uploading;
     int64_t setup_cpu_time;
+    json_t *arrival; /* At the latest barrier. */
+    bool at_barrier; /* Which it has not passed yet. */
     json_t *end;
+    char *progress;
 
     bool abandoned;     /* Its keeper went without recording an end. */
     int64_t dropped_at; /* Once the server wants no more of it. */
@@ -69,6 +81,8 @@ void run_free(struct run *run);
 void run_announce(struct worker *worker, struct run *run, unsigned news);
 /* Takes in what is new in its record. Returns whether a keeper holds that. */
 bool run_catch_up(struct worker *worker, struct run *run);
+/* Takes in the progress that its keeper has relayed. */
+void run_take_progress(struct worker *worker, struct run *run);
 /* Ends a run that has no process, without a record. */
 void run_fail(struct worker *worker, struct run *run, const char *kind, const char *message);
 

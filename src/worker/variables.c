@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "protocol/launch.h"
 
 /* docs/workers.md lists these. */
 static const char *const inherited_names[] = {
@@ -99,6 +100,20 @@ static void set_servers(json_t *variables, const struct strings *servers, const 
     set(variables, "JOBSUBMIT_SERVERS", list.data);
 }
 
+static void set_paths(json_t *variables, const json_t *spec, const struct job_places *places) {
+    const char *results = places->results;
+    set(variables, "JOBSUBMIT_CHECKPOINT_DIR", places->checkpoint);
+    json_object_set_new(variables, "JOBSUBMIT_OUTPUT_DIR",
+                        json_sprintf("%s/" RUN_OUTPUTS, results));
+    json_object_set_new(variables, "JOBSUBMIT_RESULT_FILE",
+                        json_sprintf("%s/" RUN_RESULT, results));
+    json_object_set_new(variables, "JOBSUBMIT_PROGRESS_FILE",
+                        json_sprintf("%s/" RUN_PROGRESS, results));
+    if (json_array_size(json_object_get(spec, "after")))
+        json_object_set_new(variables, "JOBSUBMIT_INPUT_DIR",
+                            json_sprintf("%s/" RUN_SCRATCH "/inputs", places->folder));
+}
+
 /* What the job cannot override, since the service relies on it. */
 static void set_identity(json_t *variables, const struct node *node, const json_t *assignment,
                          const struct job_places *places) {
@@ -106,7 +121,6 @@ static void set_identity(json_t *variables, const struct node *node, const json_
     set(variables, "JOBSUBMIT_URL", places->url);
     set_servers(variables, &node->options.servers, places->url);
     set(variables, "JOBSUBMIT_TOKEN", json_get_text(assignment, "token"));
-    set(variables, "JOBSUBMIT_CHECKPOINT_DIR", places->checkpoint);
     if (node->ca_file)
         set(variables, "JOBSUBMIT_CA_FILE", node->ca_file);
     OWNED(drop_memory)
@@ -143,6 +157,7 @@ json_t *variables_of_job(const struct node *node, const json_t *assignment, cons
     json_object_update(variables, json_object_get(assignment, "secrets"));
     set_trial(variables, assignment);
     set_allotment(variables, resources);
+    set_paths(variables, spec, places);
     set_identity(variables, node, assignment, places);
     return variables;
 }

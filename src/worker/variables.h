@@ -12,7 +12,7 @@ json_t *variables_of_account(const struct node *node, const struct account *acco
 json_t *variables_naming(const struct node *node, const json_t *assignment);
 
 struct job_places {
-    const char *url, *temporary, *checkpoint;
+    const char *url, *folder, *results, *temporary, *checkpoint;
 };
 
 /* All of a job's own, on top of its account's. */

@@ -1,0 +1,132 @@
+#include "keeper/results.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/units.h"
+#include "keeper/beneath.h"
+#include "keeper/folders.h"
+#include "keeper/job_json.h"
+#include "keeper/setup.h"
+#include "protocol/launch.h"
+#include "protocol/record.h"
+
+#define LARGEST_RESULT (64 * KIB)
+#define LARGEST_PROGRESS (4 * KIB)
+/* Indentation does not count against those. */
+#define LAYOUT_FACTOR 16
+
+static const char *folder_of(const struct keeper *keeper) {
+    return json_get_text(keeper->plan, "results");
+}
+
+static bool is_first_rank(const struct keeper *keeper) {
+    return json_get_integer(keeper->plan, "rank") == 0;
+}
+
+bool results_open(const struct keeper *keeper, struct error *err) {
+    bool is_apart = strcmp(folder_of(keeper), keeper->folder) != 0;
+    OWNED(drop_memory) char *outputs = path_join(folder_of(keeper), RUN_OUTPUTS);
+    return is_apart ? folders_make_nested(keeper, folder_of(keeper), RUN_OUTPUTS, err)
+                    : folders_make(keeper, outputs, err);
+}
+
+/* A missing file leaves *out alone. */
+static bool read_json(const struct keeper *keeper, const char *name, size_t limit, char **out,
+                      struct error *err) {
+    OWNED(drop_memory) char *path = path_join(folder_of(keeper), name);
+    const char *relative = beneath_relative(keeper->folder, path);
+    struct stat file;
+    if (!is_first_rank(keeper) ||
+        fstatat(keeper->log.folder, relative, &file, AT_SYMLINK_NOFOLLOW) != 0)
+        return true;
+    if ((size_t)file.st_size > LAYOUT_FACTOR * limit)
+        return fail(err, ERROR_TOO_LARGE, "is larger than %s", format_size((int64_t)limit).text);
+    OWNED(buffer_clear) struct buffer saved = {0};
+    if (!beneath_read(keeper->log.folder, relative, keeper->uid, LAYOUT_FACTOR * limit, &saved,
+                      NULL))
+        return fail(err, ERROR_INVALID, "is not a plain file that the job's account can read");
+    return job_json_clean(&saved, &keeper->secrets, limit, out, err);
+}
+
+static char *read_progress(struct keeper *keeper, bool is_final) {
+    char *progress = NULL;
+    struct error err;
+    if (!read_json(keeper, RUN_PROGRESS, LARGEST_PROGRESS, &progress, &err) &&
+        (is_final || err.kind == ERROR_TOO_LARGE) && !keeper->progress_refused) {
+        OWNED(drop_memory) char *why = mask_text(&keeper->secrets, err.message);
+        keeper_note(keeper, "$JOBSUBMIT_PROGRESS_FILE %s, and is ignored.", why);
+        keeper->progress_refused = true;
+    }
+    return progress;
+}
+
+void results_relay_progress(struct keeper *keeper) {
+    OWNED(drop_memory) char *progress = read_progress(keeper, false);
+    OWNED(drop_memory) char *path = path_join(keeper->folder, RUN_RELAYED_PROGRESS);
+    struct error ignored;
+    if (progress && file_replace(path, progress, strlen(progress), 0600, false, &ignored))
+        keeper_wake_worker(keeper, WAKE_PROGRESS);
+}
+
+/* A failure of the job's own comes first, and stays the verdict. */
+static void keep_on_node(struct keeper *keeper, struct verdict *verdict, const char *problem,
+                         const char *where, const char *hint) {
+    /* A second name for the record needs no room on the disk. */
+    linkat(keeper->log.folder, RECORD_NAME, keeper->log.folder, RUN_KEPT, 0);
+    keeper->keeps_files = true;
+    OWNED(drop_memory) char *masked = mask_text(&keeper->secrets, problem);
+    OWNED(drop_memory)
+    char *sentence = xasprintf("%s For %d days, node %s keeps %s.", masked, KEPT_DAYS,
+                               json_get_text(keeper->plan, "node"), where);
+    keeper_note(keeper, "%s", sentence);
+    if (verdict->kind) {
+        buffer_printf(&verdict->aside, " %s", sentence);
+        return;
+    }
+    verdict->hint = xstrdup(hint);
+    verdict_fail(verdict, "storage", TAKE(sentence));
+}
+
+static void take_result(struct keeper *keeper, struct verdict *verdict) {
+    struct error err;
+    if (read_json(keeper, RUN_RESULT, LARGEST_RESULT, &verdict->result, &err))
+        return;
+    OWNED(drop_memory) char *problem = xasprintf("The job's result %s.", err.message);
+    OWNED(drop_memory) char *where = xasprintf("it as %s/" RUN_RESULT, folder_of(keeper));
+    keep_on_node(keeper, verdict, problem, where,
+                 "Write one JSON value of up to 64 KiB to $JOBSUBMIT_RESULT_FILE, and anything "
+                 "else into $JOBSUBMIT_OUTPUT_DIR.");
+}
+
+static void upload_outputs(struct keeper *keeper, const char *start_folder,
+                           struct verdict *verdict) {
+    OWNED(drop_memory) char *outputs = path_join(folder_of(keeper), RUN_OUTPUTS);
+    bool has_globs = json_array_size(json_object_get(keeper->spec, "outputs")) > 0;
+    /* Only an empty folder can be removed, which spares most jobs a look inside. */
+    if ((!has_globs && rmdir(outputs) == 0) || keeper->drop)
+        return;
+    keeper_record(keeper, json_pack("{s:b}", "uploading", true));
+    struct error err;
+    if (setup_upload(keeper, outputs, start_folder, &err))
+        return;
+    if (keeper->terminated && !verdict->kind)
+        verdict_of_stop(keeper, verdict);
+    OWNED(drop_memory)
+    char *where = xasprintf("them in %s%s%s", outputs, has_globs ? " and " : "",
+                            has_globs ? start_folder : "");
+    error_prefix(&err, "Not all of the job's outputs could be stored. ");
+    keep_on_node(keeper, verdict, err.message, where,
+                 err.kind == ERROR_TOO_LARGE
+                     ? "Leave fewer or smaller files, or write bulky ones to storage of your own."
+                     : NULL);
+}
+
+void results_collect(struct keeper *keeper, const char *start_folder, struct verdict *verdict) {
+    verdict->progress = read_progress(keeper, !verdict->kind);
+    take_result(keeper, verdict);
+    upload_outputs(keeper, start_folder, verdict);
+}

@@ -1,0 +1,107 @@
+/* Fetches the outputs of the jobs in `after`, into a folder for each. */
+#include "setup/setup.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "runtime_env/masking.h"
+#include "setup/transfers.h"
+
+struct inputs {
+    const char *job_id;
+    char *route, *folder;
+    json_t *files; /* As the server lists them. */
+};
+
+static void inputs_clear(struct inputs *inputs) {
+    free(inputs->route);
+    free(inputs->folder);
+    json_decref(inputs->files);
+}
+
+struct page {
+    struct client *client;
+    struct buffer path;
+    json_t *reply;
+};
+
+static void page_clear(struct page *page) {
+    buffer_clear(&page->path);
+    json_decref(page->reply);
+}
+
+static bool fetch_page(void *context, struct error *err) {
+    struct page *page = context;
+    return client_call(page->client, "GET", page->path.data, NULL, &page->reply, err);
+}
+
+static bool list_files(struct client *client, struct inputs *inputs, struct error *err) {
+    OWNED(drop_memory) char *cursor = NULL;
+    do {
+        OWNED(page_clear) struct page page = {.client = client};
+        buffer_printf(&page.path, "%s?limit=1000%s", inputs->route, cursor ? "&cursor=" : "");
+        text_add_url_part(&page.path, cursor ? cursor : "");
+        if (!setup_retry(fetch_page, &page, err))
+            return false;
+        json_array_extend(inputs->files, json_object_get(page.reply, "outputs"));
+        free(cursor);
+        cursor = xstrdup(json_get_text(page.reply, "next"));
+    } while (cursor);
+    return true;
+}
+
+static bool stays_inside(const char *name) {
+    OWNED(drop_memory) char *framed = xasprintf("/%s/", name);
+    return !strstr(framed, "//") && !strstr(framed, "/../");
+}
+
+static bool fetch_file(struct client *client, size_t index, void *context, struct error *err) {
+    const struct inputs *inputs = context;
+    const json_t *file = json_array_get(inputs->files, index);
+    const char *name = json_get_text(file, "path");
+    if (!name || !stays_inside(name))
+        return fail(err, ERROR_INVALID, "The server lists a path that leaves the folder.");
+    OWNED(drop_memory) char *route = transfers_path(inputs->route, name);
+    OWNED(drop_memory) char *path = path_join(inputs->folder, name);
+    OWNED(drop_memory) char *parent = path_parent(path);
+    if (!folder_make(parent, 0777, err))
+        return false;
+    OWNED(drop_fd) int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return fail_errno(err, "Cannot write '%.200s'", name);
+    return setup_fetch(client, route, json_get_text(file, "sha256"), fd, err) ||
+           fail_prefix(err, "'%.200s': ", name);
+}
+
+static bool fetch_outputs_of(const struct setup *setup, struct inputs *inputs, struct error *err) {
+    if (!folder_make(inputs->folder, 0700, err) || !list_files(setup->client, inputs, err))
+        return false;
+    size_t count = json_array_size(inputs->files);
+    int64_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += json_get_integer(json_array_get(inputs->files, i), "size");
+    if (count == 0)
+        return true;
+    setup_note("Fetching %zu output%s of job %.8s, %s.", count, count == 1 ? "" : "s",
+               inputs->job_id, format_size(size).text);
+    return transfers_run(&(struct transfers){setup->request, count, fetch_file, inputs}, err);
+}
+
+bool setup_inputs(const struct setup *setup, struct error *err) {
+    const json_t *after = json_object_get(json_object_get(setup->request, "spec"), "after");
+    const char *root = json_get_text(setup->request, "input_dir");
+    for (size_t i = 0; root && i < json_array_size(after); i++) {
+        const char *id = json_get_text(json_array_get(after, i), "job");
+        if (!id || !stays_inside(id))
+            return fail(err, ERROR_INVALID, "Item %zu of `after` names no job.", i + 1);
+        OWNED(inputs_clear)
+        struct inputs inputs = {id, xasprintf("/jobs/%s/outputs", id), path_join(root, id),
+                                json_array()};
+        if (!folder_exists(inputs.folder) && !fetch_outputs_of(setup, &inputs, err))
+            return fail_prefix(err, "Cannot fetch the outputs of job %s: ", id);
+    }
+    return true;
+}

@@ -1,0 +1,213 @@
+#include "setup/output_list.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "runtime_env/masking.h"
+
+#define LONGEST_NAME 1024
+#define MOST_NOTES 10
+/* Links between folders can make a small tree endless in effect. */
+#define MOST_ENTRIES 2000000
+
+struct search {
+    struct strings own_folders; /* Without links. */
+    struct output_list *list;
+    struct map paths_by_name;
+    size_t entries, notes;
+    bool incomplete;
+    struct error problem; /* The first. */
+};
+
+/* A file or folder, and the folders through which it was reached. */
+struct entry {
+    const struct entry *parent;
+    char *name, *path;
+    struct stat info;
+};
+
+static void entry_clear(struct entry *entry) {
+    free(entry->name);
+    free(entry->path);
+}
+
+static void leave_out(struct search *search, const struct entry *entry, const char *reason) {
+    if (++search->notes <= MOST_NOTES)
+        setup_note("The output '%s' is left out: %s.", *entry->name ? entry->name : ".", reason);
+}
+
+static void miss(struct search *search, const struct entry *entry, const char *reason) {
+    OWNED(drop_memory) char *name = text_printable(entry->name, false);
+    if (!search->incomplete)
+        error_set(&search->problem, ERROR_INVALID, "'%.200s' cannot be sent: %s.", name, reason);
+    search->incomplete = true;
+}
+
+static bool is_own(const struct search *search, const char *path) {
+    for (size_t i = 0; i < search->own_folders.count; i++) {
+        const char *folder = search->own_folders.items[i];
+        if (text_starts_with(path, folder) && strchr("/", path[strlen(folder)]))
+            return true;
+    }
+    return false;
+}
+
+static struct entry child_of(const struct entry *folder, const char *name) {
+    return (struct entry){.parent = folder,
+                          .name = xasprintf("%s%s%s", folder->name, *folder->name ? "/" : "", name),
+                          .path = path_join(folder->path, name)};
+}
+
+/* Fills in what the entry is, or what it links to. False if it is not to be used. */
+static bool examine(struct search *search, struct entry *entry) {
+    if (lstat(entry->path, &entry->info) != 0) {
+        if (errno != ENOENT)
+            miss(search, entry, strerror(errno));
+        return false;
+    }
+    if (!S_ISLNK(entry->info.st_mode) && entry->parent)
+        return true;
+    char *target = realpath(entry->path, NULL);
+    free(entry->path);
+    entry->path = target;
+    if (!target || !is_own(search, target) || lstat(target, &entry->info) != 0) {
+        leave_out(search, entry,
+                  target ? "it links to outside the job's folders" : "it links to nothing");
+        return false;
+    }
+    for (const struct entry *above = entry->parent; above; above = above->parent)
+        if (text_equal(above->path, target)) {
+            leave_out(search, entry, "it links to a folder that it is in");
+            return false;
+        }
+    return true;
+}
+
+static void list_folder(struct search *search, const struct entry *folder, struct strings *names) {
+    DIR *listing = search->entries < MOST_ENTRIES ? opendir(folder->path) : NULL;
+    if (!listing) {
+        miss(search, folder,
+             search->entries < MOST_ENTRIES ? strerror(errno) : "there are too many files");
+        return;
+    }
+    for (const struct dirent *found; (found = readdir(listing)); search->entries++)
+        if (!text_equal(found->d_name, ".") && !text_equal(found->d_name, ".."))
+            strings_add(names, found->d_name);
+    closedir(listing);
+}
+
+static void add_file(struct search *search, const struct entry *entry) {
+    size_t size = strlen(entry->name);
+    const char *namesake = map_get(&search->paths_by_name, entry->name, size);
+    if (!text_is_utf8(entry->name, size)) {
+        miss(search, entry, "its name is not UTF-8");
+    } else if (size > LONGEST_NAME) {
+        miss(search, entry, "its path is longer than 1,024 bytes");
+    } else if (!namesake) {
+        struct output_file *file = APPEND(search->list->files, search->list->count);
+        *file =
+            (struct output_file){xstrdup(entry->name), xstrdup(entry->path), entry->info.st_size};
+        map_put(&search->paths_by_name, file->name, size, file->path);
+    } else if (!text_equal(namesake, entry->path)) {
+        leave_out(search, entry, "$JOBSUBMIT_OUTPUT_DIR has a file of that name, which is kept");
+    }
+}
+
+static void add_whole(struct search *search, const struct entry *entry) {
+    OWNED(strings_clear) struct strings names = {0};
+    if (S_ISREG(entry->info.st_mode))
+        add_file(search, entry);
+    else if (S_ISDIR(entry->info.st_mode))
+        list_folder(search, entry, &names);
+    else
+        leave_out(search, entry, "it is not a plain file");
+    for (size_t i = 0; i < names.count; i++) {
+        OWNED(entry_clear) struct entry child = child_of(entry, names.items[i]);
+        if (examine(search, &child))
+            add_whole(search, &child);
+    }
+}
+
+static bool part_matches(const char *part, const char *name) {
+    return text_equal(part, name) || fnmatch(part, name, FNM_PERIOD) == 0;
+}
+
+/* `parts` is the rest of a glob, and ends with NULL. As in bash, ** stands for any number of
+ * folders that are neither hidden nor links. Returns whether anything matched. */
+static bool add_matches(struct search *search, const struct entry *entry, char *const *parts) {
+    bool is_folder = S_ISDIR(entry->info.st_mode), any_depth = text_equal(*parts, "**");
+    if (!*parts) {
+        add_whole(search, entry);
+        return true;
+    }
+    if (!is_folder)
+        return false;
+    if (!**parts || text_equal(*parts, ".") || (any_depth && !parts[1]))
+        return add_matches(search, entry, parts + 1);
+    bool matched = any_depth && add_matches(search, entry, parts + 1);
+    OWNED(strings_clear) struct strings names = {0};
+    list_folder(search, entry, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        if (!part_matches(*parts, names.items[i]))
+            continue;
+        OWNED(entry_clear) struct entry child = child_of(entry, names.items[i]);
+        struct stat info;
+        if (any_depth && (lstat(child.path, &info) != 0 || !S_ISDIR(info.st_mode)))
+            continue;
+        if (examine(search, &child))
+            matched |= add_matches(search, &child, any_depth ? parts : parts + 1);
+    }
+    return matched;
+}
+
+static void add_from(struct search *search, const char *folder, const char *glob) {
+    OWNED(entry_clear) struct entry top = {.name = xstrdup(""), .path = xstrdup(folder)};
+    OWNED(strings_clear) struct strings parts = {0};
+    strings_split(&parts, glob ? glob : ".", '/');
+    if (!(examine(search, &top) && add_matches(search, &top, parts.items)) && glob)
+        setup_note("Nothing in the working dir matches the output '%s'.", glob);
+}
+
+static int smallest_first(const void *a, const void *b) {
+    int64_t first = ((const struct output_file *)a)->size;
+    int64_t second = ((const struct output_file *)b)->size;
+    return (first > second) - (first < second);
+}
+
+bool output_list_make(const struct output_sources *sources, struct output_list *out,
+                      struct error *err) {
+    struct search search = {.list = out};
+    for (size_t i = 0; i < sources->own_folders.count; i++) {
+        /* The folder's own name is not resolved: the job may have put a link in its place. */
+        const char *folder = sources->own_folders.items[i];
+        OWNED(drop_memory) char *parent = path_parent(folder);
+        OWNED(drop_memory) char *real = realpath(parent, NULL);
+        if (real)
+            strings_add_owned(&search.own_folders, path_join(real, path_name(folder)));
+    }
+    add_from(&search, sources->output_dir, NULL);
+    for (size_t i = 0; i < sources->globs.count; i++)
+        add_from(&search, sources->start_folder, sources->globs.items[i]);
+    if (search.notes > MOST_NOTES)
+        setup_note("%zu more outputs are left out.", search.notes - MOST_NOTES);
+    if (out->files)
+        qsort(out->files, out->count, sizeof *out->files, smallest_first);
+    strings_clear(&search.own_folders);
+    map_clear(&search.paths_by_name, NULL);
+    *err = search.problem;
+    return !search.incomplete;
+}
+
+void output_list_clear(struct output_list *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->files[i].name);
+        free(list->files[i].path);
+    }
+    free(list->files);
+}
