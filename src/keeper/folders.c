@@ -53,7 +53,8 @@ bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out
 void folders_close_checkpoint(const struct keeper *keeper, const struct checkpoint *checkpoint) {
     const char *path = json_get_text(keeper->plan, "checkpoint");
     struct stat folder;
-    if (checkpoint->made_here && !keeper->drop && lstat(path, &folder) == 0 &&
+    bool is_alone = checkpoint->made_here && keeper->gang.count == 1;
+    if (is_alone && !keeper->drop && lstat(path, &folder) == 0 &&
         folder.st_mtim.tv_sec == checkpoint->changed.tv_sec &&
         folder.st_mtim.tv_nsec == checkpoint->changed.tv_nsec)
         rmdir(path);

@@ -32,6 +32,10 @@ void keeper_read_orders(struct keeper *keeper) {
         if (json_object_get(entry, "time_limit"))
             keeper->time_limit = json_get_thousandths(entry, "time_limit");
         keeper->over_memory = max_i64(keeper->over_memory, json_get_integer(entry, "over_memory"));
+        if (json_is_object(json_object_get(entry, "barrier"))) {
+            json_decref(keeper->gang.barrier);
+            keeper->gang.barrier = json_incref(json_object_get(entry, "barrier"));
+        }
     }
 }
 
@@ -73,5 +77,5 @@ int64_t keeper_memory_limit(const struct keeper *keeper) {
 }
 
 bool keeper_is_stopped(const struct keeper *keeper) {
-    return keeper->stop || keeper->drop || keeper->terminated;
+    return keeper->stop || keeper->drop || keeper->terminated || keeper->broken_link;
 }

@@ -1,8 +1,28 @@
 /* The state of one keeper: the process that owns a run's pipes and process tree. */
 #pragma once
 
+#include "keeper/address.h"
 #include "keeper/mask.h"
 #include "protocol/log_segments.h"
+
+enum { GANG_KEY_SIZE = 32 };
+
+struct member {
+    char *node;
+    struct address address; /* With the port of its keeper. */
+    int link, call;         /* Our connection to it, and its connection to us. */
+};
+
+/* A job on one node is a gang of one, with nothing but the count. */
+struct gang {
+    size_t rank, count;
+    struct member *members;      /* By rank, once they have met. */
+    char key[GANG_KEY_SIZE + 1]; /* By which they know each other. */
+    int master_port;
+    int listener, link_events;
+    json_t *barrier; /* The last that was passed. */
+    bool isolated;
+};
 
 struct keeper {
     const json_t *plan; /* protocol/launch.h */
@@ -24,6 +44,10 @@ struct keeper {
     bool stop, drop, terminated;
     int64_t time_limit;
     int64_t over_memory;
+
+    struct gang gang;
+    char *broken_link; /* Why the run is to end as `network`. */
+    const char *broken_link_hint;
 
     int64_t cpu_time, peak_memory; /* Of the command: milliseconds and bytes. */
     bool progress_refused;

@@ -12,6 +12,8 @@
 #include "base/files.h"
 #include "base/proc.h"
 #include "keeper/cgroup.h"
+#include "keeper/isolation.h"
+#include "keeper/links.h"
 #include "keeper/results.h"
 
 #define NEVER INT64_MAX
@@ -45,7 +47,7 @@ struct phase {
     enum stage stage;
     int64_t stage_deadline, kill_time;
     bool complained;
-    int64_t reserve_time, sample_time;
+    int64_t reserve_time, sample_time, isolation_time;
 };
 
 /* Output */
@@ -110,7 +112,13 @@ static void signal_descendants(const struct phase *phase, int number) {
             send_signal(tree[i].pid, number);
 }
 
+static void note_decision(struct phase *phase) {
+    if (!phase->result.decided_at)
+        phase->result.decided_at = clock_since_boot();
+}
+
 static void enter_stage(struct phase *phase, enum stage stage, int64_t deadline) {
+    note_decision(phase);
     phase->stage = stage;
     phase->stage_deadline = deadline;
 }
@@ -199,6 +207,7 @@ static bool reap(struct phase *phase) {
         if (pid == phase->main && !phase->main_ended) {
             phase->main_ended = true;
             phase->result.status = status;
+            note_decision(phase);
         }
         if (phase->kind == PHASE_COMMAND) {
             keeper->cpu_time += cpu_time_of(&usage);
@@ -252,9 +261,11 @@ static void wait_for_event(struct phase *phase) {
     struct pollfd watched[] = {{.fd = phase->outputs[0].fd, .events = POLLIN},
                                {.fd = phase->outputs[1].fd, .events = POLLIN},
                                {.fd = keeper->signals, .events = POLLIN},
-                               {.fd = watch_worker ? keeper->wake : -1}};
+                               {.fd = watch_worker ? keeper->wake : -1},
+                               {.fd = keeper->gang.link_events, .events = POLLIN}};
     int64_t deadline = min_i64(min_i64(time_is_up_at(phase), phase->stage_deadline),
                                min_i64(phase->reserve_time, phase->sample_time));
+    deadline = min_i64(deadline, phase->isolation_time);
     poll(watched, COUNT_OF(watched), (int)min_i64(max_i64(deadline - clock_monotonic(), 0), DAY));
     for (size_t i = 0; i < COUNT_OF(phase->outputs); i++)
         if (watched[i].revents)
@@ -263,6 +274,8 @@ static void wait_for_event(struct phase *phase) {
         results_relay_progress(keeper);
     if (watched[3].revents)
         phase->sample_time = clock_monotonic() + SECOND;
+    if (watched[4].revents)
+        links_take_events(keeper);
 }
 
 static void do_chores(struct phase *phase, int64_t now) {
@@ -276,6 +289,10 @@ static void do_chores(struct phase *phase, int64_t now) {
         phase->sample_time = NEVER;
         if (needs_sampling(phase) && worker_is_away(phase->keeper))
             sample_memory(phase, now);
+    }
+    if (now >= phase->isolation_time) {
+        int64_t pause = isolation_check(phase->keeper, now - phase->started);
+        phase->isolation_time = pause ? now + pause : NEVER;
     }
 }
 
@@ -311,7 +328,8 @@ bool phase_run(struct keeper *keeper, enum phase_kind kind, struct spawn *spawn,
                           .timeout = timeout,
                           .outputs = {{.fd = -1}, {.fd = -1}},
                           .stage_deadline = NEVER,
-                          .sample_time = NEVER};
+                          .sample_time = NEVER,
+                          .isolation_time = kind == PHASE_COMMAND ? 0 : NEVER};
     bool started = start(&phase, spawn, failure);
     if (started && kind == PHASE_COMMAND) {
         keeper->cgroup = spawn->cgroup;

@@ -16,7 +16,8 @@ enum phase_cause { CAUSE_ITSELF, CAUSE_STOPPED, CAUSE_TIME, CAUSE_MEMORY };
 
 struct phase_result {
     enum phase_cause cause;
-    int status; /* As from wait(). */
+    int status;         /* As from wait(). */
+    int64_t decided_at; /* When it ended, or we began to end it: by clock_since_boot(). */
 };
 
 /* Fills in the spawn's output descriptors. False if the process could not be started. The

@@ -10,8 +10,7 @@
 #include "keeper/beneath.h"
 #include "keeper/cgroup.h"
 #include "keeper/folders.h"
-#include "keeper/placement.h"
-#include "keeper/port.h"
+#include "keeper/gang.h"
 #include "keeper/results.h"
 #include "keeper/setup.h"
 #include "protocol/record.h"
@@ -67,6 +66,7 @@ static void run_command(struct keeper *keeper, const json_t *prepared, struct ve
     struct spawn_failure failure;
     if (run_as_allowed(keeper, &spawn, &result, &failure)) {
         verdict_of_command(keeper, &result, verdict);
+        gang_yield_blame(keeper, verdict);
         if (shield.folders.count && !spawn.shield)
             setup_verify(keeper, protect);
         results_collect(keeper, spawn.folder, verdict);
@@ -78,16 +78,15 @@ static void run_command(struct keeper *keeper, const json_t *prepared, struct ve
 }
 
 static bool prepare(struct keeper *keeper, json_t **prepared, struct verdict *verdict) {
-    placement_publish(keeper, &(struct placement){
-                                  .count = 1, .hosts = "127.0.0.1", .master_port = port_reserve()});
-    if (!keeper_is_stopped(keeper)) {
+    if (gang_meet(keeper) && !keeper_is_stopped(keeper)) {
         if (!json_is_object(json_object_get(keeper->plan, "setup")))
             *prepared = json_pack("{s:s+, s:O}", "folder", keeper->folder, "/" RUN_WORK,
                                   "variables", json_object_get(keeper->plan, "variables"));
         else if (!setup_run(keeper, prepared, verdict))
             return false;
+        gang_start(keeper, json_object_get(*prepared, "digests"), verdict);
     }
-    if (keeper_is_stopped(keeper))
+    if (!verdict->kind && keeper_is_stopped(keeper))
         verdict_of_stop(keeper, verdict);
     return !verdict->kind;
 }
@@ -149,6 +148,10 @@ void run_keep(struct launch launch, int wake, int signals) {
         .wake = wake,
         .signals = signals,
         .log = {.folder = folder, .limit = json_get_integer(plan, "max_log"), .fd = -1},
+        .gang = {.rank = (size_t)json_get_integer(plan, "rank"),
+                 .count = (size_t)max_i64(json_get_integer(spec, "nodes"), 1),
+                 .listener = -1,
+                 .link_events = -1},
         .time_limit = json_get_thousandths(spec, "time_limit")};
 
     /* We write our pid and then read; the worker writes an order and then looks for the pid. So
@@ -161,5 +164,7 @@ void run_keep(struct launch launch, int wake, int signals) {
     OWNED(drop_json) json_t *end = carry_out(&keeper);
     log_writer_close(&keeper.log);
     record_end(&keeper, end);
+    gang_leave(&keeper);
+    free(keeper.broken_link);
     strings_clear(&keeper.secrets);
 }

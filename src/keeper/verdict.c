@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -24,6 +25,11 @@ bool verdict_fail(struct verdict *verdict, const char *kind, char *message) {
 }
 
 void verdict_of_stop(const struct keeper *keeper, struct verdict *verdict) {
+    if (keeper->broken_link) {
+        verdict->hint = xstrdup(keeper->broken_link_hint);
+        verdict_fail(verdict, "network", xstrdup(keeper->broken_link));
+        return;
+    }
     /* The server has its own words for a stop that it ordered. */
     verdict_fail(verdict, "node_lost",
                  xstrdup(keeper->terminated
@@ -47,6 +53,7 @@ void verdict_of_command(const struct keeper *keeper, const struct phase_result *
                         struct verdict *verdict) {
     int status = verdict->status = result->status;
     verdict->has_status = true;
+    verdict->decided_at = result->decided_at;
     /* A shutdown signals the job too, which may then save its state and exit before we act. */
     if (result->cause == CAUSE_STOPPED || (result->cause == CAUSE_ITSELF && keeper->terminated))
         verdict_of_stop(keeper, verdict);
@@ -148,7 +155,9 @@ json_t *verdict_to_entry(const struct keeper *keeper, const struct verdict *verd
                             exited ? json_integer(WEXITSTATUS(status)) : NULL, "signal",
                             signalled ? signal_name(WTERMSIG(status)) : NULL, "failure",
                             verdict->kind ? failure_to_json(keeper, verdict, start_folder) : NULL);
-    json_t *entry = json_pack("{s:o, s:b}", "end", end, "node_fault", verdict->node_fault);
+    json_t *entry =
+        json_pack("{s:o, s:b, s:I}", "end", end, "node_fault", verdict->node_fault, "decided_at",
+                  verdict->decided_at ? verdict->decided_at : clock_since_boot());
     if (verdict->result)
         json_object_set_new(end, "result", json_text(verdict->result));
     if (verdict->progress)

@@ -13,6 +13,7 @@ struct verdict {
     bool node_fault;
     bool has_status; /* The command ran, and `status` is its main process's. */
     int status;
+    int64_t decided_at; /* As in a phase's result; 0: just now. */
 };
 
 /* Takes ownership of the message, and returns false. */

@@ -11,7 +11,8 @@
  *   worker  {"revision": 1, "stop": true, "time_limit": 60, "barrier": {"step", "values"}}
  *   worker  {"drop": true}                        kill at once
  *   worker  {"over_memory": BYTES}                likewise, as out_of_memory
- *   keeper  {"end": {...}, "usage": {...}, "progress": "...", "node_fault": false}
+ *   keeper  {"end": {...}, "usage": {...}, "progress": "...", "node_fault": false,
+ *            "decided_at": MILLISECONDS_SINCE_BOOT}    the whole tree is gone
  *
  * Unknown keys are ignored, since a keeper may be older than the worker that adopts it. The keeper
  * holds the file's lock while it lives, which no reuse of its pid can imitate. Nothing is synced:

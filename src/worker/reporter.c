@@ -55,6 +55,9 @@ static struct item take_news(const struct worker *worker, struct run *run) {
                         .end = json_deep_copy(run->end),
                         .cursor = run->cursor,
                         .asks_position = run->cursor_unknown};
+    if (run->decided_at)
+        json_object_set_new(item.end, "ago",
+                            json_thousandths(clock_since_boot() - run->decided_at));
     if (run->news & NEWS_RUNNING)
         json_object_set_new(item.report, "running", json_true());
     if (run->news & NEWS_USAGE)

@@ -128,6 +128,7 @@ static void take_end(struct worker *worker, struct run *run, const json_t *entry
         run->news |= NEWS_USAGE;
     }
     set_progress(worker, run, json_get_text(entry, "progress"));
+    run->decided_at = json_get_integer(entry, "decided_at");
     if (json_get_bool(entry, "node_fault"))
         trouble_note_fault(worker, json_get_text(json_object_get(end, "failure"), "message"));
     set_end(worker, run, json_incref(end));

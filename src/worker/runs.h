@@ -49,6 +49,7 @@ struct run {
     json_t *arrival; /* At the latest barrier. */
     bool at_barrier; /* Which it has not passed yet. */
     json_t *end;
+    int64_t decided_at; /* By clock_since_boot(), or 0. */
     char *progress;
 
     bool abandoned;     /* Its keeper went without recording an end. */
