@@ -12,10 +12,10 @@ from .processes import ROOT
 DOWNLOADS = ROOT / "build" / "downloads"
 
 
-def cached(name, fill):
+def cached(name, fill, parent=DOWNLOADS):
     """The folder of that name, which `fill(folder)` makes once, however many tests ask at once."""
-    DOWNLOADS.mkdir(parents=True, exist_ok=True)
-    folder = DOWNLOADS.resolve() / name
+    parent.mkdir(parents=True, exist_ok=True)
+    folder = parent.resolve() / name
     with open(f"{folder}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / ".complete").exists():

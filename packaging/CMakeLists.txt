@@ -1,0 +1,34 @@
+# What `cmake --install` puts beside the programs. scripts/build-deb packs the same files.
+include(GNUInstallDirs)
+
+# The programs write their own man pages and completions, from the tables that give --help.
+if(NOT CMAKE_CROSSCOMPILING)
+    add_custom_command(
+        OUTPUT man1/jobsubmit.1 bash/jobsubmit zsh/_jobsubmit fish/jobsubmit.fish
+        COMMAND ${CMAKE_COMMAND} -E rm -rf man1
+        COMMAND ${CMAKE_COMMAND} -E make_directory bash zsh fish
+        COMMAND jobsubmit manual man1
+        COMMAND jobsubmit completion bash > bash/jobsubmit
+        COMMAND jobsubmit completion zsh > zsh/_jobsubmit
+        COMMAND jobsubmit completion fish > fish/jobsubmit.fish
+        DEPENDS jobsubmit jobsubmit-server jobsubmit-worker
+        COMMENT "Writing man pages and completions")
+    add_custom_target(manual ALL DEPENDS man1/jobsubmit.1)
+
+    set(made ${CMAKE_CURRENT_BINARY_DIR})
+    install(DIRECTORY ${made}/man1 TYPE MAN)
+    install(DIRECTORY ${made}/bash/ DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+    install(DIRECTORY ${made}/zsh/ DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+    install(DIRECTORY ${made}/fish/ DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+endif()
+
+# systemd looks in lib, whatever the distribution calls its folder of libraries.
+install(DIRECTORY systemd/ DESTINATION lib/systemd/system)
+install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME jobsubmit.conf)
+install(FILES tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME jobsubmit.conf)
+
+install(DIRECTORY config ../examples DESTINATION ${CMAKE_INSTALL_DATADIR}/jobsubmit
+        USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ../docs TYPE DOC)
+install(FILES ../openapi.yaml TYPE DOC)
+install(FILES ../README.md TYPE DOC OPTIONAL)
