@@ -57,7 +57,7 @@ def test_installed_from_a_clone(built, cluster):
 
 
 class DebianRoot:
-    """Debian with only what apt needs. It has our network, for apt and pip, but its own processes."""
+    """Only what apt needs. It has our network, for apt and pip, but its own processes."""
 
     def __init__(self, cluster):
         self.dir = cluster.dir / "root"
