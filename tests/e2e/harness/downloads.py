@@ -37,6 +37,16 @@ def python_environment(name, *requirements):
     return cached(f"{name}-{hashlib.sha256(repr(requirements).encode()).hexdigest()[:8]}", fill)
 
 
+def conda_environment(name, tool, file):
+    """The prefix of that environment.yml."""
+
+    def fill(folder):
+        create = [tool, "env", "create", "-q", "-y", "-p", folder / "env", "-f", file]
+        subprocess.run(create, check=True)
+
+    return cached(f"{name}-{hashlib.sha256(file.read_bytes()).hexdigest()[:8]}", fill) / "env"
+
+
 def debian_files(package):
     """A Debian package, unpacked rather than installed, so that its service does not start."""
 
