@@ -50,7 +50,7 @@ END $$;
 -- The job and the path within it that a path of a sweep's outputs, INDEX/PATH, stands for.
 CREATE FUNCTION trial_path(sweep bigint, whole text, OUT job bigint, OUT path text)
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT sweep + 1 + least(part[1]::integer, 131070), part[2]
+    SELECT CASE WHEN part IS NOT NULL THEN sweep + 1 + least(part[1]::integer, 131070) END, part[2]
     FROM regexp_match(whole, '^(0|[1-9][0-9]{0,5})/(.*)$') part
 $$;
 
