@@ -118,6 +118,14 @@ class Lab:
                 env["PATH"] = "/usr/bin:/bin"
             self.nodes[name] = self.cluster.start_worker(name, env, cpus=32, **options)
 
+    def run_gang(self, command, **env):
+        """On two nodes that meet on loopback."""
+        names = ["gang-a", "gang-b"]
+        for name in set(names) - set(self.nodes):
+            self.add_node(name, address="127.0.0.1")
+        job = self.api.run(command, nodes=2, node_selector={"name": names}, runtime_env=env)
+        return Job(self.api, job)
+
     def upload(self, files):
         return self.api.upload(tar_of(files))
 

@@ -1,8 +1,10 @@
 """What the tests of workers and keepers share."""
 
+import contextlib
 import os
 import pwd
 import shlex
+import signal
 from pathlib import Path
 
 import pytest
@@ -43,6 +45,18 @@ def start_unprivileged_worker(cluster, **options):
     for path in worker.dir, cluster.worker_token_file():
         os.chown(path, pwd.getpwnam("nobody").pw_uid, -1)
     return worker.start()
+
+
+def kill_node(worker):
+    """As a power cut would: in silence, and with all that runs on its host."""
+    worker.host.cut("output")
+    worker.kill()
+    anchor = Path(f"/proc/{worker.host.anchor.pid}")
+    namespace = (anchor / "ns/net").readlink()
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if process != anchor and (process / "ns/net").readlink() == namespace:
+                os.kill(int(process.name), signal.SIGKILL)
 
 
 def refusal_of(cluster, **options):

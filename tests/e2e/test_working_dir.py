@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 from harness import tar_of, wait_for, zip_of
@@ -174,6 +176,7 @@ def test_an_https_url_is_fetched_and_verified(lab, tmp_path):
             job = lab.run("cat f", working_dir=f"{url}/main.tgz", **trust)
             assert job.output == content
             assert "hunter2" not in job.setup
+        assert lab.run_gang("cat f", working_dir=f"{url}/main.tgz", **trust).output == "new"
         site.files["/page"] = b"<html>Sign in</html>"
         for path, settings, cause in [
             ("main.tgz", {}, "certificate"),
@@ -183,6 +186,9 @@ def test_an_https_url_is_fetched_and_verified(lab, tmp_path):
             failure = lab.run("true", working_dir=f"{url}/{path}", **settings).failure
             assert cause in failure["message"]
             assert "hunter2" not in str(failure)
+        site.files = SimpleNamespace(get=lambda _: tar_of({"f": uuid4().hex}))
+        failure = lab.run_gang("true", working_dir=f"{url}/changes", **trust).failure
+        assert "(rank 1) got other code" in failure["message"]
 
 
 def test_a_setup_waits_for_a_server_that_restarts(cluster, index):
