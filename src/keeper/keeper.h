@@ -51,7 +51,7 @@ struct keeper {
 
     int64_t cpu_time, peak_memory; /* Of the command: milliseconds and bytes. */
     bool progress_refused;
-    bool keeps_files; /* The run's folder holds the only copy of a result or of outputs. */
+    bool keeps_result, keeps_outputs; /* The run's folder holds the only copy of these. */
 };
 
 void keeper_wake_worker(const struct keeper *keeper, int cause);

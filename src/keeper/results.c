@@ -77,7 +77,6 @@ static void keep_on_node(struct keeper *keeper, struct verdict *verdict, const c
                          const char *where, const char *hint) {
     /* A second name for the record needs no room on the disk. */
     linkat(keeper->log.folder, RECORD_NAME, keeper->log.folder, RUN_KEPT, 0);
-    keeper->keeps_files = true;
     OWNED(drop_memory) char *masked = mask_text(&keeper->secrets, problem);
     OWNED(drop_memory)
     char *sentence = xasprintf("%s For %d days, node %s keeps %s.", masked, KEPT_DAYS,
@@ -95,6 +94,7 @@ static void take_result(struct keeper *keeper, struct verdict *verdict) {
     struct error err;
     if (read_json(keeper, RUN_RESULT, LARGEST_RESULT, &verdict->result, &err))
         return;
+    keeper->keeps_result = true;
     OWNED(drop_memory) char *problem = xasprintf("The job's result %s.", err.message);
     OWNED(drop_memory) char *where = xasprintf("it as %s/" RUN_RESULT, folder_of(keeper));
     keep_on_node(keeper, verdict, problem, where,
@@ -113,6 +113,7 @@ static void upload_outputs(struct keeper *keeper, const char *start_folder,
     struct error err;
     if (setup_upload(keeper, outputs, start_folder, &err))
         return;
+    keeper->keeps_outputs = true;
     if (keeper->terminated && !verdict->kind)
         verdict_of_stop(keeper, verdict);
     OWNED(drop_memory)
@@ -129,4 +130,14 @@ void results_collect(struct keeper *keeper, const char *start_folder, struct ver
     verdict->progress = read_progress(keeper, !verdict->kind);
     take_result(keeper, verdict);
     upload_outputs(keeper, start_folder, verdict);
+}
+
+void results_free_room(const struct keeper *keeper) {
+    if (keeper->keeps_outputs)
+        return;
+    OWNED(drop_memory) char *work = path_join(keeper->folder, RUN_WORK);
+    OWNED(drop_memory) char *outputs = path_join(folder_of(keeper), RUN_OUTPUTS);
+    struct error ignored;
+    tree_remove(work, &ignored);
+    tree_remove(outputs, &ignored);
 }

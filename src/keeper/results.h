@@ -10,3 +10,5 @@ void results_relay_progress(struct keeper *keeper);
 /* After the command: puts result and progress into the verdict, and has the outputs uploaded. What
  * cannot be kept stays on the node, and the verdict says so. */
 void results_collect(struct keeper *keeper, const char *start_folder, struct verdict *verdict);
+/* Removes the working dir and the outputs, unless the server lacks some of those. */
+void results_free_room(const struct keeper *keeper);

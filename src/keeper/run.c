@@ -112,10 +112,8 @@ static json_t *carry_out(struct keeper *keeper) {
 /* The outcome exists nowhere else, so a full disk is waited out, after making what room we can. */
 static void record_end(struct keeper *keeper, json_t *entry) {
     while (!keeper_record(keeper, json_incref(entry)) && (errno == ENOSPC || errno == EDQUOT)) {
-        OWNED(drop_memory) char *work = path_join(keeper->folder, RUN_WORK);
         struct error ignored;
-        if (!keeper->keeps_files)
-            tree_remove(work, &ignored);
+        results_free_room(keeper);
         tree_remove(json_get_text(keeper->plan, "temporary"), &ignored);
         clock_sleep(250);
     }
@@ -163,6 +161,9 @@ void run_keep(struct launch launch, int wake, int signals) {
     mask_secrets(json_object_get(plan, "secrets"), &keeper.secrets);
     OWNED(drop_json) json_t *end = carry_out(&keeper);
     log_writer_close(&keeper.log);
+    /* A sweep with a bad result must not leave a working dir behind for each trial. */
+    if (keeper.keeps_result)
+        results_free_room(&keeper);
     record_end(&keeper, end);
     gang_leave(&keeper);
     free(keeper.broken_link);

@@ -1,5 +1,8 @@
 """Jobs on several nodes, each in a network namespace of its own."""
 
+import re
+from subprocess import check_output
+
 import pytest
 from harness import is_alive, tar_of, wait_for, warning_codes
 from lab import versions
@@ -75,17 +78,21 @@ def test_a_gang_gets_all_its_nodes_or_none_and_is_told_why_in_nodes(api, nodes):
     api.until_state(latecomer, "running")
 
 
-def test_no_rank_starts_before_all_are_ready_and_a_cancel_ends_the_wait(network, api, nodes):
-    network.cluster.servers[0].stop()
-    api = network.cluster.servers[0].start(node_timeout="60s").api
-    started = network.cluster.dir / "started"
-    nodes["b"].kill()
-    job = api.submit(f"touch {started}", nodes=2)
+def test_ranks_wait_for_each_other_through_restarts_or_until_a_cancel(network):
+    server = network.start_server(warn_after="1s")
+    api, early, late = server.api, network.start_worker(), network.start_worker()
+    late.kill()
+    job, cancelled = (api.submit("echo started", nodes=2) for _ in range(2))
     assert "waited 1s for the other ranks" in api.until_warning(job, "slow_setup")["message"]
     assert api.job(job)["state"] == "preparing"
-    api.cancel(job)
-    nodes["b"].start()
-    assert api.wait(job)["state"] == "cancelled" and not started.exists()
+    api.cancel(cancelled)
+    early.kill()
+    server.kill()
+    for process in server, late, early:
+        process.start()
+    assert (api.wait(job)["attempt"], api.wait(cancelled)["state"]) == (1, "cancelled")
+    logs = [api.logs(each, rank=rank) for each in (job, cancelled) for rank in range(2)]
+    assert logs == ["started\n", "started\n", "", ""]
 
 
 def test_the_rank_that_failed_first_is_blamed_and_the_others_are_stopped(network, api, nodes):
@@ -168,6 +175,19 @@ def test_a_link_that_stays_cut_ends_the_job_and_names_the_pair(network, api, nod
     failure = api.wait(job)["failure"]
     assert failure["kind"] == "network" and "down for 2s" in failure["message"]
     assert [f"ode {name} (rank" in failure["message"] for name in "abc"] == [True, False, True]
+
+
+def test_a_gang_outlasts_an_outage_shorter_than_the_timeout(network):
+    api, gate = network.start_server(node_timeout="9s").api, network.cluster.dir / "gate"
+    a, b = network.start_worker("a"), network.start_worker("b")
+    job = start_gang(api, f"echo ready; {until_exists(gate)}")
+    b.host.drop("input", f"ip saddr {a.host.address} counter drop;")
+    rules = [*b.host.prefix, "nft", "list", "ruleset"]
+    wait_for(lambda: not re.search(rb"packets [0-2] ", check_output(rules)), "lost probes")
+    b.host.mend()
+    gate.touch()
+    job = api.wait(job)
+    assert (job["state"], job["attempt"]) == ("succeeded", 1)
 
 
 def test_a_lost_node_restarts_the_whole_gang_which_finds_its_checkpoint(network, api, nodes):

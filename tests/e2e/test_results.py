@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+import shutil
+import time
 from pathlib import Path
 from urllib.parse import quote
 
@@ -83,7 +85,7 @@ def test_a_result_that_cannot_be_kept_fails_the_job_and_stays_on_the_node(api, s
     assert problem in failure["message"]
     kept = Path(re.search(r"node node1 keeps it as (\S+)\.$", failure["message"])[1])
     wait_for(lambda: not (kept.parent / "record").exists(), "the node to tidy up")
-    assert kept.exists()
+    assert kept.exists() and not (kept.parent / "work").exists()
 
 
 def test_a_failed_job_keeps_its_result_and_its_own_failure(api):
@@ -272,7 +274,7 @@ def test_a_job_finds_the_outputs_of_each_job_that_it_comes_after(api):
 
 def test_outputs_past_the_limit_stay_on_the_node_and_the_small_ones_are_kept(cluster):
     api = cluster.start_server(max_outputs="1MiB").api
-    cluster.start_worker()
+    worker = cluster.start_worker()
     job = api.run(f"{OUT}; head -c 3000000 /dev/zero > big; echo -n 1 > small")
     message = job["failure"]["message"]
     assert job["failure"]["kind"] == "storage" and "--max-outputs" in message
@@ -280,6 +282,15 @@ def test_outputs_past_the_limit_stay_on_the_node_and_the_small_ones_are_kept(clu
     kept = Path(re.search(r"keeps them in (\S+)\.$", message)[1])
     wait_for(lambda: not (kept.parent / "record").exists(), "the node to tidy up")
     assert (kept / "big").stat().st_size == 3_000_000
+
+    old = shutil.copytree(kept.parent, kept.parent.with_name("0-old"))
+    os.utime(old / "kept", (time.time() - 8 * 86400,) * 2)
+    worker.stop()
+    worker.start()
+    wait_for(lambda: not old.exists(), "files from eight days ago to go")
+    api.run()
+    wait_for(lambda: list(old.parent.iterdir()) == [kept.parent], "the node to tidy up")
+    assert (kept / "big").exists()
 
 
 def test_outputs_wait_for_a_server_and_a_worker_that_are_away(cluster):
