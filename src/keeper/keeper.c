@@ -29,6 +29,8 @@ void keeper_read_orders(struct keeper *keeper) {
     json_array_foreach (entries, i, entry) {
         keeper->stop |= json_get_bool(entry, "stop");
         keeper->drop |= json_get_bool(entry, "drop");
+        if (json_get_text(entry, "note"))
+            keeper_note(keeper, "%s", json_get_text(entry, "note"));
         if (json_object_get(entry, "time_limit"))
             keeper->time_limit = json_get_thousandths(entry, "time_limit");
         keeper->over_memory = max_i64(keeper->over_memory, json_get_integer(entry, "over_memory"));

@@ -6,7 +6,7 @@
  *   {"run": 17, "rank": 0, "node": "gpu-2", "address": "10.0.0.2",
  *    "folder": "...", "temporary": "...", "checkpoint": "...", "cgroup": null,
  *    "results": "...",                       the run's folder, or RUN_RESULTS in it
- *    "account": {"uid", "gid", "groups"},    null: the worker's own
+ *    "account": {"name", "uid", "gid", "groups"},    null: the worker's own
  *    "argv": [], "variables": {}, "spec": {}, "secrets": {},
  *    "max_log": 0, "warn_after": 30, "node_timeout": 60,
  *    "own_variables": {},                    those of jobsubmit-setup

@@ -9,6 +9,7 @@
  *   keeper  {"isolated": true}                    whether ranks_isolated holds
  *   keeper  {"uploading": true}                   the command's processes are gone
  *   worker  {"revision": 1, "stop": true, "time_limit": 60, "barrier": {"step", "values"}}
+ *   worker  {"note": "..."}                       a line for the setup log
  *   worker  {"drop": true}                        kill at once
  *   worker  {"over_memory": BYTES}                likewise, as out_of_memory
  *   keeper  {"end": {...}, "usage": {...}, "progress": "...", "node_fault": false,

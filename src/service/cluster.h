@@ -6,7 +6,8 @@
 
 /* The warnings of a job that will not get on by itself. */
 #define HANG_CODES                                                                                 \
-    "nodes_unavailable,infeasible,deadlock,held_by_parent,stalled,slow_setup,node_unreachable"
+    "nodes_unavailable,infeasible,deadlock,held_by_parent,stalled,starved_inside,slow_setup,"      \
+    "node_unreachable"
 
 /* Up to `limit` nodes whose names follow `after` (or NULL). */
 json_t *cluster_list_nodes(struct service *service, const char *after, int64_t limit);

@@ -38,8 +38,8 @@ json_t *account_to_json(const struct account *account) {
     json_t *groups = json_array();
     for (int i = 0; i < account->group_count; i++)
         json_array_append_new(groups, json_integer(account->groups[i]));
-    return json_pack("{s:I, s:I, s:o}", "uid", (json_int_t)account->uid, "gid",
-                     (json_int_t)account->gid, "groups", groups);
+    return json_pack("{s:s, s:I, s:I, s:o}", "name", account->name, "uid", (json_int_t)account->uid,
+                     "gid", (json_int_t)account->gid, "groups", groups);
 }
 
 static bool may_execute(const struct account *account, const char *path) {

@@ -42,12 +42,17 @@ static void read_details(struct tree *tree, struct member *member, int64_t cpu, 
         return;
     if (demand < PLAINLY_BUSY)
         member->stat.state = proc_busiest_state(&member->stat);
+    int64_t excused = ray_overhead_excuse(&member->ray, &member->stat, demand, now);
+    tree->effort.cpu -= excused;
+    demand -= excused;
+    /* Waiting for a CPU in order to tick is no work either. */
+    bool only_ticked = excused > 0 && demand == 0, is_daemon = member->ray.role == RAY_DAEMON;
     char text[512];
     if (proc_read(pid, "schedstat", text, sizeof text))
-        demand += advance(&member->waited, proc_number(text, " "));
+        demand += !only_ticked * advance(&member->waited, proc_number(text, " "));
     if (proc_read(pid, "io", text, sizeof text)) {
-        tree->effort.read += advance(&member->read, proc_number(text, "rchar:"));
-        tree->effort.written += advance(&member->written, proc_number(text, "wchar:"));
+        tree->effort.read += !is_daemon * advance(&member->read, proc_number(text, "rchar:"));
+        tree->effort.written += !is_daemon * advance(&member->written, proc_number(text, "wchar:"));
     }
     member->memory = proc_memory(pid);
     bool long_lived =
@@ -167,10 +172,11 @@ static void add_up(struct tree *tree) {
         tree->memory += member->memory;
         if (is_waiting_tool(member->stat.name))
             continue;
-        tree->effort.runnable |= member->stat.state == 'R';
+        /* Among Ray's hundreds of threads, some timer is always due. */
+        tree->effort.runnable |= member->stat.state == 'R' && member->ray.role == RAY_NONE;
         tree->effort.in_device |= member->stat.state == 'D';
     }
-    tree->effort.cpu = advance(&tree->cpu_time, cpu);
+    tree->effort.cpu = max_i64(tree->effort.cpu + advance(&tree->cpu_time, cpu), 0);
 }
 
 void census_count(struct census *census, struct tree *const *trees, size_t count, int64_t now) {

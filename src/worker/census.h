@@ -5,15 +5,17 @@
 #pragma once
 
 #include "base/proc.h"
+#include "worker/ray/overhead.h"
 
 struct member {
     struct proc_stat stat;
     int64_t first_seen;
     int64_t cpu, waited; /* Nanoseconds on a CPU, and waiting for one. */
     int64_t read, written, memory;
+    struct ray_overhead ray;
 };
 
-/* What a tree did between two counts. Times are nanoseconds. */
+/* What a tree did between two counts, without Ray's overhead. Times are nanoseconds. */
 struct effort {
     int64_t cpu;
     int64_t demand; /* Time on or waiting for a CPU, of its long-lived processes alone. */

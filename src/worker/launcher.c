@@ -118,6 +118,7 @@ void launcher_accept(struct worker *worker, const json_t *assignment, const char
     OWNED(drop_json) json_t *plan = NULL;
     struct error err;
     bool planned = plan_make(node, assignment, start, folder, url, &plan, &err);
+    json_object_set(start, "account", json_object_get(plan, "account"));
     json_object_set(start, "results", json_object_get(plan, "results"));
 
     HOLD_LOCK(worker);

@@ -182,6 +182,7 @@ static bool judge(struct worker *worker, struct run *run, int64_t now) {
         return !run->end;
     pace_flood(worker, run, now);
     update_health(worker, run, now);
+    starvation_review(worker, run, now);
     update_usage(worker, run, now);
     enforce_memory(worker, run);
     look_at_progress(run);

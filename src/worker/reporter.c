@@ -40,6 +40,9 @@ struct batch {
 static json_t *health_of(const struct worker *worker, const struct run *run) {
     json_t *health = run->health ? json_deep_copy(run->health)
                                  : json_pack("{s:b, s:[]}", "idle", false, "warnings");
+    if (run->starvation.warning && !run->end)
+        json_array_insert_new(json_object_get(health, "warnings"), 0,
+                              json_deep_copy(run->starvation.warning));
     if (run->truncated)
         health_add_truncation(health, worker->settings.max_log);
     if (run->isolated && !run->end)

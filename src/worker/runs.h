@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/log_segments.h"
+#include "worker/ray/starvation.h"
 #include "worker/worker.h"
 
 struct usage_figures {
@@ -57,6 +58,7 @@ struct run {
     int64_t output_at;
     struct usage_figures usage;
     json_t *health;
+    struct starvation starvation;
     struct watch watch;
 
     unsigned news;

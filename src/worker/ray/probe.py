@@ -22,6 +22,7 @@ import sys
 import time
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,7 @@ class Cluster:
 
         self.common, self.tables, self.node = common_pb2, gcs_pb2, flags.get("--node_id")
         client = GcsClient(address=flags["--gcs-address"])
-        self.resources = lambda: get_cluster_resource_state(client)
+        self.resources = partial(get_cluster_resource_state, client)
         options = GcsClientOptions.create(flags["--gcs-address"], None, True, False)
         self.state = GlobalStateAccessor(options)
         self.state.connect()
