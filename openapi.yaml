@@ -1461,7 +1461,7 @@ components:
       properties:
         name: {type: string}
         max_priority: {type: integer}
-        default_resources: {oneOf: [$ref: "#/components/schemas/Resources", {type: "null"}]}
+        default_resources: {oneOf: [$ref: "#/components/schemas/ResourcesRequest", {type: "null"}]}
         cpus_per_gpu: {type: [number, "null"]}
         default_time_limit: {type: [number, "null"]}
         max_time_limit: {type: [number, "null"]}

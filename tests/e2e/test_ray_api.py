@@ -254,9 +254,11 @@ def test_the_tail_crosses_a_gap(cluster):
 @pytest.mark.server
 def test_followers_cost_no_threads_and_a_shutdown_is_no_normal_close(cluster):
     key, cert = cluster.dir / "key.pem", cluster.dir / "cert.pem"
-    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost -addext".split()
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost -addext"
     names = "subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request, names, "-keyout", key, "-out", cert], check=True, capture_output=True)
+    subprocess.run(
+        [*request.split(), names, "-keyout", key, "-out", cert], check=True, capture_output=True
+    )
     server = cluster.start_server(tls_cert=cert, tls_key=key)
     name, stopped = submit(server.api), submit(server.api)
 
@@ -279,3 +281,16 @@ def test_followers_cost_no_threads_and_a_shutdown_is_no_normal_close(cluster):
     server.stop()
     with tails[0] as tail:
         assert tail.until_end() is None
+
+
+def test_a_job_that_asks_for_nothing_is_told_what_it_got(cluster):
+    api = cluster.start_server().api
+    cluster.start_worker(gpus=1)
+    default = {"cpus": 2, "gpus": 1, "memory": "1GiB"}
+    api.put("/queues/default", {"default_resources": default}).expect(200)
+    allotment = json.loads(output(api, "echo $RAY_OVERRIDE_RESOURCES", submission_id="bare"))
+    assert (allotment["CPU"], allotment["GPU"]) == (2, 1)
+    assert allotment["memory"] + allotment["object_store_memory"] == 2**30
+    note = api.logs(native(api, "bare"), stream="setup")
+    assert "its queue's default: 2 CPUs, 1 GPU and 1 GiB memory" in note
+    assert "--entrypoint-num-cpus" in note
