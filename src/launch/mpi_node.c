@@ -82,6 +82,9 @@ static void fit_variables(const struct rank *rank) {
     setenv("MPIR_CVAR_CH3_INTERFACE_HOSTNAME", rank->hosts.items[rank->number], 1);
     copy_variable("GLOO_SOCKET_IFNAME", "FI_TCP_IFACE", false);
     copy_variable("GLOO_SOCKET_IFNAME", "FI_SOCKETS_IFACE", false);
+    /* UCX would try every interface, Docker's bridge too; but its list would shut out RDMA. */
+    if (!file_exists("/dev/infiniband"))
+        copy_variable("GLOO_SOCKET_IFNAME", "UCX_NET_DEVICES", false);
     unsetenv(MPI_PROCESS_VARIABLE);
     unsetenv(LINK_VARIABLE);
 }
