@@ -173,7 +173,7 @@ DECLARE
     member json := coalesce(whole->name, whole#>string_to_array(name, '.'));
 BEGIN
     IF json_typeof(member) = 'number' THEN
-        number := CASE WHEN member::text ~ '^[-0-9.]{1,999}([eE][-+]?[0-9]{1,3})?$'
+        number := CASE WHEN member::text ~ '^[-0-9.]{1,255}([eE][-+]?[0-9]{1,3})?$'
                        THEN member::text::numeric ELSE 0 END;
     ELSIF json_typeof(member) IN ('string', 'boolean') THEN
         word := member#>>'{}';
@@ -182,7 +182,7 @@ END $$;
 
 -- A page of f.parent's children in order of arrival, or of a member of their results, with each
 -- one's place in that order.
-CREATE FUNCTION sorted_page(f job_filter, name text, greatest_first boolean, after bigint,
+CREATE FUNCTION sorted_page(f job_filter, member text, greatest_first boolean, after bigint,
                             most integer)
 RETURNS TABLE (job bigint, place bigint) LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
@@ -191,11 +191,11 @@ DECLARE
     page bigint[] := '{}';
     done integer := least(after, 1 << 30);
 BEGIN
-    IF name IS NULL THEN
+    IF member IS NULL THEN
         ordered := ARRAY(SELECT key FROM jobs WHERE parent_id = f.parent ORDER BY key);
     ELSE
         ordered := ARRAY(
-            SELECT key FROM jobs, result_member(key, name) m WHERE parent_id = f.parent
+            SELECT key FROM jobs, result_member(key, member) m WHERE parent_id = f.parent
             ORDER BY CASE WHEN greatest_first THEN -number ELSE number END,
                      CASE WHEN greatest_first THEN word END DESC NULLS LAST, word, key);
     END IF;
