@@ -1331,6 +1331,8 @@ components:
         name: {type: string}
         state: {type: string, description: "online, draining or offline."}
         trouble: {type: [string, "null"], description: Why the node itself takes no work.}
+        free_disk: {type: [integer, "null"], description: "Bytes, where its jobs run."}
+        clock_ahead: {type: [number, "null"], description: Seconds by which its clock leads the database's.}
         version: {type: string}
         address: {type: [string, "null"]}
         seen_at: {type: string, format: date-time}

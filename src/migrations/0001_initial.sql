@@ -67,6 +67,8 @@ CREATE TABLE nodes (
     draining boolean NOT NULL DEFAULT false,
     departed boolean NOT NULL DEFAULT false,
     trouble text,
+    free_disk bigint,
+    clock_ahead bigint, -- Of the database's, in milliseconds.
     seen_at timestamptz NOT NULL DEFAULT now()
 ) WITH (fillfactor = 50);
 

@@ -25,6 +25,7 @@ struct model_node {
     struct node_details *details;
     bool draining, departed;
     char *trouble;
+    struct node_vitals vitals;
     int64_t seen_at;
     int64_t silence; /* Since seen_at changed, counting only while this server was listening. */
     int64_t warm[WARM_KEYS];

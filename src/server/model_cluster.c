@@ -85,6 +85,10 @@ static void take_state(struct model *model, struct model_node *node, const struc
     if (seen_at != node->seen_at)
         node->silence = 0;
     node->seen_at = seen_at;
+    node->vitals = (struct node_vitals){.has_free_disk = !rows_is_null(rows, row, "free_disk"),
+                                        .has_clock = !rows_is_null(rows, row, "clock_ahead"),
+                                        .free_disk = rows_integer(rows, row, "free_disk"),
+                                        .clock_ahead = rows_integer(rows, row, "clock_ahead")};
     const char *trouble = rows_text(rows, row, "trouble");
     if (!text_equal(trouble, node->trouble)) {
         model_retire(model, node->trouble, free);

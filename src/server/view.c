@@ -40,8 +40,8 @@ static void add_nodes(struct view *view, const struct model *model) {
             .warm = view->warm[i],
             .warm_count = (size_t)min_i64((int64_t)node->warm_count, WARM_KEYS),
         };
-        view->facts[i] = (struct node_facts){node->key, details->revision, details->address,
-                                             details->version, node->seen_at};
+        view->facts[i] = (struct node_facts){node->key,        details->revision, details->address,
+                                             details->version, node->seen_at,     node->vitals};
     }
     view->posted.snapshot.nodes = view->nodes;
     view->posted.snapshot.node_count = count;

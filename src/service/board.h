@@ -7,11 +7,18 @@
 
 #include "queue/explain.h"
 
+/* From a node's latest heartbeat. */
+struct node_vitals {
+    bool has_free_disk, has_clock;
+    int64_t free_disk, clock_ahead;
+};
+
 /* What a snapshot's node is shown with, beside what the planner needs. */
 struct node_facts {
     int64_t key, revision;
     const char *address, *version;
     int64_t seen_at;
+    struct node_vitals vitals;
 };
 
 struct board_view {

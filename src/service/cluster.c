@@ -16,6 +16,11 @@ static json_t *render_node(const struct board_view *view, size_t index) {
         "{ss ss ss? ss ss? ss so}", "name", node->name, "state", states[node->state], "trouble",
         node->trouble, "version", facts->version, "address", facts->address, "seen_at",
         format_time(facts->seen_at).text, "free", plan_node_free(view->plan, index));
+    const struct node_vitals *vitals = &facts->vitals;
+    json_object_set_new(json, "free_disk",
+                        vitals->has_free_disk ? json_integer(vitals->free_disk) : json_null());
+    json_object_set_new(json, "clock_ahead",
+                        vitals->has_clock ? json_thousandths(vitals->clock_ahead) : json_null());
     json_object_update_new(json, inventory_to_json(node->inventory));
     return json;
 }

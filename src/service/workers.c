@@ -212,13 +212,16 @@ bool workers_poll(struct service *service, const json_t *message, bool fresh, st
     if (trouble && strlen(trouble) > MAX_TROUBLE)
         return fail_field(err, "trouble", "trouble may have %d bytes at most.", MAX_TROUBLE);
 
+    const json_t *free_disk = json_object_get(message, "free_disk");
     OWNED(drop_memory) char *listed = list_runs(held);
     OWNED(drop_rows) struct rows *open = NULL;
     OWNED(orders_clear) struct orders orders = {0};
     if (!store_query(service->workers, sql_poll_node, &open, err, INTEGER(sender.node),
                      TEXT(sender.session.hex), TEXT(listed),
                      INTEGER(json_get_integer(message, "clock")), TEXT(trouble), BOOLEAN(fresh),
-                     INTEGER(service_heartbeat(service))) ||
+                     INTEGER(service_heartbeat(service)),
+                     INTEGER(json_is_integer(free_disk) ? json_integer_value(free_disk) : -1),
+                     INTEGER(max_i64(json_get_integer(message, "time"), 0))) ||
         !make_orders(service, held, open, &orders, err))
         return false;
 

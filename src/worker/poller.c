@@ -58,6 +58,9 @@ static json_t *build_poll(struct link *link, int64_t *heartbeat) {
     }
     json_object_set_new(request, "runs", runs);
     json_object_set_new(request, "trouble", json_text(worker->trouble));
+    json_object_set_new(request, "time", json_integer(clock_now()));
+    if (worker->free_disk >= 0)
+        json_object_set_new(request, "free_disk", json_integer(worker->free_disk));
     link->seen = worker->poll_changes;
     *heartbeat = worker->settings.heartbeat;
     return request;

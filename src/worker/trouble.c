@@ -57,14 +57,15 @@ void trouble_note_launch(struct worker *worker) {
     worker->faults.in_a_row = 0;
 }
 
-static char *check_disk(const struct node *node, const char *folder) {
+static char *check_disk(const struct node *node, const char *folder, int64_t *free_disk) {
     struct statvfs disk;
     if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0)
         return NULL;
+    *free_disk = (int64_t)(disk.f_bavail * disk.f_frsize);
     int64_t least = node->options.min_free_disk;
     if (least == NOT_GIVEN)
         least = min_i64(GIB, (int64_t)(disk.f_blocks * disk.f_frsize / 20));
-    if ((int64_t)(disk.f_bavail * disk.f_frsize) < least)
+    if (*free_disk < least)
         return xasprintf("The disk of %s has less than %s free (--min-free-disk).", folder,
                          format_size(least).text);
     if (disk.f_files > 0 && disk.f_favail < FEWEST_FREE_FILES)
@@ -111,10 +112,12 @@ static bool has_faults(struct worker *worker) {
 
 void trouble_review(struct worker *worker) {
     const struct node *node = worker->node;
-    char *trouble = check_disk(node, node->home.runs);
+    int64_t free_disk = -1;
+    char *trouble = check_disk(node, node->home.runs, &free_disk);
     if (!trouble && has_faults(worker))
         trouble = probe_launch(node);
     HOLD_LOCK(worker);
+    worker->free_disk = free_disk;
     int64_t now = clock_monotonic();
     if (!trouble)
         trouble = retirement_trouble(worker, now);

@@ -69,6 +69,7 @@ struct worker {
 
     struct faults faults;
     char *trouble;
+    int64_t free_disk;       /* In bytes, or -1. */
     atomic_int poll_changes; /* Counts the reasons to give up an open poll for a new one. */
     struct gpu_use gpu_use[MAX_NODE_GPUS];
 };

@@ -11,7 +11,7 @@ BEGIN
     ON CONFLICT (name) DO UPDATE
     SET identity = new_identity, session = new_session, address = new_address,
         version = new_version, inventory = new_inventory, revision = n.revision + 1,
-        departed = false, trouble = NULL, seen_at = now()
+        departed = false, trouble = NULL, free_disk = NULL, clock_ahead = NULL, seen_at = now()
     WHERE n.identity = new_identity OR n.departed OR n.seen_at < now() - millis(silence)
     RETURNING key INTO joined;
     IF joined IS NULL THEN
@@ -28,7 +28,8 @@ END $$;
 -- Gives the node's open runs, with all that it needs to start those that are not `listed`.
 -- `fresh` is false when a parked poll looks again, which says nothing new about the node.
 CREATE FUNCTION poll_node(polling bigint, its_session text, listed bigint[], clock bigint,
-                          its_trouble text, fresh boolean, heartbeat bigint)
+                          its_trouble text, fresh boolean, heartbeat bigint,
+                          its_free_disk bigint, its_time bigint)
 RETURNS TABLE (run bigint, revision integer, stop boolean, time_limit text, job_id text,
                attempt integer, rank integer, owner text, account text, gpus text, checkpoint text,
                spec text, secrets bytea, sealed_for text, index integer, params text, barrier text)
@@ -38,15 +39,20 @@ DECLARE
     n nodes;
     r record;
     starts integer := 0;
+    has_changed boolean;
 BEGIN
     SELECT * INTO n FROM nodes WHERE key = polling;
     IF n.session IS DISTINCT FROM its_session OR n.departed THEN
         PERFORM refuse(409, 'not_joined', 'This node must join again.');
     END IF;
-    IF fresh AND (n.seen_at < now() - millis(heartbeat / 2)
-                  OR n.trouble IS DISTINCT FROM its_trouble) THEN
-        UPDATE nodes SET seen_at = now(), trouble = its_trouble WHERE key = polling;
-        IF n.seen_at < now() - millis(heartbeat * 2) OR n.trouble IS DISTINCT FROM its_trouble THEN
+    has_changed := n.trouble IS DISTINCT FROM its_trouble
+                   OR (n.clock_ahead IS NULL AND its_time > 0);
+    IF fresh AND (n.seen_at < now() - millis(heartbeat / 2) OR has_changed) THEN
+        UPDATE nodes SET seen_at = now(), trouble = its_trouble,
+                         free_disk = nullif(its_free_disk, -1),
+                         clock_ahead = nullif(its_time, 0) - ms(now())
+        WHERE key = polling;
+        IF n.seen_at < now() - millis(heartbeat * 2) OR has_changed THEN
             PERFORM announce('c0');
         END IF;
     END IF;

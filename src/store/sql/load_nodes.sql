@@ -1,2 +1,3 @@
 -- Without the inventories, which are large and change only with the revision.
-SELECT key, revision, draining, departed, trouble, ms(seen_at) AS seen_at FROM nodes ORDER BY key;
+SELECT key, revision, draining, departed, trouble, free_disk, clock_ahead, ms(seen_at) AS seen_at
+FROM nodes ORDER BY key;
