@@ -105,7 +105,8 @@ static void report(const struct download *download, size_t fetched, size_t there
     OWNED(drop_memory)
     char *rest = xasprintf("; %zu %s there already", there, there == 1 ? "was" : "were");
     print_paragraph(stdout, 0, "Downloaded %zu file%s (%s) to %s%s.", fetched,
-                    plural((int64_t)fetched), format_size(download->done).text, download->dir,
+                    plural((int64_t)fetched), format_size(download->done).text,
+                    text_equal(download->dir, ".") ? "this folder" : download->dir,
                     there ? rest : "");
 }
 

@@ -51,10 +51,13 @@ static void add_attempt(struct table *table, const json_t *attempt) {
 
 bool command_attempts(struct cli *cli, const char *id, struct error *err) {
     OWNED(drop_json) json_t *reply = NULL;
-    if (!fetch_list(cli, id, "attempts", &reply, err))
+    OWNED(drop_json) json_t *job = NULL;
+    if (!remote_get(cli, &job, err, "/jobs/%s", id) ||
+        !fetch_list(cli, id, "attempts", &reply, err))
         return false;
     show(cli, reply, "attempts", "ATTEMPT\tNODE~\tGPUS?\tSTARTED?\tRAN\tOUTCOME", add_attempt,
-         "The job has had no attempt.");
+         job_is_sweep(job) ? "A sweep has no attempts of its own. Name a trial, as SWEEP/NUMBER."
+                           : "The job has had no attempt.");
     return true;
 }
 

@@ -53,6 +53,13 @@ static bool has_several_owners(const json_t *page) {
     return false;
 }
 
+/* "8", or "2x8" for a gang of two. */
+static char *describe_per_node(const json_t *job, int64_t amount) {
+    if (count_ranks(job) == 1)
+        return xstrdup(format_amount(amount).text);
+    return xasprintf("%lldx%s", (long long)count_ranks(job), format_amount(amount).text);
+}
+
 void job_table_print(const json_t *page) {
     OWNED(table_clear)
     struct table table = table_new("ID\tNAME~\tOWNER?\tSTATE\tAGE?\tRAN?\tGPUS?\tCPUS?\tNOTE");
@@ -66,7 +73,10 @@ void job_table_print(const json_t *page) {
         OWNED(drop_memory) char *command = describe_entrypoint(spec);
         OWNED(drop_memory) char *short_command = text_shorten(command, NAME_WIDTH);
         table_add_text(&table, describe_id(job).text);
-        if (name)
+        /* What a program reads from a pipe must be whole. */
+        if (name && !terminal_width(stdout))
+            table_add_text(&table, name);
+        else if (name)
             table_add_owned(&table, text_shorten(name, 2 * NAME_WIDTH));
         else
             table_add(&table, DIM, "%s", short_command);
@@ -74,8 +84,8 @@ void job_table_print(const json_t *page) {
         table_add(&table, state_colour(member(job, "state")), "%s", member(job, "state"));
         table_add_text(&table, describe_age(member_time(job, "submitted_at")).text);
         table_add_text(&table, describe_run_time(job).text);
-        table_add_text(&table, gpus ? format_amount(gpus).text : NULL);
-        table_add_text(&table, format_amount(json_get_thousandths(resources, "cpus")).text);
+        table_add_owned(&table, gpus ? describe_per_node(job, gpus) : NULL);
+        table_add_owned(&table, describe_per_node(job, json_get_thousandths(resources, "cpus")));
         job_table_add_note(&table, job);
     }
     table_print(&table);

@@ -123,6 +123,9 @@ bool command_list(struct cli *cli, struct error *err) {
     if (!job_table_limit(options, &limit, err) || !build_query(cli, &path, err))
         return false;
     bool filtered = strchr(path.data, '?');
+    /* One large sweep would hide every other job. */
+    if (!options->trials && !options->parent && !options->node && !options->warning)
+        query_add(&path, "trials", "false");
     if (options->watch)
         return keep_listing(cli, path.data, limit, err);
     if (!remote_list(cli, path.data, "jobs", limit, &page, err))

@@ -84,6 +84,8 @@ static void print_node(const json_t *node) {
     sheet_owned("python", member_list(tools, "python"));
     sheet_text("uv", member(tools, "uv"));
     sheet_text("conda", member(tools, "conda"));
+    if (json_is_integer(json_object_get(node, "free_disk")))
+        sheet_text("free disk", format_size(json_get_integer(node, "free_disk")).text);
     sheet_text("address", member(node, "address"));
     sheet_text("version", member(node, "version"));
     sheet_time("last seen", node, "seen_at");

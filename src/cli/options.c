@@ -191,6 +191,8 @@ const struct flag list_flags[] = {
     TEXT("queue", 0, job.queue, "QUEUE", "Only those in this queue."),
     TEXT("name", 0, job.name, "NAME", "Only those of this name."),
     TEXT("parent", 0, list.parent, "JOB", "Only this job's children, or this sweep's trials."),
+    SWITCH("trials", 0, list.trials,
+           "Sweeps' trials too. --parent, --node and --warning imply it."),
     TEXT("node", 0, list.node, "NODE", "Only those on this node."),
     TEXT("warning", 0, list.warning, "CODE", "Only those with this warning, such as stalled."),
     LIST("metadata", 0, job.metadata, "KEY=VALUE", "Only those with this tag."),

@@ -38,7 +38,7 @@ struct log_options {
 struct list_options {
     const char *state, *owner, *parent, *node, *warning, *sort;
     int64_t limit;
-    bool mine, all, watch;
+    bool mine, all, watch, trials;
 };
 
 struct download_options {

@@ -167,7 +167,12 @@ bool command_rerun(struct cli *cli, const char *id, struct error *err) {
     buffer_printf(&path, "/jobs/%s/rerun", id);
     query_add(&path, "resume", cli->options.resume ? "true" : NULL);
     query_add(&path, "failed", cli->options.failed ? "true" : NULL);
+    OWNED(drop_json) json_t *earlier = NULL;
     OWNED(drop_json) json_t *job = NULL;
+    if (cli->options.failed && !remote_get(cli, &earlier, err, "/jobs/%s", id))
+        return false;
+    if (earlier && !job_is_sweep(earlier))
+        return fail_usage(err, "This job is no sweep, so it has no trials. Leave out --failed.");
     if (!remote_make_job(cli, path.data, NULL, &job, err))
         return false;
     announce(cli, job);
