@@ -60,7 +60,8 @@ embed_files(store sql src/store/sql/*.sql routine src/store/routines/*.sql
             migration src/migrations/*.sql)
 embed_files(worker ray src/worker/ray/*.py)
 embed_files(setup ray src/setup/ray/*.py)
-embed_files(api document openapi.yaml)
+embed_files(api document openapi.yaml page web/*.html script web/*.js style web/*.css
+            image web/*.svg)
 
 if(NOT JOBSUBMIT_SANITIZE)
     add_subdirectory(packaging)

@@ -633,6 +633,39 @@ paths:
               schema: {type: object}
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
+  /:
+    get:
+      operationId: get_dashboard
+      tags: [server]
+      summary: The dashboard
+      security: []
+      responses:
+        "200":
+          description: Its page.
+          content:
+            text/html:
+              schema: {type: string}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+  /web/{name}:
+    parameters: [$ref: "#/components/parameters/Name"]
+    get:
+      operationId: get_dashboard_file
+      tags: [server]
+      summary: A file that the dashboard loads; their names change between releases
+      security: []
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/javascript:
+              schema: {type: string}
+            text/css:
+              schema: {type: string}
+            image/svg+xml:
+              schema: {type: string}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
 
   # Their messages are in docs/worker-protocol.md.
   /api/version:

@@ -57,6 +57,8 @@ const struct route api_routes[] = {
     {"GET",    "/readyz",                get_readyz,        NO_TOKEN, LANE_USERS,    BODY_NONE,    NULL},
     {"GET",    "/version",               get_version,       NO_TOKEN, LANE_AT_ONCE,  BODY_NONE,    NULL},
     {"GET",    "/openapi.yaml",          get_openapi,       NO_TOKEN, LANE_AT_ONCE,  BODY_NONE,    NULL},
+    {"GET",    "/",                      get_dashboard,     NO_TOKEN, LANE_AT_ONCE,  BODY_NONE,    NULL},
+    {"GET",    "/web/{name}",            get_dashboard_file, NO_TOKEN, LANE_AT_ONCE, BODY_NONE,    NULL},
 
     {"GET",    "/api/version",              ray_get_version,   READERS,  LANE_USERS,   BODY_NONE,    NULL},
     {"GET",    "/api/gcs_healthz",          ray_get_health,    NO_TOKEN, LANE_USERS,   BODY_NONE,    NULL},

@@ -59,6 +59,8 @@ ALLOWED = {
     "GET /readyz": ANYONE,
     "GET /version": ANYONE,
     "GET /openapi.yaml": ANYONE,
+    "GET /": ANYONE,
+    "GET /web/{name}": ANYONE,
     "GET /api/version": READERS,
     "GET /api/gcs_healthz": ANYONE,
     "GET /api/packages/gcs/{name}": "owner job",
@@ -110,6 +112,7 @@ def test_every_role_against_every_route(api):
         "api/jobs": job.submit(resources={"gpus": 1})["id"],
         "api/packages": "code.zip",
         "nodes": "node1",
+        "web": "main.js",
         "queues": "default",
         "tokens": api.post("/tokens", {"role": "viewer"}).json["id"],
     }

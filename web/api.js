@@ -1,0 +1,105 @@
+// Calls to the public API, and the token that they carry.
+
+const TOKEN_KEY = "jobsubmit.token";
+const PATIENCE_MS = 30_000;
+let clockSkew = 0;
+
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+
+/** An error reply; its status is 0 if there was no reply. */
+export class ApiError extends Error {
+  /** @param {number} status @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export function savedToken() {
+  return localStorage.getItem(TOKEN_KEY);
+}
+
+/** @param {string | null} token */
+export function saveToken(token) {
+  if (token) localStorage.setItem(TOKEN_KEY, token);
+  else localStorage.removeItem(TOKEN_KEY);
+}
+
+/** The time by the server's clock, in milliseconds. */
+export function now() {
+  return Date.now() + clockSkew;
+}
+
+/** @param {Response} reply */
+function compareClocks(reply) {
+  const skew = Date.parse(reply.headers.get("Date") ?? "") + 500 - Date.now();
+  // The header has whole seconds, so a small difference is only noise.
+  if (Math.abs(skew - clockSkew) > 3000) clockSkew = skew;
+}
+
+/** Leaves out what is empty. @param {Query} query */
+export function queryText(query) {
+  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
+  const pairs = given.map((pair) => pair.map((part) => encodeURIComponent(String(part))).join("="));
+  return pairs.length ? `?${pairs.join("&")}` : "";
+}
+
+/**
+ * Paths are relative, so that a proxy may serve all of this under a prefix.
+ * @param {string} path @param {Query} query @param {RequestInit} options
+ */
+export async function request(path, query = {}, options = {}) {
+  const token = savedToken();
+  if (token && /[^!-~]/.test(token)) throw new ApiError(401, "That is not a token.");
+  const reply = await fetch(path + queryText(query), {
+    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    cache: "no-store",
+    signal: AbortSignal.timeout(PATIENCE_MS),
+    ...options,
+  }).catch(() => {
+    throw new ApiError(0, "The server does not answer.");
+  });
+  compareClocks(reply);
+  if (reply.ok) return reply;
+  const problem = await reply.json().catch(() => ({}));
+  throw new ApiError(reply.status, problem.detail ?? `The server answered ${reply.status}.`);
+}
+
+/** @param {string} path @param {Query} query */
+export async function get(path, query = {}) {
+  return (await request(path, query)).json();
+}
+
+/** @param {string} path @param {Query} query */
+export async function post(path, query = {}) {
+  return (await request(path, query, { method: "POST" })).json();
+}
+
+/**
+ * A list's first items, over as many pages as it takes.
+ * @param {string} path @param {number} count
+ * @returns {Promise<{items: any[], more: boolean}>}
+ */
+export async function getFirst(path, count) {
+  const items = [];
+  let cursor = null;
+  do {
+    const page = await get(path, { limit: Math.min(count - items.length, 1000), cursor });
+    items.push(...page[path.slice(path.lastIndexOf("/") + 1)]);
+    cursor = page.next;
+  } while (cursor && items.length < count);
+  return { items, more: Boolean(cursor) };
+}
+
+/**
+ * A plain link cannot carry the token, so the file passes through the page.
+ * @param {string} path @param {Query} query @param {string} name
+ */
+export async function download(path, query, name) {
+  const content = await (await request(path, query, { signal: null })).blob();
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(content.slice(0, content.size, "application/octet-stream"));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

@@ -1,0 +1,188 @@
+// The cluster at a glance: what hangs, how full it is, who holds what, and what waits.
+
+import { address, remember, setTitle } from "./address.js";
+import { get, getFirst, now } from "./api.js";
+import { h, show } from "./dom.js";
+import { needs, number, plural, size, title, words } from "./format.js";
+import { keepFresh } from "./live.js";
+import { nodeCard } from "./node_card.js";
+import { linearScale, linePlot, timeScale } from "./plots.js";
+import {
+  bar,
+  button,
+  card,
+  choices,
+  empty,
+  jobLink,
+  keyed,
+  muted,
+  table,
+  when,
+} from "./widgets.js";
+/** @import { Cluster, Job, Machine, UseHistory } from "./types.js" */
+
+const NODES_AT_ONCE = 60;
+const HUNG_AT_ONCE = 5;
+/** @type {Record<string, number>} */
+const MINUTES = { "15m": 15, "1h": 60, "6h": 360, "24h": 1440, "7d": 10080 };
+/** @type {{kind: "cpus" | "gpus" | "memory", name: string, colour: string,
+ *   format: (amount: number) => string}[]} */
+const RESOURCES = [
+  { kind: "gpus", name: "GPUs", colour: "violet", format: number },
+  { kind: "cpus", name: "CPUs", colour: "blue", format: number },
+  { kind: "memory", name: "Memory", colour: "teal", format: size },
+];
+
+/** @param {Job} job */
+function hungLine(job) {
+  const reasons = job.warnings.map(({ code, message, since }) =>
+    h("p", {}, h("b", {}, words(code)), " ", message, " ", muted(when(since)))
+  );
+  const who = h("span", {}, jobLink(job.id, title(job)), " ", muted(job.owner));
+  return h("li", { "data-key": job.id }, who, h("div", {}, reasons));
+}
+
+/** @param {Cluster} cluster @param {Job[]} jobs @param {() => void} showMore */
+function hungNotice({ hung }, jobs, showMore) {
+  const count = hung.length < 100 ? plural(hung.length, "job") : "100 or more jobs";
+  return hung.length > 0 && h(
+    "section",
+    { class: "notice warning hung", "data-key": "hung", "aria-label": "Hung jobs" },
+    h("h2", {}, `${count} ${hung.length === 1 ? "needs" : "need"} attention`),
+    h("ul", {}, jobs.map(hungLine)),
+    hung.length > jobs.length && button("Show more", showMore),
+  );
+}
+
+/** @param {Cluster} cluster */
+function tiles({ used, total, running, queued }) {
+  /** @param {string} name @param {number} count @param {string} state */
+  const jobs = (name, count, state) =>
+    h("a", { class: "card tile", href: `#/jobs?state=${state}` }, [
+      muted(name),
+      h("p", {}, h("b", {}, number(count)), muted(count === 1 ? " job" : " jobs")),
+    ]);
+  const resources = RESOURCES.filter(({ kind }) => kind !== "gpus" || total.gpus > 0).map((
+    { kind, name, colour, format },
+  ) =>
+    h("div", { class: "card tile" }, [
+      muted(name),
+      h("p", {}, h("b", {}, format(used[kind])), muted(` of ${format(total[kind])}`)),
+      bar([{ amount: used[kind], colour, title: "Reserved" }], total[kind]),
+    ])
+  );
+  const counts = [
+    jobs("Running", running, "preparing,running,stopping"),
+    jobs("Queued", queued, "queued"),
+  ];
+  return h("div", { class: "tiles", "data-key": "tiles" }, counts, resources);
+}
+
+/** @param {UseHistory} history @param {string} last */
+function plots({ step, samples }, last) {
+  const end = now();
+  const x = timeScale(end - MINUTES[last] * 60_000, end);
+  const times = samples.map(({ time }) => Date.parse(time));
+  /** @param {string} label @param {import("./plots.js").Series[]} series
+   * @param {import("./plots.js").Scale<number>} y @param {string} unit */
+  const plot = (label, series, y, unit) =>
+    card(
+      label,
+      h("div", { class: "legend" }, series.map(({ name, colour }) => keyed(colour, name))),
+      linePlot({ label, x, y, times, step: step * 1000, series, unit }),
+    );
+  const use = RESOURCES.filter(({ kind }) => samples.some(({ total }) => total[kind] > 0)).map((
+    { kind, name, colour },
+  ) => ({ name, colour, values: samples.map((s) => 100 * s.used[kind] / (s.total[kind] || 1)) }));
+  const depth = [
+    { name: "Running", colour: "blue", values: samples.map(({ running }) => running) },
+    { name: "Queued", colour: "amber", values: samples.map(({ queued }) => queued) },
+  ];
+  const most = Math.max(4, ...depth.flatMap(({ values }) => values));
+  return [
+    plot("Use", use, linearScale(0, 100, { label: (share) => `${share}%` }), "%"),
+    plot("Queue depth", depth, linearScale(0, most, { leastStep: 1 }), ""),
+  ];
+}
+
+/** @param {Cluster} cluster */
+function demandCard({ demand }) {
+  return demand.length > 0 && card(
+    "Waiting for room",
+    h("a", { href: "#/jobs?state=queued" }, "See the jobs"),
+    table(demand.toSorted((a, b) => b.count - a.count).slice(0, 20), [
+      ["Jobs", (shape) => number(shape.count)],
+      ["Each needs", (shape) => needs(shape.resources, shape.nodes)],
+      ["Queue", (shape) => shape.queue],
+      ["Reason", (shape) => words(shape.reason)],
+    ]),
+  );
+}
+
+/** @param {Cluster} cluster @param {Machine[]} nodes */
+function nodeSection(cluster, nodes) {
+  if (nodes.length === 0) {
+    const how = h("code", {}, `jobsubmit-worker --server ${location.origin} --token-file FILE`);
+    return card("Nodes", null, empty("No node has joined", "Jobs wait until one does:", how));
+  }
+  const states = Object.entries(cluster.nodes).filter(([, count]) => count > 0);
+  const summary = states.map(([state, count]) => `${number(count)} ${state}`).join(", ");
+  return [
+    h("div", { class: "heading" }, h("h2", {}, "Nodes"), muted(summary)),
+    h("div", { class: "nodes" }, nodes.map(nodeCard)),
+  ];
+}
+
+/** The plots, which change more slowly than the rest.
+ * @param {Element} area @param {Element} control @param {AbortSignal} signal */
+function keepPlots(area, control, signal) {
+  const last = () => Object.keys(MINUTES).find((key) => key === address().query.last) ?? "1h";
+  const ranges = Object.fromEntries(Object.keys(MINUTES).map((key) => [key, key]));
+  const refresh = keepFresh({
+    area,
+    signal,
+    seconds: 10,
+    load: () => get("cluster/history", { last: last() }),
+    draw(history) {
+      show(area, plots(history, last()));
+      show(
+        control,
+        choices("Period", ranges, last(), (last) => {
+          remember({ last });
+          refresh();
+        }),
+      );
+    },
+  });
+}
+
+/** @param {AbortSignal} signal */
+export function clusterPage(signal) {
+  setTitle("Cluster");
+  const [top, bottom] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
+  const [history, period] = [h("div", { class: "pair" }), h("div", {})];
+  const wanted = { nodes: NODES_AT_ONCE, hung: HUNG_AT_ONCE };
+  /** @param {"nodes" | "hung"} list */
+  const more = (list) => () => {
+    wanted[list] *= 2;
+    refresh();
+  };
+  const refresh = keepFresh({
+    area: top,
+    signal,
+    async load() {
+      /** @type {[Cluster, {items: Machine[], more: boolean}]} */
+      const [cluster, nodes] = await Promise.all([get("cluster"), getFirst("nodes", wanted.nodes)]);
+      const hung = cluster.hung.slice(0, wanted.hung).map(({ id }) => get(`jobs/${id}`));
+      return { cluster, nodes, hung: await Promise.all(hung) };
+    },
+    draw({ cluster, nodes, hung }) {
+      show(top, hungNotice(cluster, hung, more("hung")), tiles(cluster));
+      const rest = nodes.more && button("Show more nodes", more("nodes"));
+      show(bottom, nodeSection(cluster, nodes.items), rest, demandCard(cluster));
+    },
+  });
+  keepPlots(history, period, signal);
+  const heading = h("div", { class: "heading" }, h("h1", {}, "Cluster"), period);
+  return h("div", { class: "stack" }, heading, top, history, bottom);
+}

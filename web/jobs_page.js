@@ -1,0 +1,87 @@
+// The list of jobs. The server filters and pages, so the length of the history does not matter.
+
+import { address, remember, setTitle } from "./address.js";
+import { get, queryText } from "./api.js";
+import { h, show } from "./dom.js";
+import { jobTable } from "./job_table.js";
+import { keepFresh } from "./live.js";
+import { choices, empty } from "./widgets.js";
+/** @import { JobPage } from "./types.js" */
+
+const PAGE_SIZE = 50;
+const STATES = {
+  "": "All",
+  queued: "Queued",
+  "preparing,running,stopping": "Running",
+  succeeded: "Succeeded",
+  failed: "Failed",
+  cancelled: "Cancelled",
+};
+const FIELDS = { name: "Exact name", prefix: "ID", owner: "Owner", queue: "Queue", node: "Node" };
+
+/** @param {Record<string, string>} query */
+function isFiltered(query) {
+  return query.state || query.parent || Object.keys(FIELDS).some((key) => query[key]);
+}
+
+/** @param {JobPage} page @param {Record<string, string>} query */
+function results({ jobs, next }, query) {
+  if (jobs.length === 0 && !next) {
+    return isFiltered(query) || query.cursor
+      ? empty("No job matches", h("a", { href: "#/jobs" }, "Clear the filters"))
+      : empty("No jobs yet", "Submit the first:", h("code", {}, "jobsubmit submit -- echo hello"));
+  }
+  /** @param {string} text @param {string | null} cursor */
+  const link = (text, cursor) =>
+    h("a", { class: "button", href: `#/jobs${queryText({ ...query, cursor })}` }, text);
+  const links = [query.cursor && link("Newest", null), next && link("Older", next)];
+  return [jobTable(jobs), (query.cursor || next) && h("footer", {}, links)];
+}
+
+/** @param {(changes: Record<string, string>) => void} change */
+function filters(change) {
+  const { query } = address();
+  const inputs = Object.entries(FIELDS).map(([key, label]) => {
+    const names = { placeholder: label, "aria-label": label, spellcheck: "false" };
+    const input = h("input", { type: "search", value: query[key], ...names });
+    input.oninput = () => change({ [key]: input.value.trim() });
+    return input;
+  });
+  const trials = h("input", { type: "checkbox", checked: query.trials === "true" });
+  trials.onchange = () => change({ trials: trials.checked ? "true" : "" });
+  return h("div", { class: "filters" }, inputs, h("label", {}, trials, "Sweeps' trials"));
+}
+
+/** @param {AbortSignal} signal */
+export function jobsPage(signal) {
+  setTitle("Jobs");
+  const [states, list] = [h("div", { class: "scroll" }), h("section", { class: "card" })];
+  let typing = 0;
+  /** @param {Record<string, string>} changes */
+  function change(changes) {
+    remember({ ...changes, cursor: null });
+    showStates();
+    clearTimeout(typing);
+    typing = setTimeout(refresh, 150);
+  }
+  function showStates() {
+    show(
+      states,
+      choices("State", STATES, address().query.state ?? "", (state) => change({ state })),
+    );
+  }
+  const refresh = keepFresh({
+    area: list,
+    signal,
+    load() {
+      const { query } = address();
+      // Someone who names a job, a node or a parent wants trials too.
+      const trials = Boolean(query.prefix || query.node || query.parent);
+      return get("jobs", { trials, ...query, limit: PAGE_SIZE });
+    },
+    draw: (page) => show(list, results(page, address().query)),
+  });
+  showStates();
+  const heading = h("div", { class: "heading" }, h("h1", {}, "Jobs"), states);
+  return h("div", { class: "stack" }, heading, filters(change), list);
+}

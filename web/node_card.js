@@ -1,0 +1,107 @@
+// One node: its CPUs, memory and single GPUs, coloured by the jobs that hold them.
+
+import { h } from "./dom.js";
+import { needs, number, size } from "./format.js";
+import { badge, bar, jobLink, keyed, muted, nodeLink, when } from "./widgets.js";
+/** @import { Gpu, Holder, Machine } from "./types.js" */
+
+const COLOURS = 8;
+const HOLDERS_LISTED = 6;
+
+/** @typedef {Holder & {colour: string, label: string}} Tenant */
+
+/**
+ * A job's colour comes from its id, so that it is the same on every node and from one refresh to
+ * the next, unless an earlier job on the node has it.
+ * @param {Holder[]} holders @returns {Tenant[]}
+ */
+function tenantsOf(holders) {
+  const taken = new Set();
+  return holders.map((holder) => {
+    if (!holder.id) return { ...holder, colour: "grey", label: "Someone else's job" };
+    let colour = parseInt(holder.id.slice(0, 4), 16) % COLOURS;
+    while (taken.has(colour) && taken.size < COLOURS) colour = (colour + 1) % COLOURS;
+    taken.add(colour);
+    return { ...holder, colour: `job-${colour}`, label: holder.name ?? holder.id.slice(0, 8) };
+  });
+}
+
+/**
+ * @param {string} label @param {"cpus" | "memory"} kind @param {Machine} node
+ * @param {Tenant[]} tenants @param {(amount: number) => string} format
+ */
+function gauge(label, kind, node, tenants, format) {
+  const used = tenants.reduce((sum, tenant) => sum + tenant[kind], 0);
+  const parts = tenants.map(({ colour, label, [kind]: amount }) => (
+    { amount, colour, title: `${label}: ${format(amount)}` }
+  ));
+  const figures = `${used ? format(used) : 0} / ${format(node.total[kind])}`;
+  return [muted(label), bar(parts, node.total[kind]), h("span", { class: "figures" }, figures)];
+}
+
+/** @param {Gpu} gpu @param {Tenant[]} tenants Those that hold it, or a share of it. */
+function gpuTile(gpu, tenants) {
+  const shares = tenants.map(({ gpus, colour, label }) => (
+    { amount: Math.min(gpus, 1), colour, title: `GPU ${gpu.index}: ${label}` }
+  ));
+  const title = `GPU ${gpu.index}: ${tenants.map(({ label }) => label).join(", ") || "free"}`;
+  const href = tenants.length === 1 && tenants[0].id && `#/jobs/${tenants[0].id}`;
+  const attributes = { class: "gpu", title, "aria-label": title, href };
+  return h("a", attributes, bar(shares, 1), h("b", {}, gpu.index));
+}
+
+/** @param {Machine} node @param {Tenant[]} tenants */
+function gpuRow({ gpus }, tenants) {
+  const tiles = gpus.map((gpu, slot) =>
+    gpuTile(gpu, tenants.filter(({ gpu_slots }) => gpu_slots.includes(slot)))
+  );
+  return [muted("GPUs"), h("div", { class: "gpus" }, tiles)];
+}
+
+/** @param {Tenant} tenant */
+function tenantLine(tenant) {
+  const name = tenant.id ? jobLink(tenant.id, tenant.name) : tenant.label;
+  return h("li", {}, keyed(tenant.colour, name, muted(tenant.owner)), muted(needs(tenant)));
+}
+
+/** @param {Tenant[]} tenants */
+function tenantList(tenants) {
+  const lines = tenants.map(tenantLine), rest = lines.splice(HOLDERS_LISTED);
+  return [
+    h("ul", {}, lines),
+    rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), h("ul", {}, rest)),
+  ];
+}
+
+/** @param {Machine} node */
+function description({ gpus, labels }) {
+  const models = Map.groupBy(
+    gpus,
+    (gpu) => `${gpu.model ?? "GPU"} ${gpu.memory ? size(gpu.memory) : ""}`,
+  );
+  return [
+    ...[...models].map(([model, alike]) => `${alike.length} × ${model.trim()}`),
+    ...Object.entries(labels).filter(([key]) => key !== "name").map((pair) => pair.join("=")),
+  ].join(" · ");
+}
+
+/** @param {Machine} node */
+export function nodeCard(node) {
+  const tenants = tenantsOf(node.holders);
+  return h(
+    "section",
+    { class: "card node", "data-key": node.name, "aria-label": node.name },
+    h("header", {}, h("h3", {}, nodeLink(node.name)), badge(node.state)),
+    h("p", { class: "muted small" }, description(node)),
+    node.trouble && h("p", { class: "bad" }, node.trouble),
+    node.state === "offline" && h("p", { class: "bad" }, "Last seen ", when(node.seen_at)),
+    h(
+      "div",
+      { class: "gauges" },
+      gauge("CPUs", "cpus", node, tenants, number),
+      gauge("Memory", "memory", node, tenants, size),
+      node.gpus.length > 0 && gpuRow(node, tenants),
+    ),
+    tenantList(tenants),
+  );
+}

@@ -1,0 +1,42 @@
+// Where a job's time went: waiting, setting up and running, attempt after attempt.
+
+import { h } from "./dom.js";
+import { duration, secondsBetween } from "./format.js";
+import { bar, keyed, muted } from "./widgets.js";
+/** @import { Attempt, Job } from "./types.js" */
+
+/** @type {Record<string, string>} */
+const COLOURS = { Waiting: "amber", Setup: "violet", Running: "blue" };
+
+/** When each phase began; it lasts until the next. @param {Job} job @param {Attempt[]} attempts */
+function phasesOf(job, attempts) {
+  /** @type {[string, string | null][]} */
+  const starts = [["Waiting", job.submitted_at]];
+  if (job.spec.sweep) starts.push(["Running", job.started_at]);
+  for (const { assigned_at, started_at, finished_at, attempt } of attempts) {
+    starts.push(["Setup", assigned_at], ["Running", started_at]);
+    const waitedAgain = attempt < job.attempt || job.state === "queued" ||
+      (job.finished_at && finished_at && secondsBetween(finished_at, job.finished_at) > 1);
+    if (waitedAgain) starts.push(["Waiting", finished_at]);
+  }
+  return starts.flatMap(([name, start]) => start ? [{ name, start }] : []);
+}
+
+/** @param {Job} job @param {Attempt[]} attempts */
+export function timeline(job, attempts) {
+  const parts = phasesOf(job, attempts).map(({ name, start }, i, all) => {
+    const amount = Math.max(secondsBetween(start, all[i + 1]?.start ?? job.finished_at), 0.001);
+    return { name, amount, colour: COLOURS[name], title: `${name}: ${duration(amount)}` };
+  });
+  /** @param {{amount: number}[]} some */
+  const sum = (some) => some.reduce((total, { amount }) => total + amount, 0);
+  const legend = [...Map.groupBy(parts, ({ name }) => name)].map(([name, alike]) =>
+    keyed(COLOURS[name], name, muted(duration(sum(alike))))
+  );
+  return h(
+    "div",
+    { class: "timeline" },
+    bar(parts, sum(parts)),
+    h("div", { class: "legend" }, legend),
+  );
+}

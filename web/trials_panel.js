@@ -1,0 +1,163 @@
+// A sweep's trials: a plot of a result against a parameter, and a table that sorts by any result.
+
+import { address, remember } from "./address.js";
+import { get, now } from "./api.js";
+import { h, show } from "./dom.js";
+import { fields, number, plain, runTime, words } from "./format.js";
+import { keepFresh } from "./live.js";
+import { scatterPlot } from "./plots.js";
+import { badge, button, choices, empty, jobLink, menu, muted, table } from "./widgets.js";
+/** @import { Job, JobPage } from "./types.js" */
+/** @import { Column } from "./widgets.js" */
+
+const MOST_TRIALS = 1000;
+const ROWS_AT_ONCE = 100;
+const MOST_RESULT_COLUMNS = 8;
+
+/** @typedef {Job & {results: Map<string, unknown>}} Trial */
+/** @typedef {(changes: Record<string, string>) => void} Choose */
+
+/** @param {string[]} all */
+const distinct = (all) => [...new Set(all)];
+
+/** @param {Trial[]} trials */
+const parametersOf = (trials) =>
+  distinct(trials.flatMap(({ params }) => Object.keys(params ?? {})));
+
+/** @param {Trial[]} trials @param {Choose} choose */
+function resultPlot(trials, choose) {
+  const numeric = distinct(
+    trials.flatMap(({ results }) =>
+      [...results].filter(([, value]) => typeof value === "number").map(([key]) => key)
+    ),
+  );
+  if (numeric.length === 0) {
+    const how = "Numbers that trials write to $JOBSUBMIT_RESULT_FILE are plotted here.";
+    return h("p", { class: "muted note" }, how);
+  }
+  const { query } = address(), parameters = distinct([...parametersOf(trials), "index"]);
+  const x = parameters.includes(query.x) ? query.x : parameters[0];
+  const y = numeric.includes(query.y) ? query.y : numeric[0];
+  const points = trials.flatMap(({ id, index, params = {}, results }) => {
+    const at = params[x] ?? (x === "index" ? `${index}` : undefined), value = results.get(y);
+    if (at === undefined || typeof value !== "number") return [];
+    const settings = Object.entries(params).map((pair) => pair.join("=")).join(", ");
+    return [{
+      x: at,
+      y: value,
+      href: `#/jobs/${id}`,
+      title: `#${index} ${settings}: ${y} ${value}`,
+    }];
+  });
+  const axes = [
+    menu("Result", numeric, y, (y) => choose({ y })),
+    menu("against", parameters, x, (x) => choose({ x })),
+  ];
+  return h(
+    "div",
+    { class: "results", "data-key": "plot" },
+    h("div", { class: "toolbar" }, axes),
+    points.length > 0 && scatterPlot(`${y} against ${x}`, points),
+  );
+}
+
+/** A column's head that sorts: upwards first, then downwards.
+ * @param {string} label @param {string} key @param {Choose} choose */
+function sorter(label, key, choose) {
+  const { sort = "index" } = address().query;
+  const arrow = sort === key ? " ↑" : sort === `-${key}` ? " ↓" : "";
+  const next = sort === key && key !== "index" ? `-${key}` : key;
+  return h("button", { class: "link", onclick: () => choose({ sort: next }) }, label + arrow);
+}
+
+/** @param {Trial[]} trials @param {number} rows @param {Choose} choose */
+function trialTable(trials, rows, choose) {
+  const results = distinct(trials.flatMap(({ results }) => [...results.keys()]));
+  // The server sorts by a key of the result, and a bare value has none.
+  const hasKeys = trials.some(({ result }) => result && typeof result === "object");
+  /** @param {string} key @returns {Column<Trial>} */
+  const parameter = (key) => [key, (trial) => trial.params?.[key], "mono"];
+  /** @param {string} key @returns {Column<Trial>} */
+  const result = (key) => [
+    hasKeys ? sorter(key, `result.${key}`, choose) : key,
+    (trial) => plain(trial.results.get(key)).slice(0, 60),
+    "number",
+  ];
+  /** @param {Trial} trial */
+  const trouble = ({ failure, warnings, waiting }) => {
+    const text = (failure ?? warnings[0] ?? waiting)?.message;
+    return h("p", { class: `remark ${failure ? "bad" : "muted"}`, title: text }, text);
+  };
+  return table(trials.slice(0, rows), [
+    [sorter("Trial", "index", choose), (trial) => jobLink(trial.id, `#${trial.index}`)],
+    ["State", (trial) => badge(trial.state)],
+    ...parametersOf(trials).map(parameter),
+    ...results.slice(0, MOST_RESULT_COLUMNS).map(result),
+    ["Ran for", runTime, "number"],
+    ["", trouble, "main"],
+  ], (trial) => trial.id);
+}
+
+/** @param {Job} sweep @param {Choose} choose */
+function stateFilter({ counts = {} }, choose) {
+  const { state = "" } = address().query;
+  const present = Object.entries(counts).filter(([key, count]) => count > 0 || key === state);
+  const options = present.map(([key, count]) => [key, `${words(key)} ${number(count)}`]);
+  const all = { "": "All", ...Object.fromEntries(options) };
+  return h("div", { class: "toolbar" }, choices("State", all, state, (state) => choose({ state })));
+}
+
+/** A thousand trials are a big reply, so they are read only when something has changed, or after
+ * a while. @param {() => Job} job */
+function trialLoader(job) {
+  /** @type {{key: string, page: JobPage} | null} */
+  let last = null;
+  return async () => {
+    const { state, sort = "index" } = address().query, { id, counts, done } = job();
+    const key = JSON.stringify([state, sort, counts, done || Math.floor(now() / 15_000)]);
+    if (last?.key !== key) {
+      last = { key, page: await get("jobs", { parent: id, state, sort, limit: MOST_TRIALS }) };
+    }
+    return last.page;
+  };
+}
+
+/** @type {import("./job_panels.js").Panel} */
+export function trialsPanel(job, signal) {
+  const area = h("div", {});
+  let rows = ROWS_AT_ONCE;
+  /** @type {Choose} */
+  const choose = (changes) => {
+    remember(changes);
+    refresh();
+  };
+  const showMore = () => {
+    rows *= 2;
+    refresh();
+  };
+  const refresh = keepFresh({
+    area,
+    signal,
+    load: trialLoader(job),
+    draw({ jobs, next }) {
+      const trials = jobs.map((job) => ({
+        ...job,
+        results: new Map(fields(job.result, "result")),
+      }));
+      show(
+        area,
+        stateFilter(job(), choose),
+        trials.length > 0
+          ? [resultPlot(trials, choose), trialTable(trials, rows, choose)]
+          : empty("No trial is in that state"),
+        (next || trials.length > rows) && h(
+          "footer",
+          {},
+          next && muted(`These are the first ${number(MOST_TRIALS)} trials in the table's order.`),
+          trials.length > rows && button("Show more", showMore),
+        ),
+      );
+    },
+  });
+  return [area];
+}

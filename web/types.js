@@ -1,0 +1,86 @@
+// The parts of openapi.yaml's schemas that the dashboard reads. Only the type check loads this.
+
+/**
+ * @typedef {{cpus: number, gpus: number, memory: number | null, gpu_model?: string | null,
+ *   custom: Record<string, number>}} Resources
+ * @typedef {{cpus: number, gpus: number, memory: number}} Amounts
+ * @typedef {{code: string, message: string, hint: string | null, since: string}} Warning
+ * @typedef {{kind: string, message: string, hint: string | null, log_tail: string | null,
+ *   rank: number | null}} Failure
+ * @typedef {{reason: string, message: string, since: string, position: number | null,
+ *   estimated_start: string | null}} Waiting
+ */
+
+/**
+ * @typedef {object} Spec
+ * @property {string | string[]} entrypoint
+ * @property {Resources} resources
+ * @property {Record<string, unknown>} runtime_env
+ * @property {Record<string, string>} metadata
+ * @property {{job: string, on: string}[]} after
+ * @property {object | null} sweep
+ * @property {string} queue
+ * @property {number} priority
+ * @property {number} nodes
+ * @property {number | null} time_limit
+ */
+
+/**
+ * @typedef {object} Job
+ * @property {string} id
+ * @property {string | null} name
+ * @property {string} owner
+ * @property {string | null} parent
+ * @property {string} state
+ * @property {boolean} done
+ * @property {Spec} spec
+ * @property {string[]} secret_names
+ * @property {string} submitted_at
+ * @property {string | null} started_at
+ * @property {string | null} finished_at
+ * @property {Waiting | null} waiting
+ * @property {Warning[]} warnings
+ * @property {Failure | null} failure
+ * @property {number} attempt
+ * @property {string[]} node_names
+ * @property {{cpu_seconds: number, peak_memory: number} | null} usage
+ * @property {unknown} progress
+ * @property {unknown} result
+ * @property {Record<string, number>} [counts]
+ * @property {number} [index]
+ * @property {Record<string, string>} [params]
+ */
+
+/**
+ * @typedef {{jobs: Job[], next: string | null}} JobPage
+ * @typedef {{attempt: number, node_names: string[], assigned_at: string, started_at: string | null,
+ *   finished_at: string | null, failure: Failure | null}} Attempt
+ * @typedef {{type: string, time: string, data: Record<string, unknown>}} JobEvent
+ * @typedef {{path: string, size: number, sha256: string}} Output
+ * @typedef {{packages: {name: string, version?: string | null}[]}} Environment
+ */
+
+/**
+ * @typedef {object} Why
+ * @property {{count: number, names: string[], has: string, lacks: string | null}[]} [node_kinds]
+ * @property {{id: string, name: string | null, owner: string, node: string | null, holds: string,
+ *   ends_by: string | null}[]} [holders]
+ * @property {{id: string, owner: string, priority: number, needs: string}[]} [ahead]
+ * @property {{text: string, command: string | null}[]} [suggestions]
+ */
+
+/**
+ * @typedef {Amounts & {id: string | null, name: string | null, owner: string | null,
+ *   gpu_slots: number[]}} Holder
+ * @typedef {{index: number, model: string | null, memory: number | null}} Gpu
+ * @typedef {{name: string, state: string, trouble: string | null, seen_at: string, total: Amounts,
+ *   gpus: Gpu[], labels: Record<string, string>, holders: Holder[]}} Machine
+ * @typedef {{queue: string, resources: Resources, nodes: number, count: number,
+ *   reason: string}} Demand
+ * @typedef {{nodes: Record<string, number>, total: Amounts, used: Amounts, running: number,
+ *   queued: number, demand: Demand[], hung: {id: string}[]}} Cluster
+ * @typedef {{time: string, running: number, queued: number, used: Amounts, total: Amounts}} Sample
+ * @typedef {{step: number, samples: Sample[]}} UseHistory
+ */
+
+export {};

@@ -1,0 +1,84 @@
+// What comes first on a job's page: why it waits, why it failed, and its warnings.
+
+import { h } from "./dom.js";
+import { plural, words } from "./format.js";
+import { renderText } from "./terminal.js";
+import { jobLink, muted, table, when } from "./widgets.js";
+/** @import { Child } from "./dom.js" */
+/** @import { Failure, Job, Waiting, Why } from "./types.js" */
+
+/** @param {string} tone @param {string} title @param {Child} aside @param {Child[]} children */
+function notice(tone, title, aside, ...children) {
+  const head = h("header", {}, h("h2", {}, title), muted(aside));
+  const names = { "data-key": title, "aria-label": title };
+  return h("section", { class: `notice ${tone}`, ...names }, head, ...children);
+}
+
+/** @param {string | null} hint */
+function advice(hint) {
+  return hint && h("p", { class: "hint" }, hint);
+}
+
+/** @param {Why} why */
+function evidence({ node_kinds = [], holders = [], ahead = [] }) {
+  return [
+    node_kinds.length > 0 && table(node_kinds, [
+      [
+        "Nodes",
+        ({ names, count }) => names.join(", ") + (count > names.length ? ` (${count} in all)` : ""),
+      ],
+      ["Each has", (kind) => kind.has],
+      ["Lacks", (kind) => kind.lacks ?? "Nothing, when idle", "prose"],
+    ]),
+    holders.length > 0 && table(holders, [
+      ["In the way", (job) => [jobLink(job.id, job.name), " ", muted(job.owner)]],
+      ["Holds", (job) => job.holds + (job.node ? ` on ${job.node}` : "")],
+      ["Ends", (job) => job.ends_by ? when(job.ends_by) : "No time limit", "prose"],
+    ]),
+    ahead.length > 0 && table(ahead, [
+      ["Ahead of it", (job) => [jobLink(job.id), " ", muted(job.owner)]],
+      ["Needs", (job) => job.needs],
+      ["Priority", (job) => job.priority, "prose"],
+    ]),
+  ];
+}
+
+/** @param {Waiting} waiting @param {Why} why @param {boolean} isStuck */
+function waitingNotice({ reason, message, since, position, estimated_start }, why, isStuck) {
+  const aside = [
+    position !== null && `${plural(position - 1, "job")} ahead · `,
+    estimated_start && ["should start ", when(estimated_start), " · "],
+    ["since ", when(since)],
+  ];
+  const suggestions = (why.suggestions ?? []).map(({ text, command }) =>
+    h("p", { class: "hint" }, text, " ", command && h("code", {}, command))
+  );
+  const title = `Waiting: ${reason.replaceAll("_", " ")}`;
+  const tone = isStuck ? "warning" : "info";
+  return notice(tone, title, aside, h("p", {}, message), evidence(why), suggestions);
+}
+
+/** @param {Failure} failure @param {Job} job */
+function failureNotice({ kind, message, hint, log_tail, rank }, job) {
+  return notice(
+    "failure",
+    `${job.done ? "Failed" : "The last attempt failed"}: ${kind.replaceAll("_", " ")}`,
+    job.spec.nodes > 1 && rank !== null && `rank ${rank}`,
+    h("p", {}, message),
+    log_tail && h("pre", { class: "terminal", tabindex: 0 }, renderText(log_tail.trimEnd())),
+    advice(hint),
+  );
+}
+
+/** @param {Job} job @param {Why} why */
+export function verdict(job, why) {
+  // A warning that only repeats the reason for waiting colours that notice instead.
+  const others = job.warnings.filter(({ code }) => code !== job.waiting?.reason);
+  return [
+    job.waiting && waitingNotice(job.waiting, why, others.length < job.warnings.length),
+    job.failure && failureNotice(job.failure, job),
+    others.map(({ code, message, hint, since }) =>
+      notice("warning", words(code), when(since), h("p", {}, message), advice(hint))
+    ),
+  ];
+}
