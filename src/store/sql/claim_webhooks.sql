@@ -14,7 +14,8 @@ waiting AS (
 claimed AS (
     UPDATE outbox SET due = now() + millis($4), tries = tries + 1
     WHERE event = ANY(ARRAY(
-        SELECT event FROM waiting WHERE place <= CASE WHEN tries = 0 THEN $3 ELSE $3 - $5 END))
+        SELECT event FROM waiting
+        WHERE place <= $3::bigint - CASE WHEN tries = 0 THEN 0 ELSE $5::bigint END))
     RETURNING event, job, origin, tries)
 SELECT c.event, c.origin, c.tries, w.url, w.secret, event_json(e, v.id) AS item, v.*
 FROM claimed c, LATERAL (SELECT * FROM job_view(c.job) OFFSET 0) v, webhooks w, events e
