@@ -79,9 +79,9 @@ class Receiver(ThreadingHTTPServer):
 class Subscriber:
     """Keeps `last_id` as a browser's EventSource does."""
 
-    def __init__(self, api, last_id=None, prefix="", **query):
+    def __init__(self, api, last_id=None, **query):
         headers = {"Accept": "text/event-stream", **({"Last-Event-ID": last_id} if last_id else {})}
-        self.connection = api.send("GET", f"{prefix}/events", None, headers, **query)
+        self.connection = api.send("GET", "/events", None, headers, **query)
         self.reply = self.connection.getresponse()
         assert self.reply.status == 200, self.reply.read()
         assert self.reply.headers["Content-Type"] == "text/event-stream"
