@@ -13,3 +13,10 @@ target_link_libraries(bench-pass PRIVATE simulator)
 
 add_executable(bench-pack pack.c)
 target_link_libraries(bench-pack PRIVATE package)
+
+add_library(wire STATIC load/wire.c)
+target_link_libraries(wire PUBLIC protocol)
+foreach(tool requests nodes spawn)
+    add_executable(bench-${tool} load/${tool}.c)
+    target_link_libraries(bench-${tool} PRIVATE wire)
+endforeach()

@@ -1,0 +1,83 @@
+"""Measures jobsubmit, the machine's floors and the peers, one after another."""
+
+import argparse
+import json
+import os
+import platform
+import re
+import sys
+from pathlib import Path
+
+from . import chart, features, fleet, history, hot_path, peers, soak
+from .figures import Figure, table
+from .http import Json
+from .service import postgres_program
+from .settings import sized
+from .system import run
+
+PARTS = {
+    "hot-path": hot_path.measure,
+    "features": features.measure,
+    "fleet": fleet.measure,
+    "history": history.measure,
+    "soak": soak.measure,
+}
+DEFAULT_PARTS = {
+    "full": ["hot-path", "peers", "features", "fleet", "history", "soak"],
+    "quick": ["hot-path"],
+    "tiny": list(PARTS),
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"some of {', '.join(DEFAULT_PARTS['full'])}")
+    for size, text in [("quick", "hot-path alone, in under two minutes"), ("tiny", "for tests")]:
+        parser.add_argument(f"--{size}", dest="size", action="store_const", const=size, help=text)
+    parser.add_argument("--peer", action="append", choices=list(peers.ALL), help="only this one")
+    parser.add_argument("--build", type=Path, default=Path("build/release"))
+    parser.add_argument("--out", type=Path, default=Path("build/bench"), help="for JSON and chart")
+    parser.set_defaults(size="full")
+    arguments = parser.parse_args()
+    arguments.parts = arguments.parts or DEFAULT_PARTS[arguments.size]
+    if unknown := set(arguments.parts) - set(DEFAULT_PARTS["full"]):
+        parser.error(f"there is no part {unknown.pop()}")
+    if "peers" in arguments.parts:
+        # They are held against our figures of the same run.
+        arguments.parts = list(dict.fromkeys(["hot-path", *arguments.parts]))
+    return arguments
+
+
+def machine() -> str:
+    model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["cores"]
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (
+        f"{len(os.sched_getaffinity(0))} × {model[0]}, {memory:.0f} GiB, "
+        f"Linux {platform.release()}, {run(postgres_program('postgres'), '--version').strip()}"
+    )
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    settings = sized(arguments.size, arguments.build.resolve())
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    results: Json = {"machine": machine(), "size": arguments.size}
+    measured: dict[str, list[Figure]] = {}
+    print(results["machine"])
+    for part in arguments.parts:
+        print(f"\n## {part}\n", flush=True)
+        if part == "peers":
+            others = peers.measure(settings, arguments.peer or list(peers.ALL))
+            print(peers.table(measured["hot-path"], others), flush=True)
+            results[part] = [vars(other) for other in others]
+            drawing = chart.draw(peers.medians(measured["hot-path"], others))
+            (arguments.out / "performance.svg").write_text(drawing)
+        else:
+            measured[part] = PARTS[part](settings)
+            print(table(measured[part]), flush=True)
+            results[part] = [figure.to_json() for figure in measured[part]]
+        (arguments.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
+    print(f"\nThe same as JSON: {arguments.out / 'results.json'}", file=sys.stderr)
+
+
+main()

@@ -1,0 +1,92 @@
+"""What idling, waiting, following, gangs and sweeps cost."""
+
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from http.client import HTTPConnection
+
+from .figures import Figure
+from .hot_path import SLOTS, jobs_a_second
+from .service import NO_OP, Service, started
+from .settings import Settings
+from .system import background, children, descriptors, memory_mib, timed, until
+
+
+def idle_memory(service: Service) -> Figure:
+    service.run()
+    worker = service.pid("worker")
+    used = sum(map(memory_mib, [service.pid("server"), worker, *children(worker)]))
+    return Figure("an idle server and worker, MiB (PSS)", [used], at_most=30)
+
+
+def line_to_follower(service: Service) -> Figure:
+    lines = service.settings.jobs // 10 + 2
+    script = f"for i in $(seq {lines}); do sleep 0.0$((RANDOM % 9 + 1)); echo $EPOCHREALTIME; done"
+    job = service.post("/jobs", {"entrypoint": script})
+    delays: list[float] = []
+    connection = HTTPConnection("127.0.0.1", service.port)
+    path = f"/jobs/{job['id']}/logs?follow=true"
+    connection.request("GET", path, headers=service.headers)
+    for line in connection.getresponse():
+        delays.append(1000 * (time.time() - float(line)))
+    connection.close()
+    return Figure("a line, from the job to its follower, ms", delays, at_most=100)
+
+
+def parked_requests(service: Service) -> list[Figure]:
+    count, server = 10 * service.settings.nodes, service.pid("server")
+    job = service.post("/jobs", {"entrypoint": "sleep 3600"})
+    with ThreadPoolExecutor() as pool:
+        path = f"/jobs/{job['id']}?wait=60s"
+        load = pool.submit(service.load, path, clients=count, count=count, expect='"done":true')
+        until(lambda: descriptors(server) > count, pause=0.2)
+        latency = service.load(f"/jobs/{job['id']}", seconds=service.settings.seconds).median
+        memory = memory_mib(server, "Rss")
+        service.post(f"/jobs/{job['id']}/cancel")
+        answered = timed(load.result)
+    return [
+        Figure(f"the server with {count:,} requests parked, MiB", [memory], at_most=400),
+        Figure("a poll beside them, ms", [1000 * latency]),
+        Figure("answering them all, s", [answered]),
+    ]
+
+
+def sweeps(service: Service) -> list[Figure]:
+    settings = service.settings
+    rate = Figure("no-op trials finished a second", floor="separate jobs", at_least=1)
+    count = 10 * settings.jobs
+    for _ in range(settings.repeats):
+        seconds = timed(lambda: service.run(NO_OP | {"sweep": {"count": count}}))
+        rate.add(count / seconds, jobs_a_second(service, count))
+    values = list(range(settings.history // 1000 or 1))
+    spec = NO_OP | {"sweep": {"grid": {"A": values, "B": list(range(100))}, "parallel": 1}}
+    seconds = timed(lambda: service.post("/jobs", spec))
+    return [rate, Figure(f"accepting {100 * len(values):,} trials, s", [seconds], at_most=5)]
+
+
+def gang_start(service: Service) -> Figure:
+    """From its submission, with room at hand, to the start of its last rank's command."""
+
+    def one() -> float:
+        job = service.run({"entrypoint": "echo $EPOCHREALTIME", "nodes": 2})
+        logs = [service.request("GET", f"/jobs/{job['id']}/logs?rank={rank}") for rank in (0, 1)]
+        return max(map(float, logs)) - datetime.fromisoformat(job["submitted_at"]).timestamp()
+
+    settings, folder = service.settings, service.folder
+    worker = [settings.programs / "jobsubmit-worker", f"--server={service.url}"]
+    worker += [f"--token-file={folder}/token", f"--dir={folder.with_name('second')}"]
+    worker += ["--name=second", "--address=127.0.0.1", f"--run-as={folder.owner()}"]
+    with folder.with_name("second.log").open("w") as log, background(*worker, stderr=log):
+        one()
+        count = settings.jobs // 40 + 1
+        times = [statistics.median(one() for _ in range(count)) for _ in range(settings.repeats)]
+    return Figure("the start of a gang of two, ms", [1000 * time for time in times], at_most=250)
+
+
+def measure(settings: Settings) -> list[Figure]:
+    with started(settings, f"--cpus={SLOTS}") as service:
+        waiting = [idle_memory(service), line_to_follower(service), *parked_requests(service)]
+        many = sweeps(service)
+    with started(settings) as service:
+        return [*waiting, gang_start(service), *many]

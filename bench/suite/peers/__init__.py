@@ -1,0 +1,77 @@
+"""Other job services, real ones, measured as jobsubmit is."""
+
+import statistics
+import sys
+from dataclasses import dataclass, field
+
+from ..figures import Figure, markdown, number, spread
+from ..hot_path import FINISHED, LATENCY, POLLED, SUBMITTED
+from ..settings import Settings
+from .hyperqueue import HyperQueue
+from .nomad import Nomad
+from .peer import Peer
+from .ray import Ray
+from .sandbox import sandbox
+from .slurm import Slurm
+
+ALL: dict[str, type[Peer]] = {"Ray": Ray, "Slurm": Slurm, "Nomad": Nomad, "HyperQueue": HyperQueue}
+MEASURES = [LATENCY, FINISHED, SUBMITTED, POLLED]
+
+
+@dataclass
+class Result:
+    name: str
+    guarantee: str
+    version: str = ""
+    missing: str = ""  # Why it was not measured.
+    samples: dict[str, list[float]] = field(default_factory=dict)
+
+
+def measure_one(settings: Settings, name: str) -> Result:
+    peer = ALL[name](settings)
+    result = Result(name, peer.guarantee)
+    try:
+        result.version = peer.install()
+    except (OSError, RuntimeError) as error:
+        result.missing = f"It could not be installed: {error}"
+        return result
+    with sandbox() as place:
+        peer.start(place)
+        # Submissions come last, since they leave a queue behind.
+        order = {LATENCY: peer.latency, FINISHED: peer.finished, POLLED: peer.polled}
+        for measure, take in (order | {SUBMITTED: peer.submitted}).items():
+            samples = [take() for _ in range(min(settings.repeats, 3))]
+            result.samples[measure] = [sample for sample in samples if sample is not None]
+            print(name, measure, samples, file=sys.stderr)
+    return result
+
+
+def measure(settings: Settings, names: list[str]) -> list[Result]:
+    return [measure_one(settings, name) for name in names]
+
+
+def medians(ours: list[Figure], others: list[Result]) -> dict[str, dict[str, float]]:
+    own = {figure.name: figure.median for figure in ours}
+    return {
+        measure: {"jobsubmit": own[measure]}
+        | {o.name: statistics.median(o.samples[measure]) for o in others if o.samples.get(measure)}
+        for measure in MEASURES
+    }
+
+
+def table(ours: list[Figure], others: list[Result]) -> str:
+    """Each cell ends with how many times better jobsubmit did."""
+    values = medians(ours, others)
+
+    def cell(other: Result, measure: str) -> str:
+        if other.name not in values[measure]:
+            return "missing" if other.missing else "no such call"
+        ratio = values[measure]["jobsubmit"] / values[measure][other.name]
+        lead = 1 / ratio if measure == LATENCY else ratio
+        return f"{spread(other.samples[measure])}; **{number(lead)}×**"
+
+    rows = [
+        [f"{o.name} {o.version}", *(cell(o, m) for m in MEASURES), o.missing or o.guarantee]
+        for o in others
+    ]
+    return markdown(["peer", *MEASURES, "when it has answered a submission"], rows)

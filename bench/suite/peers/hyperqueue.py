@@ -1,0 +1,36 @@
+"""HyperQueue, through the Python package of its makers."""
+
+from pathlib import Path
+
+from ..hot_path import SLOTS
+from .peer import Peer
+from .sandbox import Sandbox
+
+VERSION = "0.27.0"
+
+
+class HyperQueue(Peer):
+    guarantee = "The job is in memory only: the server in its PyPI package has no journal"
+
+    def install(self) -> str:
+        self.install_from_pypi(f"hyperqueue=={VERSION}")
+        return VERSION
+
+    def start(self, place: Sandbox) -> None:
+        self.place = place
+
+    def drive(self, measure: str, count: int) -> float:
+        driver = Path(__file__).with_name("drivers") / "drive_hyperqueue.py"
+        return float(self.place.run(self.home / "bin/python", driver, measure, count, SLOTS))
+
+    def latency(self) -> float:
+        return self.drive("latency", self.settings.jobs // 10 + 1)
+
+    def finished(self) -> float:
+        return self.drive("finished", 10 * self.settings.jobs)
+
+    def submitted(self) -> float:
+        return self.drive("submitted", 10 * self.settings.jobs)
+
+    def polled(self) -> None:
+        """The package has no call that asks for a job's state."""

@@ -1,0 +1,44 @@
+"""The benchmark's code, at a tiny size. No time is asserted."""
+
+import json
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from harness import BUILD, ROOT
+
+pytestmark = [pytest.mark.large, pytest.mark.timeout(900)]
+
+
+def bench(out, *arguments):
+    done = subprocess.run(
+        [sys.executable, "-m", "suite", "--tiny", "--build", BUILD, "--out", out, *arguments],
+        cwd=ROOT,
+        env=os.environ | {"PYTHONPATH": "bench"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout, json.loads((out / "results.json").read_text())
+
+
+def test_every_part_gives_its_figures(tmp_path):
+    parts = ["features", "fleet", "history", "soak"]
+    table, results = bench(tmp_path, *parts)
+    for part in parts:
+        assert results[part]
+        for figure in results[part]:
+            assert figure["samples"]
+            assert f"| {figure['name']} |" in table
+
+
+@pytest.mark.usefixtures("conda_tool")
+def test_the_peers_are_held_against_the_hot_path(tmp_path):
+    _, results = bench(tmp_path, "peers")
+    assert all(figure["ratio"] > 0 for figure in results["hot-path"])
+    assert [peer["missing"] for peer in results["peers"]] == [""] * 4
+    chart = ElementTree.parse(tmp_path / "performance.svg")
+    labels = [text.text for text in chart.iterfind(".//{*}text")]
+    assert [labels.count(name) for name in ["jobsubmit", "Ray", "Slurm", "Nomad"]] == [4] * 4
