@@ -212,6 +212,17 @@ static bool output_has_any(const struct build *build, const char *const *phrases
     return false;
 }
 
+/* Without the indexes that only uv knows of, pip could fetch a stranger's package instead. */
+static const char *uv_index_variable(const struct build *build) {
+    static const char *const names[] = {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL",
+                                        "UV_EXTRA_INDEX_URL", "UV_CONFIG_FILE"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (json_object_get(build->recipe->job_variables, names[i]))
+            return names[i];
+    }
+    return NULL;
+}
+
 /* pip takes forms and builds packages that uv refuses, but it cures no network and no conflict, and
  * may search for hours before it admits one. */
 static bool pip_may_succeed(const struct build *build) {
@@ -220,13 +231,8 @@ static bool pip_may_succeed(const struct build *build) {
     static const char *const hopeless[] = {"No solution found",      "error sending request",
                                            "Hash mismatch",          "No space left",
                                            "Distribution not found", "timed out"};
-    /* Without the indexes that only uv knows of, pip could fetch a stranger's package instead. */
-    static const char *const own_indexes[] = {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL",
-                                              "UV_EXTRA_INDEX_URL", "UV_CONFIG_FILE"};
-    for (size_t i = 0; i < COUNT_OF(own_indexes); i++) {
-        if (json_object_get(build->recipe->job_variables, own_indexes[i]))
-            return false;
-    }
+    if (uv_index_variable(build))
+        return false;
     return !output_has_any(build, hopeless, COUNT_OF(hopeless)) ||
            (output_has_any(build, hopeless, 1) &&
             output_has_any(build, stricter, COUNT_OF(stricter)));
@@ -236,9 +242,18 @@ static bool install(const struct build *build, const struct installation *instal
                     struct error *err) {
     bool of_project = build->recipe->source != PIP_REQUIREMENTS;
     const char *beyond_uv = pip_settings_beyond_uv(installation->settings);
+    const char *needs_uv = json_object_get(build->recipe->job_variables, "PIP_INDEX_URL")
+                               ? NULL
+                               : uv_index_variable(build);
+    if (needs_uv &&
+        (!build_tool(build, "uv") || (beyond_uv && build->recipe->source != PIP_LOCKED_PROJECT)))
+        return fail(err, ERROR_UNPROCESSABLE,
+                    "Only pip can install this here, and it would not heed %s. Name the index in "
+                    "PIP_INDEX_URL too.",
+                    needs_uv);
     if (!build_tool(build, "uv"))
         return run_pip(build, installation, err);
-    if (build->recipe->source == PIP_LOCKED_PROJECT)
+    if (needs_uv || build->recipe->source == PIP_LOCKED_PROJECT)
         return run_uv(build, installation, err);
     if (build->recipe->system_packages) {
         setup_note("Using pip, since uv would overlook the packages that are there already.");

@@ -243,6 +243,14 @@ def test_system_packages_are_seen_only_when_asked_for(lab):
     assert lab.run(command, pip=[], system_packages=True).output.endswith("true")
 
 
+def test_an_index_that_only_uv_knows_is_never_passed_over(lab, index):
+    index.publish("alpha", "1.0")
+    settings = {"pip": ["alpha"], "env_vars": {"UV_DEFAULT_INDEX": index.url}}
+    assert lab.run(versions("alpha"), system_packages=True, **settings).output == "1.0"
+    failure = lab.submit("true", pip_options=["--prefer-binary"], **settings).wait().json["failure"]
+    assert "would not heed UV_DEFAULT_INDEX" in failure["message"]
+
+
 def test_python_chooses_the_interpreter_or_says_that_no_node_has_it(lab):
     wanted = lab.run("/usr/bin/python3 -V").output.split()[1]
     assert lab.run("python -V", python=wanted).output == f"Python {wanted}"
