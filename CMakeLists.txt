@@ -59,7 +59,7 @@ add_folder(cli PROGRAM jobsubmit USES package runtime_env client)
 embed_files(store sql src/store/sql/*.sql routine src/store/routines/*.sql
             migration src/migrations/*.sql)
 embed_files(worker ray src/worker/ray/*.py)
-embed_files(setup ray src/setup/ray/*.py)
+embed_files(setup site src/setup/site/*.py)
 embed_files(api document openapi.yaml page web/*.html script web/*.js style web/*.css
             image web/*.svg)
 

@@ -47,25 +47,13 @@ static bool start_mpiexec(const struct mpich *mpich, const struct rank *rank, in
     int per_node = rank->gpus ? rank->gpus : 1;
     OWNED(drop_memory) char *hosts = list_hosts(rank, per_node);
     OWNED(drop_memory) char *total = xasprintf("%zu", rank->hosts.count * per_node);
+    char script[] = "eval \"$" MPI_PROCESS_VARIABLE "\"";
     /* With -genvnone, each process has its own node's variables, and no secret is sent. */
-    char *argv[] = {mpich->mpiexec,
-                    "-launcher",
-                    "manual",
-                    "-rmk",
-                    "user",
-                    "-genvnone",
-                    "-localhost",
-                    rank->hosts.items[0],
-                    "-hosts",
-                    hosts,
-                    "-n",
-                    total,
-                    "-wdir",
-                    "/",
-                    "/bin/sh",
-                    "-c",
-                    "eval \"$" MPI_PROCESS_VARIABLE "\"",
-                    NULL};
+    char *argv[] = {mpich->mpiexec, "-launcher", "manual",     "-rmk",
+                    "user",         "-genvnone", "-localhost", rank->hosts.items[0],
+                    "-hosts",       hosts,       "-n",         total,
+                    "-wdir",        "/",         "/bin/sh",    "-c",
+                    script,         NULL};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_errno(err, "Cannot run mpiexec");
@@ -142,9 +130,21 @@ static int supervise(pid_t mpiexec, int output, const int *links, size_t count,
     return first->status ? first->status : status;
 }
 
-static void explain(const struct rank *rank, const struct failure *first) {
+/* It complains when mpiexec goes, and the log's last line should be the cause instead. */
+static void await_own_proxy(int link) {
+    OWNED(buffer_clear) struct buffer ignored = {0};
+    while (link_read_line(link, SECOND, &ignored))
+        buffer_truncate(&ignored, 0);
+}
+
+static void explain(const struct rank *rank, const struct failure *first, int status) {
     const char *host = rank->hosts.items[first->rank];
-    if (first->process == MPI_REPORT_OF_PROXY)
+    if (!first->status)
+        fprintf(stderr,
+                "mpiexec ended the program with status %d: a process called MPI_Abort, met an "
+                "error in MPI, or left without MPI_Finalize.\n",
+                status);
+    else if (first->process == MPI_REPORT_OF_PROXY)
         fprintf(stderr,
                 "MPICH's proxy on rank %zu (%s) exited with %d; that rank's log says why.\n",
                 first->rank, host, first->status);
@@ -166,7 +166,9 @@ bool mpi_head_run(const struct mpich *mpich, const struct rank *rank, const int 
     }
     struct failure first = {0};
     *status = supervise(mpiexec, output, links, rank->hosts.count, &first);
-    if (first.status)
-        explain(rank, &first);
+    if (*status != 0) {
+        await_own_proxy(links[0]);
+        explain(rank, &first, *status);
+    }
     return true;
 }

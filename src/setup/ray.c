@@ -9,7 +9,6 @@
 #include "runtime_env/installed.h"
 #include "runtime_env/masking.h"
 #include "runtime_env/variables.h"
-#include "setup/embedded.h"
 
 /* Ray's own share for its object store, and a little more than the least that it accepts. */
 #define STORE_PERCENT 30
@@ -102,24 +101,11 @@ static char *describe_allotment(const json_t *resources) {
     return json_to_text(allotment);
 }
 
-static bool write_in(const char *folder, const char *name, const char *text, struct error *err) {
-    OWNED(drop_memory) char *path = path_join(folder, name);
-    return file_replace(path, text, strlen(text), 0600, false, err);
-}
-
-static bool add_site_folder(const struct setup *setup, json_t *variables, struct error *err) {
-    OWNED(drop_memory) char *folder = path_join(setup->scratch_dir, "ray");
-    variable_prepend(variables, "PYTHONPATH", folder);
-    return folder_make(folder, 0700, err) &&
-           write_in(folder, "sitecustomize.py", ray_sitecustomize.text, err) &&
-           write_in(folder, "ray_bootstrap_config.yaml", "{}\n", err);
-}
-
-bool setup_ray_variables(const struct setup *setup, const struct strings *modules,
-                         json_t *variables, struct error *err) {
+void setup_ray_variables(const struct setup *setup, const struct strings *modules,
+                         json_t *variables) {
     const json_t *spec = spec_of(setup);
     if (!spec_has_own_ray(spec))
-        return true;
+        return;
     OWNED(drop_memory) char *allotment = describe_allotment(json_object_get(spec, "resources"));
     variable_default(variables, "RAY_OVERRIDE_RESOURCES", allotment);
     variable_default(variables, "RAY_AUTH_MODE", "token");
@@ -138,5 +124,4 @@ bool setup_ray_variables(const struct setup *setup, const struct strings *module
     /* Ray puts them before the working dir. */
     for (size_t i = job_config_of(setup) ? modules->count : 0; i-- > 0;)
         variable_prepend(variables, "PYTHONPATH", modules->items[i]);
-    return add_site_folder(setup, variables, err);
 }

@@ -6,5 +6,5 @@
 /* For a job from Ray's API, before its environment is built. `modules` are its py_modules. */
 void setup_ray_submission(const struct setup *setup, const struct strings *modules);
 /* Holds Ray to the job's allotment, and keeps it private and quiet. The job's own values stay. */
-bool setup_ray_variables(const struct setup *setup, const struct strings *modules,
-                         json_t *variables, struct error *err);
+void setup_ray_variables(const struct setup *setup, const struct strings *modules,
+                         json_t *variables);

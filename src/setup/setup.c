@@ -72,8 +72,10 @@ static bool prepare(const json_t *request, struct environment *environment, json
     bool has_code = json_object_get(setup.runtime_env, "working_dir");
     if (!job_variables_start(request, has_code ? folder : NULL, &modules, &variables, err) ||
         !prepare_environment(&setup, folder, &variables, environment, err) ||
-        !job_variables_finish(&variables, &environment->bin_folders, &modules, err) ||
-        !setup_ray_variables(&setup, &modules, variables.all, err) || !setup_inputs(&setup, err))
+        !job_variables_finish(&variables, &environment->bin_folders, &modules, err))
+        return false;
+    setup_ray_variables(&setup, &modules, variables.all);
+    if (!setup_site_folder(&setup, variables.all, err) || !setup_inputs(&setup, err))
         return false;
     *result = json_pack("{s:o,s:O,s:o,s:O,s:n}", "folder", json_text(folder), "variables",
                         variables.all, "protect", json_from_strings(&environment->protect),

@@ -31,6 +31,9 @@ bool setup_working_dir(const struct setup *setup, char **folder, struct error *e
 /* Unpacks py_modules, and adds the folders from which Python imports them. */
 bool setup_py_modules(const struct setup *setup, struct strings *folders, struct error *err);
 
+/* Has the Pythons of a job with a launcher, or a Ray of its own, run our sitecustomize. */
+bool setup_site_folder(const struct setup *setup, json_t *variables, struct error *err);
+
 /* Fetches the outputs of the jobs in `after`. */
 bool setup_inputs(const struct setup *setup, struct error *err);
 

@@ -43,7 +43,8 @@ static bool find_account(const struct node *node, const json_t *assignment, stru
 
 static bool needs_setup(const json_t *spec) {
     const json_t *environment = json_object_get(spec, "runtime_env");
-    return spec_has_own_ray(spec) || json_array_size(json_object_get(spec, "after")) > 0 ||
+    return spec_has_own_ray(spec) || json_get_text(spec, "launcher") ||
+           json_array_size(json_object_get(spec, "after")) > 0 ||
            json_object_size(environment) > (json_object_get(environment, "env_vars") ? 1 : 0);
 }
 

@@ -1,4 +1,4 @@
-"""Fits Ray to a job where Ray has no setting for it. Each Python of the job runs this at its start.
+"""Fits Ray and mpi4py to a job where they have no setting for it. Each of its Pythons runs this.
 
 It must work in any Python that Ray supports, and change nothing where Ray's modules are otherwise.
 """
@@ -45,7 +45,23 @@ def ask_the_jobs_ray(state_api: Any) -> None:
     state_api.get_address_for_submission_client = find_dashboard
 
 
+def leave_after_an_exception(_mpi: Any) -> None:
+    """Python would go on into MPI_Finalize, and wait there for processes that wait for this one.
+    MPI_Abort would not do, since mpiexec may then drop the traceback."""
+    show = sys.excepthook
+
+    def show_and_leave(*exception: Any) -> None:
+        show(*exception)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(1)
+
+    if "PMI_RANK" in os.environ:
+        sys.excepthook = show_and_leave
+
+
 AFTER_IMPORT = {
+    "mpi4py.MPI": leave_after_an_exception,
     "ray": hide_the_cloud,
     "ray._private.services": use_the_gangs_address,
     "ray.util.state.api": ask_the_jobs_ray,
