@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "keeper/cgroup.h"
 #include "keeper/isolation.h"
 #include "keeper/links.h"
@@ -151,7 +152,9 @@ static void kill_tree(struct phase *phase, int64_t now) {
 
 static void take_next_step(struct phase *phase, int64_t now) {
     if (phase->stage == LINGERING) {
-        if (phase->kind == PHASE_COMMAND)
+        /* Ray's own processes are meant to end so. */
+        if (phase->kind == PHASE_COMMAND &&
+            !text_equal(json_get_text(phase->keeper->spec, "launcher"), "ray"))
             keeper_note(phase->keeper, "The command has ended; stopping the processes that it "
                                        "left behind. End a script with `wait` to let them finish.");
         ask_to_end(phase, now);

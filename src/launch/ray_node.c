@@ -9,8 +9,14 @@
 #include "base/units.h"
 #include "launch/ray.h"
 
-/* The `ray` on the PATH may be the node's, whose workers would lack the job's packages. */
-#define RUN_RAY "from ray.scripts.scripts import main; main()"
+/* The `ray` on the PATH may be the node's, whose workers would lack the job's packages.
+ * With gRPC, Ray Client's server cannot be turned off and needs a port; without, it refuses one. */
+#define RUN_RAY                                                                                    \
+    "import importlib.util, sys\n"                                                                 \
+    "if not importlib.util.find_spec('grpc'):\n"                                                   \
+    "    sys.argv = [word for word in sys.argv if not word.startswith('--ray-client')]\n"          \
+    "from ray.scripts.scripts import main\n"                                                       \
+    "main()"
 #define NO_RAY "No module named 'ray"
 
 char *ray_folder(void) {
