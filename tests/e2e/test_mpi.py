@@ -96,7 +96,7 @@ def test_horovod_trains_on_two_nodes_after_its_submitter_has_gone(site):
 
     flags = ["-f", EXAMPLE / "job.yaml", "--conda", site.prefix]
     again = ok(site.network.cluster.cli("submit", *flags)).strip()
-    assert weights["a"] in site.lines(again)[0]
+    assert "".join(site.lines(again)).count(weights["a"]) == 2
 
 
 @large
