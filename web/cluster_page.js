@@ -16,6 +16,7 @@ import {
   jobLink,
   keyed,
   muted,
+  prose,
   table,
   when,
 } from "./widgets.js";
@@ -36,7 +37,7 @@ const RESOURCES = [
 /** @param {Job} job */
 function hungLine(job) {
   const reasons = job.warnings.map(({ code, message, since }) =>
-    h("p", {}, h("b", {}, words(code)), " ", message, " ", muted(when(since)))
+    h("p", {}, h("b", {}, `${words(code)}: `), prose(message), " ", muted(when(since)))
   );
   const who = h("span", {}, jobLink(job.id, title(job)), " ", muted(job.owner));
   return h("li", { "data-key": job.id }, who, h("div", {}, reasons));
@@ -81,8 +82,10 @@ function tiles({ used, total, running, queued }) {
 /** @param {UseHistory} history @param {string} last */
 function plots({ step, samples }, last) {
   const end = now();
-  const x = timeScale(end - MINUTES[last] * 60_000, end);
   const times = samples.map(({ time }) => Date.parse(time));
+  // A new cluster's short history fills the plot.
+  const start = Math.max(end - MINUTES[last] * 60_000, Math.min(times[0] ?? end, end - 300_000));
+  const x = timeScale(start, end);
   /** @param {string} label @param {import("./plots.js").Series[]} series
    * @param {import("./plots.js").Scale<number>} y @param {string} unit */
   const plot = (label, series, y, unit) =>

@@ -76,10 +76,17 @@ export function command({ spec: { entrypoint } }) {
   return entrypoint.map(quote).join(" ");
 }
 
+/** A trial's parameters. @param {Job} job */
+export function settings({ params = {} }) {
+  return Object.entries(params).map((pair) => pair.join("=")).join(", ");
+}
+
 /** @param {Job} job */
 export function title(job) {
-  const name = job.name ?? command(job).slice(0, 80);
-  return job.index === undefined ? name : `${name} #${job.index}`;
+  if (job.name) return job.name;
+  const text = settings(job) || command(job).trim();
+  const brief = text.length > 80 ? `${text.slice(0, 79)}…` : text;
+  return job.index === undefined ? brief : `Trial ${job.index}: ${brief}`;
 }
 
 /** @param {Job} job */

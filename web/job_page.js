@@ -13,7 +13,7 @@ import {
 } from "./job_panels.js";
 import { keepFresh } from "./live.js";
 import { logPanel } from "./log_panel.js";
-import { timeline } from "./timeline.js";
+import { timeline, trialCounts } from "./timeline.js";
 import { trialsPanel } from "./trials_panel.js";
 import { verdict } from "./verdict.js";
 import {
@@ -105,7 +105,9 @@ function details(job) {
 
 /** @param {Job} job */
 function measures({ usage, spec, attempt, done, result, progress }) {
-  const limit = spec.resources.memory ? ` of ${size(spec.resources.memory)}` : "";
+  const limit = spec.resources.memory && spec.nodes === 1
+    ? ` of ${size(spec.resources.memory)}`
+    : "";
   const reported = done && result !== null
     ? fields(result, "Result")
     : fields(progress, "Progress");
@@ -168,7 +170,12 @@ export function jobPage(id, signal) {
       latest = job;
       setTitle(`${title(job)} (${job.state})`);
       const cards = [
-        card("Timeline", null, timeline(job, attempts), measures(job)),
+        card(
+          "Timeline",
+          null,
+          timeline(job, attempts),
+          job.counts ? trialCounts(job.counts) : measures(job),
+        ),
         card("Details", null, details(job)),
       ];
       show(top, heading(job, refresh), verdict(job, why), h("div", { class: "pair" }, cards));

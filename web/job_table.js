@@ -6,9 +6,10 @@ import { badge, jobLink, muted, table, when } from "./widgets.js";
 /** @import { Job } from "./types.js" */
 
 /** @param {Job} job */
-export function remark(job) {
+function remark(job) {
   /** @param {string} tone @param {string} text */
-  const line = (tone, text) => text && h("p", { class: `remark ${tone}`, title: text }, text);
+  const line = (tone, text) =>
+    text && h("p", { class: `remark ${tone}`, title: text }, text.replaceAll("`", ""));
   if (job.warnings.length > 0) return line("warn", job.warnings[0].message);
   if (job.waiting) return line("muted", job.waiting.message);
   if (job.failure) return line("bad", job.failure.message);

@@ -5,7 +5,7 @@ import { get, queryText } from "./api.js";
 import { h, show } from "./dom.js";
 import { jobTable } from "./job_table.js";
 import { keepFresh } from "./live.js";
-import { choices, empty } from "./widgets.js";
+import { choices, empty, jobLink, muted } from "./widgets.js";
 /** @import { JobPage } from "./types.js" */
 
 const PAGE_SIZE = 50;
@@ -49,7 +49,8 @@ function filters(change) {
   });
   const trials = h("input", { type: "checkbox", checked: query.trials === "true" });
   trials.onchange = () => change({ trials: trials.checked ? "true" : "" });
-  return h("div", { class: "filters" }, inputs, h("label", {}, trials, "Sweeps' trials"));
+  const parent = query.parent && muted("Children of ", jobLink(query.parent));
+  return h("div", { class: "filters" }, inputs, parent || h("label", {}, trials, "Show trials"));
 }
 
 /** @param {AbortSignal} signal */

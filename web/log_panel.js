@@ -62,6 +62,7 @@ class Screen {
     const pattern = this.#pattern, { scrollHeight, scrollTop, clientHeight } = this.element;
     const all = lines.at(-1)?.text ? lines : lines.slice(0, -1);
     this.#matches = pattern ? all.filter(({ text }) => text.search(pattern) >= 0) : all;
+    this.element.hidden = this.#matches.length === 0;
     const isFollowing = !this.#first || scrollHeight - scrollTop - clientHeight < 30;
     if (isFollowing) this.#first = this.#matches.slice(-LINES_AT_ONCE)[0]?.number ?? 0;
     this.#draw(Math.max(this.#lines.childElementCount, MOST_LINES_BEHIND));
@@ -139,11 +140,9 @@ export function logPanel(job, signal) {
       }),
     );
     const isLive = !log.isComplete && !job().done && job().attempt > 0;
-    show(
-      footer,
-      muted(status(job(), log, count, search.value)),
-      isLive && h("span", { class: "live" }, "Live"),
-    );
+    const text = status(job(), log, count, search.value);
+    const live = isLive && h("span", { class: "live" }, "Live");
+    show(footer, count > 0 ? [muted(text), live] : h("p", { class: "empty" }, text));
   }
   const refresh = keepFresh({
     area: footer,

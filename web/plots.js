@@ -10,9 +10,15 @@ import { number } from "./format.js";
  * @typedef {{at: (value: T) => number, ticks: [T, string][]}} Scale `at` is from 0 to 100.
  */
 
+/** With as many digits as tell close ticks apart. @param {number} value */
+function tickLabel(value) {
+  const exact = Number(value.toPrecision(10));
+  return Math.abs(exact) >= 1e-4 && !Number.isInteger(exact) ? String(exact) : number(exact);
+}
+
 /** From a round number to a round number. @param {number} low @param {number} high
  * @returns {Scale<number>} */
-export function linearScale(low, high, { label = number, leastStep = 0 } = {}) {
+export function linearScale(low, high, { label = tickLabel, leastStep = 0 } = {}) {
   const rough = (high - low) / 4 || Math.abs(high) || 1;
   const power = 10 ** Math.floor(Math.log10(rough));
   const round = [1, 2, 2.5, 5].find((n) => n * power >= rough && (n !== 2.5 || power !== 1)) ?? 10;
@@ -36,14 +42,14 @@ function logScale(low, high) {
 
 /** Logarithmic where the values span orders of magnitude, as learning rates do.
  * @param {number[]} values */
-export function numberScale(values) {
+function numberScale(values) {
   const low = Math.min(...values), high = Math.max(...values);
   if (low > 0 && high / low >= 99) return logScale(low, high);
   return linearScale(low, high, { leastStep: values.every(Number.isInteger) ? 1 : 0 });
 }
 
 /** @param {string[]} values @returns {Scale<string>} */
-export function parameterScale(values) {
+function parameterScale(values) {
   if (values.every((value) => value.trim() && Number.isFinite(Number(value)))) {
     const { at, ticks } = numberScale(values.map(Number));
     return { at: (value) => at(Number(value)), ticks: ticks.map(([n, text]) => [`${n}`, text]) };
@@ -58,7 +64,8 @@ export function parameterScale(values) {
 
 /** @param {number} start @param {number} end In milliseconds. @returns {Scale<number>} */
 export function timeScale(start, end) {
-  const minutes = [1, 5, 15, 120, 360, 2880].find((n) => n * 60_000 * 5 >= end - start) ?? 2880;
+  const minutes =
+    [1, 2, 5, 15, 30, 60, 120, 360, 720, 1440].find((n) => n * 60_000 * 5 >= end - start) ?? 2880;
   const step = minutes * 60_000, zone = new Date(end).getTimezoneOffset() * 60_000;
   /** @type {Intl.DateTimeFormatOptions} */
   const style = minutes >= 1440
@@ -143,9 +150,14 @@ export function linePlot(plot) {
   return frame(plot.label, plot.x, plot.y, stretched, plot.times.map((_, i) => readout(plot, i)));
 }
 
-/** @param {string} label @param {{x: string, y: number, title: string, href: string}[]} points */
+/**
+ * @param {string} label
+ * @param {{x: string, y: number, colour: string, title: string, href: string}[]} points
+ */
 export function scatterPlot(label, points) {
-  const x = parameterScale(points.map((point) => point.x));
+  const scale = parameterScale(points.map((point) => point.x));
+  // The margins keep the dots off the other axis's labels.
+  const x = { ...scale, at: (/** @type {string} */ value) => 3 + 0.94 * scale.at(value) };
   const y = numberScale(points.map((point) => point.y));
   const dots = points.map((point) =>
     svg(
@@ -153,7 +165,12 @@ export function scatterPlot(label, points) {
       // The table under the plot has the same links, for the keyboard.
       { href: point.href, tabindex: -1 },
       svg("title", {}, point.title),
-      svg("circle", { cx: `${x.at(point.x)}%`, cy: `${100 - y.at(point.y)}%`, r: 5 }),
+      svg("circle", {
+        cx: `${x.at(point.x)}%`,
+        cy: `${100 - y.at(point.y)}%`,
+        r: 5,
+        style: `fill: var(--${point.colour})`,
+      }),
     )
   );
   return frame(label, x, y, dots);

@@ -3,16 +3,17 @@
 import { address, remember } from "./address.js";
 import { get, now } from "./api.js";
 import { h, show } from "./dom.js";
-import { fields, number, plain, runTime, words } from "./format.js";
+import { fields, number, plain, runTime, settings, words } from "./format.js";
 import { keepFresh } from "./live.js";
 import { scatterPlot } from "./plots.js";
-import { badge, button, choices, empty, jobLink, menu, muted, table } from "./widgets.js";
+import { badge, button, choices, empty, jobLink, keyed, menu, muted, table } from "./widgets.js";
 /** @import { Job, JobPage } from "./types.js" */
 /** @import { Column } from "./widgets.js" */
 
 const MOST_TRIALS = 1000;
 const ROWS_AT_ONCE = 100;
 const MOST_RESULT_COLUMNS = 8;
+const COLOURS = ["blue", "amber", "teal", "violet", "job-4", "job-5"];
 
 /** @typedef {Job & {results: Map<string, unknown>}} Trial */
 /** @typedef {(changes: Record<string, string>) => void} Choose */
@@ -23,6 +24,29 @@ const distinct = (all) => [...new Set(all)];
 /** @param {Trial[]} trials */
 const parametersOf = (trials) =>
   distinct(trials.flatMap(({ params }) => Object.keys(params ?? {})));
+
+/** Dots are coloured by another parameter, if one has few values.
+ * @param {Trial[]} trials @param {string} x */
+function colouring(trials, x) {
+  /** @param {string} key */
+  const valuesOf = (key) =>
+    distinct(trials.map(({ params }) => params?.[key] ?? ""))
+      .sort((a, b) => Number(a) - Number(b) || a.localeCompare(b));
+  const key = parametersOf(trials).find((key) =>
+    key !== x && valuesOf(key).length <= COLOURS.length
+  );
+  const values = key ? valuesOf(key) : [];
+  return {
+    /** @param {Record<string, string>} params */
+    of: (params) => COLOURS[key ? values.indexOf(params[key] ?? "") : 0],
+    legend: h(
+      "div",
+      { class: "legend" },
+      muted(key),
+      values.map((value, i) => keyed(COLOURS[i], value)),
+    ),
+  };
+}
 
 /** @param {Trial[]} trials @param {Choose} choose */
 function resultPlot(trials, choose) {
@@ -38,15 +62,18 @@ function resultPlot(trials, choose) {
   const { query } = address(), parameters = distinct([...parametersOf(trials), "index"]);
   const x = parameters.includes(query.x) ? query.x : parameters[0];
   const y = numeric.includes(query.y) ? query.y : numeric[0];
-  const points = trials.flatMap(({ id, index, params = {}, results }) => {
+  const colours = colouring(trials, x);
+  const points = trials.flatMap((trial) => {
+    const { id, index, params = {}, results } = trial;
     const at = params[x] ?? (x === "index" ? `${index}` : undefined), value = results.get(y);
     if (at === undefined || typeof value !== "number") return [];
-    const settings = Object.entries(params).map((pair) => pair.join("=")).join(", ");
+
     return [{
       x: at,
       y: value,
+      colour: colours.of(params),
       href: `#/jobs/${id}`,
-      title: `#${index} ${settings}: ${y} ${value}`,
+      title: `#${index} ${settings(trial)}: ${y} ${value}`,
     }];
   });
   const axes = [
@@ -56,7 +83,7 @@ function resultPlot(trials, choose) {
   return h(
     "div",
     { class: "results", "data-key": "plot" },
-    h("div", { class: "toolbar" }, axes),
+    h("div", { class: "toolbar" }, axes, colours.legend),
     points.length > 0 && scatterPlot(`${y} against ${x}`, points),
   );
 }
@@ -76,12 +103,12 @@ function trialTable(trials, rows, choose) {
   // The server sorts by a key of the result, and a bare value has none.
   const hasKeys = trials.some(({ result }) => result && typeof result === "object");
   /** @param {string} key @returns {Column<Trial>} */
-  const parameter = (key) => [key, (trial) => trial.params?.[key], "mono"];
+  const parameter = (key) => [key, (trial) => trial.params?.[key], "roomy"];
   /** @param {string} key @returns {Column<Trial>} */
   const result = (key) => [
     hasKeys ? sorter(key, `result.${key}`, choose) : key,
     (trial) => plain(trial.results.get(key)).slice(0, 60),
-    "number",
+    "number roomy",
   ];
   /** @param {Trial} trial */
   const trouble = ({ failure, warnings, waiting }) => {
@@ -93,7 +120,7 @@ function trialTable(trials, rows, choose) {
     ["State", (trial) => badge(trial.state)],
     ...parametersOf(trials).map(parameter),
     ...results.slice(0, MOST_RESULT_COLUMNS).map(result),
-    ["Ran for", runTime, "number"],
+    ["Ran for", runTime, "number roomy"],
     ["", trouble, "main"],
   ], (trial) => trial.id);
 }

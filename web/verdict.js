@@ -1,9 +1,9 @@
 // What comes first on a job's page: why it waits, why it failed, and its warnings.
 
 import { h } from "./dom.js";
-import { plural, words } from "./format.js";
+import { duration, plural, secondsBetween, words } from "./format.js";
 import { renderText } from "./terminal.js";
-import { jobLink, muted, table, when } from "./widgets.js";
+import { jobLink, muted, prose, table, when } from "./widgets.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Failure, Job, Waiting, Why } from "./types.js" */
 
@@ -16,7 +16,7 @@ function notice(tone, title, aside, ...children) {
 
 /** @param {string | null} hint */
 function advice(hint) {
-  return hint && h("p", { class: "hint" }, hint);
+  return hint && h("p", { class: "hint" }, prose(hint));
 }
 
 /** @param {Why} why */
@@ -28,17 +28,17 @@ function evidence({ node_kinds = [], holders = [], ahead = [] }) {
         ({ names, count }) => names.join(", ") + (count > names.length ? ` (${count} in all)` : ""),
       ],
       ["Each has", (kind) => kind.has],
-      ["Lacks", (kind) => kind.lacks ?? "Nothing, when idle", "prose"],
+      ["For this job", (kind) => kind.lacks ?? "enough, when idle"],
     ]),
     holders.length > 0 && table(holders, [
       ["In the way", (job) => [jobLink(job.id, job.name), " ", muted(job.owner)]],
       ["Holds", (job) => job.holds + (job.node ? ` on ${job.node}` : "")],
-      ["Ends", (job) => job.ends_by ? when(job.ends_by) : "No time limit", "prose"],
+      ["Ends", (job) => job.ends_by ? when(job.ends_by) : "No time limit"],
     ]),
     ahead.length > 0 && table(ahead, [
       ["Ahead of it", (job) => [jobLink(job.id), " ", muted(job.owner)]],
       ["Needs", (job) => job.needs],
-      ["Priority", (job) => job.priority, "prose"],
+      ["Priority", (job) => job.priority],
     ]),
   ];
 }
@@ -46,16 +46,16 @@ function evidence({ node_kinds = [], holders = [], ahead = [] }) {
 /** @param {Waiting} waiting @param {Why} why @param {boolean} isStuck */
 function waitingNotice({ reason, message, since, position, estimated_start }, why, isStuck) {
   const aside = [
-    position !== null && `${plural(position - 1, "job")} ahead · `,
+    position !== null && position > 1 && `${plural(position - 1, "job")} ahead · `,
     estimated_start && ["should start ", when(estimated_start), " · "],
-    ["since ", when(since)],
+    `for ${duration(secondsBetween(since))}`,
   ];
   const suggestions = (why.suggestions ?? []).map(({ text, command }) =>
-    h("p", { class: "hint" }, text, " ", command && h("code", {}, command))
+    h("p", { class: "hint" }, prose(text), " ", command && h("code", {}, command))
   );
   const title = `Waiting: ${reason.replaceAll("_", " ")}`;
   const tone = isStuck ? "warning" : "info";
-  return notice(tone, title, aside, h("p", {}, message), evidence(why), suggestions);
+  return notice(tone, title, aside, h("p", {}, prose(message)), evidence(why), suggestions);
 }
 
 /** @param {Failure} failure @param {Job} job */
@@ -64,8 +64,13 @@ function failureNotice({ kind, message, hint, log_tail, rank }, job) {
     "failure",
     `${job.done ? "Failed" : "The last attempt failed"}: ${kind.replaceAll("_", " ")}`,
     job.spec.nodes > 1 && rank !== null && `rank ${rank}`,
-    h("p", {}, message),
-    log_tail && h("pre", { class: "terminal", tabindex: 0 }, renderText(log_tail.trimEnd())),
+    h("p", {}, prose(message)),
+    log_tail &&
+      h(
+        "div",
+        { class: "terminal tail", tabindex: 0 },
+        h("div", {}, renderText(log_tail.trimEnd())),
+      ),
     advice(hint),
   );
 }
@@ -78,7 +83,7 @@ export function verdict(job, why) {
     job.waiting && waitingNotice(job.waiting, why, others.length < job.warnings.length),
     job.failure && failureNotice(job.failure, job),
     others.map(({ code, message, hint, since }) =>
-      notice("warning", words(code), when(since), h("p", {}, message), advice(hint))
+      notice("warning", words(code), when(since), h("p", {}, prose(message)), advice(hint))
     ),
   ];
 }

@@ -29,6 +29,11 @@ export function muted(...children) {
   return h("span", { class: "muted" }, ...children);
 }
 
+/** A sentence of the server's, with its `commands` set as code. @param {string} text */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, i) => i % 2 ? h("code", {}, part) : part);
+}
+
 /** @param {string} title @param {Leaf[]} lines */
 export function empty(title, ...lines) {
   return h("div", { class: "empty" }, h("h2", {}, title), lines.map((line) => h("p", {}, line)));
