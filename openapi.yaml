@@ -992,6 +992,12 @@ components:
     JobRequest:
       type: object
       description: docs/job-spec.md gives every key's meaning, default and limits.
+      examples:
+        - {entrypoint: echo hello}
+        - entrypoint: [python, train.py]
+          resources: {gpus: 1, memory: 8GiB}
+          runtime_env: {pip: [torch], env_vars: {LR: 0.1}}
+          time_limit: 2h
       required: [entrypoint]
       additionalProperties: false
       properties:
@@ -1514,6 +1520,7 @@ components:
 
     TokenRequest:
       type: object
+      examples: [{role: user, owner: shop, expires_in: 90d}]
       additionalProperties: false
       properties:
         role: {type: string, enum: [admin, user, viewer, worker], default: user}

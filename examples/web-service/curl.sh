@@ -25,9 +25,9 @@ reply() { jq --raw-output "$@" "$scratch/reply"; }
 
 tar -C job -c . | api /packages --data-binary @-
 
-reply --arg below "${1:-1000000}" '{
+BELOW=${1:-1000000} reply '{
     entrypoint: ["python3", "count_primes.py"],
-    runtime_env: {working_dir: .id, env_vars: {BELOW: $below}},
+    runtime_env: {working_dir: .id, env_vars: {BELOW: env.BELOW}},
     webhook: (if env.WEBHOOK_URL then {url: env.WEBHOOK_URL, secret: env.WEBHOOK_SECRET} else null end)
 }' >"$scratch/spec"
 api /jobs --data-binary "@$scratch/spec"

@@ -38,6 +38,8 @@ bool get_jobs(struct request *request, struct response *response, struct error *
         !request_flag(request, "trials", &trials, err) ||
         !request_integer(request, "index", 0, INT32_MAX, &index, err))
         return false;
+    if (mine && request_query(request, "owner"))
+        return fail_field(err, "mine", "mine and owner both name an owner; give one of them.");
     OWNED(drop_json) json_t *metadata = metadata_filter(request);
     struct job_filter filter = {
         .states = request_query(request, "state"),

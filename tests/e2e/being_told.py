@@ -55,9 +55,11 @@ class Receiver(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Hook)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.status, self.endless, self.deliveries = 200, False, []
         self.may_answer = threading.Event()
         self.may_answer.set()
@@ -109,4 +111,5 @@ class Subscriber:
         return self
 
     def __exit__(self, *_):
+        self.reply.close()
         self.connection.close()

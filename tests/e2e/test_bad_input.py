@@ -117,6 +117,7 @@ def test_a_bad_multipart_body(api, request_parts, cause):
         ("GET", f"/packages/{NO_PACKAGE}", 404, None),
         ("GET", "/nowhere", 404, None),
         ("PUT", "/jobs", 405, None),
+        ("GET", "/jobs/batch", 405, None),
         ("GET", "/jobs?state=runing", 400, "state"),
         ("GET", "/jobs?stat=running", 400, "stat"),
         ("GET", "/jobs?limit=1001", 400, "limit"),

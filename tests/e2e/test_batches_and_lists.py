@@ -101,6 +101,7 @@ def test_every_filter(cluster):
     assert names(ada, owner="bob") == names(ada, warning="infeasible") == names(name="%") == ""
     for field, value in ("state", "done"), ("parent", "abc"), ("limit", 0), ("cursor", "x"):
         assert api.get("/jobs", **{field: value}).expect(400)["field"] == field
+    assert api.get("/jobs", mine="true", owner="bob").expect(400)["field"] == "mine"
     assert "state" in api.get("/jobs", stat="queued").expect(400)["detail"]
 
 

@@ -143,6 +143,27 @@ def test_a_stream_ends_with_its_server_or_its_token(cluster):
         assert [stream.next() for _ in missed] == missed
 
 
+@pytest.mark.large
+def test_a_silent_stream_is_kept_alive_and_outlasts_the_client_timeout(cluster):
+    api = cluster.start_server(client_timeout="2s").api
+    with Subscriber(api) as stream:
+        assert stream.block() == {"": "still here"}
+        assert api.submit()["id"] == stream.next()["job_id"]
+
+
+def test_a_caller_that_hangs_up_is_no_longer_parked(cluster):
+    api = cluster.start_server().api
+    path = f"/jobs/{api.submit()['id']}"
+    with (
+        Subscriber(api),
+        contextlib.closing(api.send("GET", path, wait="1h")),
+        contextlib.closing(api.send("POST", "/jobs", {"entrypoint": "true"}, wait="1h")),
+    ):
+        until_parked(api, 3)
+    until_parked(api, 0)
+    assert [job["state"] for job in api.jobs()] == ["queued", "queued"]
+
+
 def test_a_cursor_past_retention_or_never_given_is_gone(cluster):
     api = cluster.start_server().api
     ada, bob = api.as_role(owner="ada"), api.as_role(owner="bob")

@@ -2,9 +2,11 @@
 
 import base64
 import socket
+import ssl
+import subprocess
 
 import pytest
-from being_told import Receiver
+from being_told import Receiver, Subscriber
 from harness import wait_for
 from harness.contract import DOCUMENT, strict
 from jsonschema import validate
@@ -107,6 +109,50 @@ def test_another_server_takes_over_from_one_that_died_in_mid_delivery(cluster, s
     cluster.sql("UPDATE outbox SET due = now()")
     first, second = receiver.until(2)
     assert first.headers["webhook-id"] == second.headers["webhook-id"]
+
+
+def test_a_sweep_is_posted_once_and_outlives_its_keep_until_then(cluster, server, receiver):
+    cluster.start_worker()
+    receiver.may_answer.clear()
+    sweep = server.api.submit(sweep={"count": 3}, keep="1ms", webhook={"url": receiver.url})
+    receiver.until(1)
+    later = server.api.cancel(server.api.submit(resources={"cpus": 99}, keep="1ms"))
+    wait_for(lambda: server.api.get(f"/jobs/{later['id']}").status == 404)
+    assert server.api.job(sweep)["done"]
+
+    receiver.may_answer.set()
+    wait_for(lambda: server.api.get(f"/jobs/{sweep['id']}").status == 404)
+    (delivery,) = receiver.deliveries
+    assert delivery.event["job"]["counts"]["succeeded"] == 3
+
+
+def test_https_needs_a_certificate_that_the_system_trusts(cluster, server):
+    key, certificate = cluster.dir / "key.pem", cluster.dir / "certificate.pem"
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    files = "-keyout", key, "-out", certificate
+    subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate, key)
+    with Receiver(tls) as receiver:
+        announce(server.api, receiver.url)
+        wait_for(lambda: "failed: SSL peer certificate" in server.log, lambda: server.log)
+        assert not receiver.deliveries
+
+
+def test_webhooks_and_streams_go_on_after_the_database_drops_every_connection(
+    cluster, server, receiver
+):
+    receiver.may_answer.clear()
+    (first,) = announce(server.api, receiver.url)
+    receiver.until(1)
+    with Subscriber(server.api, cursor="now") as stream:
+        cluster.sql("""SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
+                       WHERE datname = current_database() AND pid <> pg_backend_pid()""")
+        receiver.may_answer.set()
+        until_settled(cluster)
+        (second,) = announce(server.api, receiver.url)
+        wait_for(lambda: stream.next()["job_id"] == second["id"])
+    assert [it.event["job_id"] for it in receiver.until(2)] == [first["id"], second["id"]]
 
 
 def test_two_servers_send_each_once(cluster, server, receiver):

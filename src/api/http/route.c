@@ -38,10 +38,13 @@ bool route_find(const struct route *routes, const char *method, const char *path
                 const struct route **out, struct request *request, struct buffer *allowed,
                 struct error *err) {
     const char *fallback = text_equal(method, "HEAD") ? "GET" : method;
+    const char *pattern = NULL; /* The first that fits owns the path: "batch" is no job's id. */
     for (const struct route *route = routes; route->method; route++) {
         struct span subject = {0}, file = {0};
-        if (!path_matches(route->path, path, &subject, &file))
+        if ((pattern && !text_equal(pattern, route->path)) ||
+            !path_matches(route->path, path, &subject, &file))
             continue;
+        pattern = route->path;
         if (text_equal(route->method, method) || text_equal(route->method, fallback)) {
             *out = route;
             return decode_span(subject, &request->subject, err) &&

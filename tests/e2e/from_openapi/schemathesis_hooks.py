@@ -1,4 +1,5 @@
-"""Keeps generated requests from waiting, and from making the server send to a generated URL."""
+"""Keeps generated requests from waiting, from revoking their own token, and from making the server
+send to a generated URL."""
 
 import os
 
@@ -17,6 +18,8 @@ def redirect_webhooks(node):
 @schemathesis.hook
 def before_call(context, case, kwargs):
     redirect_webhooks(case.body)
+    if (case.path_parameters or {}).get("id") == os.environ["OWN_TOKEN_ID"]:
+        case.path_parameters["id"] = "00000000-0000-4000-8000-000000000000"
     if isinstance(case.query, dict):
         case.query.pop("follow", None)
         if any(character.isdigit() for character in str(case.query.get("wait"))):
