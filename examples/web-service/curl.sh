@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What app.py does, with curl and jq: upload, submit, follow the progress, fetch an output.
+# What app.py does, with curl (7.84 or later) and jq: upload, submit, follow, fetch an output.
 #
 #   examples/web-service/curl.sh [BELOW]
 #
