@@ -37,7 +37,12 @@ static bool build_query(struct cli *cli, struct buffer *path, struct error *err)
     return true;
 }
 
-static void add_remarks(const json_t *page, bool filtered) {
+/* One large sweep would hide every other job. */
+static bool shows_trials(const struct list_options *options) {
+    return options->trials || options->parent || options->node || options->warning;
+}
+
+static void add_remarks(const json_t *page, const struct list_options *options, bool filtered) {
     const json_t *job;
     size_t count = json_array_size(json_object_get(page, "jobs"));
     EACH(job, page, "jobs") {
@@ -48,9 +53,10 @@ static void add_remarks(const json_t *page, bool filtered) {
     }
     if (json_get_text(page, "next"))
         say("These are the newest %zu; --limit or --all shows more.", count);
+    else if (count == 0 && filtered)
+        say("No job matches.%s", shows_trials(options) ? "" : " --trials looks in sweeps too.");
     else if (count == 0)
-        say("%s", filtered ? "No job matches."
-                           : "There are no jobs yet. Try `jobsubmit run -- echo hello`.");
+        say("There are no jobs yet. Try `jobsubmit run -- echo hello`.");
 }
 
 static void redraw(const json_t *page) {
@@ -123,8 +129,7 @@ bool command_list(struct cli *cli, struct error *err) {
     if (!job_table_limit(options, &limit, err) || !build_query(cli, &path, err))
         return false;
     bool filtered = strchr(path.data, '?');
-    /* One large sweep would hide every other job. */
-    if (!options->trials && !options->parent && !options->node && !options->warning)
+    if (!shows_trials(options))
         query_add(&path, "trials", "false");
     if (options->watch)
         return keep_listing(cli, path.data, limit, err);
@@ -135,6 +140,6 @@ bool command_list(struct cli *cli, struct error *err) {
         return true;
     }
     job_table_print(page);
-    add_remarks(page, filtered);
+    add_remarks(page, options, filtered);
     return true;
 }

@@ -95,6 +95,7 @@ void print_text(FILE *out, enum colour colour, const char *format, ...) {
 /* A command in backquotes counts as one word, so that it can be copied. */
 static size_t word_size(const char *text) {
     size_t size = strspn(text, " ");
+    size += text[size] == '(';
     const char *closing = text[size] == '`' ? strchr(text + size + 1, '`') : NULL;
     if (closing)
         size = (size_t)(closing - text);

@@ -105,7 +105,7 @@ class Proxy:
         self.requests = []
         self.max_body = None
         self.answers_to_drop = 0  # Of submissions, which do reach the server.
-        self.log_bytes_per_connection = None
+        self.bytes_per_connection = None
         self.before_upload = lambda: None
         proxy = self
 
@@ -149,7 +149,8 @@ class Proxy:
             if line == "POST /jobs" and self.answers_to_drop:
                 self.answers_to_drop -= 1
             else:
-                limit = self.log_bytes_per_connection if "/logs" in target else None
+                is_bulk = "/logs" in target or "/outputs/" in target
+                limit = self.bytes_per_connection if is_bulk else None
                 self.relay(answer, request, limit)
 
     @staticmethod

@@ -93,7 +93,7 @@ def test_following_jumps_a_gap_and_says_so(cluster):
 
 def test_a_cut_log_resumes_at_its_offset(shared_cluster):
     with Proxy(shared_cluster.api.url) as proxy:
-        proxy.log_bytes_per_connection = 1001
+        proxy.bytes_per_connection = 1001
         output = ok(shared_cluster.cli("run", "--url", proxy.url, "--", "seq", 2000))
         assert sum("stream=stdout" in line for line in proxy.requests) > 8
     assert output == "".join(f"{n}\n" for n in range(1, 2001))

@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from cli_tools import ok, refused
+from cli_tools import Proxy, ok, on_terminal, refused
 from harness import wait_for
 
 TRIAL = """
@@ -76,6 +76,17 @@ def test_download_chooses_files_and_replaces_none_unasked(cli, tmp_path):
     ok(cli("download", "--force", "-o", ".", "leaves"))
     assert (tmp_path / "model.pt").read_text() == model
     assert "No output matches" in refused(cli("download", "leaves", "absent"), 1)
+
+
+def test_a_download_that_keeps_being_cut_arrives_whole(shared_cluster, cli, tmp_path):
+    job = shared_cluster.api.run("seq 1000 > $JOBSUBMIT_OUTPUT_DIR/a-file-with-a-long-name")["id"]
+    assert f"`jobsubmit download {job[:8]}`" in on_terminal(shared_cluster, "status", job)
+    with Proxy(shared_cluster.api.url) as proxy:
+        proxy.bytes_per_connection = 1500
+        ok(cli("download", "--url", proxy.url, "-o", ".", job))
+    (file,) = tmp_path.iterdir()
+    assert file.read_text().split() == [str(number) for number in range(1, 1001)]
+    assert sum("/outputs/" in request for request in proxy.requests) == 3
 
 
 def test_a_gangs_logs_and_the_rank_that_failed(cluster):
