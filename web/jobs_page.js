@@ -1,11 +1,11 @@
 // The list of jobs. The server filters and pages, so the length of the history does not matter.
 
 import { address, remember, setTitle } from "./address.js";
-import { get, queryText } from "./api.js";
+import { get, getFirst, queryText } from "./api.js";
 import { h, show } from "./dom.js";
 import { jobTable } from "./job_table.js";
 import { keepFresh } from "./live.js";
-import { choices, empty, jobLink, muted } from "./widgets.js";
+import { choices, empty, jobLink, menu, muted } from "./widgets.js";
 /** @import { JobPage } from "./types.js" */
 
 const PAGE_SIZE = 50;
@@ -17,17 +17,18 @@ const STATES = {
   failed: "Failed",
   cancelled: "Cancelled",
 };
-const FIELDS = { name: "Exact name", prefix: "ID", owner: "Owner", queue: "Queue", node: "Node" };
+const FIELDS = { name: "Exact name", prefix: "ID", owner: "Owner" };
+const MENUS = { queue: "Queue", node: "Node" };
 
 /** @param {Record<string, string>} query */
 function isFiltered(query) {
-  return query.state || query.parent || Object.keys(FIELDS).some((key) => query[key]);
+  return Object.keys(query).some((key) => key !== "trials");
 }
 
 /** @param {JobPage} page @param {Record<string, string>} query */
 function results({ jobs, next }, query) {
   if (jobs.length === 0 && !next) {
-    return isFiltered(query) || query.cursor
+    return isFiltered(query)
       ? empty("No job matches", h("a", { href: "#/jobs" }, "Clear the filters"))
       : empty("No jobs yet", "Submit the first:", h("code", {}, "jobsubmit submit -- echo hello"));
   }
@@ -38,8 +39,29 @@ function results({ jobs, next }, query) {
   return [jobTable(jobs), (query.cursor || next) && h("footer", {}, links)];
 }
 
-/** @param {(changes: Record<string, string>) => void} change */
-function filters(change) {
+/** @typedef {(changes: Record<string, string>) => void} Change */
+
+/** @param {Change} change @param {AbortSignal} signal */
+function menus(change, signal) {
+  return Object.entries(MENUS).map(([key, label]) => {
+    const area = h("div", {});
+    keepFresh({
+      area,
+      signal,
+      seconds: 60,
+      load: () => getFirst(`${key}s`, 1000),
+      draw({ items }) {
+        const chosen = address().query[key] ?? "";
+        const names = new Set(["", ...items.map(({ name }) => name), chosen]);
+        show(area, menu(label, [...names], chosen, (name) => change({ [key]: name })));
+      },
+    });
+    return area;
+  });
+}
+
+/** @param {Change} change @param {AbortSignal} signal */
+function filters(change, signal) {
   const { query } = address();
   const inputs = Object.entries(FIELDS).map(([key, label]) => {
     const names = { placeholder: label, "aria-label": label, spellcheck: "false" };
@@ -50,7 +72,13 @@ function filters(change) {
   const trials = h("input", { type: "checkbox", checked: query.trials === "true" });
   trials.onchange = () => change({ trials: trials.checked ? "true" : "" });
   const parent = query.parent && muted("Children of ", jobLink(query.parent));
-  return h("div", { class: "filters" }, inputs, parent || h("label", {}, trials, "Show trials"));
+  return h(
+    "div",
+    { class: "filters" },
+    inputs,
+    menus(change, signal),
+    parent || h("label", {}, trials, "Show trials"),
+  );
 }
 
 /** @param {AbortSignal} signal */
@@ -84,5 +112,5 @@ export function jobsPage(signal) {
   });
   showStates();
   const heading = h("div", { class: "heading" }, h("h1", {}, "Jobs"), states);
-  return h("div", { class: "stack" }, heading, filters(change), list);
+  return h("div", { class: "stack" }, heading, filters(change, signal), list);
 }

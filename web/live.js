@@ -47,7 +47,8 @@ export function keepFresh({ area, signal, seconds = 2, load, draw }) {
   async function refresh() {
     clearTimeout(timer);
     if (signal.aborted || (document.hidden && turn > 0)) return;
-    const mine = ++turn;
+    const mine = ++turn, start = performance.now();
+    area.classList.add("loading");
     const isCurrent = () => mine === turn && !signal.aborted;
     try {
       const data = await load();
@@ -58,7 +59,9 @@ export function keepFresh({ area, signal, seconds = 2, load, draw }) {
       if (!isCurrent()) return;
       report(area, signal, error);
     }
-    timer = setTimeout(refresh, seconds * 1000);
+    area.classList.remove("loading");
+    // What is slow for the server is asked less often.
+    timer = setTimeout(refresh, Math.max(seconds * 1000, 2 * (performance.now() - start)));
   }
   document.addEventListener("visibilitychange", refresh, { signal });
   signal.addEventListener("abort", () => noteOutage(signal, null));

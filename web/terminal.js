@@ -13,6 +13,7 @@ import { h } from "./dom.js";
 
 /** A longer line goes on in the next, so that no line is costly to redraw. */
 const LONGEST_LINE = 10_000;
+const WIDEST_JUMP = 200;
 const TOKENS = new RegExp(
   [
     /([^\0-\x08\n-\x1f\x7f]+)/, // Printable text.
@@ -152,8 +153,8 @@ export class Terminal {
     if ("AF".includes(command)) this.#row = Math.max(this.#row - count, 0);
     if ("BE".includes(command)) this.#row = Math.min(this.#row + count, this.lines.length - 1);
     if ("EF".includes(command)) this.#column = 0;
-    if (command === "G") this.#column = Math.min(count - 1, LONGEST_LINE);
-    if (command === "C") this.#column = Math.min(this.#column + count, LONGEST_LINE);
+    if (command === "G") this.#column = Math.min(count - 1, WIDEST_JUMP);
+    if (command === "C") this.#column += Math.min(count, WIDEST_JUMP);
     if (command === "D") this.#column = Math.max(this.#column - count, 0);
   }
 }

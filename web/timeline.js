@@ -38,10 +38,11 @@ function phasesOf(job, attempts) {
   /** @type {[string, string | null][]} */
   const starts = [["Waiting", job.submitted_at]];
   if (job.spec.sweep) starts.push(["Running", job.started_at]);
-  for (const { assigned_at, started_at, finished_at, attempt } of attempts) {
+  for (const { assigned_at, started_at, finished_at, attempt, failure } of attempts) {
     starts.push(["Setup", assigned_at], ["Running", started_at]);
+    // A job that ended otherwise than its last attempt did so in the queue.
     const waitedAgain = attempt < job.attempt || job.state === "queued" ||
-      (job.finished_at && finished_at && secondsBetween(finished_at, job.finished_at) > 1);
+      failure?.kind !== job.failure?.kind;
     if (waitedAgain) starts.push(["Waiting", finished_at]);
   }
   return starts.flatMap(([name, start]) => start ? [{ name, start }] : []);

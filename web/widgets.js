@@ -82,7 +82,7 @@ export function menu(label, options, chosen, choose) {
   /** @param {Event} event */
   const onchange = (event) => choose(/** @type {HTMLSelectElement} */ (event.target).value);
   const items = options.map((value) =>
-    h("option", { value, "data-key": value, selected: value === chosen }, value)
+    h("option", { value, "data-key": value, selected: value === chosen }, value || "any")
   );
   const select = h("select", { onchange, "aria-label": label }, items);
   return h("label", { class: "menu", "data-key": label }, label, select);

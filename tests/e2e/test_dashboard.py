@@ -190,6 +190,8 @@ def test_the_list_filters_pages_and_follows_without_taking_the_focus(page, user)
     expect(column(page, 2)).to_have_text(["a & b+c"])
     press(page, "Queued")
     page.get_by_role("link", name="Clear the filters").click()
+    page.get_by_label("Node", exact=True).select_option("node1")
+    expect(column(page, 2)).to_have_text(["newest", "a & b+c"])
     page.get_by_label("ID", exact=True).fill(failed["id"][:8])
     expect(column(page, 2)).to_have_text(["a & b+c"])
     page.keyboard.press("Tab")
@@ -301,6 +303,32 @@ def test_a_long_log_is_searched_beyond_what_is_drawn(page, user, shared_cluster)
     with page.expect_download() as download:
         press(page, "Download")
     assert download.value.path().read_text() == user.logs(job)
+
+
+def test_a_live_log_crosses_the_gap_in_a_capped_one(page, cluster):
+    api = cluster.start_server(max_log="64KiB").api
+    cluster.start_worker()
+    go = cluster.dir / "go"
+    job = api.submit(f"echo ready; {wait_for_file(go)}; seq 500000")
+    visit(page, api, f"/jobs/{job['id']}")
+    expect(log_lines(page)).to_have_text(["ready"])
+    go.touch()
+    expect(log_lines(page).last).to_have_text("500000")
+    page.get_by_label("Search the log").fill("jobsubmit")
+    expect(log_lines(page).first).to_contain_text("bytes were dropped here")
+
+
+def test_an_environment_shows_its_packages_or_why_setup_failed(page, user, index):
+    index.publish("alpha", "1.5")
+    built = user.run(runtime_env={"pip": [f"-i {index.url}", "alpha"]})
+    visit(page, user, f"/jobs/{built['id']}?tab=Environment")
+    expect(page.locator("dt:text-is('alpha') + dd")).to_have_text("1.5")
+
+    broken = user.run(runtime_env={"pip": [f"-i {index.url}", "absent"]})
+    visit(page, user, f"/jobs/{broken['id']}")
+    expect(region(page, "Failed: setup")).to_be_visible()
+    expect(page.get_by_role("button", name="Setup", pressed=True)).to_be_visible()
+    expect(region(page, "Log")).to_contain_text("absent")
 
 
 def test_markup_stays_text_everywhere(page, user):
