@@ -28,6 +28,7 @@ LISTS = [
     "metadata.team=rare",
     "prefix=abcd",
     "node=fake-0",
+    "node=big-0&state=succeeded",
     "warning=stalled",
     "parent={sweep}",
 ]

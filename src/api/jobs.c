@@ -1,6 +1,7 @@
 /* Submitting, showing and managing one job. */
 #include <string.h>
 
+#include "api/gathering.h"
 #include "api/job_json.h"
 #include "api/routes.h"
 #include "base/clock.h"
@@ -17,6 +18,8 @@
 
 static bool find(struct request *request, enum access access, struct job_record *job,
                  struct error *err) {
+    if (request->ahead)
+        return gathered_job(request, job, err);
     return job_find(request->service, &request->caller, request->subject, access, job, err);
 }
 
@@ -60,6 +63,8 @@ static bool respond_submitted(struct request *request, struct response *response
 
 static bool submit(struct request *request, struct submission *submission, struct submitted *out,
                    struct error *err) {
+    if (request->ahead)
+        return gathered_submission(request, out, err);
     return request_flag(request, "dry_run", &submission->dry_run, err) &&
            read_idempotency_key(request, &submission->idempotency_key, err) &&
            request_json(request, &submission->request, err) &&
@@ -75,7 +80,7 @@ static bool await_new_job(struct request *request, struct response *response, in
     int64_t until = request->arrived_at + wait;
     if (!job_state_is_final(job.state) && clock_monotonic() < until && !request->must_answer)
         return job_note_waits(request->service, &request->caller, &job.key, 1, err) &&
-               respond_later(response, (struct topic){TOPIC_JOB, job.key}, until);
+               respond_later(response, (struct topic){TOPIC_END, job.key}, until);
     OWNED(shown_job_clear) struct shown_job shown = show(request, &job, NULL);
     response_location(response, request, "jobs", job.id);
     return respond_shown(response, request->fallback.status, &shown);
@@ -99,7 +104,7 @@ bool post_job(struct request *request, struct response *response, struct error *
     request->subject = xstrdup(submitted.drafts[0].job.id);
     body_clear(&request->body);
     /* It is not watching yet, so it is called again at once. */
-    return respond_later(response, (struct topic){TOPIC_JOB, submitted.drafts[0].job.key}, 0);
+    return respond_later(response, (struct topic){TOPIC_END, submitted.drafts[0].job.key}, 0);
 }
 
 bool post_batch(struct request *request, struct response *response, struct error *err) {
@@ -139,8 +144,8 @@ bool get_job(struct request *request, struct response *response, struct error *e
 
     int64_t now = clock_monotonic(), until = request->arrived_at + wait;
     bool may_wait = !done && now < until && !request->must_answer;
-    struct topic topic = {TOPIC_JOB, job.key};
     const char *known = request_header(request, "If-None-Match");
+    struct topic topic = {known ? TOPIC_JOB : TOPIC_END, job.key};
     if (may_wait && !known)
         return respond_later(response, topic, until);
 

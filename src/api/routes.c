@@ -12,11 +12,11 @@
 #define JOB_FILTERS PAGING " state owner mine queue name parent node warning prefix index sort trials metadata."
 #define LOG_CHOICES "stream attempt rank offset limit tail follow"
 
-const struct route api_routes[] = {
-    {"POST",   "/jobs",                  post_job,          WRITERS,  LANE_USERS,    BODY_JOB,     "dry_run wait"},
+static const struct route routes[] = {
+    {"POST",   "/jobs",                  post_job,          WRITERS,  LANE_SUBMISSIONS, BODY_JOB,  "dry_run wait"},
     {"POST",   "/jobs/batch",            post_batch,        WRITERS,  LANE_USERS,    BODY_JSON,    "dry_run"},
     {"GET",    "/jobs",                  get_jobs,          READERS,  LANE_USERS,    BODY_NONE,    JOB_FILTERS},
-    {"GET",    "/jobs/{id}",             get_job,           READERS,  LANE_USERS,    BODY_NONE,    "wait"},
+    {"GET",    "/jobs/{id}",             get_job,           READERS,  LANE_POLLS,    BODY_NONE,    "wait"},
     {"PATCH",  "/jobs/{id}",             patch_job,         WRITERS,  LANE_USERS,    BODY_JSON,    NULL},
     {"DELETE", "/jobs/{id}",             delete_job,        WRITERS,  LANE_USERS,    BODY_NONE,    NULL},
     {"POST",   "/jobs/{id}/cancel",      post_cancel,       WRITERS,  LANE_USERS,    BODY_NONE,    NULL},
@@ -85,3 +85,6 @@ const struct route api_routes[] = {
     {0},
 };
 /* clang-format on */
+
+const struct api api = {routes,
+                        {[LANE_SUBMISSIONS] = gather_submissions, [LANE_POLLS] = gather_polls}};

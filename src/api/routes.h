@@ -3,11 +3,13 @@
 
 #include "api/http/route.h"
 
-extern const struct route api_routes[];
+extern const struct api api;
 
 /* jobs.c */
 route_handler post_job, post_batch, get_job, patch_job, delete_job, post_cancel, post_hold,
     post_release, post_rerun, get_why, get_environment;
+/* gathering.c */
+route_gatherer gather_submissions, gather_polls;
 /* lists.c */
 route_handler get_jobs, get_events, get_attempts, get_tokens;
 /* events.c */

@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
@@ -114,6 +115,20 @@ bool file_exists(const char *path) {
 bool folder_exists(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool folder_is_empty(int fd) {
+    _Alignas(struct dirent64) char block[1024];
+    ssize_t size;
+    while ((size = getdents64(fd, block, sizeof block)) > 0) {
+        for (const char *at = block; at < block + size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)at;
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                return false;
+            at += entry->d_reclen;
+        }
+    }
+    return size == 0;
 }
 
 bool folder_make(const char *path, mode_t mode, struct error *err) {

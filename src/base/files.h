@@ -24,6 +24,8 @@ bool file_temporary(int *fd, struct error *err);
 bool file_exists(const char *path);
 bool folder_exists(const char *path);
 
+/* Of a folder that was just opened for reading; false on an error too. */
+bool folder_is_empty(int fd);
 /* Makes the folder and its missing parents. */
 bool folder_make(const char *path, mode_t mode, struct error *err);
 /* Removes a file or a tree, however deep or unwritable, never following a link, even one that is

@@ -75,13 +75,14 @@ static bool write_without_sigpipe(const char *line) {
 /* A line is at most PIPE_BUF bytes, which a pipe that polls writable takes whole and at once. */
 static bool write_line(const char *level, const char *message, json_t *fields) {
     struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
-    if (TEMP_FAILURE_RETRY(poll(&output, 1, state.dropped ? 0 : PATIENCE_MS)) <= 0)
+    bool is_file = lseek(STDERR_FILENO, 0, SEEK_CUR) > 0; /* Which neither stalls nor breaks. */
+    if (!is_file && TEMP_FAILURE_RETRY(poll(&output, 1, state.dropped ? 0 : PATIENCE_MS)) <= 0)
         return false;
     OWNED(drop_memory) char *whole = (state.json ? json_line : text_line)(level, message, fields);
     char line[PIPE_BUF];
     text_copy(line, sizeof line - 1, whole);
     memcpy(line + strlen(line), "\n", 2);
-    return write_without_sigpipe(line);
+    return is_file ? write_all(STDERR_FILENO, line, strlen(line)) : write_without_sigpipe(line);
 }
 
 static void log_line(const char *level, const char *message, json_t *fields) {

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "protocol/launch.h"
 
 /* Through a descriptor, so that no link can stand in for the folder. `folder` may be NULL. */
 static bool give_to_account(const struct keeper *keeper, const char *path, struct stat *folder) {
@@ -25,6 +27,28 @@ bool folders_make(const struct keeper *keeper, const char *path, struct error *e
     return fail_errno(err, "The node cannot make the folder %s", whole);
 }
 
+bool folders_provide(const struct keeper *keeper, const char *name, struct error *err) {
+    return faccessat(keeper->log.folder, name, F_OK, 0) == 0 || folders_make(keeper, name, err);
+}
+
+/* It is dated anew, or it could look old to whatever cleans /tmp. */
+static bool move_spare(const struct keeper *keeper, const char *spare, const char *path) {
+    if (renameat2(keeper->log.folder, spare, AT_FDCWD, path, RENAME_NOREPLACE) != 0)
+        return false;
+    utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW);
+    return true;
+}
+
+bool folders_make_temporary(const struct keeper *keeper, struct error *err) {
+    const char *path = json_get_text(keeper->plan, "temporary");
+    return move_spare(keeper, RUN_SPARE_TEMPORARY, path) || folders_make(keeper, path, err);
+}
+
+bool folders_is_empty(const char *path) {
+    OWNED(drop_fd) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return fd >= 0 && folder_is_empty(fd);
+}
+
 bool folders_make_nested(const struct keeper *keeper, const char *path, const char *inner,
                          struct error *err) {
     /* The outer one is given away last, so that nobody can swap the inner one meanwhile. */
@@ -40,7 +64,7 @@ bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out
                              struct error *err) {
     const char *path = json_get_text(keeper->plan, "checkpoint");
     struct stat folder;
-    bool made = mkdir(path, 0700) == 0;
+    bool made = move_spare(keeper, RUN_SPARE_CHECKPOINT, path) || mkdir(path, 0700) == 0;
     if ((!made && errno != EEXIST) || !give_to_account(keeper, path, &folder))
         return fail_errno(err, "The node cannot make the checkpoint folder %s", path);
     /* This keeps the attempt that made it, should that still run somewhere, from removing it. */
@@ -56,6 +80,7 @@ void folders_close_checkpoint(const struct keeper *keeper, const struct checkpoi
     bool is_alone = checkpoint->made_here && keeper->gang.count == 1;
     if (is_alone && !keeper->drop && lstat(path, &folder) == 0 &&
         folder.st_mtim.tv_sec == checkpoint->changed.tv_sec &&
-        folder.st_mtim.tv_nsec == checkpoint->changed.tv_nsec)
+        folder.st_mtim.tv_nsec == checkpoint->changed.tv_nsec && folders_is_empty(path) &&
+        renameat(AT_FDCWD, path, keeper->log.folder, RUN_SPARE_CHECKPOINT) != 0)
         rmdir(path);
 }

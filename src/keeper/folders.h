@@ -8,9 +8,16 @@
 /* Makes a new private folder of the job's account; `path` may be relative to the run's folder. */
 bool folders_make(const struct keeper *keeper, const char *path, struct error *err);
 
-/* Likewise, with one more inside it. */
+/* Likewise, unless an earlier run has left it in the run's folder. */
+bool folders_provide(const struct keeper *keeper, const char *name, struct error *err);
+bool folders_make_temporary(const struct keeper *keeper, struct error *err);
+
+/* A new one, with one more inside it. */
 bool folders_make_nested(const struct keeper *keeper, const char *path, const char *inner,
                          struct error *err);
+
+/* False for a link too. */
+bool folders_is_empty(const char *path);
 
 /* Other attempts, on other nodes too, may be using the same checkpoint folder. */
 struct checkpoint {
@@ -20,5 +27,5 @@ struct checkpoint {
 
 bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out,
                              struct error *err);
-/* Removes it if nobody has touched it, so that jobs that save nothing leave nothing. */
+/* Takes it away if nobody has touched it, so that jobs that save nothing leave nothing. */
 void folders_close_checkpoint(const struct keeper *keeper, const struct checkpoint *checkpoint);

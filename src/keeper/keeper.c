@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/units.h"
 #include "protocol/record.h"
 
 void keeper_wake_worker(const struct keeper *keeper, int cause) {
@@ -80,4 +81,9 @@ int64_t keeper_memory_limit(const struct keeper *keeper) {
 
 bool keeper_is_stopped(const struct keeper *keeper) {
     return keeper->stop || keeper->drop || keeper->terminated || keeper->broken_link;
+}
+
+int64_t cpu_time_of(const struct rusage *usage) {
+    return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND +
+           (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec + 500) / 1000;
 }

@@ -1,6 +1,8 @@
 /* The state of one keeper: the process that owns a run's pipes and process tree. */
 #pragma once
 
+#include <sys/resource.h>
+
 #include "keeper/address.h"
 #include "keeper/mask.h"
 #include "protocol/log_segments.h"
@@ -69,3 +71,4 @@ PRINTF_LIKE(2, 3) void keeper_note(struct keeper *keeper, const char *format, ..
 int64_t keeper_memory_limit(const struct keeper *keeper);
 /* Whether the run is to end, and so to start nothing more. */
 bool keeper_is_stopped(const struct keeper *keeper);
+int64_t cpu_time_of(const struct rusage *usage);

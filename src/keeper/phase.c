@@ -195,11 +195,6 @@ static void steer(struct phase *phase, int64_t now) {
     }
 }
 
-static int64_t cpu_time_of(const struct rusage *usage) {
-    return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND +
-           (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec + 500) / 1000;
-}
-
 /* False once no descendant is left: as a subreaper, we are the parent of every orphan. */
 static bool reap(struct phase *phase) {
     struct keeper *keeper = phase->keeper;

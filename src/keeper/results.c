@@ -29,9 +29,8 @@ static bool is_first_rank(const struct keeper *keeper) {
 
 bool results_open(const struct keeper *keeper, struct error *err) {
     bool is_apart = strcmp(folder_of(keeper), keeper->folder) != 0;
-    OWNED(drop_memory) char *outputs = path_join(folder_of(keeper), RUN_OUTPUTS);
     return is_apart ? folders_make_nested(keeper, folder_of(keeper), RUN_OUTPUTS, err)
-                    : folders_make(keeper, outputs, err);
+                    : folders_provide(keeper, RUN_OUTPUTS, err);
 }
 
 /* A missing file leaves *out alone. */
@@ -106,8 +105,7 @@ static void upload_outputs(struct keeper *keeper, const char *start_folder,
                            struct verdict *verdict) {
     OWNED(drop_memory) char *outputs = path_join(folder_of(keeper), RUN_OUTPUTS);
     bool has_globs = json_array_size(json_object_get(keeper->spec, "outputs")) > 0;
-    /* Only an empty folder can be removed, which spares most jobs a look inside. */
-    if ((!has_globs && rmdir(outputs) == 0) || keeper->drop)
+    if ((!has_globs && folders_is_empty(outputs)) || keeper->drop)
         return;
     keeper_record(keeper, json_pack("{s:b}", "uploading", true));
     struct error err;

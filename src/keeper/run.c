@@ -15,6 +15,8 @@
 #include "keeper/setup.h"
 #include "protocol/record.h"
 
+#define MOST_EARLIER_CPU_TIME 100
+
 static const char *make_cgroup(struct keeper *keeper) {
     const char *folder = json_get_text(keeper->plan, "cgroup");
     struct error err;
@@ -97,8 +99,8 @@ static json_t *carry_out(struct keeper *keeper) {
     OWNED(drop_json) json_t *prepared = NULL;
     struct checkpoint checkpoint = {0};
     struct error err;
-    if (!folders_make(keeper, RUN_WORK, &err) || !results_open(keeper, &err) ||
-        !folders_make(keeper, json_get_text(keeper->plan, "temporary"), &err) ||
+    if (!folders_provide(keeper, RUN_WORK, &err) || !results_open(keeper, &err) ||
+        !folders_make_temporary(keeper, &err) ||
         !folders_open_checkpoint(keeper, &checkpoint, &err)) {
         verdict.node_fault = true;
         verdict_fail(&verdict, "launch", xstrdup(err.message));
@@ -128,12 +130,22 @@ static json_t *read_plan(int file) {
     return json_loadb(buffer_text(&text), text.size, 0, NULL);
 }
 
-void run_keep(struct launch launch, int wake, int signals) {
+/* Nothing of the run may stay with the keeper: no mount, link or secret, and so little used time
+ * that the worker, which counts a keeper's with its job's, is not misled. */
+static bool is_fit_for_another(const struct keeper *keeper) {
+    struct rusage used;
+    return !json_is_object(json_object_get(keeper->plan, "setup")) && keeper->gang.count == 1 &&
+           keeper->secrets.count == 0 && !keeper_is_stopped(keeper) &&
+           getrusage(RUSAGE_CHILDREN, &used) == 0 && cpu_time_of(&used) < MOST_EARLIER_CPU_TIME;
+}
+
+bool run_keep(struct launch launch, int wake, int signals) {
+    OWNED(drop_fd) int record = launch.record;
     OWNED(drop_json) json_t *plan = read_plan(launch.plan);
     const char *path = json_get_text(plan, "folder");
     OWNED(drop_fd) int folder = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (folder < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
-        return;
+        return false;
     const json_t *account = json_object_get(plan, "account"), *spec = json_object_get(plan, "spec");
     bool switches = json_is_object(account);
     struct keeper keeper = {
@@ -142,7 +154,7 @@ void run_keep(struct launch launch, int wake, int signals) {
         .folder = path,
         .uid = switches ? (uid_t)json_get_integer(account, "uid") : geteuid(),
         .gid = switches ? (gid_t)json_get_integer(account, "gid") : getegid(),
-        .record = launch.record,
+        .record = record,
         .wake = wake,
         .signals = signals,
         .log = {.folder = folder, .limit = json_get_integer(plan, "max_log"), .fd = -1},
@@ -156,7 +168,7 @@ void run_keep(struct launch launch, int wake, int signals) {
      * an order is either read here or signalled. */
     OWNED(drop_json) json_t *hello = json_pack("{s:i}", "keeper", getpid());
     if (!record_append(keeper.record, hello))
-        return;
+        return false;
     keeper_read_orders(&keeper);
     mask_secrets(json_object_get(plan, "secrets"), &keeper.secrets);
     OWNED(drop_json) json_t *end = carry_out(&keeper);
@@ -166,6 +178,8 @@ void run_keep(struct launch launch, int wake, int signals) {
         results_free_room(&keeper);
     record_end(&keeper, end);
     gang_leave(&keeper);
+    bool is_fit = is_fit_for_another(&keeper);
     free(keeper.broken_link);
     strings_clear(&keeper.secrets);
+    return is_fit;
 }

@@ -26,26 +26,49 @@ static bool become(const json_t *account) {
            setuid((uid_t)json_get_integer(account, "uid")) == 0;
 }
 
-/* Ignored and blocked signals would survive exec. */
-static void reset_signals(void) {
+static const int ignored_signals[] = {SIGPIPE, SIGHUP, SIGXFSZ};
+
+void spawn_set_up_signals(void) {
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
+    for (size_t i = 0; i < COUNT_OF(ignored_signals); i++)
+        signal(ignored_signals[i], SIG_IGN);
+}
+
+/* Ignored and blocked signals would survive exec. */
+static void reset_signals(void) {
+    for (size_t i = 0; i < COUNT_OF(ignored_signals); i++)
+        signal(ignored_signals[i], SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static void execute(const struct spawn *spawn, int program) {
-    struct strings argv = {0}, variables = {0};
+struct words {
+    struct strings argv, variables;
+};
+
+static struct words words_of(const struct spawn *spawn) {
+    struct words words = {0};
     for (size_t i = 0; i < json_array_size(spawn->argv); i++)
-        strings_add(&argv, json_string_value(json_array_get(spawn->argv, i)));
+        strings_add(&words.argv, json_string_value(json_array_get(spawn->argv, i)));
     const char *name;
     json_t *value;
     json_object_foreach ((json_t *)spawn->variables, name, value) {
         if (json_is_string(value))
-            strings_addf(&variables, "%s=%s", name, json_string_value(value));
+            strings_addf(&words.variables, "%s=%s", name, json_string_value(value));
     }
-    environ = variables.items; /* So that execvp searches the job's PATH. */
+    return words;
+}
+
+static void words_clear(struct words *words) {
+    strings_clear(&words->argv);
+    strings_clear(&words->variables);
+}
+
+static void execute(const struct words *words, int program) {
+    struct strings argv = words->argv;
+    environ = words->variables.items; /* So that execvp searches the job's PATH. */
     errno = ENOENT;
     if (!argv.items || !environ)
         return;
@@ -58,7 +81,7 @@ static void execute(const struct spawn *spawn, int program) {
 }
 
 /* In the child. Returns only on failure, with errno set. */
-static enum spawn_step become_process(const struct spawn *spawn) {
+static enum spawn_step become_process(const struct spawn *spawn, const struct words *words) {
     if (setsid() < 0 || (spawn->stdin_fd && dup2(spawn->stdin_fd, STDIN_FILENO) < 0) ||
         dup2(spawn->stdout_fd, STDOUT_FILENO) < 0 || dup2(spawn->stderr_fd, STDERR_FILENO) < 0)
         return SPAWN_FORK;
@@ -72,19 +95,32 @@ static enum spawn_step become_process(const struct spawn *spawn) {
     if (chdir(spawn->folder) != 0)
         return SPAWN_FOLDER;
     reset_signals();
-    execute(spawn, program);
+    execute(words, program);
     return SPAWN_EXEC;
+}
+
+/* A child that shares our memory until its exec costs half as much. That is safe here, with one
+ * thread and no signal handlers, unless it is to take on another account, cgroup or namespace. */
+static pid_t start_child(const struct spawn *spawn, int answer) {
+    OWNED(words_clear) struct words words = words_of(spawn);
+    char **ours = environ;
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    pid_t child =
+        json_is_object(spawn->account) || spawn->shield || spawn->cgroup ? fork() : vfork();
+    if (child == 0) {
+        enum spawn_step step = become_process(spawn, &words);
+        write_all(answer, &(struct spawn_failure){step, errno}, sizeof(struct spawn_failure));
+        _exit(127);
+    }
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    environ = ours;
+    return child;
 }
 
 bool spawn_start(const struct spawn *spawn, pid_t *pid, struct spawn_failure *failure) {
     /* The pipe closes at exec; a child that does not get that far says why. */
     int ends[2] = {-1, -1};
-    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (child == 0) {
-        enum spawn_step step = become_process(spawn);
-        write_all(ends[1], &(struct spawn_failure){step, errno}, sizeof(struct spawn_failure));
-        _exit(127);
-    }
+    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? start_child(spawn, ends[1]) : -1;
     *failure = (struct spawn_failure){SPAWN_FORK, errno};
     OWNED(drop_fd) int answer = ends[0];
     drop_fd(&ends[1]);

@@ -22,6 +22,8 @@ struct spawn_failure {
     int error; /* errno */
 };
 
+/* Once, at the start: ignores the signals that must not end a keeper, and no others. */
+void spawn_set_up_signals(void);
 /* The process leads a new session. For a single-threaded caller. */
 bool spawn_start(const struct spawn *spawn, pid_t *pid, struct spawn_failure *failure);
 /* One sentence, with strerror's text. */

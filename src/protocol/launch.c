@@ -24,33 +24,51 @@ static void envelope_init(struct envelope *envelope) {
                                         .msg_controllen = sizeof envelope->control};
 }
 
-bool launch_send(int socket, int record, const json_t *plan, struct error *err) {
-    OWNED(drop_memory) char *text = json_to_text(plan);
-    OWNED(drop_fd) int file = memfd_create("plan", MFD_CLOEXEC);
-    if (file < 0 || !write_all(file, text, strlen(text)))
-        return fail_errno(err, "Cannot hand the job to a keeper");
-
+static bool send_descriptors(int socket, const void *descriptors, size_t size) {
     struct envelope envelope;
     envelope_init(&envelope);
     struct cmsghdr *header = (struct cmsghdr *)envelope.control;
-    *header = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(struct launch)),
-                               .cmsg_level = SOL_SOCKET,
-                               .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(header), &(struct launch){record, file}, sizeof(struct launch));
-    if (TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.message, MSG_NOSIGNAL)) != 1)
-        return fail(err, ERROR_UNAVAILABLE, "jobsubmit-keeper does not answer: %s.",
-                    strerror(errno));
-    return true;
+    *header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), descriptors, size);
+    envelope.message.msg_controllen = CMSG_SPACE(size);
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.message, MSG_NOSIGNAL)) == 1;
 }
 
-bool launch_receive(int socket, struct launch *out) {
+static bool receive_descriptors(int socket, void *descriptors, size_t size) {
     struct envelope envelope;
     envelope_init(&envelope);
     if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC)) != 1)
         return false;
     struct cmsghdr *header = CMSG_FIRSTHDR(&envelope.message);
-    if (!header || header->cmsg_len != CMSG_LEN(sizeof *out))
+    if (!header || header->cmsg_len != CMSG_LEN(size))
         return false;
-    memcpy(out, CMSG_DATA(header), sizeof *out);
+    memcpy(descriptors, CMSG_DATA(header), size);
     return true;
+}
+
+bool launch_send(int socket, int record, const json_t *plan, struct error *err) {
+    OWNED(drop_memory) char *text = json_to_text(plan);
+    OWNED(drop_fd) int file = memfd_create("plan", MFD_CLOEXEC);
+    if (file < 0 || !write_all(file, text, strlen(text)))
+        return fail_errno(err, "Cannot hand the job to a keeper");
+    return launch_forward(socket, (struct launch){record, file}) ||
+           fail(err, ERROR_UNAVAILABLE, "jobsubmit-keeper does not answer: %s.", strerror(errno));
+}
+
+bool launch_forward(int socket, struct launch launch) {
+    return send_descriptors(socket, &launch, sizeof launch);
+}
+
+bool launch_receive(int socket, struct launch *out) {
+    return receive_descriptors(socket, out, sizeof *out);
+}
+
+bool launch_offer(int socket, int channel) {
+    return send_descriptors(socket, &channel, sizeof channel);
+}
+
+int launch_take_offer(int socket) {
+    int channel;
+    return receive_descriptors(socket, &channel, sizeof channel) ? channel : -1;
 }

@@ -1,4 +1,5 @@
-/* How a worker hands a run to `jobsubmit-keeper`, which waits on a socket and forks for each.
+/* How a worker hands a run to `jobsubmit-keeper`, which waits on a socket and finds a keeper for
+ * each.
  *
  * A message carries two descriptors: the run's record, locked already so that the run never looks
  * abandoned, and a file in memory with the plan, whose secrets so stay off the disk.
@@ -21,6 +22,9 @@
 #define RUN_SETUP "setup"
 #define RUN_SHIELD "shield"
 #define RUN_RESULTS "results" /* For an account that may not write to the run's folder itself. */
+/* Empty folders that an earlier run has left (worker/spares.h), to be moved to their places. */
+#define RUN_SPARE_TEMPORARY "spare-temporary"
+#define RUN_SPARE_CHECKPOINT "spare-checkpoint"
 #define RUN_RELAYED_PROGRESS "progress.checked"
 #define RUN_KEPT "kept" /* Marks a folder that stays for KEPT_DAYS after this was last changed. */
 #define KEPT_DAYS 7
@@ -36,5 +40,12 @@ struct launch {
 
 /* ERROR_UNAVAILABLE if nobody listens any more. */
 bool launch_send(int socket, int record, const json_t *plan, struct error *err);
+/* Hands on one that was received. */
+bool launch_forward(int socket, struct launch launch);
 /* False once the worker is gone. */
 bool launch_receive(int socket, struct launch *out);
+
+/* How a keeper that is free gives the waiting process a socket for its next launch. Taking gives
+ * -1 if there is none. */
+bool launch_offer(int socket, int channel);
+int launch_take_offer(int socket);

@@ -31,8 +31,7 @@ static bool announce_ready(const struct server_options *options, const struct li
 
 static bool serve_until_stopped(const struct server_options *options, struct service *service,
                                 struct listener *listener, struct error *err) {
-    if (!listener_start(listener, service, api_routes, err) ||
-        !announce_ready(options, listener, err))
+    if (!listener_start(listener, service, &api, err) || !announce_ready(options, listener, err))
         return false;
     sigset_t signals = stop_signals();
     while (sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = 1}) < 0)

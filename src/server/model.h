@@ -100,6 +100,8 @@ bool model_load_cluster(struct model *model, struct error *err);
 void model_clear_cluster(struct model *model);
 
 /* model_jobs.c */
+/* For jobs that have ended, which need no reading. */
+void model_forget_jobs(struct model *model, const int64_t *jobs, size_t count);
 bool model_load_changed_jobs(struct model *model, const int64_t *jobs, size_t count,
                              struct error *err);
 bool model_load_all_jobs(struct model *model, struct error *err);

@@ -113,6 +113,13 @@ static void add_run(struct model *model, struct model_shape *shape, const struct
     note_warm(keyed_find(&model->nodes, run.node), rows_integer(rows, row, "cache_key"));
 }
 
+void model_forget_jobs(struct model *model, const int64_t *jobs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        model_forget_head(model, jobs[i]);
+        model_retire(model, keyed_remove(&model->holders, jobs[i]), free_holder);
+    }
+}
+
 static bool reread_jobs(struct model *model, const int64_t *jobs, size_t count, struct error *err) {
     OWNED(drop_rows) struct rows *rows = NULL;
     if (count == 0)
@@ -120,10 +127,7 @@ static bool reread_jobs(struct model *model, const int64_t *jobs, size_t count, 
     if (!query_by_keys(model, &sql_load_changed_jobs, jobs, count, &rows, err) ||
         !load_new_shapes(model, rows, err))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        model_forget_head(model, jobs[i]);
-        model_retire(model, keyed_remove(&model->holders, jobs[i]), free_holder);
-    }
+    model_forget_jobs(model, jobs, count);
     for (int row = 0; row < rows_count(rows); row++) {
         struct model_shape *shape = keyed_find(&model->shapes, rows_integer(rows, row, "shape"));
         if (!shape)

@@ -107,6 +107,7 @@ static bool refresh(struct scheduler *scheduler, struct board_changes *changes, 
         return reread_everything(scheduler, err);
     if (changes->everything)
         return model_load_all_jobs(model, err);
+    model_forget_jobs(model, changes->ended, changes->ended_count);
     return model_load_changed_jobs(model, changes->jobs, changes->job_count, err);
 }
 

@@ -130,10 +130,14 @@ static bool identify_job(struct service *service, const char *text, struct calle
     return true;
 }
 
+bool auth_is_job_token(const char *token) {
+    return token && text_starts_with(token, JOB_TOKEN_PREFIX);
+}
+
 bool auth_identify(struct service *service, const char *token, struct caller *out,
                    struct error *err) {
     /* Even without authentication a job's token counts, since it makes the job a parent. */
-    if (token && text_starts_with(token, JOB_TOKEN_PREFIX))
+    if (auth_is_job_token(token))
         return identify_job(service, token, out, err);
     if (service->options.no_auth) {
         *out = (struct caller){.role = ROLE_ADMIN, .owner = "admin"};

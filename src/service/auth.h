@@ -40,3 +40,5 @@ bool auth_identify(struct service *service, const char *token, struct caller *ou
 char *auth_job_token(const struct service *service, int64_t run, const char *job_id);
 /* The one owner whose jobs the caller may know of, or NULL for all. */
 const char *caller_scope(const struct caller *caller);
+/* By its form alone; `token` may be NULL. */
+bool auth_is_job_token(const char *token);

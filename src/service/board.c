@@ -26,23 +26,28 @@ void board_free(struct board *board) {
 
 void board_changes_clear(struct board_changes *changes) {
     free(changes->jobs);
+    free(changes->ended);
     *changes = (struct board_changes){0};
 }
 
 static bool has_changes(const struct board *board) {
-    return board->changes.everything || board->changes.cluster || board->changes.job_count > 0;
+    const struct board_changes *changes = &board->changes;
+    return changes->everything || changes->cluster || changes->job_count + changes->ended_count > 0;
 }
 
 void board_note(struct board *board, const char *topics) {
     pthread_mutex_lock(&board->mutex);
     struct board_changes *changes = &board->changes;
     for (struct topic topic; topics_next(&topics, &topic);) {
-        if (topic.kind == TOPIC_EVERYTHING || changes->job_count == MAX_NOTED_JOBS)
+        if (topic.kind == TOPIC_EVERYTHING ||
+            changes->job_count + changes->ended_count == MAX_NOTED_JOBS)
             changes->everything = true;
         else if (topic.kind == TOPIC_CLUSTER)
             changes->cluster = true;
         else if (topic.kind == TOPIC_JOB)
             *APPEND(changes->jobs, changes->job_count) = topic.key;
+        else if (topic.kind == TOPIC_END)
+            *APPEND(changes->ended, changes->ended_count) = topic.key;
     }
     if (has_changes(board))
         pthread_cond_signal(&board->noted);

@@ -30,7 +30,8 @@ struct board_view {
 struct board_changes {
     bool everything, cluster;
     int64_t *jobs; /* Perhaps with repeats. */
-    size_t job_count;
+    int64_t *ended;
+    size_t job_count, ended_count;
     int64_t ticket; /* Hand it to board_mark_current() once the view has these changes. */
 };
 

@@ -1,5 +1,6 @@
 #include "service/job_record.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "service/batcher.h"
 
@@ -84,26 +85,42 @@ static bool check_comes_after(struct service *service, const struct caller *call
            (rows_bool(rows, 0, "yes") || fail_no_job(job->id, err));
 }
 
-bool job_find(struct service *service, const struct caller *caller, const char *id,
-              enum access access, struct job_record *out, struct error *err) {
-    struct uuid_text uuid;
-    if (!uuid_text_parse(id, &uuid))
-        return fail_no_job(id, err);
-    OWNED(drop_memory) char *quoted = xasprintf("\"%s\"", uuid.text);
+bool jobs_read(struct service *service, const char *const *ids, size_t count, struct rows **out,
+               struct error *err) {
+    OWNED(buffer_clear) struct buffer list = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct uuid_text uuid;
+        buffer_add_text(&list, i ? "," : "");
+        buffer_add_json_string(&list, uuid_text_parse(ids[i], &uuid) ? uuid.text : NULL);
+    }
     OWNED(drop_rows) struct rows *rows = NULL;
-    if (!batcher_run(service->reads, &(struct batch_items){.json = quoted, .count = 1}, &rows, err))
+    struct batch_items items = {.json = list.data, .count = (int)count};
+    if (!batcher_run(service->reads, &items, &rows, err))
         return false;
-    if (rows_is_null(rows, 0, "key"))
-        return fail_no_job(id, err);
+    for (size_t i = 0; i < count; i++)
+        out[i] = rows_slice(rows, (int)i, 1);
+    return true;
+}
 
-    struct job_record job = job_from_row(service, rows, 0);
+bool job_take(struct service *service, const struct caller *caller, const char *id,
+              enum access access, struct rows **row, struct job_record *out, struct error *err) {
+    if (rows_is_null(*row, 0, "key"))
+        return fail_no_job(id, err);
+    struct job_record job = job_from_row(service, *row, 0);
     if (!may_read(caller, &job) && !check_comes_after(service, caller, &job, access, err))
         return false;
     if (access == ACCESS_MANAGE && job.key == caller->job)
         return fail(err, ERROR_FORBIDDEN, "A job's token manages its descendants, not the job.");
     *out = job;
-    out->rows = TAKE(rows);
+    out->rows = TAKE(*row);
     return true;
+}
+
+bool job_find(struct service *service, const struct caller *caller, const char *id,
+              enum access access, struct job_record *out, struct error *err) {
+    OWNED(drop_rows) struct rows *row = NULL;
+    return jobs_read(service, &id, 1, &row, err) &&
+           job_take(service, caller, id, access, &row, out, err);
 }
 
 bool job_note_waits(struct service *service, const struct caller *caller, const int64_t *keys,

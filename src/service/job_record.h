@@ -26,6 +26,12 @@ enum access { ACCESS_READ, ACCESS_MANAGE };
 /* A job that the caller may not read is not found. */
 bool job_find(struct service *service, const struct caller *caller, const char *id,
               enum access access, struct job_record *out, struct error *err);
+/* The two halves of job_find, for many jobs at once. Each of `out` is a row, even for an unknown
+ * id, and job_take empties the one that it is given. */
+bool jobs_read(struct service *service, const char *const *ids, size_t count, struct rows **out,
+               struct error *err);
+bool job_take(struct service *service, const struct caller *caller, const char *id,
+              enum access access, struct rows **row, struct job_record *out, struct error *err);
 /* From a row of job_view(); the texts stay borrowed. */
 struct job_record job_from_row(const struct service *service, const struct rows *rows, int row);
 void job_record_clear(struct job_record *job);

@@ -40,7 +40,6 @@ bool service_open(const struct service_options *options, struct service **out, s
     service->workers = new_pool(service, 4);
     service->transfers = new_pool(service, 4);
     service->scheduling = new_pool(service, 1);
-    service->submissions = batcher_new(service->requests, &sql_insert_jobs, false);
     service->reads = batcher_new(service->requests, &sql_read_jobs, false);
     service->reports = batcher_new(service->workers, &sql_report_runs, true);
     service->wakeups = wakeups_new();
@@ -68,7 +67,6 @@ void service_close(struct service *service) {
     metrics_free(service->metrics);
     token_cache_free(service->tokens);
     keys_free(service->keys);
-    batcher_free(service->submissions);
     batcher_free(service->reads);
     batcher_free(service->reports);
     store_free(service->requests);

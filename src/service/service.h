@@ -21,7 +21,7 @@ struct service {
     struct service_options options;
     /* Separate pools, so that neither users nor transfers delay a heartbeat or the scheduler. */
     struct store *requests, *workers, *transfers, *scheduling;
-    struct batcher *submissions, *reads, *reports;
+    struct batcher *reads, *reports;
     struct wakeups *wakeups;
     struct peers *peers;
     struct board *board;

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "job/fields.h"
-#include "service/batcher.h"
 #include "service/board.h"
 #include "service/keys.h"
 
@@ -156,7 +155,6 @@ static bool repeat_answer(const struct order *order, const struct rows *earlier,
     return true;
 }
 
-/* Jobs that need no guard share a statement with other requests' jobs. */
 static bool send_drafts(const struct order *order, const struct submitted *submitted,
                         struct rows **out, struct error *err) {
     struct service *service = order->service;
@@ -169,11 +167,9 @@ static bool send_drafts(const struct order *order, const struct submitted *submi
             draft_write_trials(&order->origin, &submitted->drafts[i], i + 1, &sweeps);
         }
     }
-    if (json_object_size(order->guards) == 0 && sweeps.size == 0) {
-        struct batch_items items = {.json = jobs.data + 1, .count = (int)submitted->count};
-        return batcher_run(service->submissions, &items, out, err);
-    }
     buffer_add_byte(&jobs, ']');
+    if (json_object_size(order->guards) == 0 && sweeps.size == 0)
+        return store_query(service->requests, sql_insert_jobs, out, err, TEXT(jobs.data));
     if (sweeps.size > 0)
         buffer_add_byte(&sweeps, ']');
     OWNED(drop_memory) char *guards = json_to_text(order->guards);
@@ -187,6 +183,12 @@ static bool reread(const struct order *order, struct draft *draft, struct error 
                     err);
 }
 
+static void note_inserted(struct draft *draft, const struct rows *rows, int row) {
+    draft->job.key = rows_integer(rows, row, "key");
+    draft->job.since = draft->job.submitted_at = rows_integer(rows, row, "submitted_at");
+    draft->waiting.warning.since = draft->job.since;
+}
+
 static bool insert(const struct order *order, struct submitted *out, struct error *err) {
     OWNED(drop_rows) struct rows *rows = NULL;
     if (!send_drafts(order, out, &rows, err))
@@ -195,9 +197,7 @@ static bool insert(const struct order *order, struct submitted *out, struct erro
         return repeat_answer(order, rows, out, err);
     for (int row = 0; row < rows_count(rows); row++) {
         struct draft *draft = &out->drafts[row];
-        draft->job.key = rows_integer(rows, row, "key");
-        draft->job.since = draft->job.submitted_at = rows_integer(rows, row, "submitted_at");
-        draft->waiting.warning.since = draft->job.since;
+        note_inserted(draft, rows, row);
         if (draft_needs_rereading(draft) && !reread(order, draft, err))
             return false;
     }
@@ -275,6 +275,51 @@ bool submit_jobs(struct service *service, const struct caller *caller,
         return false;
     OWNED(order_clear) struct order order = new_order(service, caller, submission);
     return submit(&order, out, err);
+}
+
+static bool join(struct service *service, struct joint_submission *joint, struct buffer *jobs) {
+    OWNED(order_clear)
+    struct order order = new_order(service, joint->caller, &(struct submission){0});
+    make_room(&joint->submitted, 1);
+    struct draft *draft = joint->submitted.drafts;
+    if (!service_check_storage(service, 0, &joint->err) ||
+        !draft_prepare(service, &order.origin, joint->request, draft, &joint->err))
+        return false;
+    guard_draft(&order, 0, draft);
+    if (json_object_size(order.guards) > 0 || job_is_sweep(&draft->job))
+        return false;
+    buffer_add_byte(jobs, jobs->size ? ',' : '[');
+    draft_write(service, &order.origin, draft, jobs);
+    return true;
+}
+
+void submit_jointly(struct service *service, struct joint_submission *const *all, size_t count) {
+    OWNED(buffer_clear) struct buffer jobs = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!join(service, all[i], &jobs))
+            submitted_clear(&all[i]->submitted);
+    if (jobs.size == 0)
+        return;
+    buffer_add_byte(&jobs, ']');
+    OWNED(drop_rows) struct rows *rows = NULL;
+    struct error err;
+    bool made = store_query(service->requests, sql_insert_jobs, &rows, &err, TEXT(jobs.data));
+    int row = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct joint_submission *joint = all[i];
+        if (joint->submitted.count == 0)
+            continue;
+        if (made) {
+            joint->outcome = JOINT_MADE;
+            note_inserted(joint->submitted.drafts, rows, row++);
+            continue;
+        }
+        /* One caller's fault must not fail the others. But what may have committed is not tried
+         * again. */
+        joint->outcome = err.kind == ERROR_UNAVAILABLE ? JOINT_FAILED : JOINT_LEFT_OUT;
+        joint->err = err;
+        submitted_clear(&joint->submitted);
+    }
 }
 
 /* The request that would make the job again, from its spec and a row of sql_rerun_source. */

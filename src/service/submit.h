@@ -26,6 +26,19 @@ struct submitted {
 bool submit_jobs(struct service *service, const struct caller *caller,
                  const struct submission *submission, struct submitted *out, struct error *err);
 
+/* One of several callers' single specs, which share a statement and a commit. One that needs more
+ * than an insert, or that would be refused, is left out, for submit_jobs(). */
+struct joint_submission {
+    const struct caller *caller; /* Not a job. */
+    const json_t *request;
+
+    enum { JOINT_LEFT_OUT, JOINT_MADE, JOINT_FAILED } outcome;
+    struct submitted submitted;
+    struct error err;
+};
+
+void submit_jointly(struct service *service, struct joint_submission *const *all, size_t count);
+
 struct rerun {
     bool resume;      /* With the same checkpoint folder too. */
     bool only_failed; /* Of a sweep: only the trials that did not succeed. */

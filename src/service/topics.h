@@ -7,6 +7,7 @@
 
 enum topic_kind {
     TOPIC_JOB = 'j',        /* Its state, spec or warnings. */
+    TOPIC_END = 'e',        /* A job has reached its final state. It is a TOPIC_JOB too. */
     TOPIC_LOG = 'l',        /* A job's log grew. */
     TOPIC_NODE = 'n',       /* The runs that a node should hold. */
     TOPIC_CLUSTER = 'c',    /* Nodes or queues. */

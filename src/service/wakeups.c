@@ -79,10 +79,17 @@ void wakeups_free(struct wakeups *wakeups) {
     free(wakeups);
 }
 
+static bool is_of_job(struct topic change) {
+    return change.kind == TOPIC_JOB || change.kind == TOPIC_END;
+}
+
 static bool concerns(struct topic change, struct topic watched) {
-    return change.kind == TOPIC_EVERYTHING ||
-           (change.key == watched.key && (change.kind == watched.kind ||
-                                          (change.kind == TOPIC_JOB && watched.kind == TOPIC_LOG)));
+    if (change.kind == TOPIC_EVERYTHING)
+        return true;
+    if (change.key != watched.key)
+        return false;
+    return change.kind == watched.kind ||
+           (is_of_job(change) && (watched.kind == TOPIC_JOB || watched.kind == TOPIC_LOG));
 }
 
 static void signal_bucket(struct wakeups *wakeups, int64_t key, struct topic change) {
@@ -96,7 +103,7 @@ void wakeups_publish(struct wakeups *wakeups, const char *topics) {
     pthread_mutex_lock(&wakeups->mutex);
     bool any_job = false;
     for (struct topic change; topics_next(&topics, &change);) {
-        any_job |= change.kind == TOPIC_JOB;
+        any_job |= is_of_job(change);
         if (change.kind != TOPIC_EVERYTHING)
             signal_bucket(wakeups, change.key, change);
         else

@@ -92,6 +92,12 @@ static bool load_identity(struct home *home, struct error *err) {
     return file_exists(path) || file_replace(path, line, strlen(line), 0600, true, err);
 }
 
+/* Whose an earlier worker's were is not known. */
+static bool open_spares(struct home *home, struct error *err) {
+    home->spares = path_join(home->path, "spares");
+    return tree_remove(home->spares, err) && folder_make(home->spares, 0700, err);
+}
+
 static bool open_wake_pipe(struct home *home, struct error *err) {
     home->wake_path = path_join(home->path, "wake");
     /* For writing too, so that it never reads as closed. */
@@ -124,7 +130,7 @@ bool home_open(const char *path, const char *checkpoint_root, struct home *out, 
     OWNED(drop_memory) char *usual = path_join(data, "worker");
     if (!open_passage(path ? path : usual, &out->path, err) || !check_owner(out, err) ||
         !take_lock(out, err) || !load_identity(out, err) || !open_wake_pipe(out, err) ||
-        !open_inside(out, "runs", &out->runs, err) ||
+        !open_inside(out, "runs", &out->runs, err) || !open_spares(out, err) ||
         !open_inside(out, "cache", &out->cache, err) || !open_inside(out, "bin", &out->bin, err))
         return false;
     out->keeper_log = path_join(out->path, "keeper.log");

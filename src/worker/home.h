@@ -5,7 +5,7 @@
 
 struct home {
     char *path; /* Without links, as are the others. */
-    char *runs, *cache, *bin, *wake_path, *keeper_log;
+    char *runs, *spares, *cache, *bin, *wake_path, *keeper_log;
     char *checkpoints;
     char *identity;
     int lock;

@@ -11,7 +11,7 @@
 #include "protocol/launch.h"
 #include "protocol/record.h"
 #include "worker/link.h"
-#include "worker/runs.h"
+#include "worker/spares.h"
 
 #define CHECKPOINTS_PER_REQUEST 1000
 /* The more folders there are, the less often they are asked about. */
@@ -71,8 +71,10 @@ void *janitor_run(void *context) {
         if (cgroup)
             rmdir(cgroup);
         /* The folder goes last, since its record is what tells a later worker of the rest. */
-        remove_tree(json_get_text(run->start, "temporary"));
-        remove_run_folder(run->folder);
+        if (!spares_keep(worker, run)) {
+            remove_tree(json_get_text(run->start, "temporary"));
+            remove_run_folder(run->folder);
+        }
         run_free(run);
     }
     return NULL;

@@ -8,12 +8,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "protocol/launch.h"
 #include "protocol/record.h"
 #include "worker/plan.h"
+#include "worker/spares.h"
 #include "worker/trouble.h"
 
 static void close_nursery(struct worker *worker) {
@@ -54,7 +56,8 @@ bool launcher_open(struct worker *worker, struct error *err) {
 static bool launch(struct worker *worker, const struct run *run, struct error *err) {
     OWNED(drop_memory) char *path = path_join(run->folder, RECORD_NAME);
     OWNED(drop_json) json_t *entry = json_pack("{s:O}", "start", run->start);
-    if (mkdir(run->folder, 0700) != 0 || chmod(run->folder, 0711) != 0)
+    if (!spares_take(worker, run) &&
+        (mkdir(run->folder, 0700) != 0 || chmod(run->folder, 0711) != 0))
         return fail_errno(err, "The node cannot make the folder %s", run->folder);
     OWNED(drop_fd) int record = open(path, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
     if (record < 0 || flock(record, LOCK_EX) != 0 || !record_append(record, entry))
@@ -92,6 +95,7 @@ void launcher_try(struct worker *worker, struct run *run) {
         return;
     if (launch(worker, run, &err)) {
         json_decref(TAKE(run->plan));
+        run->launched_at = clock_monotonic();
         return;
     }
     trouble_note_fault(worker, err.message);

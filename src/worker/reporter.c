@@ -7,8 +7,10 @@
 #include "base/files.h"
 #include "worker/runs.h"
 
-/* Each request is a commit, which a job that prints all the time must not cause for every line. */
-#define CHATTER_PACE 25
+/* Amid a burst of short jobs, a report for each end would cost more than the jobs do. */
+#define SMALLEST_BURST 4
+#define BURST_LENGTH 50
+#define BURST_PATIENCE 20
 #define MOST_RUNS 128
 #define LARGEST_ATTACHMENT (2 * MIB)
 
@@ -80,29 +82,49 @@ static struct item take_news(const struct worker *worker, struct run *run) {
     return item;
 }
 
+/* Whether more runs have just been launched, and may be about to end, than have news. Sending at
+ * half lets the server refill one half of the node while the other runs. */
+static bool is_amid_burst(struct worker *worker, const struct run_queue *queue) {
+    int64_t oldest = clock_monotonic() - BURST_LENGTH;
+    size_t young = 0, ended = 0;
+    const struct run *run;
+    TAILQ_FOREACH_REVERSE(run, &worker->runs, run_list, listed) {
+        if (run->launched_at < oldest)
+            break;
+        young += !run->end;
+        ended += run->end && run->reporting == QUEUED;
+    }
+    return queue == &worker->lanes[LANE_NEWS] && young >= SMALLEST_BURST && young > ended;
+}
+
+static void await_news(struct worker *worker, struct run_queue *queue) {
+    while (!worker->stopping && (!worker->number || queue->count == 0))
+        pthread_cond_wait(&queue->filled, &worker->lock);
+    while (!worker->stopping && condition_wait_until(&queue->filled, &worker->lock, queue->due))
+        continue;
+    int64_t latest = clock_monotonic() + BURST_PATIENCE;
+    while (!worker->stopping && clock_monotonic() < latest && is_amid_burst(worker, queue))
+        condition_wait_until(&queue->filled, &worker->lock, clock_monotonic() + 2);
+}
+
 /* Waits for news. False once the worker is stopping. */
 static bool gather(struct reporter *reporter, size_t most, struct batch *batch) {
     struct worker *worker = reporter->link.worker;
     struct run_queue *queue = &worker->lanes[reporter->lane];
     HOLD_LOCK(worker);
-    while (!worker->stopping && (!worker->number || TAILQ_EMPTY(&queue->runs)))
-        pthread_cond_wait(&queue->filled, &worker->lock);
-    while (
-        !worker->stopping && !queue->urgent &&
-        condition_wait_until(&queue->filled, &worker->lock, reporter->gathered_at + CHATTER_PACE))
-        continue;
+    await_news(worker, queue);
     if (worker->stopping)
         return false;
-    reporter->gathered_at = clock_monotonic();
+    queue->taken_at = clock_monotonic();
     batch->request = link_envelope(worker);
     for (struct run *run; batch->count < most && (run = TAILQ_FIRST(&queue->runs));) {
         TAILQ_REMOVE(&queue->runs, run, queued);
+        queue->count--;
         if (run->dropped_at)
             run_release(worker, run);
         else
             batch->items[batch->count++] = take_news(worker, run);
     }
-    queue->urgent = !TAILQ_EMPTY(&queue->runs);
     return true;
 }
 

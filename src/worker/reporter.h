@@ -7,7 +7,6 @@
 struct reporter {
     struct link link;
     enum lane lane;
-    int64_t gathered_at;
 };
 
 /* A thread's body, given its struct reporter. */

@@ -14,6 +14,11 @@
 #include "protocol/record.h"
 #include "worker/trouble.h"
 
+/* Each report is a commit, which a job that prints all the time must not cause for every line. */
+#define CHATTER_PACE 25
+/* So that a job that ends at once takes one report, and its end does not wait behind its start. */
+#define START_NEWS_DELAY 5
+
 static struct run *run_new(char *folder, json_t *start) {
     struct run *run = xcalloc(1, sizeof *run);
     *run = (struct run){.id = json_get_integer(start, "run"),
@@ -64,20 +69,29 @@ static void forget(struct worker *worker, struct run *run) {
     run_release(worker, run);
 }
 
+static int64_t news_is_due_at(const struct run *run, const struct run_queue *queue) {
+    if (run->lane == LANE_BULK || (run->news & (NEWS_BARRIER | NEWS_END)))
+        return 0;
+    return run->news & NEWS_RUNNING ? clock_monotonic() + START_NEWS_DELAY
+                                    : queue->taken_at + CHATTER_PACE;
+}
+
 void run_announce(struct worker *worker, struct run *run, unsigned news) {
     run->news |= news;
     if (!run->news || run->dropped_at || run->reporting == IN_FLIGHT ||
         (run->rest_until && !run->end))
         return;
     struct run_queue *queue = &worker->lanes[run->lane];
-    bool urgent = run->lane == LANE_BULK || (run->news & (NEWS_RUNNING | NEWS_BARRIER | NEWS_END));
-    if (urgent || TAILQ_EMPTY(&queue->runs))
+    int64_t due = news_is_due_at(run, queue);
+    if (queue->count == 0 || due < queue->due) {
+        queue->due = due;
         pthread_cond_signal(&queue->filled);
-    queue->urgent |= urgent;
+    }
     if (run->reporting == QUEUED)
         return;
     run->reporting = QUEUED;
     run->holders++;
+    queue->count++;
     TAILQ_INSERT_TAIL(&queue->runs, run, queued);
 }
 

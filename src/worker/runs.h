@@ -41,6 +41,7 @@ struct run {
 
     int64_t revision;
     json_t *plan; /* Until it is launched. */
+    int64_t launched_at;
 
     /* What its record says. */
     int64_t record_offset;

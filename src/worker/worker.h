@@ -30,7 +30,8 @@ enum lane { LANE_NEWS, LANE_BULK, LANE_COUNT };
 struct run_queue {
     struct run_list runs;
     pthread_cond_t filled;
-    bool urgent; /* A run in it has started or ended, or is behind with its log. */
+    size_t count;
+    int64_t due, taken_at; /* For a lane: when its news must go, and when the last went. */
 };
 
 /* Launches that failed through no fault of their jobs. */
@@ -64,8 +65,11 @@ struct worker {
     size_t dying_count;    /* Dropped runs that still have processes. */
     struct run_queue lanes[LANE_COUNT], finished;
 
-    pid_t nursery; /* The process that forks keepers. */
+    pid_t nursery; /* The process that finds a keeper for each run. */
     int nursery_socket;
+
+    struct spare *spares; /* Oldest first. */
+    size_t spare_count;
 
     struct faults faults;
     char *trouble;

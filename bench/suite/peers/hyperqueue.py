@@ -21,7 +21,8 @@ class HyperQueue(Peer):
 
     def drive(self, measure: str, count: int) -> float:
         driver = Path(__file__).with_name("drivers") / "drive_hyperqueue.py"
-        return float(self.place.run(self.home / "bin/python", driver, measure, count, SLOTS))
+        output = self.place.run(self.home / "bin/python", driver, measure, count, SLOTS)
+        return float(output.split()[-1])
 
     def latency(self) -> float:
         return self.drive("latency", self.settings.jobs // 10 + 1)

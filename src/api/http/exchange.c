@@ -139,7 +139,8 @@ static void call_handler(struct exchange *exchange) {
     struct response *response = &exchange->response;
     struct error err;
     struct request *request = &exchange->request;
-    if (still_wanted(exchange, &err) && exchange->route->handler(request, response, &err) &&
+    if ((request->ahead || still_wanted(exchange, &err)) &&
+        exchange->route->handler(request, response, &err) &&
         ((response->status != 0 && !response->stream.topic.kind) || may_wait(exchange, &err)))
         return;
     if (!request->fallback.status) {
@@ -158,6 +159,33 @@ static void run_handler(struct task *task) {
         park(exchange, exchange->response.awaited, exchange->response.parked_until);
     else
         hand_back(exchange);
+}
+
+void exchange_run_gathered(struct task *first) {
+    struct request *requests[MOST_GATHERED];
+    size_t count = 0;
+    const struct exchange *any = EXCHANGE_OF(first, task);
+    route_gatherer *gather = any->listener->api->gatherers[any->lane];
+    for (struct task *task = first, *next; task; task = next) {
+        next = task->next;
+        struct exchange *exchange = EXCHANGE_OF(task, task);
+        struct error err;
+        exchange->lane = LANE_USERS;
+        if (still_wanted(exchange, &err)) {
+            requests[count++] = &exchange->request;
+        } else {
+            respond_problem(&exchange->response, &err);
+            hand_back(exchange);
+        }
+    }
+    if (count > 0)
+        gather(requests, count);
+    for (size_t i = 0; i < count; i++) {
+        if (requests[i]->ahead)
+            run_handler(&EXCHANGE_OF(requests[i], request)->task);
+        else
+            wake(&requests[i]->waiter);
+    }
 }
 
 static void run_admission(struct task *task) {
@@ -314,19 +342,33 @@ static bool check_header_size(const struct request *request, struct error *err) 
     return false;
 }
 
+static bool has_large_body(const struct exchange *exchange) {
+    return exchange->length < 0 || exchange->length > SMALL_BODY;
+}
+
+static enum lane choose_lane(const struct exchange *exchange) {
+    enum lane lane = exchange->route->lane;
+    if (exchange->request.body.multipart)
+        return LANE_UPLOADS;
+    bool gathers = lane < LANE_COUNT && exchange->listener->api->gatherers[lane];
+    bool is_slow = gathers && (has_large_body(exchange) || route_has_job_token(&exchange->request));
+    return is_slow ? LANE_USERS : lane;
+}
+
 /* All that can be judged from the headers without the database. */
 static bool screen(struct exchange *exchange, const char *method, const char *path,
                    struct buffer *allowed, struct error *err) {
     struct request *request = &exchange->request;
-    if (!check_header_size(request, err) || !route_find(exchange->listener->routes, method, path,
-                                                        &exchange->route, request, allowed, err))
+    if (!check_header_size(request, err) ||
+        !route_find(exchange->listener->api->routes, method, path, &exchange->route, request,
+                    allowed, err))
         return false;
     const struct route *route = exchange->route;
     if (!request_read_query(request, route->query, err) ||
         !body_begin(&request->body, route->body, request_header(request, "Content-Type"),
                     exchange->length, &request->service->options, err))
         return false;
-    exchange->lane = request->body.multipart ? LANE_UPLOADS : route->lane;
+    exchange->lane = choose_lane(exchange);
     return check_room(exchange, err);
 }
 
@@ -360,8 +402,7 @@ static enum MHD_Result begin(struct exchange *exchange, const char *method, cons
     OWNED(buffer_clear) struct buffer allowed = {0};
     exchange->plain_problems = text_starts_with(path, RAY_ROUTES);
     bool accepted = screen(exchange, method, path, &allowed, &err);
-    bool large = exchange->length < 0 || exchange->length > SMALL_BODY;
-    if (accepted && large && exchange->route->roles != NO_TOKEN) {
+    if (accepted && has_large_body(exchange) && exchange->route->roles != NO_TOKEN) {
         if (hand_to_lane(exchange, run_admission, &err))
             return MHD_YES;
         accepted = false;

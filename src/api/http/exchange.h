@@ -19,7 +19,7 @@ struct listener {
     char *url;
     struct buffer tls_cert, tls_key;
     struct service *service;
-    const struct route *routes;
+    const struct api *api;
     struct MHD_Daemon *daemon;
     struct pool *lanes[LANE_COUNT];
     atomic_int connection_count, exchange_count;
@@ -35,5 +35,7 @@ struct listener {
 enum MHD_Result exchange_handle(void *listener, struct MHD_Connection *connection, const char *path,
                                 const char *method, const char *version, const char *data,
                                 size_t *size, void **state);
+/* The work of a lane that has a route_gatherer. */
+void exchange_run_gathered(struct task *first);
 void exchange_complete(void *listener, struct MHD_Connection *connection, void **state,
                        enum MHD_RequestTerminationCode code);

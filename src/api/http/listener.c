@@ -87,12 +87,13 @@ static size_t keep_escapes(void *context, struct MHD_Connection *connection, cha
     return strlen(text);
 }
 
-bool listener_start(struct listener *listener, struct service *service, const struct route *routes,
+bool listener_start(struct listener *listener, struct service *service, const struct api *api,
                     struct error *err) {
     listener->service = service;
-    listener->routes = routes;
+    listener->api = api;
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        listener->lanes[lane] = pool_new(lane_threads[lane]);
+        listener->lanes[lane] = api->gatherers[lane] ? pool_new_gathering(exchange_run_gathered)
+                                                     : pool_new(lane_threads[lane]);
 
     const struct listener_options *options = &listener->options;
     bool tls = options->tls_cert;

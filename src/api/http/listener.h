@@ -17,7 +17,7 @@ struct listener;
 /* Takes the port, but serves nothing yet. */
 bool listener_open(const struct listener_options *options, struct listener **out,
                    struct error *err);
-bool listener_start(struct listener *listener, struct service *service, const struct route *routes,
+bool listener_start(struct listener *listener, struct service *service, const struct api *api,
                     struct error *err);
 const char *listener_url(const struct listener *listener);
 /* Call it about once a second: it closes the connections of clients that are too slow. */

@@ -9,6 +9,7 @@ struct pool {
     struct task *first, **last;
     int backlog, idle, thread_count, max_threads;
     bool stopping;
+    void (*run_all)(struct task *first);
     pthread_t threads[];
 };
 
@@ -21,26 +22,32 @@ struct pool *pool_new(int max_threads) {
     return pool;
 }
 
-static struct task *next_task(struct pool *pool) {
+struct pool *pool_new_gathering(void (*run_all)(struct task *first)) {
+    struct pool *pool = pool_new(1);
+    pool->run_all = run_all;
+    return pool;
+}
+
+static struct task *take_tasks(struct pool *pool, int most) {
     pthread_mutex_lock(&pool->mutex);
     pool->idle++;
     while (!pool->first && !pool->stopping)
         pthread_cond_wait(&pool->submitted, &pool->mutex);
     pool->idle--;
-    struct task *task = pool->first;
-    if (task) {
-        pool->backlog--;
-        pool->first = task->next;
-        if (!pool->first)
-            pool->last = &pool->first;
-    }
+    struct task *first = pool->first, **end = &first;
+    for (int taken = 0; *end && taken < most; taken++, pool->backlog--)
+        end = &(*end)->next;
+    pool->first = TAKE(*end);
+    if (!pool->first)
+        pool->last = &pool->first;
     pthread_mutex_unlock(&pool->mutex);
-    return task;
+    return first;
 }
 
-static void *work(void *pool) {
-    for (struct task *task; (task = next_task(pool));)
-        task->run(task);
+static void *work(void *argument) {
+    struct pool *pool = argument;
+    for (struct task *first; (first = take_tasks(pool, pool->run_all ? MOST_GATHERED : 1));)
+        (pool->run_all ? pool->run_all : first->run)(first);
     return NULL;
 }
 

@@ -3,12 +3,17 @@
 
 #include <stdbool.h>
 
+#define MOST_GATHERED 256
+
 struct task {
     void (*run)(struct task *task);
     struct task *next;
 };
 
 struct pool *pool_new(int max_threads);
+/* One thread, which hands `run_all` the list of tasks that have gathered, in place of their `run`.
+ */
+struct pool *pool_new_gathering(void (*run_all)(struct task *first));
 /* Once its tasks are done. */
 void pool_free(struct pool *pool);
 void pool_submit(struct pool *pool, struct task *task);

@@ -87,6 +87,10 @@ static const char *bearer_token(const struct request *request) {
     return header + strspn(header, " ");
 }
 
+bool route_has_job_token(const struct request *request) {
+    return auth_is_job_token(bearer_token(request));
+}
+
 bool route_authorise(const struct route *route, struct request *request, struct error *err) {
     if (route->roles == NO_TOKEN)
         return true;

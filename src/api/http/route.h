@@ -10,12 +10,21 @@ enum lane {
     LANE_WORKERS,
     LANE_STREAMS,
     LANE_UPLOADS,
+    /* One thread each, which takes all that have gathered: see route_gatherer. */
+    LANE_SUBMISSIONS,
+    LANE_POLLS,
     LANE_COUNT,
     LANE_AT_ONCE, /* On the event thread: for what needs neither a token nor the database. */
 };
 
 /* Fails with the error that becomes the problem. */
 typedef bool route_handler(struct request *request, struct response *response, struct error *err);
+
+/* For the busiest routes, where a thread and a statement for each request would be most of the
+ * cost. It does in one statement what the handlers of these authorised requests would each ask of
+ * the database, and leaves it in their `ahead`. Those handlers must then not block. A request that
+ * it passes over is served in LANE_USERS, as is one that has parked. */
+typedef void route_gatherer(struct request **requests, size_t count);
 
 #define NO_TOKEN 0
 
@@ -29,10 +38,17 @@ struct route {
     const char *query; /* Its parameters, between spaces; one that ends in "." is a prefix. */
 };
 
+struct api {
+    const struct route *routes;
+    route_gatherer *gatherers[LANE_COUNT];
+};
+
 /* HEAD is served as GET where it has no route of its own. Sets the request's `subject` and `file`.
  * A 405 fills `allowed`. */
 bool route_find(const struct route *routes, const char *method, const char *path,
                 const struct route **out, struct request *request, struct buffer *allowed,
                 struct error *err);
+/* Such a token costs a query of its own at every request. */
+bool route_has_job_token(const struct request *request);
 /* Sets request->caller. It may ask the database. */
 bool route_authorise(const struct route *route, struct request *request, struct error *err);

@@ -31,7 +31,7 @@ END $$;
 
 -- Past some number of jobs, it is cheaper for everybody to look at everything again.
 CREATE FUNCTION topics(kind text, keys bigint[]) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN kind = 'j' AND cardinality(keys) > 5000 THEN '*0 '
+    SELECT CASE WHEN kind IN ('j', 'e') AND cardinality(keys) > 5000 THEN '*0 '
                 WHEN cardinality(keys) > 0
                 THEN kind || array_to_string(keys, ' ' || kind) || ' ' ELSE '' END
 $$;

@@ -51,7 +51,7 @@ BEGIN
                              'signal', signal_name, 'kind', reason->>'kind',
                              'message', reason->>'message')
     FROM gone;
-    PERFORM announce(topics('j', keys) || upper(left(final_state, 1)) || cardinality(keys));
+    PERFORM announce(topics('e', keys) || upper(left(final_state, 1)) || cardinality(keys));
 END $$;
 
 -- An end may end a sweep or a dependent job, and that another: a chain too long for recursion.

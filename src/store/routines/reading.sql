@@ -101,7 +101,9 @@ BEGIN
         RETURN QUERY SELECT job FROM job_metadata m
         WHERE m.name = pair.key AND m.value = pair.value AND job < before
         ORDER BY job DESC LIMIT most;
-    ELSIF f.states IS NOT NULL THEN
+    -- Most jobs have succeeded, so that state narrows less than a node or a queue does.
+    ELSIF f.states IS NOT NULL AND NOT ('succeeded' = ANY(f.states)
+                                        AND (f.node IS NOT NULL OR f.queue <> 'default') IS TRUE) THEN
         RETURN QUERY SELECT DISTINCT job
         FROM unnest(f.states) state, jobs_in_state(state, f.owner, before, most) job
         ORDER BY job DESC LIMIT most;

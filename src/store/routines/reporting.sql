@@ -52,19 +52,78 @@ CREATE FUNCTION chunk_follows(r runs, p report) RETURNS boolean LANGUAGE sql IMM
             AND p.log_start[3] >= r.log_end[3])
 $$;
 
+-- The usual end of a short job, for many at once and at a quarter of the cost: it ran on one node
+-- and succeeded, and its last output follows what is stored. Gives the runs that it has ended.
+CREATE FUNCTION report_successes(reports report[], chunks bytea, OUT taken bigint[],
+                                 OUT log_positions bigint[]) LANGUAGE plpgsql AS $$
+DECLARE
+    named bigint[] := ARRAY(SELECT run FROM unnest(reports) WHERE ends AND exit_code = 0);
+    keys bigint[];
+    lengths bigint[];
+BEGIN
+    IF cardinality(named) = 0 THEN
+        RETURN;
+    END IF;
+    WITH usual AS MATERIALIZED (
+        SELECT p.*
+        FROM (SELECT *, sum(log_size) OVER (ROWS UNBOUNDED PRECEDING) - log_size AS chunk_at
+              FROM unnest(reports)) p,
+             LATERAL (SELECT * FROM runs WHERE key = p.run OFFSET 0) r,
+             LATERAL (SELECT * FROM live WHERE job = r.job OFFSET 0 FOR UPDATE) l
+        WHERE p.ends AND p.exit_code = 0 AND p.failure IS NULL AND p.health IS NULL
+          AND (log_offset(p.log_end) > nullif(p.max_log, 0)) IS NOT TRUE
+          AND r.session = p.session AND r.ranks = 1 AND l.state <> 'stopping'),
+    closed AS (
+        UPDATE runs r
+        SET started_at = coalesce(r.started_at, now()), finished_at = now(), exit_code = 0,
+            log_end = coalesce(p.log_end, r.log_end), usage = coalesce(p.usage, r.usage),
+            progress = coalesce(p.progress, r.progress), result = p.result
+        FROM usual p
+        WHERE r.key = ANY(named) AND r.key = p.run AND r.finished_at IS NULL
+          AND (p.running OR r.started_at IS NOT NULL) AND (p.log_size = 0 OR p.log_start = r.log_end)
+        RETURNING r.key, r.job, r.attempt, r.started_at, r.log_end, p.log_start, p.log_size,
+                  p.chunk_at),
+    logged AS (
+        INSERT INTO log_chunks
+        SELECT key, log_offset(log_end), log_start, log_end,
+               substr(chunks, chunk_at::integer + 1, log_size)
+        FROM closed WHERE log_size > 0),
+    told AS (
+        INSERT INTO events (job, type, data)
+        SELECT job, 'job.running', json_build_object('attempt', attempt)
+        FROM closed WHERE started_at = now())
+    SELECT array_agg(key), array_agg(log_offset(log_end)), array_agg(job),
+           array_agg(ms(now()) - ms(started_at))
+    INTO taken, log_positions, keys, lengths FROM closed;
+
+    IF keys IS NOT NULL THEN
+        DELETE FROM waits WHERE job = ANY(keys);
+        PERFORM end_jobs(keys, 'succeeded', NULL, 0);
+        PERFORM announce(topics('R', lengths));
+    END IF;
+END $$;
+
 -- Takes a JSON array of reports and their log chunks end to end; gives a row for each, in order.
 -- A report of a run that is over, or that is another node's, changes nothing.
 CREATE FUNCTION report_runs(batch json, chunks bytea)
 RETURNS TABLE (log_position bigint, ended boolean) LANGUAGE plpgsql AS $$
 DECLARE
+    reports report[] := ARRAY(SELECT json_populate_recordset(NULL::report, batch));
+    succeeded record := report_successes(reports, chunks);
     p report;
     r runs;
     l live;
     consumed integer := 0;
     changed text := '';
 BEGIN
-    FOR p IN SELECT * FROM json_populate_recordset(NULL::report, batch) LOOP
+    FOREACH p IN ARRAY reports LOOP
         consumed := consumed + p.log_size;
+        IF p.run = ANY(succeeded.taken) THEN
+            log_position := succeeded.log_positions[array_position(succeeded.taken, p.run)];
+            ended := true;
+            RETURN NEXT;
+            CONTINUE;
+        END IF;
         SELECT * INTO l FROM live WHERE job = (SELECT job FROM runs WHERE key = p.run) FOR UPDATE;
         SELECT * INTO r FROM runs WHERE key = p.run AND session = p.session;
         ended := r.open IS NOT TRUE;

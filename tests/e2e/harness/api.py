@@ -64,7 +64,7 @@ class Api:
         return http.client.HTTPSConnection(address.netloc, timeout=self.timeout, context=context)
 
     def send(self, method, path, body=None, headers=None, **query):
-        """Sends without waiting, and gives the connection. A body that is not bytes goes as JSON."""
+        """Sends without waiting; gives the connection. A body that is not bytes goes as JSON."""
         if isinstance(body, dict | list):
             body = json.dumps(body).encode()
         authorization = {"Authorization": f"Bearer {self.token}"} if self.token else {}

@@ -94,7 +94,7 @@ class Worker(Process):
 
 
 class Cluster:
-    """Keyword arguments are the programs' flags. Its `dir` is short, and readable by any account."""
+    """Keyword arguments are the programs' flags. Its `dir` is short, and open to any account."""
 
     def __init__(self, postgres, programs):
         self.postgres = postgres

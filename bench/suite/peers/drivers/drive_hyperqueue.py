@@ -1,4 +1,4 @@
-"""drive_hyperqueue.py MEASURE COUNT SLOTS: one figure, from a cluster that lives in this process."""
+"""drive_hyperqueue.py MEASURE COUNT SLOTS: ends with one figure, from a cluster of its own."""
 
 import statistics
 import sys

@@ -1,0 +1,66 @@
+#include "api/gathering.h"
+
+#include "api/http/pool.h"
+#include "api/routes.h"
+
+/* A request that the handler would refuse is left to it, to say why. */
+static bool has_valid_wait(const struct request *request) {
+    struct error ignored;
+    int64_t wait;
+    return request_duration(request, "wait", &wait, &ignored);
+}
+
+static bool is_plain_submission(struct request *request, json_t **spec) {
+    struct error ignored;
+    return !request_header(request, "Idempotency-Key") && !request_query(request, "dry_run") &&
+           has_valid_wait(request) && request_json(request, spec, &ignored);
+}
+
+void gather_submissions(struct request **requests, size_t count) {
+    struct joint_submission *joint[MOST_GATHERED] = {0};
+    size_t joined = 0;
+    for (size_t i = 0; i < count; i++) {
+        json_t *spec;
+        if (!is_plain_submission(requests[i], &spec))
+            continue;
+        requests[i]->ahead = joint[joined] = xcalloc(1, sizeof **joint);
+        joint[joined]->caller = &requests[i]->caller;
+        joint[joined++]->request = spec;
+    }
+    submit_jointly(requests[0]->service, joint, joined);
+    for (size_t i = 0; i < count; i++) {
+        const struct joint_submission *own = requests[i]->ahead;
+        if (own && own->outcome == JOINT_LEFT_OUT)
+            free(TAKE(requests[i]->ahead));
+    }
+}
+
+bool gathered_submission(struct request *request, struct submitted *out, struct error *err) {
+    OWNED(drop_memory) struct joint_submission *joint = TAKE(request->ahead);
+    *out = joint->submitted;
+    if (joint->outcome == JOINT_FAILED)
+        *err = joint->err;
+    return joint->outcome == JOINT_MADE;
+}
+
+void gather_polls(struct request **requests, size_t count) {
+    const char *ids[MOST_GATHERED] = {0};
+    struct rows *found[MOST_GATHERED];
+    for (size_t i = 0; i < count; i++)
+        ids[i] = requests[i]->subject;
+    struct error ignored;
+    if (!jobs_read(requests[0]->service, ids, count, found, &ignored))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (has_valid_wait(requests[i]))
+            requests[i]->ahead = found[i];
+        else
+            drop_rows(&found[i]);
+    }
+}
+
+bool gathered_job(struct request *request, struct job_record *out, struct error *err) {
+    OWNED(drop_rows) struct rows *row = TAKE(request->ahead);
+    return job_take(request->service, &request->caller, request->subject, ACCESS_READ, &row, out,
+                    err);
+}

@@ -1,0 +1,123 @@
+#include "worker/spares.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "protocol/launch.h"
+
+#define MOST_SPARES 128
+/* On some file systems, a folder that once had many entries stays large and slow. */
+#define LARGEST_FOLDER (4 * KIB)
+
+static uid_t account_of(const struct run *run) {
+    const json_t *account = json_object_get(run->start, "account");
+    return json_is_object(account) ? (uid_t)json_get_integer(account, "uid") : geteuid();
+}
+
+/* Such as a default ACL, which would shape the next job's files. Labels are the system's. */
+static bool has_attributes(int fd) {
+    char names[256];
+    ssize_t size = flistxattr(fd, names, sizeof names);
+    for (ssize_t at = 0; at < size; at += (ssize_t)strlen(names + at) + 1)
+        if (!text_starts_with(names + at, "security."))
+            return true;
+    return size < 0;
+}
+
+static bool is_as_made(int fd, uid_t owner, mode_t mode) {
+    struct stat folder;
+    return fstat(fd, &folder) == 0 && folder.st_uid == owner && (folder.st_mode & 07777) == mode &&
+           folder.st_size <= LARGEST_FOLDER && !has_attributes(fd);
+}
+
+static bool is_worth_keeping(int parent, const char *name, uid_t account) {
+    static const char *const kept[] = {RUN_WORK, RUN_OUTPUTS, RUN_SPARE_TEMPORARY,
+                                       RUN_SPARE_CHECKPOINT};
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        if (!text_equal(name, kept[i]))
+            continue;
+        OWNED(drop_fd)
+        int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        return fd >= 0 && is_as_made(fd, account, 0700) && folder_is_empty(fd);
+    }
+    return false;
+}
+
+static bool remove_entry(const struct run *run, int folder, const char *name) {
+    if (unlinkat(folder, name, 0) == 0)
+        return true;
+    OWNED(drop_memory) char *path = path_join(run->folder, name);
+    struct error ignored;
+    return tree_remove(path, &ignored);
+}
+
+static void drop_listing(DIR **listing) {
+    if (*listing)
+        closedir(*listing);
+}
+
+/* The temporary folder is judged only once it is here, where the account cannot swap it. */
+static bool clean(const struct run *run) {
+    OWNED(drop_listing) DIR *listing = opendir(run->folder);
+    int folder = listing ? dirfd(listing) : -1;
+    const char *temporary = json_get_text(run->start, "temporary");
+    struct error ignored;
+    if (!listing || !temporary || !is_as_made(folder, geteuid(), 0711) ||
+        faccessat(folder, RUN_KEPT, F_OK, AT_SYMLINK_NOFOLLOW) == 0 ||
+        (renameat(AT_FDCWD, temporary, folder, RUN_SPARE_TEMPORARY) != 0 &&
+         !tree_remove(temporary, &ignored)))
+        return false;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        if (!text_equal(name, ".") && !text_equal(name, "..") &&
+            !is_worth_keeping(folder, name, account_of(run)) && !remove_entry(run, folder, name))
+            return false;
+    }
+    return true;
+}
+
+static char *remove_spare(struct worker *worker, size_t index) {
+    struct spare *spare = &worker->spares[index];
+    char *path = spare->path;
+    memmove(spare, spare + 1, (--worker->spare_count - index) * sizeof *spare);
+    return path;
+}
+
+/* Gives the path of the one that it has replaced, if any. */
+static char *add_spare(struct worker *worker, struct spare spare) {
+    HOLD_LOCK(worker);
+    if (!worker->spares)
+        worker->spares = xcalloc(MOST_SPARES, sizeof *worker->spares);
+    char *oldest = worker->spare_count == MOST_SPARES ? remove_spare(worker, 0) : NULL;
+    worker->spares[worker->spare_count++] = spare;
+    return oldest;
+}
+
+bool spares_keep(struct worker *worker, const struct run *run) {
+    OWNED(drop_memory) char *path = path_join(worker->node->home.spares, path_name(run->folder));
+    if (!run->running || !clean(run) || rename(run->folder, path) != 0)
+        return false;
+    OWNED(drop_memory)
+    char *oldest = add_spare(worker, (struct spare){TAKE(path), account_of(run)});
+    struct error ignored;
+    if (oldest)
+        tree_remove(oldest, &ignored);
+    return true;
+}
+
+bool spares_take(struct worker *worker, const struct run *run) {
+    for (size_t i = worker->spare_count; i-- > 0;) {
+        if (worker->spares[i].account != account_of(run))
+            continue;
+        OWNED(drop_memory) char *path = remove_spare(worker, i);
+        return rename(path, run->folder) == 0;
+    }
+    return false;
+}

@@ -1,0 +1,106 @@
+"""What jobs and requests share for speed: folders, keepers and statements. None of it may show."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import is_alive, wait_for
+
+FOLDERS = '. "$TMPDIR" "$JOBSUBMIT_OUTPUT_DIR" "$JOBSUBMIT_CHECKPOINT_DIR"'
+SET_ATTRIBUTE = "import os, sys; [os.setxattr(f, 'user.mark', b'1') for f in sys.argv[1:]]"
+LIST_ATTRIBUTES = "import os, sys; print(any('user.mark' in os.listxattr(f) for f in sys.argv[1:]))"
+
+
+@pytest.fixture
+def worker(cluster):
+    cluster.start_server()
+    return cluster.start_worker()
+
+
+def run_and_settle(cluster, worker, command):
+    output = cluster.api.output(command)
+    wait_for(lambda: not any((worker.dir / "runs").iterdir()), "its folder to go")
+    return output
+
+
+def test_a_run_takes_over_the_folders_of_the_last(cluster, worker):
+    # A removed folder's number could be given out again, but not its time of birth.
+    identify = f"stat -c '%i %w' {FOLDERS}"
+    assert run_and_settle(cluster, worker, identify) == run_and_settle(cluster, worker, identify)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        f'for f in {FOLDERS}; do touch "$f/.left"; done',
+        f"chmod 2777 {FOLDERS}",
+        f'python3 -c "{SET_ATTRIBUTE}" {FOLDERS}',
+        'rmdir "$TMPDIR"; ln -s /etc "$TMPDIR"',
+        "echo 1 > $JOBSUBMIT_RESULT_FILE; echo 1 > $JOBSUBMIT_PROGRESS_FILE; echo output",
+    ],
+)
+def test_the_next_job_finds_its_folders_as_new(cluster, worker, damage):
+    run_and_settle(cluster, worker, damage)
+    look = f"find {FOLDERS} -printf '%y%m '; python3 -c \"{LIST_ATTRIBUTES}\" {FOLDERS}"
+    job = cluster.api.run(look)
+    assert cluster.api.logs(job) == "d700 " * 4 + "False\n"
+    assert (job["result"], job["progress"]) == (None, None)
+
+
+def test_a_checkpoint_that_is_saved_at_once_stays(cluster, worker):
+    script = "cat $JOBSUBMIT_CHECKPOINT_DIR/saved || ! echo kept > $JOBSUBMIT_CHECKPOINT_DIR/saved"
+    first = cluster.api.run(script)
+    again = cluster.api.post(f"/jobs/{first['id']}/rerun", resume=True).expect(201)
+    assert cluster.api.logs(cluster.api.wait(again)) == "kept\n"
+
+
+def test_a_keeper_takes_another_job_and_then_goes(api):
+    keepers = []
+
+    def one_is_used_again():
+        keepers.append(int(api.output("echo $PPID")))
+        return keepers[-1] in keepers[:-1]
+
+    wait_for(one_is_used_again)
+    wait_for(lambda: not any(map(is_alive, keepers)), "the free keepers to end")
+
+
+def test_a_keeper_that_had_secrets_takes_no_other_job(api):
+    keepers = [api.output("echo $PPID", secrets={"KEY": "abcdefgh"}) for _ in range(5)]
+    assert len(set(keepers)) == 5
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_the_end_of_a_free_keeper_costs_no_job(api, number):
+    keeper = int(api.output("echo $PPID"))
+    if is_alive(keeper):
+        os.kill(keeper, number)
+    wait_for(lambda: not is_alive(keeper))
+    job = api.run("true")
+    assert (job["state"], job["attempt"]) == ("succeeded", 1)
+
+
+@pytest.mark.server
+def test_concurrent_requests_each_get_their_own_answer(cluster):
+    admin = cluster.start_server().api
+    users = [admin.as_role(owner=owner) for owner in ["ada", "bob"]]
+    kinds = [({}, 201), ({"retries": -1}, 400), ({"sweep": {"count": 2}}, 201)]
+
+    def submit_and_poll(number):
+        user, other = users[number % 2], users[1 - number % 2]
+        more, status = kinds[number % 3]
+        job = user.post("/jobs", {"entrypoint": "true", "name": f"n{number}", **more}).expect(
+            status
+        )
+        if status == 201:
+            read = user.job(job)
+            assert (read["id"], read["name"]) == (job["id"], f"n{number}")
+            assert read["owner"] == ["ada", "bob"][number % 2]
+            other.get(f"/jobs/{job['id']}").expect(404)
+        user.get("/jobs/no-id").expect(404)
+        user.with_token("unknown").get("/jobs/no-id").expect(401)
+
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(submit_and_poll, range(90)))
+    assert len(admin.jobs(trials=False)) == 60
