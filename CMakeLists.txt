@@ -55,6 +55,7 @@ add_folder(keeper PROGRAM jobsubmit-keeper USES protocol package)
 add_folder(setup PROGRAM jobsubmit-setup USES protocol package runtime_env client)
 add_folder(launch PROGRAM jobsubmit-launch USES base)
 add_folder(cli PROGRAM jobsubmit USES package runtime_env client)
+target_link_options(jobsubmit PRIVATE -Wl,--export-dynamic-symbol=_gnutls_global_init_skip)
 
 embed_files(store sql src/store/sql/*.sql routine src/store/routines/*.sql
             migration src/migrations/*.sql)

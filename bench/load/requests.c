@@ -29,6 +29,12 @@ static const struct flag flags[] = {
     {0},
 };
 
+/* A client that was refused does as Retry-After says. */
+struct rest {
+    struct wire *wire;
+    double until;
+};
+
 static struct {
     struct options options;
     struct strings paths;
@@ -36,7 +42,8 @@ static struct {
     double deadline;
     int64_t sent, open, failed;
     double *times, *refusal_times;
-    size_t succeeded, refusals;
+    struct rest *rests;
+    size_t succeeded, refusals, rest_count, rested;
 } run = {.options = {.clients = 1, .count = INT64_MAX, .duration = DAY, .method = "GET"}};
 
 static void send_next(struct wire *wire) {
@@ -55,15 +62,25 @@ static void send_next(struct wire *wire) {
 static void on_reply(struct wire *wire, const struct wire_reply *reply) {
     double time = seconds_now() - wire->sent_at;
     const char *expected = run.options.expect;
+    static const char header[] = "\nRetry-After:";
+    const char *retry = reply->status >= 429 ? strcasestr(reply->headers, header) : NULL;
+    run.open--;
+    if (retry && (reply->status == 429 || reply->status == 503)) {
+        *APPEND(run.refusal_times, run.refusals) = time;
+        *APPEND(run.rests, run.rest_count) =
+            (struct rest){wire, seconds_now() + strtod(retry + strlen(header), NULL)};
+        return;
+    }
     if (reply->status / 100 == 2 && (!expected || strstr(reply->body, expected)))
         *APPEND(run.times, run.succeeded) = time;
-    else if ((reply->status == 429 || reply->status == 503) &&
-             strcasestr(reply->headers, "\nRetry-After:"))
-        *APPEND(run.refusal_times, run.refusals) = time;
     else if (run.failed++ == 0)
         warnx("The first failure: %d %.500s", reply->status, reply->body);
-    run.open--;
     send_next(wire);
+}
+
+static void end_rests(void) {
+    while (run.rested < run.rest_count && run.rests[run.rested].until <= seconds_now())
+        send_next(run.rests[run.rested++].wire);
 }
 
 static bool prepare(int argc, char **argv, struct error *err) {
@@ -94,8 +111,8 @@ int main(int argc, char **argv) {
         clients[i].on_reply = on_reply;
         send_next(&clients[i]);
     }
-    while (run.open > 0)
-        wires_turn(1000);
+    for (; run.open > 0; end_rests())
+        wires_turn(10);
     double seconds = seconds_now() - start;
     printf("{\"seconds\":%f,\"succeeded\":%zu,\"refused\":%zu,\"failed\":%" PRId64
            ",\"median\":%f,\"p99\":%f,\"slowest\":%f,\"refusal_median\":%f}\n",

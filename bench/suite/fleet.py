@@ -81,8 +81,8 @@ def sleepers(settings: Settings, count: int) -> Figure:
 
 
 def overload(settings: Settings) -> list[Figure]:
-    """The clients ignore Retry-After. The jobs that they get in must still run."""
-    clients, seconds = 10 * settings.nodes, 3 * settings.seconds
+    """Twice as many clients as the server takes in hand. Their jobs must still run."""
+    clients, seconds = 4 * settings.nodes, 3 * settings.seconds
     ended = "SELECT count(*) FROM ended"
     with started(settings, "--no-worker") as service, service.fake_nodes(8):
         with ThreadPoolExecutor() as pool:

@@ -26,7 +26,9 @@ void buffer_add_text(struct buffer *buffer, const char *text) {
 }
 
 void buffer_add_byte(struct buffer *buffer, char byte) {
-    buffer_add(buffer, &byte, 1);
+    make_room(buffer, 1);
+    buffer->data[buffer->size++] = byte;
+    buffer->data[buffer->size] = '\0';
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) {

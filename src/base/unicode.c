@@ -77,7 +77,11 @@ static bool overrides_direction(uint32_t point) {
 
 char *text_printable(const char *text, bool multiline) {
     struct buffer out = {0};
-    for (size_t at = 0, size = text ? strlen(text) : 0; at < size;) {
+    size_t at = 0, size = text ? strlen(text) : 0;
+    while (at < size && text[at] >= ' ' && text[at] <= '~') /* Most text is all of this kind. */
+        at++;
+    buffer_add(&out, text, at);
+    while (at < size) {
         uint32_t point;
         size_t length = read_utf8(text + at, size - at, &point);
         at += length ? length : 1;

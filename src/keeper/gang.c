@@ -56,7 +56,8 @@ static bool learn_addresses(struct keeper *keeper) {
     if (keeper->gang.rank == 0) {
         OWNED(drop_memory) char *key = random_hex(GANG_KEY_SIZE / 2);
         json_object_set_new(value, "key", json_string(key));
-        json_object_set_new(value, "master_port", json_integer(port_reserve()));
+        json_object_set_new(value, "master_port",
+                            json_integer(port_reserve(&keeper->gang.port_claim)));
     }
     const json_t *values = pass_barrier(keeper, STEP_ADDRESSES, value);
     if (values)
@@ -91,7 +92,9 @@ static void publish(struct keeper *keeper) {
 
 bool gang_meet(struct keeper *keeper) {
     if (keeper->gang.count == 1) {
-        struct placement alone = {.count = 1, .hosts = "127.0.0.1", .master_port = port_reserve()};
+        struct placement alone = {.count = 1,
+                                  .hosts = "127.0.0.1",
+                                  .master_port = port_reserve(&keeper->gang.port_claim)};
         placement_publish(keeper, &alone);
         return true;
     }
@@ -168,6 +171,7 @@ void gang_yield_blame(struct keeper *keeper, struct verdict *verdict) {
 }
 
 void gang_leave(struct keeper *keeper) {
+    drop_fd(&keeper->gang.port_claim);
     struct gang *gang = &keeper->gang;
     for (size_t rank = 0; gang->members && rank < gang->count; rank++) {
         free(gang->members[rank].node);

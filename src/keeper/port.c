@@ -16,7 +16,7 @@
 
 /* The job must bind the port itself, so we hold a name for it instead: one in the abstract
  * namespace, which has the same scope as ports have, and goes with its holder. */
-static int claim(int port) {
+static int claim_port(int port) {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "jobsubmit-port-%d", port);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -31,14 +31,15 @@ static bool is_free(int port) {
     return fd >= 0 && bind(fd, (struct sockaddr *)&any, sizeof any) == 0;
 }
 
-int port_reserve(void) {
+int port_reserve(int *claim) {
     uint16_t start;
     random_bytes(&start, sizeof start);
     for (int i = 0; i < PORT_COUNT; i++) {
-        int port = FIRST_PORT + (start + i) % PORT_COUNT, fd = claim(port);
-        if (fd >= 0 && is_free(port))
+        int port = FIRST_PORT + (start + i) % PORT_COUNT;
+        *claim = claim_port(port);
+        if (*claim >= 0 && is_free(port))
             return port;
-        drop_fd(&fd);
+        drop_fd(claim);
     }
     return 0;
 }

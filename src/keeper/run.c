@@ -155,11 +155,13 @@ bool run_keep(struct launch launch, int wake, int signals) {
         .uid = switches ? (uid_t)json_get_integer(account, "uid") : geteuid(),
         .gid = switches ? (gid_t)json_get_integer(account, "gid") : getegid(),
         .record = record,
+        .record_offset = json_get_integer(plan, "record_offset"),
         .wake = wake,
         .signals = signals,
         .log = {.folder = folder, .limit = json_get_integer(plan, "max_log"), .fd = -1},
         .gang = {.rank = (size_t)json_get_integer(plan, "rank"),
                  .count = (size_t)max_i64(json_get_integer(spec, "nodes"), 1),
+                 .port_claim = -1,
                  .listener = -1,
                  .link_events = -1},
         .time_limit = json_get_thousandths(spec, "time_limit")};

@@ -10,6 +10,7 @@
  *    "account": {"name", "uid", "gid", "groups"},    null: the worker's own
  *    "argv": [], "variables": {}, "spec": {}, "secrets": {},
  *    "max_log": 0, "warn_after": 30, "node_timeout": 60,
+ *    "record_offset": 0,                     where the entries for the keeper begin
  *    "own_variables": {},                    those of jobsubmit-setup
  *    "setup": {}}                            its request; null: none is needed */
 #pragma once

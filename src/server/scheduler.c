@@ -16,6 +16,7 @@
 #define REREAD_PERIOD (2 * SECOND)
 #define REREAD_COST_SHARE 50
 #define RETRY_PAUSE 200
+#define CROWDED_PAUSE 3
 
 struct scheduler {
     struct service *service;
@@ -140,6 +141,13 @@ static void note_outcome(struct scheduler *scheduler, bool passed, const struct 
     scheduler->failing = !passed;
 }
 
+/* Many jobs came, and only joined a queue. A pause lets the next pass take in more at once. */
+static bool is_crowded(const struct board *board, const struct board_changes *changes) {
+    const struct board_view *view = board->view; /* Only this thread replaces it. */
+    return changes->job_count > 1 && changes->ended_count == 0 && view->plan->start_count == 0 &&
+           view->snapshot.group_count > 0;
+}
+
 static void *run(void *argument) {
     struct scheduler *scheduler = argument;
     struct board *board = scheduler->service->board;
@@ -152,6 +160,8 @@ static void *run(void *argument) {
         board_mark_current(board, changes.ticket);
         if (scheduler->failing)
             clock_sleep(RETRY_PAUSE);
+        else if (is_crowded(board, &changes))
+            clock_sleep(CROWDED_PAUSE);
     }
 }
 

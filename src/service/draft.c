@@ -181,11 +181,24 @@ static void add_sealed(struct buffer *out, const char *key, const struct keys *k
     buffer_printf(out, ",\"%s\":\"\\\\x%s\"", key, hex);
 }
 
-/* The spec is spliced in as text, and stored as that very text. */
+void new_jobs_clear(struct new_jobs *jobs) {
+    buffer_clear(&jobs->list);
+    buffer_clear(&jobs->specs);
+}
+
+/* The spec is stored as the very text that replies carry. */
 void draft_write(const struct service *service, const struct origin *origin,
-                 const struct draft *draft, struct buffer *out) {
+                 const struct draft *draft, struct new_jobs *jobs) {
     const struct job_record *job = &draft->job;
     const json_t *spec = draft->spec.json;
+    struct buffer *out = &jobs->list;
+    if (out->size) {
+        out->data[out->size - 1] = ',';
+        buffer_add_byte(&jobs->specs, '\n');
+    } else {
+        buffer_add_byte(out, '[');
+    }
+    buffer_add_text(&jobs->specs, job->spec);
     buffer_printf(out, "{\"id\":\"%s\",\"shape\":%" PRId64 ",\"cache_key\":%" PRId64, job->id,
                   job->shape, cache_key(spec));
     add_text(out, "owner", job->owner);
@@ -196,7 +209,6 @@ void draft_write(const struct service *service, const struct origin *origin,
     add_text(out, "parent_id", job->parent);
     add_text(out, "checkpoint", origin->checkpoint);
     add_raw(out, "ancestors", job->ancestors);
-    add_raw(out, "spec", job->spec);
     add_raw(out, "params", job->params);
     if (job->params)
         buffer_printf(out, ",\"index\":%" PRId64, job->index);
@@ -209,7 +221,7 @@ void draft_write(const struct service *service, const struct origin *origin,
         OWNED(drop_json) json_t *secret = json_pack("{ss}", "secret", draft->spec.webhook_secret);
         add_sealed(out, "webhook_secret", service->keys, job->id, secret);
     }
-    buffer_add_byte(out, '}');
+    buffer_add_text(out, "}]");
 }
 
 void draft_write_trials(const struct origin *origin, const struct draft *draft, size_t item,

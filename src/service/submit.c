@@ -158,23 +158,23 @@ static bool repeat_answer(const struct order *order, const struct rows *earlier,
 static bool send_drafts(const struct order *order, const struct submitted *submitted,
                         struct rows **out, struct error *err) {
     struct service *service = order->service;
-    OWNED(buffer_clear) struct buffer jobs = {0}, sweeps = {0};
+    OWNED(new_jobs_clear) struct new_jobs jobs = {0};
+    OWNED(buffer_clear) struct buffer sweeps = {0};
     for (size_t i = 0; i < submitted->count; i++) {
-        buffer_add_byte(&jobs, i ? ',' : '[');
         draft_write(service, &order->origin, &submitted->drafts[i], &jobs);
         if (job_is_sweep(&submitted->drafts[i].job)) {
             buffer_add_byte(&sweeps, sweeps.size ? ',' : '[');
             draft_write_trials(&order->origin, &submitted->drafts[i], i + 1, &sweeps);
         }
     }
-    buffer_add_byte(&jobs, ']');
     if (json_object_size(order->guards) == 0 && sweeps.size == 0)
-        return store_query(service->requests, sql_insert_jobs, out, err, TEXT(jobs.data));
+        return store_query(service->requests, sql_insert_jobs, out, err, TEXT(jobs.list.data),
+                           TEXT(jobs.specs.data));
     if (sweeps.size > 0)
         buffer_add_byte(&sweeps, ']');
     OWNED(drop_memory) char *guards = json_to_text(order->guards);
-    return store_query(service->requests, sql_submit_jobs, out, err, TEXT(jobs.data), TEXT(guards),
-                       TEXT(sweeps.data));
+    return store_query(service->requests, sql_submit_jobs, out, err, TEXT(jobs.list.data),
+                       TEXT(jobs.specs.data), TEXT(guards), TEXT(sweeps.data));
 }
 
 static bool reread(const struct order *order, struct draft *draft, struct error *err) {
@@ -277,7 +277,7 @@ bool submit_jobs(struct service *service, const struct caller *caller,
     return submit(&order, out, err);
 }
 
-static bool join(struct service *service, struct joint_submission *joint, struct buffer *jobs) {
+static bool join(struct service *service, struct joint_submission *joint, struct new_jobs *jobs) {
     OWNED(order_clear)
     struct order order = new_order(service, joint->caller, &(struct submission){0});
     make_room(&joint->submitted, 1);
@@ -288,22 +288,21 @@ static bool join(struct service *service, struct joint_submission *joint, struct
     guard_draft(&order, 0, draft);
     if (json_object_size(order.guards) > 0 || job_is_sweep(&draft->job))
         return false;
-    buffer_add_byte(jobs, jobs->size ? ',' : '[');
     draft_write(service, &order.origin, draft, jobs);
     return true;
 }
 
 void submit_jointly(struct service *service, struct joint_submission *const *all, size_t count) {
-    OWNED(buffer_clear) struct buffer jobs = {0};
+    OWNED(new_jobs_clear) struct new_jobs jobs = {0};
     for (size_t i = 0; i < count; i++)
         if (!join(service, all[i], &jobs))
             submitted_clear(&all[i]->submitted);
-    if (jobs.size == 0)
+    if (jobs.list.size == 0)
         return;
-    buffer_add_byte(&jobs, ']');
     OWNED(drop_rows) struct rows *rows = NULL;
     struct error err;
-    bool made = store_query(service->requests, sql_insert_jobs, &rows, &err, TEXT(jobs.data));
+    bool made = store_query(service->requests, sql_insert_jobs, &rows, &err, TEXT(jobs.list.data),
+                            TEXT(jobs.specs.data));
     int row = 0;
     for (size_t i = 0; i < count; i++) {
         struct joint_submission *joint = all[i];

@@ -53,15 +53,17 @@ bool launcher_open(struct worker *worker, struct error *err) {
     return true;
 }
 
-static bool launch(struct worker *worker, const struct run *run, struct error *err) {
+static bool launch(struct worker *worker, struct run *run, struct error *err) {
     OWNED(drop_memory) char *path = path_join(run->folder, RECORD_NAME);
     OWNED(drop_json) json_t *entry = json_pack("{s:O}", "start", run->start);
     if (!spares_take(worker, run) &&
         (mkdir(run->folder, 0700) != 0 || chmod(run->folder, 0711) != 0))
         return fail_errno(err, "The node cannot make the folder %s", run->folder);
-    OWNED(drop_fd) int record = open(path, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+    OWNED(drop_fd) int record = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (record < 0 || flock(record, LOCK_EX) != 0 || !record_append(record, entry))
         return fail_errno(err, "The node cannot write %s", path);
+    run->record_offset = lseek(record, 0, SEEK_CUR);
+    json_object_set_new(run->plan, "record_offset", json_integer(run->record_offset));
     json_object_set_new(run->plan, "max_log", json_integer(worker->settings.max_log));
     json_object_set_new(run->plan, "warn_after",
                         json_thousandths(worker->settings.health.warn_after));

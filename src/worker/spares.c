@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "protocol/launch.h"
+#include "protocol/record.h"
 
 #define MOST_SPARES 128
 /* On some file systems, a folder that once had many entries stays large and slow. */
@@ -37,7 +38,18 @@ static bool is_as_made(int fd, uid_t owner, mode_t mode) {
            folder.st_size <= LARGEST_FOLDER && !has_attributes(fd);
 }
 
-static bool is_worth_keeping(int parent, const char *name, uid_t account) {
+/* A new file costs much where the file system first passes over recently deleted ones, as ext4
+ * without a journal does. */
+static bool empty_record(int parent) {
+    OWNED(drop_fd) int fd = openat(parent, RECORD_NAME, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    struct stat file;
+    return fd >= 0 && fstat(fd, &file) == 0 && file.st_mode == (S_IFREG | 0600) &&
+           file.st_nlink == 1 && !record_is_locked(fd) && ftruncate(fd, 0) == 0;
+}
+
+static bool make_reusable(int parent, const char *name, uid_t account) {
+    if (text_equal(name, RECORD_NAME))
+        return empty_record(parent);
     static const char *const kept[] = {RUN_WORK, RUN_OUTPUTS, RUN_SPARE_TEMPORARY,
                                        RUN_SPARE_CHECKPOINT};
     for (size_t i = 0; i < COUNT_OF(kept); i++) {
@@ -77,7 +89,7 @@ static bool clean(const struct run *run) {
     for (const struct dirent *entry; (entry = readdir(listing));) {
         const char *name = entry->d_name;
         if (!text_equal(name, ".") && !text_equal(name, "..") &&
-            !is_worth_keeping(folder, name, account_of(run)) && !remove_entry(run, folder, name))
+            !make_reusable(folder, name, account_of(run)) && !remove_entry(run, folder, name))
             return false;
     }
     return true;

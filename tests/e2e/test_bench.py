@@ -38,7 +38,7 @@ def test_every_part_gives_its_figures(tmp_path):
 def test_the_peers_are_held_against_the_hot_path(tmp_path):
     _, results = bench(tmp_path, "peers")
     assert all(figure["ratio"] > 0 for figure in results["hot-path"])
-    assert [peer["missing"] for peer in results["peers"]] == [""] * 4
+    assert [peer["missing"] for peer in results["peers"]] == [""] * 5
     chart = ElementTree.parse(tmp_path / "performance.svg")
     labels = [text.text for text in chart.iterfind(".//{*}text")]
     assert [labels.count(name) for name in ["jobsubmit", "Ray", "Slurm", "Nomad"]] == [4] * 4

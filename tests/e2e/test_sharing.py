@@ -56,11 +56,14 @@ def test_a_checkpoint_that_is_saved_at_once_stays(cluster, worker):
 
 
 def test_a_keeper_takes_another_job_and_then_goes(api):
-    keepers = []
+    keepers = {}
 
     def one_is_used_again():
-        keepers.append(int(api.output("echo $PPID")))
-        return keepers[-1] in keepers[:-1]
+        # Only sockets, since other descriptors come and go while the job starts.
+        keeper, sockets = api.output("echo $PPID; ls -l /proc/$PPID/fd | grep -c socket:").split()
+        is_known = int(keeper) in keepers
+        assert keepers.setdefault(int(keeper), sockets) == sockets
+        return is_known
 
     wait_for(one_is_used_again)
     wait_for(lambda: not any(map(is_alive, keepers)), "the free keepers to end")

@@ -12,9 +12,15 @@ from .nomad import Nomad
 from .peer import Peer
 from .ray import Ray
 from .sandbox import sandbox
-from .slurm import Slurm
+from .slurm import Slurm, Srun
 
-ALL: dict[str, type[Peer]] = {"Ray": Ray, "Slurm": Slurm, "Nomad": Nomad, "HyperQueue": HyperQueue}
+ALL: dict[str, type[Peer]] = {
+    "Ray": Ray,
+    "Slurm": Slurm,
+    "Slurm's srun": Srun,
+    "Nomad": Nomad,
+    "HyperQueue": HyperQueue,
+}
 MEASURES = [LATENCY, FINISHED, SUBMITTED, POLLED]
 
 
@@ -37,12 +43,9 @@ def measure_one(settings: Settings, name: str) -> Result:
         return result
     with sandbox() as place:
         peer.start(place)
-        # Submissions come last, since they leave a queue behind.
-        order = {LATENCY: peer.latency, FINISHED: peer.finished, POLLED: peer.polled}
-        for measure, take in (order | {SUBMITTED: peer.submitted}).items():
-            samples = [take() for _ in range(min(settings.repeats, 3))]
-            result.samples[measure] = [sample for sample in samples if sample is not None]
-            print(name, measure, samples, file=sys.stderr)
+        for measure in peer.measures:
+            result.samples[measure] = [peer.take(measure) for _ in range(min(settings.repeats, 3))]
+            print(name, measure, result.samples[measure], file=sys.stderr)
     return result
 
 
@@ -65,7 +68,7 @@ def table(ours: list[Figure], others: list[Result]) -> str:
 
     def cell(other: Result, measure: str) -> str:
         if other.name not in values[measure]:
-            return "missing" if other.missing else "no such call"
+            return "missing" if other.missing else ""
         ratio = values[measure]["jobsubmit"] / values[measure][other.name]
         lead = 1 / ratio if measure == LATENCY else ratio
         return f"{spread(other.samples[measure])}; **{number(lead)}×**"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..hot_path import SLOTS
+from ..hot_path import FINISHED, LATENCY, SLOTS, SUBMITTED
 from .peer import Peer
 from .sandbox import Sandbox
 
@@ -11,6 +11,7 @@ VERSION = "0.27.0"
 
 class HyperQueue(Peer):
     guarantee = "The job is in memory only: the server in its PyPI package has no journal"
+    measures = [LATENCY, FINISHED, SUBMITTED]  # The package has no call for a job's state.
 
     def install(self) -> str:
         self.install_from_pypi(f"hyperqueue=={VERSION}")
@@ -32,6 +33,3 @@ class HyperQueue(Peer):
 
     def submitted(self) -> float:
         return self.drive("submitted", 10 * self.settings.jobs)
-
-    def polled(self) -> None:
-        """The package has no call that asks for a job's state."""

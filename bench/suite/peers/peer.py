@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from ..hot_path import FINISHED, LATENCY, POLLED, SUBMITTED
 from ..http import Endpoint, Json
 from ..settings import Settings
 from ..system import run, timed, until
@@ -14,6 +15,8 @@ from .sandbox import Sandbox
 
 class Peer(ABC):
     guarantee: str
+    # In this order, since submissions leave a queue behind.
+    measures = [LATENCY, FINISHED, POLLED, SUBMITTED]
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -40,8 +43,12 @@ class Peer(ABC):
     @abstractmethod
     def submitted(self) -> float: ...
 
-    @abstractmethod
-    def polled(self) -> float | None: ...
+    def polled(self) -> float:
+        raise NotImplementedError
+
+    def take(self, measure: str) -> float:
+        running = {LATENCY: self.latency, FINISHED: self.finished}
+        return (running | {POLLED: self.polled, SUBMITTED: self.submitted})[measure]()
 
 
 class HttpPeer(Peer):

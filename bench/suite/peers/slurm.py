@@ -3,7 +3,7 @@
 import os
 import statistics
 
-from ..hot_path import SLOTS
+from ..hot_path import LATENCY, SLOTS
 from ..http import Endpoint, Json
 from ..system import run, timed, until
 from .peer import HttpPeer
@@ -90,7 +90,13 @@ class Slurm(HttpPeer):
     def has_succeeded(self, status: Json) -> bool:
         return bool(status["jobs"][0]["job_state"] == "COMPLETED")
 
+
+class Srun(Slurm):
+    """It is not held to the batch scheduler's round of a second."""
+
+    guarantee = "It is no submission: the job ends if its client does"
+    measures = [LATENCY]
+
     def latency(self) -> float:
-        """srun is not held to the batch scheduler's round of a second."""
         times = [timed(lambda: self.place.run("srun", "true")) for _ in range(self.scaled(21))]
         return 1000 * statistics.median(times)

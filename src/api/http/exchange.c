@@ -300,6 +300,11 @@ static struct MHD_Response *make_reply(struct exchange *exchange) {
                                            MHD_RESPMEM_PERSISTENT);
 }
 
+/* Otherwise, refused clients that all connect anew would only add to the load. */
+static bool wants_connections_back(const struct listener *listener) {
+    return listener->stopping || listener->connection_count > listener->options.max_connections / 2;
+}
+
 static enum MHD_Result send_response(struct exchange *exchange) {
     struct response *response = &exchange->response;
     struct MHD_Response *reply = make_reply(exchange);
@@ -309,7 +314,8 @@ static enum MHD_Result send_response(struct exchange *exchange) {
         MHD_add_response_header(reply, "Content-Type", response->content_type);
     MHD_add_response_header(reply, "X-Request-Id", exchange->access.id);
     MHD_add_response_header(reply, "X-Content-Type-Options", "nosniff");
-    if (response->status == MHD_HTTP_SERVICE_UNAVAILABLE)
+    if (response->status == MHD_HTTP_SERVICE_UNAVAILABLE &&
+        wants_connections_back(exchange->listener))
         MHD_add_response_header(reply, "Connection", "close");
     for (size_t i = 0; i < response->headers.count; i += 2)
         MHD_add_response_header(reply, response->headers.items[i], response->headers.items[i + 1]);

@@ -1,4 +1,7 @@
 -- What all routines share. Times and durations cross to C as milliseconds.
+--
+-- A function in LANGUAGE sql that cannot be inlined, such as one with a subquery, is parsed and
+-- planned again in every statement. Those on a job's way are in plpgsql, which keeps its plans.
 
 CREATE FUNCTION ms(t timestamptz) RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT floor(date_part('epoch', t) * 1000)::bigint
@@ -30,11 +33,12 @@ BEGIN
 END $$;
 
 -- Past some number of jobs, it is cheaper for everybody to look at everything again.
-CREATE FUNCTION topics(kind text, keys bigint[]) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN kind IN ('j', 'e') AND cardinality(keys) > 5000 THEN '*0 '
+CREATE FUNCTION topics(kind text, keys bigint[]) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN CASE WHEN kind IN ('j', 'e') AND cardinality(keys) > 5000 THEN '*0 '
                 WHEN cardinality(keys) > 0
-                THEN kind || array_to_string(keys, ' ' || kind) || ' ' ELSE '' END
-$$;
+                THEN kind || array_to_string(keys, ' ' || kind) || ' ' ELSE '' END;
+END $$;
 
 -- Undoes the call, and becomes the user's error.
 CREATE FUNCTION refuse(status integer, code text, message text, field text DEFAULT '')
@@ -56,10 +60,12 @@ $$;
 
 -- When a job that ended at that time expires by its own `keep`; null if it has none.
 CREATE FUNCTION expiry(spec json, finished_at timestamptz)
-RETURNS timestamptz LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN spec->>'keep' = 'none' THEN 'infinity'
-                ELSE finished_at + seconds(spec->>'keep') END
-$$;
+RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    keep text := spec->>'keep';
+BEGIN
+    RETURN CASE WHEN keep = 'none' THEN 'infinity' ELSE finished_at + seconds(keep) END;
+END $$;
 
 -- A trial's sweep, and any other job itself. A sweep's trials lie between it and after_trials().
 CREATE FUNCTION head_of(job bigint) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
@@ -90,7 +96,10 @@ RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
     SELECT point[1] * (streams & 1) + point[2] * (streams >> 1 & 1) + point[3] * (streams >> 2 & 1)
 $$;
 
-CREATE FUNCTION slots(gpus bigint) RETURNS json LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN gpus = 0 THEN '[]' ELSE to_json(ARRAY(
-        SELECT slot FROM generate_series(0, 63) slot WHERE gpus >> slot & 1 = 1)) END
-$$;
+CREATE FUNCTION slots(gpus bigint) RETURNS json LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF gpus = 0 THEN
+        RETURN '[]';
+    END IF;
+    RETURN to_json(ARRAY(SELECT slot FROM generate_series(0, 63) slot WHERE gpus >> slot & 1 = 1));
+END $$;

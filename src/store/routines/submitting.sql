@@ -2,21 +2,23 @@
 
 CREATE TYPE new_job AS (
     id uuid, owner text, account text, queue text, share_key text, name text,
-    parent_id uuid, ancestors bigint[], spec json, secrets bytea, secret_names json,
+    parent_id uuid, ancestors bigint[], secrets bytea, secret_names json,
     checkpoint uuid, shape bigint, cache_key bigint, queue_timeout text, metadata json,
     webhook_origin text, webhook_secret bytea, index integer, params json
 );
 
--- Takes a JSON array of new_job, and gives a row for each, in order.
-CREATE FUNCTION insert_jobs(batch json)
+-- Takes a JSON array of new_job, and gives a row for each, in order. Their specs stand apart, one on
+-- a line, since inside the array they would be parsed three times.
+CREATE FUNCTION insert_jobs(batch json, specs text)
 RETURNS TABLE (key bigint, submitted_at bigint) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     keys bigint[];
 BEGIN
     WITH given AS MATERIALIZED (
-        SELECT nextval('jobs_key_seq') AS key, n.*
-        FROM json_populate_recordset(NULL::new_job, batch) n),
+        SELECT nextval('jobs_key_seq') AS key, n.*, n.string_to_table::json AS spec
+        FROM ROWS FROM (json_populate_recordset(NULL::new_job, batch),
+                        string_to_table(specs, E'\n')) n),
     stored AS (
         INSERT INTO jobs (key, id, owner, account, queue, share_key, name, parent_id, ancestors,
                           spec, secrets, secret_names, checkpoint, index, params)
@@ -121,7 +123,7 @@ END $$;
 
 -- One request's jobs, which share their owner and parent, where they need more than an insert.
 -- Gives their keys, or the ids of the `earlier` jobs.
-CREATE FUNCTION submit_jobs(batch json, guards json, sweeps json)
+CREATE FUNCTION submit_jobs(batch json, specs text, guards json, sweeps json)
 RETURNS TABLE (key bigint, submitted_at bigint, earlier text) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
@@ -141,7 +143,7 @@ BEGIN
         PERFORM hold_parent(n.ancestors[1], (guards->>'parent_attempt')::integer);
     END IF;
 
-    keys := ARRAY(SELECT key FROM insert_jobs(batch));
+    keys := ARRAY(SELECT key FROM insert_jobs(batch, specs));
     IF guards->>'alias' IS NOT NULL THEN
         PERFORM add_job_alias(keys[1], n.owner, guards->'alias');
     END IF;

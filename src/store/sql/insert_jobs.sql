@@ -1,1 +1,1 @@
-SELECT * FROM insert_jobs($1);
+SELECT * FROM insert_jobs($1, $2);

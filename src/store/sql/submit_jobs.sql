@@ -1,1 +1,1 @@
-SELECT * FROM submit_jobs($1, $2, $3);
+SELECT * FROM submit_jobs($1, $2, $3, $4);
