@@ -45,6 +45,8 @@ CREATE TYPE job_filter AS (
     no_trials boolean
 );
 
+-- Here and below, `a = x AND key < y ORDER BY key` is written as a range of (a, key). Otherwise,
+-- where most rows have one value, the plan walks all keys, and does so for a rare value too.
 CREATE FUNCTION jobs_in_state(wanted text, whose text, before bigint, most integer)
 RETURNS SETOF bigint LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -57,14 +59,16 @@ BEGIN
         RETURN QUERY SELECT job FROM live WHERE job < before AND state = wanted
         ORDER BY job DESC LIMIT most;
     ELSIF wanted = 'queued' THEN
-        RETURN QUERY SELECT job FROM live WHERE owner = whose AND job < before AND state = wanted
-        ORDER BY job DESC LIMIT most;
+        RETURN QUERY SELECT job FROM live
+        WHERE owner >= whose AND (owner, job) < (whose, before) AND state = wanted
+        ORDER BY owner DESC, job DESC LIMIT most;
     ELSIF whose IS NULL THEN
-        RETURN QUERY SELECT job FROM ended WHERE state = wanted AND job < before
-        ORDER BY job DESC LIMIT most;
+        RETURN QUERY SELECT job FROM ended WHERE state >= wanted AND (state, job) < (wanted, before)
+        ORDER BY state DESC, job DESC LIMIT most;
     ELSE
-        RETURN QUERY SELECT job FROM ended WHERE owner = whose AND state = wanted AND job < before
-        ORDER BY job DESC LIMIT most;
+        RETURN QUERY SELECT job FROM ended
+        WHERE owner = whose AND state >= wanted AND (state, job) < (wanted, before)
+        ORDER BY state DESC, job DESC LIMIT most;
     END IF;
 END $$;
 
@@ -82,8 +86,9 @@ BEGIN
         RETURN QUERY SELECT key + 1 + f.index FROM jobs
         WHERE id = f.parent AND key + 1 + f.index < before;
     ELSIF f.parent IS NOT NULL THEN
-        RETURN QUERY SELECT key FROM jobs WHERE parent_id = f.parent AND key < before
-        ORDER BY key DESC LIMIT most;
+        RETURN QUERY SELECT key FROM jobs
+        WHERE parent_id >= f.parent AND (parent_id, key) < (f.parent, before)
+        ORDER BY parent_id DESC, key DESC LIMIT most;
     ELSIF f.family IS NOT NULL THEN
         RETURN QUERY SELECT job FROM (
             (SELECT job FROM lineage WHERE ancestor = f.family AND job < before
@@ -91,11 +96,12 @@ BEGIN
             UNION ALL SELECT f.family WHERE f.family < before) family
         ORDER BY job DESC LIMIT most;
     ELSIF f.name IS NOT NULL THEN
-        RETURN QUERY SELECT key FROM jobs WHERE name = f.name AND key < before
-        ORDER BY key DESC LIMIT most;
+        RETURN QUERY SELECT key FROM jobs WHERE name >= f.name AND (name, key) < (f.name, before)
+        ORDER BY name DESC, key DESC LIMIT most;
     ELSIF f.warning IS NOT NULL THEN
-        RETURN QUERY SELECT job FROM warnings WHERE code = f.warning AND job < before
-        ORDER BY job DESC LIMIT most;
+        RETURN QUERY SELECT job FROM warnings
+        WHERE code >= f.warning AND (code, job) < (f.warning, before)
+        ORDER BY code DESC, job DESC LIMIT most;
     ELSIF f.metadata IS NOT NULL THEN
         SELECT * INTO pair FROM json_each_text(f.metadata) LIMIT 1;
         RETURN QUERY SELECT job FROM job_metadata m
@@ -108,14 +114,15 @@ BEGIN
         FROM unnest(f.states) state, jobs_in_state(state, f.owner, before, most) job
         ORDER BY job DESC LIMIT most;
     ELSIF f.node IS NOT NULL THEN
-        RETURN QUERY SELECT DISTINCT job FROM runs WHERE node_name = f.node AND job < before
-        ORDER BY job DESC LIMIT most;
+        RETURN QUERY SELECT DISTINCT ON (node_name, job) job FROM runs
+        WHERE node_name >= f.node AND (node_name, job) < (f.node, before)
+        ORDER BY node_name DESC, job DESC LIMIT most;
     ELSIF f.queue IS NOT NULL AND (f.owner IS NULL OR f.queue <> 'default') THEN
-        RETURN QUERY SELECT key FROM jobs WHERE queue = f.queue AND key < before
-        ORDER BY key DESC LIMIT most;
+        RETURN QUERY SELECT key FROM jobs WHERE queue >= f.queue AND (queue, key) < (f.queue, before)
+        ORDER BY queue DESC, key DESC LIMIT most;
     ELSIF f.owner IS NOT NULL THEN
-        RETURN QUERY SELECT key FROM jobs WHERE owner = f.owner AND key < before
-        ORDER BY key DESC LIMIT most;
+        RETURN QUERY SELECT key FROM jobs WHERE owner >= f.owner AND (owner, key) < (f.owner, before)
+        ORDER BY owner DESC, key DESC LIMIT most;
     ELSE
         RETURN QUERY SELECT key FROM jobs WHERE key < before ORDER BY key DESC LIMIT most;
     END IF;
@@ -194,7 +201,8 @@ DECLARE
     done integer := least(after, 1 << 30);
 BEGIN
     IF member IS NULL THEN
-        ordered := ARRAY(SELECT key FROM jobs WHERE parent_id = f.parent ORDER BY key);
+        ordered := ARRAY(SELECT key FROM jobs WHERE parent_id BETWEEN f.parent AND f.parent
+                         ORDER BY parent_id, key);
     ELSE
         ordered := ARRAY(
             SELECT key FROM jobs, result_member(key, member) m WHERE parent_id = f.parent
