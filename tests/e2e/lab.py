@@ -85,9 +85,9 @@ class Job:
 
 
 class Lab:
-    def __init__(self, cluster):
+    def __init__(self, cluster, **server_options):
         self.cluster = cluster
-        self.api = cluster.start_server().api
+        self.api = cluster.start_server(**server_options).api
         self.nodes = {}
         self.home = cluster.dir / "home"
         self.default_index, self.default_channel = Index(), Channel()

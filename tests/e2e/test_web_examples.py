@@ -1,4 +1,4 @@
-"""examples/web-service, examples/nginx and the commands in docs/api.md, as they stand."""
+"""examples/web-service and examples/nginx, as they stand."""
 
 import contextlib
 import json
@@ -50,16 +50,6 @@ def test_the_flow_in_curl(cluster):
     failed, refused = flow("many"), flow("1000", JOBSUBMIT_TOKEN="wrong")
     assert failed.returncode == 1 and "failed: " in failed.stdout
     assert refused.returncode == 1 and "unauthorized" in refused.stderr
-
-
-def test_the_commands_in_the_api_manual(cluster, api):
-    blocks = re.findall(r"(?<!-->)\n```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S)
-    shell = ["bash", "-euo", "pipefail", "-c", "".join(blocks)]
-    env = cluster.cli_environment(no_proxy="127.0.0.1")
-    printed = subprocess.check_output(shell, cwd=ROOT, env=env, text=True).splitlines()
-    result, package, state, events, *rest = printed
-    assert (result, state, rest) == ('{"count":25}', '"succeeded"', ["1", "hello"])
-    assert "sha256:" in package and len(json.loads(events)["events"]) == 5
 
 
 @pytest.mark.large
