@@ -2,8 +2,8 @@
 
     PYTHONPATH=tests/e2e build/tools/bin/python -m release_fixture
 
-Run it once for a release that adds a migration, after scripts/test has built it. The folder is never
-changed afterwards. Its key and tokens open nothing else.
+Run it once for a release that adds a migration, after scripts/test has built it. The folder is
+never changed afterwards. Its key and tokens open nothing else.
 """
 
 import contextlib
