@@ -45,7 +45,8 @@ struct exchange {
     bool cut;
     bool plain_problems;
     struct MHD_UpgradeResponseHandle *upgrade; /* Once the connection is a WebSocket. */
-    struct websocket *websocket;
+    /* libmicrohttpd may see such a connection's close without taking a lock, so this orders it. */
+    _Atomic(struct websocket *) websocket;
 };
 
 #define EXCHANGE_OF(pointer, member)                                                               \
@@ -83,10 +84,13 @@ static bool hand_to_lane(struct exchange *exchange, void (*run)(struct task *), 
 /* The exchange may be gone as soon as its connection is resumed. */
 static void hand_back(struct exchange *exchange) {
     struct listener *listener = exchange->listener;
-    if (exchange->upgrade)
-        MHD_upgrade_action(exchange->upgrade, MHD_UPGRADE_ACTION_CLOSE);
-    else
+    struct MHD_UpgradeResponseHandle *upgrade = exchange->upgrade;
+    if (upgrade) {
+        websocket_free(atomic_exchange(&exchange->websocket, NULL));
+        MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
+    } else {
         MHD_resume_connection(exchange->request.connection);
+    }
     pthread_mutex_lock(&listener->mutex);
     listener->suspended_count--;
     pthread_mutex_unlock(&listener->mutex);
@@ -489,12 +493,12 @@ void exchange_complete(void *listener, struct MHD_Connection *connection, void *
     struct exchange *exchange = TAKE(*state);
     if (!exchange)
         return;
+    websocket_free(exchange->websocket);
     exchange->connection->awaiting_since = clock_monotonic();
     access_end(&exchange->access, &exchange->request, exchange->route, &exchange->response,
                exchange->listener->options.quiet);
     request_clear(&exchange->request);
     response_clear(&exchange->response);
-    websocket_free(exchange->websocket);
     exchange->listener->exchange_count--;
     free(exchange);
 }
