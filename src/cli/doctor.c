@@ -180,7 +180,8 @@ static void check_jobs(struct examination *exam, const json_t *cluster) {
     if (json_array_size(hung) > MOST_SHOWN)
         find(exam, BROKEN, "jobs", "More jobs are stuck. See `jobsubmit cluster`.");
     if (json_array_size(hung) == 0)
-        find(exam, FINE, "jobs", "No job that you may see is stuck: %lld running, %lld queued.",
+        find(exam, FINE, "jobs",
+             "No job that you may see is stuck: %lld running, %lld queued for room.",
              (long long)json_get_integer(cluster, "running"),
              (long long)json_get_integer(cluster, "queued"));
 }

@@ -143,7 +143,7 @@ static void print_capacity(const json_t *cluster) {
                                    (long long)json_get_integer(nodes, "online"),
                                    (long long)json_get_integer(nodes, "draining"),
                                    (long long)json_get_integer(nodes, "offline")));
-    sheet_owned("jobs", xasprintf("%lld running, %lld queued",
+    sheet_owned("jobs", xasprintf("%lld running, %lld queued for room",
                                   (long long)json_get_integer(cluster, "running"),
                                   (long long)json_get_integer(cluster, "queued")));
     sheet_owned("CPUs in use", describe_share(used, total, "cpus", false));

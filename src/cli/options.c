@@ -271,7 +271,7 @@ const struct flag server_flags[] = {
     LIST("lock-ttl", 0, up.server[7], "DURATION", "How long resolved versions are reused."),
     LIST("max-package", 0, up.server[8], "SIZE", "The largest upload."),
     LIST("max-log", 0, up.server[9], "SIZE", "The most output kept of one attempt."),
-    LIST("max-storage", 0, up.server[10], "SIZE", "The most that packages and logs may take."),
+    LIST("max-storage", 0, up.server[10], "SIZE", "The most for packages, logs and outputs."),
     LIST("max-unpacked", 0, up.server[11], "SIZE", "The most that a package may unpack to."),
     LIST("max-entries", 0, up.server[12], "N", "The most files and folders in a package."),
     LIST("max-connections", 0, up.server[13], "N", "The most clients at once."),

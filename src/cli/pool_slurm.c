@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/endpoint.h"
 
 #define COMMAND_TIMEOUT (2 * MINUTE)
 
@@ -101,7 +102,7 @@ static void choose_environment(struct strings *environment) {
 
 void slurm_describe(const struct pool_options *options, const struct endpoint *endpoint,
                     struct slurm *out) {
-    OWNED(drop_memory) char *data = path_data_folder();
+    OWNED(drop_memory) char *data = service_folder(NULL);
     out->dir =
         options->dir ? path_absolute(options->dir) : xasprintf("%s/pool-%s", data, options->name);
     out->job_name = xasprintf("jobsubmit-%s", options->name);

@@ -103,8 +103,21 @@ static void print_situation(const json_t *why, const char *title) {
         print_paragraph(stdout, 0, "Expect it to start by %s.", describe_time(start).text);
 }
 
+/* What holds those jobs up is what holds this one up. */
+static void point_to_earlier_jobs(const json_t *waiting) {
+    if (!text_equal(member(waiting, "reason"), "dependency") ||
+        !start_section(waiting, "blockers", "To see how the earlier jobs get on:"))
+        return;
+    const json_t *id;
+    EACH(id, waiting, "blockers") {
+        OWNED(drop_memory) char *command = xasprintf("jobsubmit why %.8s", json_string_value(id));
+        print_verbatim(stdout, CYAN, 2, command);
+    }
+}
+
 static void explain_wait(const json_t *why, const char *title) {
     print_situation(why, title);
+    point_to_earlier_jobs(json_object_get(why, "waiting"));
     print_node_kinds(why);
     print_holders(why);
     print_ahead(why);

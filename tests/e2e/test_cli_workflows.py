@@ -61,6 +61,12 @@ def test_a_pipeline_hands_on_outputs_and_says_which_job_let_it_down(cli):
     assert 'Did you mean "prepare"' in refused(cli("submit", "--after", "prepar", "--", "true"), 1)
 
 
+def test_why_leads_from_a_later_job_to_the_one_that_is_stuck(cli):
+    stuck = ok(cli("submit", "--gpus", 128, "--", "true")).strip()
+    later = ok(cli("submit", "--after", stuck, "--", "true")).strip()
+    assert f"jobsubmit why {stuck[:8]}" in ok(cli("why", later))
+
+
 def test_download_chooses_files_and_replaces_none_unasked(cli, tmp_path):
     line = "cd $JOBSUBMIT_OUTPUT_DIR; mkdir runs; echo a > runs/a.csv; seq 50000 > model.pt"
     assert "jobsubmit download" in cli("run", "-n", "leaves", "--", line).stderr

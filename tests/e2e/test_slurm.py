@@ -127,10 +127,10 @@ def test_a_pool_whose_workers_fail_stops_and_says_why(site):
     assert site.api.job(job)["state"] == "queued"
 
 
-def pool(cluster, *flags):
+def pool(cluster, *flags, **variables):
     required = ["--config", EXAMPLE / "pool.yaml", "--worker-token-file", "token"]
     env = {"JOBSUBMIT_URL": "http://127.0.0.1:1", "JOBSUBMIT_TOKEN": "the-pools-own"}
-    return cluster.cli("pool", "slurm", *required, "--dry-run", *flags, env=env)
+    return cluster.cli("pool", "slurm", *required, "--dry-run", *flags, env=env | variables)
 
 
 def test_a_dry_run_shows_what_slurm_would_get(cluster):
@@ -138,6 +138,11 @@ def test_a_dry_run_shows_what_slurm_would_get(cluster):
     assert shown.startswith("sbatch --cpus-per-task=2 --gres=gpu:4 --mem=2048M --time=60 --qos=low")
     assert "--label 'note=it'\\''s $x'" in shown
     assert "the-pools-own" not in shown
+
+
+def test_a_pools_folder_is_in_that_of_the_service(cluster):
+    shown = ok(pool(cluster, JOBSUBMIT_DIR=str(cluster.dir / "service")))
+    assert f"--chdir={cluster.dir}/service/pool-slurm " in shown
 
 
 def test_flags_that_cannot_work_are_refused(cluster):
