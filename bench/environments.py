@@ -57,11 +57,12 @@ class Service:
 @contextmanager
 def service_in(folder: Path, programs: Path) -> Iterator[Service]:
     cli = str(programs / "jobsubmit")
-    quietly(cli, "up", "--detach", "--dir", folder, "--listen", "127.0.0.1:0")
+    state = {"XDG_STATE_HOME": str(folder.parent)}
+    quietly(cli, "up", "--detach", "--dir", folder, "--listen", "127.0.0.1:0", variables=state)
     try:
         yield Service(folder)
     finally:
-        quietly(cli, "down", "--dir", folder)
+        quietly(cli, "down", "--dir", folder, variables=state)
 
 
 def quietly(*words: str | Path, variables: dict[str, str] | None = None) -> None:

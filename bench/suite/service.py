@@ -102,8 +102,9 @@ def started(settings: Settings, *flags: str) -> Iterator[Service]:
     with tempfile.TemporaryDirectory(prefix="js-bench-") as name:
         os.chmod(name, 0o755)
         folder = Path(name) / "service"
-        run(cli, "up", "--detach", "--dir", folder, "--listen", "127.0.0.1:0", *flags)
+        env = os.environ | {"XDG_STATE_HOME": name}  # Or it becomes the user's latest `up`.
+        run(cli, "up", "--detach", "--dir", folder, "--listen", "127.0.0.1:0", *flags, env=env)
         try:
             yield Service(settings, folder)
         finally:
-            run(cli, "down", "--dir", folder)
+            run(cli, "down", "--dir", folder, env=env)

@@ -15,6 +15,3 @@ bool package_check(int fd, const struct package_limits *limits, struct error *er
 /* Unpacks into `folder`, which exists and is empty. *sole_folder becomes the name of the one
  * folder that wraps everything, or NULL. */
 bool package_unpack(int fd, const char *folder, char **sole_folder, struct error *err);
-
-/* If the package is a wheel, the file name that its metadata gives it; else NULL. */
-char *package_wheel_name(int fd);

@@ -11,18 +11,6 @@ void log_frame_header(char header[LOG_FRAME_HEADER], enum log_stream stream, siz
     header[3] = (char)size;
 }
 
-void log_frames_add(struct buffer *out, enum log_stream stream, const char *data, size_t size) {
-    while (size > 0) {
-        size_t part = size < LOG_FRAME_MAX ? size : LOG_FRAME_MAX;
-        char header[LOG_FRAME_HEADER];
-        log_frame_header(header, stream, part);
-        buffer_add(out, header, sizeof header);
-        buffer_add(out, data, part);
-        data += part;
-        size -= part;
-    }
-}
-
 bool log_frames_next(const char **data, size_t *size, struct log_frame *out) {
     if (*size < LOG_FRAME_HEADER)
         return false;

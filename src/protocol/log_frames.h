@@ -23,7 +23,5 @@ struct log_offsets {
 /* The sum of the offsets, which names that point in the whole sequence. */
 int64_t log_position(const struct log_offsets *offsets);
 void log_frame_header(char header[LOG_FRAME_HEADER], enum log_stream stream, size_t size);
-/* Adds `data` as one frame or several. */
-void log_frames_add(struct buffer *out, enum log_stream stream, const char *data, size_t size);
 /* Takes one frame off the front; false if no whole, valid frame is there. */
 bool log_frames_next(const char **data, size_t *size, struct log_frame *out);

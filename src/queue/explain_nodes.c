@@ -91,16 +91,19 @@ static void explain_tools(const struct subject *subject, const uint64_t *nodes,
     buffer_add_text(message, "Its environment needs ");
     add_tool(message, demand);
     buffer_add_text(message, ", which no node that it may use has");
+    const size_t most = 16;
     OWNED(strings_clear) struct strings versions = {0};
     FOR_EACH_MEMBER(i, subject->state->words, nodes[word]) {
         const struct strings *pythons = &subject->state->snapshot->nodes[i].inventory->pythons;
-        for (size_t j = 0; !demand->needs_conda && j < pythons->count && versions.count < 8; j++)
+        for (size_t j = 0; !demand->needs_conda && j < pythons->count && versions.count <= most;
+             j++)
             if (!strings_contain(&versions, pythons->items[j]))
                 strings_add(&versions, pythons->items[j]);
     }
     for (size_t i = 0; i < versions.count; i++) {
         add_separator(message, i, versions.count);
-        buffer_printf(message, "%s%s", i ? "" : "; they have Python ", versions.items[i]);
+        buffer_printf(message, "%s%s", i ? "" : "; they have Python ",
+                      i < most ? versions.items[i] : "others");
     }
     buffer_add_byte(message, '.');
     buffer_printf(hint, "Install %s on a node and restart its worker%s.",

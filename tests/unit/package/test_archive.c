@@ -167,21 +167,6 @@ static void test_limits_count_holes_and_implied_folders(void **state) {
     shell("cmp a/b/c out/a/b/c");
 }
 
-static char *wheel_name(const char *path) {
-    OWNED(drop_fd) int fd = open(path, O_RDONLY);
-    return package_wheel_name(fd);
-}
-
-static void test_wheel_names(void **state) {
-    (void)state;
-    python("tags = 'Build: 2\\r\\nTag: py2-none-any\\r\\nTag: py3-none-any\\r\\n'\n"
-           "zip('wheel', **{'x/v-1.dist-info/WHEEL': '', 'my_lib-1.0+cpu.dist-info/WHEEL': tags})\n"
-           "zip('odd', **{'a-1.dist-info/WHEEL': 'Tag: py3-none-../x'}); zip('plain', a='')");
-    assert_owned_equal(wheel_name("wheel"), "my_lib-1.0+cpu-2-py2.py3-none-any.whl");
-    assert_null(wheel_name("odd"));
-    assert_null(wheel_name("plain"));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(test_every_compression),
@@ -191,7 +176,6 @@ int main(void) {
         scratch_test(test_nothing_lands_outside),
         scratch_test(test_damage_is_noticed),
         scratch_test(test_limits_count_holes_and_implied_folders),
-        scratch_test(test_wheel_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
