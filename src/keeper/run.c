@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -111,14 +112,19 @@ static json_t *carry_out(struct keeper *keeper) {
     return verdict_to_entry(keeper, &verdict, json_get_text(prepared, "folder"));
 }
 
-/* The outcome exists nowhere else, so a full disk is waited out, after making what room we can. */
-static void record_end(struct keeper *keeper, json_t *entry) {
-    while (!keeper_record(keeper, json_incref(entry)) && (errno == ENOSPC || errno == EDQUOT)) {
+/* The outcome exists nowhere else, so a full disk is waited out, after making what room we can.
+ * False if the worker cannot learn of it. */
+static bool record_end(struct keeper *keeper, json_t *entry) {
+    while (!keeper_record(keeper, json_incref(entry))) {
+        if (errno != ENOSPC && errno != EDQUOT)
+            return false;
         struct error ignored;
         results_free_room(keeper);
         tree_remove(json_get_text(keeper->plan, "temporary"), &ignored);
         clock_sleep(250);
     }
+    struct stat record;
+    return fstat(keeper->record, &record) == 0 && record.st_nlink > 0;
 }
 
 static json_t *read_plan(int file) {
@@ -178,9 +184,10 @@ bool run_keep(struct launch launch, int wake, int signals) {
     /* A sweep with a bad result must not leave a working dir behind for each trial. */
     if (keeper.keeps_result)
         results_free_room(&keeper);
-    record_end(&keeper, end);
+    bool is_recorded = record_end(&keeper, end);
     gang_leave(&keeper);
-    bool is_fit = is_fit_for_another(&keeper);
+    /* A worker that finds no end takes this keeper for lost, and would kill its next job. */
+    bool is_fit = is_recorded && is_fit_for_another(&keeper);
     free(keeper.broken_link);
     strings_clear(&keeper.secrets);
     return is_fit;

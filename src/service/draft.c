@@ -9,8 +9,19 @@
 #include "service/queues.h"
 #include "store/store.h"
 
+static bool knows_queue(struct service *service, const char *name) {
+    OWNED(board_unlock) struct board *board = board_lock(service->board);
+    return board_find_queue(board, name) != NULL;
+}
+
+static bool fail_hurried(struct error *err) {
+    return fail(err, ERROR_UNAVAILABLE, "Only a fresh plan can decide on this job.");
+}
+
 static bool parse_spec(struct service *service, const struct origin *origin, const json_t *request,
                        struct draft *draft, struct error *err) {
+    if (origin->is_hurried && !knows_queue(service, job_spec_queue_name(request)))
+        return fail_hurried(err);
     OWNED(board_unlock) struct board *board = NULL;
     const struct queue_settings *queue;
     if (!queues_lock(service, job_spec_queue_name(request), "queue", &board, &queue, err) ||
@@ -97,6 +108,8 @@ static bool explain(struct service *service, const struct origin *origin, struct
     waiting_explain(service, &job, reader, &draft->waiting);
     if (!is_refused(draft))
         return true;
+    if (origin->is_hurried)
+        return fail_hurried(err);
 
     /* A fitting node may have joined another server a moment ago. */
     board_sync(service->board, true);

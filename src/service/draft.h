@@ -12,6 +12,7 @@ struct origin {
     const struct job_record *source; /* The job that is run again, or NULL. */
     bool only_failed;                /* Of its trials. */
     bool dry_run;
+    bool is_hurried; /* Others wait behind it, so it fails rather than wait for a fresh plan. */
 };
 
 /* Zero it first, and clear it whatever happens. `job` points into it, so it must not move. */

@@ -280,6 +280,7 @@ bool submit_jobs(struct service *service, const struct caller *caller,
 static bool join(struct service *service, struct joint_submission *joint, struct new_jobs *jobs) {
     OWNED(order_clear)
     struct order order = new_order(service, joint->caller, &(struct submission){0});
+    order.origin.is_hurried = true;
     make_room(&joint->submitted, 1);
     struct draft *draft = joint->submitted.drafts;
     if (!service_check_storage(service, 0, &joint->err) ||

@@ -3,6 +3,16 @@
 #include "base/text.h"
 #include "store/connection.h"
 
+#define OLDEST_POSTGRESQL 14
+
+/* An older one would accept the routines, and then fail every submission. */
+static bool check_version(const struct connection *connection, struct error *err) {
+    int major = PQserverVersion(connection->pg) / 10000;
+    return major >= OLDEST_POSTGRESQL ||
+           fail(err, ERROR_INVALID, "The database runs PostgreSQL %d; upgrade it to %d or newer.",
+                major, OLDEST_POSTGRESQL);
+}
+
 static bool apply_migrations(struct connection *connection, int version, struct error *err) {
     if (version > MIGRATION_COUNT)
         return fail(err, ERROR_CONFLICT,
@@ -31,7 +41,7 @@ static bool install_routines(struct connection *connection, struct error *err) {
 bool store_migrate(const char *url, struct error *err) {
     OWNED(drop_connection) struct connection *connection = NULL;
     OWNED(drop_rows) struct rows *state = NULL;
-    if (!connection_open(url, &connection, err) ||
+    if (!connection_open(url, &connection, err) || !check_version(connection, err) ||
         !connection_run_script(connection, &sql_migration_begin, err) ||
         !connection_run(connection, &sql_migration_state, &TEXT(routines_schema()), 1, &state, err))
         return false;

@@ -236,7 +236,7 @@ void run_drop(struct worker *worker, struct run *run) {
     if (run->plan)
         set_end(worker, run, json_object());
     else if (!run_order(worker, run, json_pack("{s:b}", "drop", true)) &&
-             run_catch_up(worker, run) && run->keeper)
+             run_catch_up(worker, run) && run->keeper && !run->end)
         kill(run->keeper, SIGKILL); /* Its processes then go as those of any lost keeper. */
 }
 

@@ -1,11 +1,15 @@
 """What jobs and requests share for speed: folders, keepers and statements. None of it may show."""
 
+import contextlib
 import os
+import select
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import is_alive, wait_for
+from harness.postgres import BIN
 
 FOLDERS = '. "$TMPDIR" "$JOBSUBMIT_OUTPUT_DIR" "$JOBSUBMIT_CHECKPOINT_DIR"'
 SET_ATTRIBUTE = "import os, sys; [os.setxattr(f, 'user.mark', b'1') for f in sys.argv[1:]]"
@@ -74,6 +78,18 @@ def test_a_keeper_that_had_secrets_takes_no_other_job(api):
     assert len(set(keepers)) == 5
 
 
+def test_a_keeper_whose_record_is_gone_takes_no_other_job(cluster, api):
+    # The worker takes it for killed, and kills what it finds under it.
+    for turn in range(3):
+        told = cluster.dir / f"keeper{turn}"
+        script = f"rm ../record; echo $PPID > {told}.new; mv {told}.new {told}"
+        careless = api.submit(script, node_loss_retries=0)
+        wait_for(lambda told=told, job=careless: told.exists() or api.job(job)["done"])
+        keeper = api.output("echo $PPID")
+        api.wait(careless)
+        assert not told.exists() or keeper != told.read_text()
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_the_end_of_a_free_keeper_costs_no_job(api, number):
     keeper = int(api.output("echo $PPID"))
@@ -107,3 +123,50 @@ def test_concurrent_requests_each_get_their_own_answer(cluster):
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(submit_and_poll, range(90)))
     assert len(admin.jobs(trials=False)) == 60
+
+
+@contextlib.contextmanager
+def locked(cluster, table):
+    command = [BIN / "psql", "-XAtq", cluster.postgres.url(cluster.database)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as psql:
+        psql.stdin.write(f"BEGIN; LOCK {table}; SELECT 'locked';\n".encode())
+        psql.stdin.flush()
+        assert psql.stdout.readline() == b"locked\n"
+        yield
+
+
+BLOCKED = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'"
+
+
+@pytest.mark.server
+def test_gathered_requests_do_not_each_wait_for_a_database_that_is_silent(cluster):
+    api = cluster.start_server().api.with_token("not-cached")
+    with locked(cluster, "tokens"):
+        sent = [api.send("GET", "/jobs/no-id") for _ in range(30)]
+        api.get("/healthz").expect(200)
+        sockets, given_up = [connection.sock for connection in sent], set()
+
+        def all_are_answered():
+            # This stands for the time-out of a look-up.
+            ended = cluster.sql(f"SELECT pid, pg_terminate_backend(pid) {BLOCKED}")
+            given_up.update(line.split("|")[0] for line in ended.splitlines())
+            return len(select.select(sockets, [], [], 0)[0]) == len(sent)
+
+        wait_for(all_are_answered)
+    assert {connection.getresponse().status for connection in sent} == {503}
+    assert len(given_up) < len(sent) / 2
+
+
+@pytest.mark.server
+@pytest.mark.parametrize(
+    ("refused", "status"),
+    [({"queue": "none"}, 404), ({"on_unschedulable": "fail", "resources": {"gpus": 9}}, 422)],
+)
+def test_submissions_that_wait_for_the_scheduler_hold_up_no_other(cluster, api, refused, status):
+    # Each gives the scheduler some seconds to find the queue, or a node, before it is refused.
+    with locked(cluster, "leader"):
+        wait_for(lambda: cluster.sql(f"SELECT pid {BLOCKED}"), "the scheduler to be held up")
+        sent = [api.send("POST", "/jobs", {"entrypoint": "true", **refused}) for _ in range(40)]
+        job = api.submit()
+    assert {connection.getresponse().status for connection in sent} == {status}
+    assert api.wait(job)["state"] == "succeeded"

@@ -170,14 +170,17 @@ void exchange_run_gathered(struct task *first) {
     size_t count = 0;
     const struct exchange *any = EXCHANGE_OF(first, task);
     route_gatherer *gather = any->listener->api->gatherers[any->lane];
+    /* Once the database has failed one token's look-up, the others do not wait for it in turn. */
+    bool is_away = false;
+    struct error err;
     for (struct task *task = first, *next; task; task = next) {
         next = task->next;
         struct exchange *exchange = EXCHANGE_OF(task, task);
-        struct error err;
         exchange->lane = LANE_USERS;
-        if (still_wanted(exchange, &err)) {
+        if (!is_away && still_wanted(exchange, &err)) {
             requests[count++] = &exchange->request;
         } else {
+            is_away = err.kind == ERROR_UNAVAILABLE;
             respond_problem(&exchange->response, &err);
             hand_back(exchange);
         }
