@@ -1,5 +1,6 @@
-"""What idling, waiting, following, gangs and sweeps cost."""
+"""What idling, waiting, following, gangs, sweeps and large packages cost."""
 
+import os
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,16 @@ from .figures import Figure
 from .hot_path import SLOTS, jobs_a_second
 from .service import NO_OP, Service, started
 from .settings import Settings
-from .system import background, children, descriptors, memory_mib, timed, until
+from .system import (
+    background,
+    children,
+    descriptors,
+    highest_peak_mib,
+    memory_mib,
+    run,
+    timed,
+    until,
+)
 
 
 def idle_memory(service: Service) -> Figure:
@@ -65,6 +75,25 @@ def sweeps(service: Service) -> list[Figure]:
     return [rate, Figure(f"accepting {100 * len(values):,} trials, s", [seconds], at_most=5)]
 
 
+def large_package(service: Service) -> Figure:
+    """Bytes that do not compress, from the CLI through the server to the node."""
+    megabytes, folder = 10 * service.settings.megabytes, service.folder.with_name("code")
+    folder.mkdir()
+    with (folder / "data").open("wb") as file:
+        for _ in range(megabytes):
+            file.write(os.urandom(1_000_000))
+    cli = [service.settings.programs / "jobsubmit", "run", "-w", folder, "--", "true"]
+    env = os.environ | {"JOBSUBMIT_DIR": str(service.folder), "HOME": str(folder.parent)}
+    peak = 0.0
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(run, *cli, env=env)
+        while not job.done():
+            peak = max(peak, highest_peak_mib(service.settings.programs))
+            time.sleep(0.05)
+        job.result()
+    return Figure(f"a package of {megabytes:,} MB: the largest process, MiB", [peak], at_most=64)
+
+
 def gang_start(service: Service) -> Figure:
     """From its submission, with room at hand, to the start of its last rank's command."""
 
@@ -89,4 +118,4 @@ def measure(settings: Settings) -> list[Figure]:
         waiting = [idle_memory(service), line_to_follower(service), *parked_requests(service)]
         many = sweeps(service)
     with started(settings) as service:
-        return [*waiting, gang_start(service), *many]
+        return [*waiting, gang_start(service), *many, large_package(service)]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -68,6 +69,16 @@ def cpu_seconds(pid: int) -> float:
 def memory_mib(pid: int, kind: str = "Pss") -> float:
     lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{kind}:")) / 1024
+
+
+def highest_peak_mib(programs: Path) -> float:
+    """Among the running processes of the programs in that folder."""
+    peaks = [0]
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "exe").readlink().parent == programs:
+                peaks += map(int, re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text()))
+    return max(peaks) / 1024
 
 
 def descriptors(pid: int) -> int:

@@ -341,8 +341,10 @@ static bool check_room(const struct exchange *exchange, struct error *err) {
         return true;
     if (listener->connection_count > listener->options.max_connections)
         return fail_busy("connections for its --max-connections", err);
-    return pool_backlog(listener->lanes[exchange->lane]) < MAX_BACKLOG ||
-           fail_busy("requests in hand", err);
+    int backlog = pool_backlog(listener->lanes[exchange->lane]);
+    if (listener->api->gatherers[exchange->lane]) /* What it passes over goes there. */
+        backlog += pool_backlog(listener->lanes[LANE_USERS]);
+    return backlog < MAX_BACKLOG || fail_busy("requests in hand", err);
 }
 
 static bool check_header_size(const struct request *request, struct error *err) {
