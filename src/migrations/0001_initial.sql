@@ -69,6 +69,9 @@ CREATE TABLE nodes (
     trouble text,
     free_disk bigint,
     clock_ahead bigint, -- Of the database's, in milliseconds.
+    -- Its runs that were open when the newest of all runs was `looked_to`: see open_runs().
+    were_open bigint[] NOT NULL DEFAULT '{}',
+    looked_to bigint NOT NULL DEFAULT 0,
     seen_at timestamptz NOT NULL DEFAULT now()
 ) WITH (fillfactor = 50);
 

@@ -15,6 +15,10 @@
 /* Everything is read again this often, in case a hint was lost; less often if that takes long. */
 #define REREAD_PERIOD (2 * SECOND)
 #define REREAD_COST_SHARE 50
+/* Warnings are reviewed at every tick, unless the dead rows that another client's snapshot keeps
+ * make that slow. */
+#define REVIEW_COST_SHARE 10
+#define LONGEST_REVIEW_PAUSE (10 * SECOND)
 #define RETRY_PAUSE 200
 #define CROWDED_PAUSE 3
 
@@ -25,7 +29,7 @@ struct scheduler {
     struct leader leader;
     struct plan_memory *memory;
     bool failing; /* The last pass failed, so the model cannot be trusted. */
-    int64_t last_tick, next_reread;
+    int64_t last_tick, next_reread, next_review;
 };
 
 static void set_term(struct scheduler *scheduler, int64_t term) {
@@ -112,6 +116,18 @@ static bool refresh(struct scheduler *scheduler, struct board_changes *changes, 
     return model_load_changed_jobs(model, changes->jobs, changes->job_count, err);
 }
 
+static bool review_warnings(struct scheduler *scheduler, const struct board_view *view,
+                            struct error *err) {
+    int64_t start = clock_monotonic();
+    if (start < scheduler->next_review)
+        return true;
+    if (!leader_review_warnings(&scheduler->leader, view, err))
+        return false;
+    int64_t cost = clock_monotonic() - start;
+    scheduler->next_review = start + min_i64(cost * REVIEW_COST_SHARE, LONGEST_REVIEW_PAUSE);
+    return true;
+}
+
 static bool pass(struct scheduler *scheduler, struct board_changes *changes, struct error *err) {
     int64_t now = clock_monotonic();
     bool tick = scheduler->failing || now >= scheduler->last_tick + TICK;
@@ -126,7 +142,7 @@ static bool pass(struct scheduler *scheduler, struct board_changes *changes, str
     if (!leader->term)
         return true;
     return leader_carry_out(leader, view, err) &&
-           (!tick || (leader_review_warnings(leader, view, err) && leader_keep_time(leader, err)));
+           (!tick || (review_warnings(scheduler, view, err) && leader_keep_time(leader, err)));
 }
 
 static void note_outcome(struct scheduler *scheduler, bool passed, const struct error *err) {

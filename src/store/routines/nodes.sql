@@ -25,6 +25,17 @@ BEGIN
     RETURN joined;
 END $$;
 
+-- While another client holds a snapshot, runs_open keeps every run that has ended since, so it is
+-- read only from where the last heartbeat left off. One leader at a time makes runs, so none can
+-- appear behind that place.
+CREATE FUNCTION open_runs(n nodes) RETURNS SETOF runs LANGUAGE sql STABLE AS $$
+    SELECT r.* FROM unnest(n.were_open) known,
+                    LATERAL (SELECT * FROM runs WHERE key = known OFFSET 0) r
+    WHERE r.open
+    UNION ALL
+    SELECT * FROM runs WHERE open AND node <= n.key AND (node, key) > (n.key, n.looked_to)
+$$;
+
 -- Gives the node's open runs, with all that it needs to start those that are not `listed`.
 -- `fresh` is false when a parked poll looks again, which says nothing new about the node.
 CREATE FUNCTION poll_node(polling bigint, its_session text, listed bigint[], clock bigint,
@@ -50,7 +61,9 @@ BEGIN
     IF fresh AND (n.seen_at < now() - millis(heartbeat / 2) OR has_changed) THEN
         UPDATE nodes SET seen_at = now(), trouble = its_trouble,
                          free_disk = nullif(its_free_disk, -1),
-                         clock_ahead = nullif(its_time, 0) - ms(now())
+                         clock_ahead = nullif(its_time, 0) - ms(now()),
+                         were_open = ARRAY(SELECT key FROM open_runs(n)),
+                         looked_to = coalesce((SELECT max(key) FROM runs), n.looked_to)
         WHERE key = polling;
         IF n.seen_at < now() - millis(heartbeat * 2) OR has_changed THEN
             PERFORM announce('c0');
@@ -61,7 +74,7 @@ BEGIN
                     o.started_clock, o.ranks, o.key = ANY(listed) AS is_listed,
                     o.revision > 0 AND (o.stopped_at IS NOT NULL OR 'stopping' = (
                         SELECT state FROM live WHERE job = o.job)) AS stopping
-             FROM runs o WHERE o.node = polling AND o.open ORDER BY o.key
+             FROM open_runs(n) o ORDER BY o.key
     LOOP
         IF r.session <> its_session OR (NOT r.is_listed AND r.started_clock < clock) THEN
             PERFORM lose_run(r.key, format('Node %s no longer has the job.', n.name));
