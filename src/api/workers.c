@@ -16,12 +16,17 @@ bool post_poll(struct request *request, struct response *response, struct error 
     json_t *message;
     if (!request_json(request, &message, err))
         return false;
+    int64_t until = request->arrived_at + service_heartbeat(request->service);
+    if (request->repeated && clock_monotonic() >= until) {
+        /* The next poll follows at once and looks anyway, so this halves an idle node's cost. */
+        workers_write_no_orders(request->service, &response->body);
+        return respond_body(response, 200);
+    }
     struct topic topic = {TOPIC_NODE, json_get_integer(message, "node")};
     request_watch(request, topic);
     bool news;
     if (!workers_poll(request->service, message, !request->repeated, &response->body, &news, err))
         return false;
-    int64_t until = request->arrived_at + service_heartbeat(request->service);
     if (news || request->must_answer || clock_monotonic() >= until)
         return respond_body(response, 200);
     return respond_later(response, topic, until);

@@ -200,6 +200,20 @@ static char *list_runs(const json_t *held) {
     return buffer_take(&list);
 }
 
+static void write_orders(const struct service *service, const struct orders *orders,
+                         struct buffer *reply) {
+    OWNED(drop_json) json_t *settings = worker_settings(service);
+    buffer_printf(reply, "{\"start\":[%s],\"update\":[%s],\"drop\":[%s],\"settings\":",
+                  buffer_text(&orders->start), buffer_text(&orders->update),
+                  buffer_text(&orders->drop));
+    buffer_add_json(reply, settings);
+    buffer_add_byte(reply, '}');
+}
+
+void workers_write_no_orders(const struct service *service, struct buffer *reply) {
+    write_orders(service, &(struct orders){0}, reply);
+}
+
 bool workers_poll(struct service *service, const json_t *message, bool fresh, struct buffer *reply,
                   bool *news, struct error *err) {
     struct sender sender;
@@ -226,12 +240,7 @@ bool workers_poll(struct service *service, const json_t *message, bool fresh, st
         return false;
 
     *news = orders.start.size + orders.update.size + orders.drop.size > 0;
-    OWNED(drop_json) json_t *settings = worker_settings(service);
-    buffer_printf(reply, "{\"start\":[%s],\"update\":[%s],\"drop\":[%s],\"settings\":",
-                  buffer_text(&orders.start), buffer_text(&orders.update),
-                  buffer_text(&orders.drop));
-    buffer_add_json(reply, settings);
-    buffer_add_byte(reply, '}');
+    write_orders(service, &orders, reply);
     return true;
 }
 

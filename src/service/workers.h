@@ -24,3 +24,5 @@ bool workers_unused_checkpoints(struct service *service, const json_t *message, 
 /* For a job's token. */
 bool workers_agree_on_lock(struct service *service, const struct caller *caller,
                            const json_t *message, struct buffer *reply, struct error *err);
+/* The reply to a poll that has nothing in it. */
+void workers_write_no_orders(const struct service *service, struct buffer *reply);

@@ -1,5 +1,6 @@
 """drive_hyperqueue.py MEASURE COUNT SLOTS: ends with one figure, from a cluster of its own."""
 
+import os
 import statistics
 import sys
 import tempfile
@@ -32,6 +33,18 @@ def seconds_to_finish(client: Client, tasks: int) -> float:
     return time.perf_counter() - start
 
 
+def seconds_to_start(client: Client, pipe: Path) -> float:
+    """Its call that waits looks only once a second, so the task itself says that it has run."""
+    job = Job()
+    job.program(["sh", "-c", f": > {pipe}"])
+    start = time.perf_counter()
+    client.submit(job)
+    pipe.read_bytes()
+    seconds = time.perf_counter() - start
+    time.sleep(0.1)  # So that each finds the cluster idle.
+    return seconds
+
+
 def submit_many(folder: str, count: int) -> tuple[float, float]:
     client, job = Client(folder), job_of(1)
     start = time.monotonic()
@@ -55,7 +68,8 @@ def main(measure: str, count: int, slots: int) -> float:
         seconds_to_finish(client, 1)
         if measure == "finished":
             return count / seconds_to_finish(client, count)
-        return 1000 * statistics.median(seconds_to_finish(client, 1) for _ in range(count))
+        os.mkfifo(pipe := Path(folder, "pipe"))
+        return 1000 * statistics.median(seconds_to_start(client, pipe) for _ in range(count))
 
 
 if __name__ == "__main__":
