@@ -22,6 +22,13 @@ void drop_fd(int *fd) {
     errno = saved;
 }
 
+void drop_listing(DIR **listing) {
+    int saved = errno;
+    if (*listing)
+        closedir(TAKE(*listing));
+    errno = saved;
+}
+
 bool write_all(int fd, const void *data, size_t size) {
     for (size_t done = 0; done < size;) {
         ssize_t written = write(fd, (const char *)data + done, size - done);

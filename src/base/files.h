@@ -1,6 +1,7 @@
 /* Files and folders. Every descriptor that we open is close-on-exec. */
 #pragma once
 
+#include <dirent.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -8,6 +9,8 @@
 
 /* For OWNED(drop_fd) on a descriptor that is -1 when there is none. */
 void drop_fd(int *fd);
+/* For OWNED(drop_listing) on what opendir or fdopendir gave, which may be NULL. */
+void drop_listing(DIR **listing);
 
 /* Retries short and interrupted writes; sets errno on failure. */
 bool write_all(int fd, const void *data, size_t size);

@@ -68,7 +68,7 @@ bool proc_read_stat(pid_t pid, struct proc_stat *out) {
 char proc_busiest_state(const struct proc_stat *process) {
     char state = process->state, file[64], text[128];
     snprintf(file, sizeof file, "/proc/%d/task", process->pid);
-    DIR *threads = process->threads > 1 && state != 'R' ? opendir(file) : NULL;
+    OWNED(drop_listing) DIR *threads = process->threads > 1 && state != 'R' ? opendir(file) : NULL;
     for (struct dirent *entry; threads && state != 'R' && (entry = readdir(threads));) {
         snprintf(file, sizeof file, "task/%.16s/stat", entry->d_name);
         bool found = entry->d_name[0] != '.' && proc_read(process->pid, file, text, sizeof text);
@@ -76,8 +76,6 @@ char proc_busiest_state(const struct proc_stat *process) {
         if (rest && (text_starts_with(rest, ") R") || text_starts_with(rest, ") D")))
             state = rest[2];
     }
-    if (threads)
-        closedir(threads);
     return state;
 }
 
@@ -119,14 +117,12 @@ int64_t proc_memory_share(const struct proc_stat *process) {
 size_t proc_list(struct proc_entry **out) {
     struct proc_entry *entries = NULL;
     size_t count = 0;
-    DIR *folder = opendir("/proc");
+    OWNED(drop_listing) DIR *folder = opendir("/proc");
     for (struct dirent *entry; folder && (entry = readdir(folder));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid > 0)
             *APPEND(entries, count) = (struct proc_entry){pid, entry->d_ino};
     }
-    if (folder)
-        closedir(folder);
     *out = entries;
     return count;
 }

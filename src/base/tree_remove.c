@@ -40,7 +40,7 @@ static int open_folder(int parent, const char *name) {
 
 static void remove_files(struct removal *removal, struct strings *folders) {
     OWNED(drop_fd) int copy = fcntl(removal->fd, F_DUPFD_CLOEXEC, 0);
-    DIR *listing = copy < 0 ? NULL : fdopendir(copy);
+    OWNED(drop_listing) DIR *listing = copy < 0 ? NULL : fdopendir(copy);
     if (!listing) {
         note_failure(removal);
         return;
@@ -57,7 +57,6 @@ static void remove_files(struct removal *removal, struct strings *folders) {
         else
             note_failure(removal);
     }
-    closedir(listing);
 }
 
 /* A bind mount from the same disk has the same device. Linux before 5.8 does not say. */

@@ -33,12 +33,10 @@ static bool take_lock(int lock) {
 }
 
 static bool is_empty(const char *dir) {
-    DIR *listing = opendir(dir);
+    OWNED(drop_listing) DIR *listing = opendir(dir);
     int entries = 0;
     while (listing && entries <= 2 && readdir(listing))
         entries++;
-    if (listing)
-        closedir(listing);
     return entries == 2;
 }
 

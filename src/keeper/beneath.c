@@ -58,7 +58,7 @@ char *beneath_find(int root, const char *name, uid_t owner) {
     int budget = MOST_ENTRIES_SEARCHED;
     for (size_t i = 0; i < folders.count && !found && budget > 0; i++) {
         int fd = beneath_open(root, folders.items[i], O_DIRECTORY, owner);
-        DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+        OWNED(drop_listing) DIR *listing = fd < 0 ? NULL : fdopendir(fd);
         if (!listing)
             continue;
         for (struct dirent *entry; !found && budget-- > 0 && (entry = readdir(listing));) {
@@ -68,7 +68,6 @@ char *beneath_find(int root, const char *name, uid_t owner) {
                      (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN))
                 strings_addf(&folders, "%s%s/", folders.items[i], entry->d_name);
         }
-        closedir(listing);
     }
     return found;
 }

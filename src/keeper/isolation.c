@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/map.h"
 #include "base/proc.h"
 #include "base/text.h"
@@ -82,7 +83,7 @@ static bool find_connections(const struct gang *gang, const char *table, struct 
 static bool holds_any(pid_t pid, const struct map *inodes) {
     bool found = false;
     OWNED(drop_memory) char *path = xasprintf("/proc/%d/fd", pid);
-    DIR *listing = opendir(path);
+    OWNED(drop_listing) DIR *listing = opendir(path);
     for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
         /* By its name, since a stat() could hang on a file of a network file system. */
         char target[32] = {0};
@@ -92,8 +93,6 @@ static bool holds_any(pid_t pid, const struct map *inodes) {
         ino_t inode = strtoull(target + strlen("socket:["), NULL, 10);
         found = map_get(inodes, &inode, sizeof inode) != NULL;
     }
-    if (listing)
-        closedir(listing);
     return found;
 }
 

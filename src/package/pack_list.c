@@ -184,11 +184,6 @@ static bool visit(struct walk *walk, const struct folder *parent, int fd, const 
     return true;
 }
 
-static void drop_listing(DIR **listing) {
-    if (*listing)
-        closedir(*listing);
-}
-
 static bool read_names(DIR *listing, struct strings *names) {
     const struct dirent *entry;
     while (errno = 0, (entry = readdir(listing)))

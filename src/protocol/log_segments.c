@@ -128,12 +128,10 @@ static size_t list_segments(int folder, int64_t **out) {
     int64_t *numbers = NULL, number;
     size_t count = 0;
     int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    OWNED(drop_listing) DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     for (struct dirent *entry; listing && (entry = readdir(listing));)
         if (text_starts_with(entry->d_name, "log.") && text_to_integer(entry->d_name + 4, &number))
             *APPEND(numbers, count) = number;
-    if (listing)
-        closedir(listing);
     if (count)
         qsort(numbers, count, sizeof *numbers, compare_numbers);
     *out = numbers;

@@ -90,6 +90,7 @@ static bool examine(struct search *search, struct entry *entry) {
 }
 
 static void list_folder(struct search *search, const struct entry *folder, struct strings *names) {
+    OWNED(drop_listing)
     DIR *listing = search->entries < MOST_ENTRIES ? opendir(folder->path) : NULL;
     if (!listing) {
         miss(search, folder,
@@ -99,7 +100,6 @@ static void list_folder(struct search *search, const struct entry *folder, struc
     for (const struct dirent *found; (found = readdir(listing)); search->entries++)
         if (!text_equal(found->d_name, ".") && !text_equal(found->d_name, ".."))
             strings_add(names, found->d_name);
-    closedir(listing);
 }
 
 static void add_file(struct search *search, const struct entry *entry) {

@@ -66,7 +66,7 @@ static void remove_if_abandoned(int folder, const char *name) {
 }
 
 static void evict(const char *folder, int64_t limit) {
-    DIR *listing = opendir(folder);
+    OWNED(drop_listing) DIR *listing = opendir(folder);
     if (!listing)
         return;
     OWNED(drop_memory) struct cached *all = NULL;
@@ -87,7 +87,6 @@ static void evict(const char *folder, int64_t limit) {
         if (limit < 0)
             unlinkat(dirfd(listing), all[i].name, 0);
     }
-    closedir(listing);
 }
 
 static bool open_cached(const char *path, int *fd) {

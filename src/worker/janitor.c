@@ -43,15 +43,13 @@ static void remove_run_folder(const char *folder) {
 }
 
 static void remove_expired(const char *runs) {
-    DIR *listing = opendir(runs);
+    OWNED(drop_listing) DIR *listing = opendir(runs);
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
         OWNED(drop_memory) char *folder = path_join(runs, entry->d_name);
         OWNED(drop_memory) char *record = path_join(folder, RECORD_NAME);
         if (entry->d_name[0] != '.' && kept_until(folder) && !file_exists(record))
             remove_run_folder(folder);
     }
-    if (listing)
-        closedir(listing);
 }
 
 static struct run *next_finished(struct worker *worker) {
@@ -82,13 +80,11 @@ void *janitor_run(void *context) {
 
 /* Only those named as we name them: the root may hold other things too. */
 static void list_checkpoints(const char *root, struct strings *out) {
-    DIR *listing = opendir(root);
+    OWNED(drop_listing) DIR *listing = opendir(root);
     uuid_t parsed;
     for (struct dirent *entry; listing && (entry = readdir(listing));)
         if (uuid_parse(entry->d_name, parsed) == 0)
             strings_add(out, entry->d_name);
-    if (listing)
-        closedir(listing);
 }
 
 static json_t *build_question(struct worker *worker, const struct strings *names) {

@@ -274,12 +274,10 @@ static void adopt(struct worker *worker, char *folder) {
 
 void runs_adopt(struct worker *worker) {
     const char *path = worker->node->home.runs;
-    DIR *listing = opendir(path);
+    OWNED(drop_listing) DIR *listing = opendir(path);
     for (struct dirent *entry; listing && (entry = readdir(listing));)
         if (entry->d_name[0] != '.')
             adopt(worker, path_join(path, entry->d_name));
-    if (listing)
-        closedir(listing);
     if (worker->runs_by_id.count)
         log_info("Runs taken back from an earlier worker: %zu.", worker->runs_by_id.count);
 }

@@ -70,11 +70,6 @@ static bool remove_entry(const struct run *run, int folder, const char *name) {
     return tree_remove(path, &ignored);
 }
 
-static void drop_listing(DIR **listing) {
-    if (*listing)
-        closedir(*listing);
-}
-
 /* The temporary folder is judged only once it is here, where the account cannot swap it. */
 static bool clean(const struct run *run) {
     OWNED(drop_listing) DIR *listing = opendir(run->folder);
