@@ -118,7 +118,9 @@ def test_any_server_gives_the_same_reasons_and_the_next_leader_keeps_reservation
     leader, other = cluster.start_server(), cluster.start_server()
     cluster.start_worker()
     holder = start(leader.api)
-    big, small = other.api.submit(resources={"cpus": 2}), leader.api.submit("sleep 999")
+    big = other.api.submit(resources={"cpus": 2})
+    wait_for(lambda: leader.api.get("/cluster").json["queued"], "the leader to hear of it")
+    small = leader.api.submit("sleep 999")
     reasons = [each.api.until_reason(small, "priority")["waiting"] for each in (leader, other)]
     assert reasons[0] == reasons[1]
     leader.stop()
