@@ -2,18 +2,21 @@
 
 #include "api/http/pool.h"
 #include "api/routes.h"
+#include "service/joint.h"
 
 /* A request that the handler would refuse is left to it, to say why. */
-static bool has_valid_wait(const struct request *request) {
-    struct error ignored;
-    int64_t wait;
-    return request_duration(request, "wait", &wait, &ignored);
-}
-
 static bool is_plain_submission(struct request *request, json_t **spec) {
     struct error ignored;
+    int64_t wait;
     return !request_header(request, "Idempotency-Key") && !request_query(request, "dry_run") &&
-           has_valid_wait(request) && request_json(request, spec, &ignored);
+           request_duration(request, "wait", &wait, &ignored) &&
+           request_json(request, spec, &ignored);
+}
+
+static void release_submission(void *ahead) {
+    struct joint_submission *joint = ahead;
+    submitted_clear(&joint->submitted);
+    free(joint);
 }
 
 void gather_submissions(struct request **requests, size_t count) {
@@ -24,6 +27,7 @@ void gather_submissions(struct request **requests, size_t count) {
         if (!is_plain_submission(requests[i], &spec))
             continue;
         requests[i]->ahead = joint[joined] = xcalloc(1, sizeof **joint);
+        requests[i]->release_ahead = release_submission;
         joint[joined]->caller = &requests[i]->caller;
         joint[joined++]->request = spec;
     }
@@ -43,6 +47,10 @@ bool gathered_submission(struct request *request, struct submitted *out, struct 
     return joint->outcome == JOINT_MADE;
 }
 
+static void release_row(void *ahead) {
+    drop_rows(&(struct rows *){ahead});
+}
+
 void gather_polls(struct request **requests, size_t count) {
     const char *ids[MOST_GATHERED] = {0};
     struct rows *found[MOST_GATHERED];
@@ -52,10 +60,8 @@ void gather_polls(struct request **requests, size_t count) {
     if (!jobs_read(requests[0]->service, ids, count, found, &ignored))
         return;
     for (size_t i = 0; i < count; i++) {
-        if (has_valid_wait(requests[i]))
-            requests[i]->ahead = found[i];
-        else
-            drop_rows(&found[i]);
+        requests[i]->ahead = found[i];
+        requests[i]->release_ahead = release_row;
     }
 }
 

@@ -10,7 +10,7 @@
 #include "service/board.h"
 #include "service/listing.h"
 #include "service/manage.h"
-#include "service/submit.h"
+#include "service/rerun.h"
 
 #define MAX_IDEMPOTENCY_KEY 255
 /* A wait's reason changes with the load, of which the job's own topic says nothing. */

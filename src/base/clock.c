@@ -29,6 +29,11 @@ int64_t clock_since_boot(void) {
     return read_clock(CLOCK_BOOTTIME);
 }
 
+int64_t clock_next_turn(int64_t start, int64_t period, int64_t factor) {
+    int64_t end = clock_monotonic();
+    return end + max_i64(period, (end - start) * factor);
+}
+
 void clock_sleep(int64_t milliseconds) {
     struct timespec left = to_timespec(milliseconds);
     while (nanosleep(&left, &left) < 0 && errno == EINTR)

@@ -35,17 +35,12 @@ static bool forget(struct retention *retention, bool *more, struct error *err) {
     return true;
 }
 
-static int64_t after_scan(int64_t start, int64_t period) {
-    int64_t end = clock_monotonic();
-    return end + max_i64(period, (end - start) * REST_AFTER_SCAN);
-}
-
 static bool vacuum(struct retention *retention, struct error *err) {
     int64_t start = clock_monotonic();
     if (start < retention->next_vacuum)
         return true;
     bool done = store_query_plain(retention->store, sql_vacuum_live, NULL, err);
-    retention->next_vacuum = after_scan(start, VACUUM_PERIOD);
+    retention->next_vacuum = clock_next_turn(start, VACUUM_PERIOD, REST_AFTER_SCAN);
     return done;
 }
 
@@ -57,7 +52,7 @@ static bool measure_storage(struct retention *retention, struct error *err) {
     if (!store_query_plain(retention->store, sql_storage_used, &rows, err))
         return false;
     retention->service->storage_used = rows_integer(rows, 0, "bytes");
-    retention->next_measure = after_scan(start, PERIOD);
+    retention->next_measure = clock_next_turn(start, PERIOD, REST_AFTER_SCAN);
     return true;
 }
 
@@ -91,9 +86,7 @@ static void *run(void *argument) {
                                   forget(retention, &more, &err) && vacuum(retention, &err)));
         if (!done && err.kind != ERROR_UNAVAILABLE)
             log_error("Retention failed. %s", err.message);
-        int64_t end = clock_monotonic();
-        next = end + (more ? (end - start) * REST_AFTER_FORGETTING
-                           : max_i64(PERIOD, (end - start) * REST_AFTER_FORGETTING));
+        next = clock_next_turn(start, more ? 0 : PERIOD, REST_AFTER_FORGETTING);
     }
     return NULL;
 }

@@ -95,8 +95,7 @@ static bool reread_everything(struct scheduler *scheduler, struct error *err) {
         !model_count_groups(&scheduler->model, err) ||
         !(scheduler->leader.term ? save_memory : load_memory)(scheduler, err))
         return false;
-    int64_t end = clock_monotonic();
-    scheduler->next_reread = end + max_i64(REREAD_PERIOD, (end - start) * REREAD_COST_SHARE);
+    scheduler->next_reread = clock_next_turn(start, REREAD_PERIOD, REREAD_COST_SHARE);
     return true;
 }
 
@@ -123,8 +122,8 @@ static bool review_warnings(struct scheduler *scheduler, const struct board_view
         return true;
     if (!leader_review_warnings(&scheduler->leader, view, err))
         return false;
-    int64_t cost = clock_monotonic() - start;
-    scheduler->next_review = start + min_i64(cost * REVIEW_COST_SHARE, LONGEST_REVIEW_PAUSE);
+    scheduler->next_review =
+        min_i64(clock_next_turn(start, 0, REVIEW_COST_SHARE), start + LONGEST_REVIEW_PAUSE);
     return true;
 }
 

@@ -237,6 +237,12 @@ void draft_write(const struct service *service, const struct origin *origin,
     buffer_add_text(out, "}]");
 }
 
+void draft_note_inserted(struct draft *draft, const struct rows *rows, int row) {
+    draft->job.key = rows_integer(rows, row, "key");
+    draft->job.since = draft->job.submitted_at = rows_integer(rows, row, "submitted_at");
+    draft->waiting.warning.since = draft->job.since;
+}
+
 void draft_write_trials(const struct origin *origin, const struct draft *draft, size_t item,
                         struct buffer *out) {
     OWNED(drop_memory) char *spec = job_spec_of_trials(draft->spec.json);

@@ -39,6 +39,8 @@ void new_jobs_clear(struct new_jobs *jobs);
 /* Adds the draft to them. */
 void draft_write(const struct service *service, const struct origin *origin,
                  const struct draft *draft, struct new_jobs *jobs);
+/* Takes in its row of what insert_jobs() gave. */
+void draft_note_inserted(struct draft *draft, const struct rows *rows, int row);
 /* Whether the database knows more of the new job than the draft does. */
 bool draft_needs_rereading(const struct draft *draft);
 /* For a sweep: as an item of submit_jobs()'s `sweeps`. `item` is its place in the batch, from 1. */

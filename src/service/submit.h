@@ -1,4 +1,4 @@
-/* Making jobs, all of a request's or none: from specs, or again from an earlier job. */
+/* Making jobs, all of a request's or none. */
 #pragma once
 
 #include "service/draft.h"
@@ -25,28 +25,10 @@ struct submitted {
 /* Returns once the jobs are committed. */
 bool submit_jobs(struct service *service, const struct caller *caller,
                  const struct submission *submission, struct submitted *out, struct error *err);
+struct order;
+/* The same, for an order that its caller has added to. */
+bool submit_order(struct order *order, struct submitted *out, struct error *err);
 
-/* One of several callers' single specs, which share a statement and a commit. One that needs more
- * than an insert, or that would be refused, is left out, for submit_jobs(). */
-struct joint_submission {
-    const struct caller *caller; /* Not a job. */
-    const json_t *request;
-
-    enum { JOINT_LEFT_OUT, JOINT_MADE, JOINT_FAILED } outcome;
-    struct submitted submitted;
-    struct error err;
-};
-
-void submit_jointly(struct service *service, struct joint_submission *const *all, size_t count);
-
-struct rerun {
-    bool resume;      /* With the same checkpoint folder too. */
-    bool only_failed; /* Of a sweep: only the trials that did not succeed. */
-    const char *idempotency_key;
-};
-
-/* With the same code, locks and secrets. */
-bool submit_rerun(struct service *service, const struct caller *caller,
-                  const struct job_record *source, struct rerun how, struct submitted *out,
-                  struct error *err);
+/* Clears it, and gives it that many zeroed drafts. */
+void submitted_make_room(struct submitted *submitted, size_t count);
 void submitted_clear(struct submitted *submitted);

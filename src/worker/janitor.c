@@ -3,11 +3,11 @@
 #include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <uuid.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/uuid_text.h"
 #include "protocol/launch.h"
 #include "protocol/record.h"
 #include "worker/link.h"
@@ -81,9 +81,8 @@ void *janitor_run(void *context) {
 /* Only those named as we name them: the root may hold other things too. */
 static void list_checkpoints(const char *root, struct strings *out) {
     OWNED(drop_listing) DIR *listing = opendir(root);
-    uuid_t parsed;
     for (struct dirent *entry; listing && (entry = readdir(listing));)
-        if (uuid_parse(entry->d_name, parsed) == 0)
+        if (uuid_text_parse(entry->d_name, &(struct uuid_text){0}))
             strings_add(out, entry->d_name);
 }
 

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <uuid.h>
 
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "base/uuid_text.h"
 #include "job/ray.h"
 #include "protocol/launch.h"
 #include "worker/variables.h"
@@ -123,8 +123,7 @@ bool plan_make(const struct node *node, const json_t *assignment, const json_t *
     if (!find_account(node, assignment, &account, err))
         return false;
     const char *checkpoint_name = json_get_text(assignment, "checkpoint");
-    uuid_t parsed;
-    if (!checkpoint_name || uuid_parse(checkpoint_name, parsed) != 0)
+    if (!uuid_text_parse(checkpoint_name, &(struct uuid_text){0}))
         return fail(err, ERROR_INVALID, "The server gave the job no checkpoint folder.");
     OWNED(drop_memory) char *checkpoint = path_join(node->home.checkpoints, checkpoint_name);
     /* Jobs replace their files by renaming, for which the folder must be theirs. */

@@ -85,6 +85,8 @@ static struct item take_news(const struct worker *worker, struct run *run) {
 /* Whether more runs have just been launched, and may be about to end, than have news. Sending at
  * half lets the server refill one half of the node while the other runs. */
 static bool is_amid_burst(struct worker *worker, const struct run_queue *queue) {
+    if (queue != &worker->lanes[LANE_NEWS])
+        return false;
     int64_t oldest = clock_monotonic() - BURST_LENGTH;
     size_t young = 0, ended = 0;
     const struct run *run;
@@ -94,11 +96,11 @@ static bool is_amid_burst(struct worker *worker, const struct run_queue *queue) 
         young += !run->end;
         ended += run->end && run->reporting == QUEUED;
     }
-    return queue == &worker->lanes[LANE_NEWS] && young >= SMALLEST_BURST && young > ended;
+    return young >= SMALLEST_BURST && young > ended;
 }
 
 static void await_news(struct worker *worker, struct run_queue *queue) {
-    while (!worker->stopping && (!worker->number || queue->count == 0))
+    while (!worker->stopping && (!worker->number || TAILQ_EMPTY(&queue->runs)))
         pthread_cond_wait(&queue->filled, &worker->lock);
     while (!worker->stopping && condition_wait_until(&queue->filled, &worker->lock, queue->due))
         continue;
@@ -119,7 +121,6 @@ static bool gather(struct reporter *reporter, size_t most, struct batch *batch) 
     batch->request = link_envelope(worker);
     for (struct run *run; batch->count < most && (run = TAILQ_FIRST(&queue->runs));) {
         TAILQ_REMOVE(&queue->runs, run, queued);
-        queue->count--;
         if (run->dropped_at)
             run_release(worker, run);
         else

@@ -83,7 +83,7 @@ void run_announce(struct worker *worker, struct run *run, unsigned news) {
         return;
     struct run_queue *queue = &worker->lanes[run->lane];
     int64_t due = news_is_due_at(run, queue);
-    if (queue->count == 0 || due < queue->due) {
+    if (TAILQ_EMPTY(&queue->runs) || due < queue->due) {
         queue->due = due;
         pthread_cond_signal(&queue->filled);
     }
@@ -91,7 +91,6 @@ void run_announce(struct worker *worker, struct run *run, unsigned news) {
         return;
     run->reporting = QUEUED;
     run->holders++;
-    queue->count++;
     TAILQ_INSERT_TAIL(&queue->runs, run, queued);
 }
 

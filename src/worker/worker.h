@@ -30,7 +30,6 @@ enum lane { LANE_NEWS, LANE_BULK, LANE_COUNT };
 struct run_queue {
     struct run_list runs;
     pthread_cond_t filled;
-    size_t count;
     int64_t due, taken_at; /* For a lane: when its news must go, and when the last went. */
 };
 

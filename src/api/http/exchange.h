@@ -1,41 +1,42 @@
-/* What listener.c and exchange.c share. */
+/* One request, from its headers to the last byte of its reply. exchange.c receives it, lanes.c has
+ * it handled, and reply.c sends the answer.
+ *
+ * The event thread does only what cannot block. For the rest the connection is suspended, and a
+ * lane's thread has the exchange to itself until it resumes it. A parked request stays suspended.
+ */
 #pragma once
 
-#include <microhttpd.h>
-#include <pthread.h>
+#include "api/http/access_log.h"
+#include "api/http/listener_state.h"
 
-#include "api/http/listener.h"
-#include "api/http/pool.h"
+enum phase { PHASE_ADMITTED, PHASE_RECEIVING, PHASE_ANSWERED, PHASE_SENDING };
 
-struct connection {
-    int fd;
-    _Atomic int64_t awaiting_since; /* When it began to owe us a request; 0 during one. */
-    LIST_ENTRY(connection) all;
+struct exchange {
+    struct listener *listener;
+    struct connection *connection;
+    const struct route *route;
+    struct request request;
+    struct response response; /* Set early if the request is refused. */
+    struct access access;
+    struct task task;
+    enum phase phase;
+    enum lane lane;
+    int64_t length, received, discarded; /* Of the body; the length is -1 if it is unknown. */
+    size_t sent;                         /* Of response.body. */
+    enum stream_step step;
+    bool cut;
+    bool plain_problems;
+    struct MHD_UpgradeResponseHandle *upgrade; /* Once the connection is a WebSocket. */
+    /* libmicrohttpd may see such a connection's close without taking a lock, so this orders it. */
+    _Atomic(struct websocket *) websocket;
 };
 
-struct listener {
-    struct listener_options options;
-    int fd;
-    char *url;
-    struct buffer tls_cert, tls_key;
-    struct service *service;
-    const struct api *api;
-    struct MHD_Daemon *daemon;
-    struct pool *lanes[LANE_COUNT];
-    atomic_int connection_count, exchange_count;
+#define EXCHANGE_OF(pointer, member)                                                               \
+    ((struct exchange *)((char *)(pointer)-offsetof(struct exchange, member)))
 
-    pthread_mutex_t mutex;
-    LIST_HEAD(, connection) connections;
-    /* libmicrohttpd aborts if it is stopped with a suspended connection, so no more are allowed
-     * once this is set, and those that there are are counted. */
-    atomic_bool stopping;
-    int suspended_count;
-};
-
+/* libmicrohttpd's callbacks. */
 enum MHD_Result exchange_handle(void *listener, struct MHD_Connection *connection, const char *path,
                                 const char *method, const char *version, const char *data,
                                 size_t *size, void **state);
-/* The work of a lane that has a route_gatherer. */
-void exchange_run_gathered(struct task *first);
 void exchange_complete(void *listener, struct MHD_Connection *connection, void **state,
                        enum MHD_RequestTerminationCode code);

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "api/http/address.h"
-#include "api/http/exchange.h"
+#include "api/http/lanes.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -92,7 +92,7 @@ bool listener_start(struct listener *listener, struct service *service, const st
     listener->service = service;
     listener->api = api;
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        listener->lanes[lane] = api->gatherers[lane] ? pool_new_gathering(exchange_run_gathered)
+        listener->lanes[lane] = api->gatherers[lane] ? pool_new_gathering(lanes_run_gathered)
                                                      : pool_new(lane_threads[lane]);
 
     const struct listener_options *options = &listener->options;

@@ -126,6 +126,8 @@ void request_clear(struct request *request) {
         free(request->query[i].name);
         free(request->query[i].value);
     }
+    if (request->ahead)
+        request->release_ahead(request->ahead);
     free(request->query);
     free(request->subject);
     free(request->file);

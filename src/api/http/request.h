@@ -22,7 +22,9 @@ struct request {
     size_t query_count;
     struct body body;
     json_t *json;
-    void *ahead; /* What a route_gatherer has done for it. The handler takes it over. */
+    /* What a route_gatherer has done for it, until the handler takes that over. */
+    void *ahead;
+    void (*release_ahead)(void *ahead);
 
     /* A handler that parks is called again, from its start, when it is woken. */
     struct waiter waiter;

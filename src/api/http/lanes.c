@@ -1,0 +1,155 @@
+#include "api/http/lanes.h"
+
+#include <poll.h>
+
+#include "api/http/websocket.h"
+#include "base/clock.h"
+
+/* Wake-ups are hints, and a hang-up is not one: whatever is parked looks again this often. */
+#define RECHECK_PERIOD (5 * SECOND)
+
+bool lanes_fail_stopping(struct error *err) {
+    return fail(err, ERROR_UNAVAILABLE, "This server is stopping; try again.");
+}
+
+bool lanes_fail_busy(const char *what, struct error *err) {
+    error_set(err, ERROR_UNAVAILABLE, "The server has too many %s; try again shortly.", what);
+    err->code = "overloaded";
+    return false;
+}
+
+bool lanes_count_suspension(struct listener *listener) {
+    pthread_mutex_lock(&listener->mutex);
+    bool allowed = !listener->stopping;
+    listener->suspended_count += allowed;
+    pthread_mutex_unlock(&listener->mutex);
+    return allowed;
+}
+
+bool lanes_take(struct exchange *exchange, void (*run)(struct task *), struct error *err) {
+    struct listener *listener = exchange->listener;
+    if (!lanes_count_suspension(listener))
+        return lanes_fail_stopping(err);
+    MHD_suspend_connection(exchange->request.connection);
+    exchange->task.run = run;
+    pool_submit(listener->lanes[exchange->lane], &exchange->task);
+    return true;
+}
+
+void lanes_hand_back(struct exchange *exchange) {
+    struct listener *listener = exchange->listener;
+    struct MHD_UpgradeResponseHandle *upgrade = exchange->upgrade;
+    if (upgrade) {
+        websocket_free(atomic_exchange(&exchange->websocket, NULL));
+        MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
+    } else {
+        MHD_resume_connection(exchange->request.connection);
+    }
+    pthread_mutex_lock(&listener->mutex);
+    listener->suspended_count--;
+    pthread_mutex_unlock(&listener->mutex);
+}
+
+void lanes_wake(struct waiter *waiter) {
+    struct exchange *exchange = EXCHANGE_OF(waiter, request.waiter);
+    pool_submit(exchange->listener->lanes[exchange->lane], &exchange->task);
+}
+
+void lanes_park(struct exchange *exchange, struct topic topic, int64_t until) {
+    struct request *request = &exchange->request;
+    request->repeated = true;
+    if (!request->waiter.watching) {
+        request_watch(request, topic);
+        lanes_wake(&request->waiter);
+        return;
+    }
+    /* A job's wait is evidence of a deadlock only while it is seen to go on. */
+    int64_t period = RECHECK_PERIOD;
+    if (request->caller.job)
+        period = min_i64(period, max_i64(request->service->options.warn_after / 4, 50));
+    wakeups_park(request->service->wakeups, &request->waiter,
+                 min_i64(until, clock_monotonic() + period));
+}
+
+bool lanes_still_wanted(struct exchange *exchange, struct error *err) {
+    struct pollfd socket = {.fd = exchange->connection->fd, .events = POLLRDHUP};
+    if (exchange->request.repeated && poll(&socket, 1, 0) > 0)
+        return fail(err, ERROR_UNAVAILABLE, "The client closed its connection while it waited.");
+    exchange->request.must_answer = exchange->listener->stopping;
+    return route_authorise(exchange->route, &exchange->request, err);
+}
+
+/* Some connections are always left for requests that do not wait. */
+static bool may_wait(const struct exchange *exchange, struct error *err) {
+    const struct request *request = &exchange->request;
+    if (request->must_answer)
+        return lanes_fail_stopping(err);
+    int64_t most = exchange->listener->options.max_connections * 9 / 10;
+    return request->repeated || exchange->lane == LANE_WORKERS ||
+           wakeups_parked_count(request->service->wakeups) < most ||
+           lanes_fail_busy("waiting requests for its --max-connections", err);
+}
+
+void lanes_call_handler(struct exchange *exchange) {
+    struct response *response = &exchange->response;
+    struct error err;
+    struct request *request = &exchange->request;
+    if ((request->ahead || lanes_still_wanted(exchange, &err)) &&
+        exchange->route->handler(request, response, &err) &&
+        ((response->status != 0 && !response->stream.topic.kind) || may_wait(exchange, &err)))
+        return;
+    if (!request->fallback.status) {
+        respond_problem(response, &err);
+        return;
+    }
+    response_clear(response);
+    *response = request->fallback;
+    request->fallback = (struct response){0};
+}
+
+void lanes_run_handler(struct task *task) {
+    struct exchange *exchange = EXCHANGE_OF(task, task);
+    lanes_call_handler(exchange);
+    if (exchange->response.status == 0)
+        lanes_park(exchange, exchange->response.awaited, exchange->response.parked_until);
+    else
+        lanes_hand_back(exchange);
+}
+
+void lanes_run_gathered(struct task *first) {
+    struct request *requests[MOST_GATHERED];
+    size_t count = 0;
+    const struct exchange *any = EXCHANGE_OF(first, task);
+    route_gatherer *gather = any->listener->api->gatherers[any->lane];
+    /* Once the database has failed one token's look-up, the others do not wait for it in turn. */
+    bool is_away = false;
+    struct error err;
+    for (struct task *task = first, *next; task; task = next) {
+        next = task->next;
+        struct exchange *exchange = EXCHANGE_OF(task, task);
+        exchange->lane = LANE_USERS;
+        if (!is_away && lanes_still_wanted(exchange, &err)) {
+            requests[count++] = &exchange->request;
+        } else {
+            is_away = err.kind == ERROR_UNAVAILABLE;
+            respond_problem(&exchange->response, &err);
+            lanes_hand_back(exchange);
+        }
+    }
+    if (count > 0)
+        gather(requests, count);
+    for (size_t i = 0; i < count; i++) {
+        if (requests[i]->ahead)
+            lanes_run_handler(&EXCHANGE_OF(requests[i], request)->task);
+        else
+            lanes_wake(&requests[i]->waiter);
+    }
+}
+
+void lanes_run_admission(struct task *task) {
+    struct exchange *exchange = EXCHANGE_OF(task, task);
+    struct error err;
+    if (!route_authorise(exchange->route, &exchange->request, &err))
+        respond_problem(&exchange->response, &err);
+    lanes_hand_back(exchange);
+}
