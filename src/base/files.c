@@ -175,6 +175,21 @@ const char *path_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+bool path_climbs_out(const char *path, size_t depth) {
+    if (*path == '/')
+        return true;
+    for (size_t size; *path; path += size + strspn(path + size, "/")) {
+        size = strcspn(path, "/");
+        if (size == 2 && text_starts_with(path, "..")) {
+            if (!depth--)
+                return true;
+        } else if (size != 1 || *path != '.') {
+            depth++;
+        }
+    }
+    return false;
+}
+
 char *path_absolute(const char *path) {
     OWNED(drop_memory) char *current = getcwd(NULL, 0);
     OWNED(drop_memory) char *joined = path_join(current ? current : "/", path);

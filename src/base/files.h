@@ -39,6 +39,9 @@ bool tree_remove(const char *path, struct error *err);
 char *path_join(const char *folder, const char *name);
 char *path_parent(const char *path);
 const char *path_name(const char *path);
+/* Whether the path, as written, is absolute or leads out of a tree from a folder `depth` below its
+ * top. */
+bool path_climbs_out(const char *path, size_t depth);
 /* Against the current folder; the path need not exist. */
 char *path_absolute(const char *path);
 /* Where a service keeps its data by default: /var/lib/jobsubmit for root, else under XDG's. */

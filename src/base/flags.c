@@ -10,10 +10,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#define FOR_EACH_FLAG(flag, usage)                                                                 \
-    for (const struct flag *const *table = (usage)->tables; table && *table; table++)              \
-        for (const struct flag *(flag) = *table; (flag)->name; (flag)++)
-
 enum { HELP_WIDTH = 100, HELP_INDENT = 32, NARROW_HELP_INDENT = 10, NARROW_HELP = 70 };
 
 struct parser {
@@ -28,7 +24,7 @@ struct parser {
 static struct strings config_texts;
 
 static const struct flag *find_flag(const struct usage *usage, const char *name, char letter) {
-    FOR_EACH_FLAG(flag, usage) {
+    FOR_EACH_FLAG(flag, usage->tables) {
         if (name ? text_equal(flag->name, name) : flag->letter == letter)
             return flag;
     }
@@ -38,7 +34,7 @@ static const struct flag *find_flag(const struct usage *usage, const char *name,
 static bool fail_unknown(const struct usage *usage, const char *what, const char *dashes,
                          const char *name, struct error *err) {
     OWNED(strings_clear) struct strings names = {0};
-    FOR_EACH_FLAG(flag, usage) {
+    FOR_EACH_FLAG(flag, usage->tables) {
         strings_add(&names, flag->name);
     }
     const char *nearest = text_nearest(name, (const char *const *)names.items, names.count);
@@ -279,7 +275,7 @@ void flags_print_help(const struct usage *usage, FILE *out) {
     fprintf(out, "Usage: %s %s\n", usage->name, usage->synopsis ? usage->synopsis : "");
     print_paragraph("", usage->summary, out);
     fputs("\nFlags:\n", out);
-    FOR_EACH_FLAG(flag, usage) {
+    FOR_EACH_FLAG(flag, usage->tables) {
         print_flag(flag, out);
     }
     print_flag(&(struct flag){.name = "help", .help = "Show this help."}, out);

@@ -27,6 +27,11 @@ struct flag {
     const char *help;
 };
 
+/* Declares `each` as every flag of a list of tables in turn. The list ends with NULL. */
+#define FOR_EACH_FLAG(each, tables)                                                                \
+    for (const struct flag *const *table = (tables); table && *table; table++)                     \
+        for (const struct flag *(each) = *table; (each)->name; (each)++)
+
 struct usage {
     const char *name;     /* "jobsubmit-server", "jobsubmit run" */
     const char *synopsis; /* What follows the name. */

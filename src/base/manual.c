@@ -84,9 +84,9 @@ void manual_print(const struct usage *usage, FILE *out) {
     manual_start(usage->name, usage->synopsis ? usage->synopsis : "",
                  usage->summary ? usage->summary : "", out);
     manual_add_section("OPTIONS", "", out);
-    for (const struct flag *const *table = usage->tables; table && *table; table++)
-        for (const struct flag *flag = *table; flag->name; flag++)
-            add_flag(flag, out);
+    FOR_EACH_FLAG(flag, usage->tables) {
+        add_flag(flag, out);
+    }
     manual_add_item("--help", "Show the help. With --help=man, print this page's source.", out);
     if (usage->examples)
         manual_add_section("EXAMPLES", usage->examples, out);

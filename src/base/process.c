@@ -16,7 +16,6 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/string_list.h"
 #include "base/text.h"
 
 struct account {
@@ -204,6 +203,18 @@ bool process_capture(const struct command *command, bool with_stderr, struct buf
     bool started = process_start(&piped, &pid, err);
     drop_fd(&ends[1]);
     return started && supervise(command, pid, output, out, status, err);
+}
+
+struct strings environment_without(const char *const *prefixes) {
+    struct strings kept = {.items = xcalloc(1, sizeof *kept.items)};
+    for (char **variable = environ; *variable; variable++) {
+        const char *const *prefix = prefixes;
+        while (*prefix && !text_starts_with(*variable, *prefix))
+            prefix++;
+        if (!*prefix)
+            strings_add(&kept, *variable);
+    }
+    return kept;
 }
 
 static bool is_executable(const char *path) {

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/string_list.h"
 
 struct command {
     char *const *argv;  /* argv[0] without a slash is looked up in our own PATH. */
@@ -26,6 +27,10 @@ bool process_run(const struct command *command, int *status, struct error *err);
 /* As process_run, adding standard output to `out`, and standard error too if `with_stderr`. */
 bool process_capture(const struct command *command, bool with_stderr, struct buffer *out,
                      int *status, struct error *err);
+
+/* Our own environment, less the NAME=VALUE that start with one of `prefixes`, which end with NULL.
+ * Its `items` are never NULL, which as an envp would mean all of ours. */
+struct strings environment_without(const char *const *prefixes);
 
 /* The executable of that name in `search_path` (NULL: our PATH), or NULL. */
 char *program_find(const char *name, const char *search_path);

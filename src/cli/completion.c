@@ -122,11 +122,9 @@ static const struct flag *const *tables_of(const struct line *line) {
 }
 
 static void offer_flags(const struct line *line) {
-    for (const struct flag *const *table = tables_of(line); *table; table++) {
-        for (const struct flag *flag = *table; flag->name; flag++) {
-            OWNED(drop_memory) char *word = xasprintf("--%s", flag->name);
-            offer(line, word, flag->help);
-        }
+    FOR_EACH_FLAG(flag, tables_of(line)) {
+        OWNED(drop_memory) char *word = xasprintf("--%s", flag->name);
+        offer(line, word, flag->help);
     }
     offer(line, "--help", "Show the help.");
 }
@@ -143,11 +141,11 @@ static void offer_commands(const struct line *line) {
 /* The flag of --name, --name=VALUE or -x, if it takes a value. */
 static const struct flag *flag_with_value(const struct line *line, const char *word) {
     OWNED(drop_memory) char *name = xstrndup(word, strcspn(word, "="));
-    for (const struct flag *const *table = tables_of(line); *table; table++)
-        for (const struct flag *flag = *table; flag->name; flag++)
-            if (name[1] == '-' ? text_equal(name + 2, flag->name)
-                               : name[1] && name[1] == flag->letter && !name[2])
-                return flag->type == FLAG_SWITCH ? NULL : flag;
+    FOR_EACH_FLAG(flag, tables_of(line)) {
+        if (name[1] == '-' ? text_equal(name + 2, flag->name)
+                           : name[1] && name[1] == flag->letter && !name[2])
+            return flag->type == FLAG_SWITCH ? NULL : flag;
+    }
     return NULL;
 }
 

@@ -76,7 +76,7 @@ bool endpoint_of_dir(const char *dir, struct endpoint *out) {
     return true;
 }
 
-bool endpoint_of_login(struct endpoint *out, struct error *err) {
+static bool endpoint_of_login(struct endpoint *out, struct error *err) {
     OWNED(drop_memory) char *path = login_path();
     if (!file_exists(path))
         return fail(err, ERROR_NOT_FOUND, "No login is saved.");
@@ -107,22 +107,11 @@ static bool fail_without_server(struct error *err) {
                 "--detach`, or use your team's with `jobsubmit login URL`.");
 }
 
-static void split_urls(const char *urls, struct strings *out) {
-    OWNED(strings_clear) struct strings pieces = {0};
-    strings_split(&pieces, urls, ',');
-    for (size_t i = 0; i < pieces.count; i++) {
-        char *url = text_trim(pieces.items[i]);
-        while (text_ends_with(url, "/"))
-            url[strlen(url) - 1] = '\0';
-        strings_addf(out, "%s%s", strstr(url, "://") ? "" : "http://", url);
-    }
-}
-
 static bool serves_all(const struct endpoint *saved, const char *urls) {
     OWNED(strings_clear) struct strings known = {0};
     OWNED(strings_clear) struct strings wanted = {0};
-    split_urls(saved->url, &known);
-    split_urls(urls, &wanted);
+    client_split_urls(saved->url, &known);
+    client_split_urls(urls, &wanted);
     for (size_t i = 0; i < wanted.count; i++)
         if (!strings_contain(&known, wanted.items[i]))
             return false;

@@ -12,8 +12,6 @@ bool endpoint_add_given(const struct connection_options *options, struct endpoin
                         struct error *err);
 /* Of the `up` that serves from `dir`; false if none does, or it is another user's. */
 bool endpoint_of_dir(const char *dir, struct endpoint *out);
-/* Of the saved login; false if there is none. */
-bool endpoint_of_login(struct endpoint *out, struct error *err);
 bool endpoint_save(const struct endpoint *endpoint, const char *path, struct error *err);
 struct client *endpoint_connect(const struct endpoint *endpoint);
 void endpoint_clear(struct endpoint *endpoint);

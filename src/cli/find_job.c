@@ -2,9 +2,9 @@
 #include "cli/find_job.h"
 
 #include <string.h>
-#include <uuid.h>
 
 #include "base/text.h"
+#include "base/uuid_text.h"
 #include "cli/describe.h"
 #include "cli/remote.h"
 
@@ -12,13 +12,12 @@
 
 static bool could_start_an_id(const char *word) {
     char id[] = "00000000-0000-0000-0000-000000000000";
-    uuid_t parsed;
     size_t size = strlen(word);
     if (size >= sizeof id)
         return false;
     for (size_t i = 0; i < size; i++)
         id[i] = word[i];
-    return uuid_parse(id, parsed) == 0;
+    return uuid_text_parse(id, &(struct uuid_text){0});
 }
 
 static const char *id_at(const json_t *reply, size_t index) {
@@ -50,10 +49,9 @@ static bool find_by_prefix(struct cli *cli, const char *prefix, char **id, struc
 
 /* Leaves *id NULL if there is no such job. */
 static bool look_up(struct cli *cli, const char *word, char **id, struct error *err) {
-    uuid_t parsed;
-    if (uuid_parse(word, parsed) == 0) {
-        *id = xcalloc(UUID_STR_LEN, 1);
-        uuid_unparse_lower(parsed, *id);
+    struct uuid_text whole;
+    if (uuid_text_parse(word, &whole)) {
+        *id = xstrdup(whole.text);
         return true;
     }
     if (!*word)

@@ -307,10 +307,10 @@ const struct flag worker_flags[] = {
 };
 
 const struct flag *flag_named(const struct flag *const *tables, const char *name) {
-    for (; *tables; tables++)
-        for (const struct flag *flag = *tables; flag->name; flag++)
-            if (text_equal(flag->name, name))
-                return flag;
+    FOR_EACH_FLAG(flag, tables) {
+        if (text_equal(flag->name, name))
+            return flag;
+    }
     return NULL;
 }
 
@@ -319,8 +319,8 @@ const void *flag_value(const struct options *options, const struct flag *flag) {
 }
 
 void options_clear(struct options *options, const struct flag *const *tables) {
-    for (; *tables; tables++)
-        for (const struct flag *flag = *tables; flag->name; flag++)
-            if (flag->type == FLAG_LIST)
-                strings_clear((struct strings *)flag_value(options, flag));
+    FOR_EACH_FLAG(flag, tables) {
+        if (flag->type == FLAG_LIST)
+            strings_clear((struct strings *)flag_value(options, flag));
+    }
 }

@@ -93,12 +93,7 @@ static void write_command(const struct pool_options *options, struct slurm *slur
 
 /* sbatch hands its whole environment to the job, which must not get the pool's own token. The
  * others take filters from variables, which could hide workers from us. */
-static void choose_environment(struct strings *environment) {
-    for (char **variable = environ; *variable; variable++)
-        if (!text_starts_with(*variable, "JOBSUBMIT_TOKEN=") &&
-            !text_starts_with(*variable, "SQUEUE_") && !text_starts_with(*variable, "SCANCEL_"))
-            strings_add(environment, *variable);
-}
+static const char *const withheld_variables[] = {"JOBSUBMIT_TOKEN=", "SQUEUE_", "SCANCEL_", NULL};
 
 void slurm_describe(const struct pool_options *options, const struct endpoint *endpoint,
                     struct slurm *out) {
@@ -109,7 +104,7 @@ void slurm_describe(const struct pool_options *options, const struct endpoint *e
     out->script_path = path_join(out->dir, "worker.sh");
     out->script = write_script(options, endpoint, out->dir);
     write_command(options, out);
-    choose_environment(&out->environment);
+    out->environment = environment_without(withheld_variables);
 }
 
 bool slurm_prepare(const struct slurm *slurm, struct error *err) {

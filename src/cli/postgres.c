@@ -143,9 +143,7 @@ bool postgres_prepare(const char *dir, const char *bin, struct postgres *out, st
     *out = (struct postgres){
         .data = path_join(dir, "postgres"), .user = geteuid() == 0 ? ACCOUNT : NULL, .data_fd = -1};
     /* PGHOST, PGOPTIONS and their kin are meant for the user's other databases. */
-    for (char **variable = environ; *variable; variable++)
-        if (!text_starts_with(*variable, "PG"))
-            strings_add(&out->envp, *variable);
+    out->envp = environment_without((const char *[]){"PG", NULL});
     if (!find_programs(out, bin, err))
         return false;
     if (out->user && !getpwnam(out->user))

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "cli/endpoint.h"
 #include "cli/live_line.h"
 #include "cli/rank_lines.h"
@@ -219,8 +220,7 @@ struct relay *relay_start(const struct endpoint *endpoint, const char *job_id, i
         add_rank(relay, endpoint, plan, plan->rank + i);
     relay->running = relay->count;
     for (size_t i = 0; i < relay->count; i++)
-        if (pthread_create(&relay->feeds[i].thread, NULL, copy_feed, &relay->feeds[i]) != 0)
-            abort();
+        thread_start(&relay->feeds[i].thread, copy_feed, &relay->feeds[i]);
     return relay;
 }
 

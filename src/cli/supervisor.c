@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/proc.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -54,19 +55,13 @@ static void await_signal(struct supervisor *supervisor, int64_t timeout) {
 /* The boot and the start time, which tell a process from a later one with its number; NULL once it
  * has ended. */
 static char *identity_of(pid_t pid) {
-    OWNED(drop_memory) char *path = xasprintf("/proc/%d/stat", (int)pid);
-    OWNED(buffer_clear) struct buffer status = {0};
+    struct proc_stat process;
+    if (!proc_read_stat(pid, &process) || process.state == 'Z')
+        return NULL;
     OWNED(buffer_clear) struct buffer boot = {0};
-    OWNED(strings_clear) struct strings fields = {0};
-    struct error err;
-    if (!file_read(path, 64 * KIB, &status, &err) || !strrchr(buffer_text(&status), ')'))
-        return NULL;
-    file_read("/proc/sys/kernel/random/boot_id", KIB, &boot, &err);
-    enum { STATE = 1, START_TIME = 20 };
-    strings_split(&fields, strrchr(status.data, ')'), ' ');
-    if (fields.count <= START_TIME || text_equal(fields.items[STATE], "Z"))
-        return NULL;
-    return xasprintf("%.36s %s", buffer_text(&boot), fields.items[START_TIME]);
+    struct error ignored;
+    file_read("/proc/sys/kernel/random/boot_id", KIB, &boot, &ignored);
+    return xasprintf("%.36s %lld", buffer_text(&boot), (long long)process.start);
 }
 
 static void record_children(const struct supervisor *supervisor) {

@@ -2,7 +2,6 @@
  * DIR/lock, which is how others find it. */
 #include "cli/commands.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -33,11 +32,8 @@ static bool take_lock(int lock) {
 }
 
 static bool is_empty(const char *dir) {
-    OWNED(drop_listing) DIR *listing = opendir(dir);
-    int entries = 0;
-    while (listing && entries <= 2 && readdir(listing))
-        entries++;
-    return entries == 2;
+    OWNED(drop_fd) int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 && folder_is_empty(fd);
 }
 
 static bool open_folder(const char *dir, int *lock, struct error *err) {

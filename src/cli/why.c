@@ -46,8 +46,7 @@ static void print_holders(const json_t *why) {
     const json_t *holder;
     EACH(holder, why, "holders") {
         int64_t end = member_time(holder, "ends_by");
-        table_add_owned(&table,
-                        json_get_text(holder, "id") ? describe_job(holder) : xstrdup("another's"));
+        table_add_owned(&table, describe_job(holder));
         table_add_text(&table, member(holder, "owner"));
         table_add_text(&table, member(holder, "node"));
         table_add_text(&table, member(holder, "holds"));
@@ -64,8 +63,7 @@ static void print_ahead(const json_t *why) {
     table.indent = 2;
     const json_t *job;
     EACH(job, why, "ahead") {
-        table_add_owned(&table,
-                        json_get_text(job, "id") ? describe_job(job) : xstrdup("another's"));
+        table_add_owned(&table, describe_job(job));
         table_add_text(&table, member(job, "owner"));
         table_add_owned(&table, member_list(job, "priority"));
         table_add_text(&table, member(job, "needs"));

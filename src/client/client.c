@@ -62,11 +62,20 @@ static bool url_is_loopback(const char *url) {
     return loopback;
 }
 
-static void add_server(struct client *client, const char *given) {
-    char *url = xasprintf("%s%s", strstr(given, "://") ? "" : "http://", given);
-    for (size_t size = strlen(url); url[size - 1] == '/'; size--)
-        url[size - 1] = '\0';
-    *APPEND(client->servers, client->server_count) = (struct server){url, url_is_loopback(url)};
+void client_split_urls(const char *urls, struct strings *out) {
+    OWNED(strings_clear) struct strings pieces = {0};
+    strings_split(&pieces, urls, ',');
+    for (size_t i = 0; i < pieces.count; i++) {
+        const char *given = text_trim(pieces.items[i]);
+        if (!*given)
+            continue;
+        char *url = xasprintf("%s%s", strstr(given, "://") ? "" : "http://", given);
+        for (size_t size = strlen(url); url[size - 1] == '/'; size--)
+            url[size - 1] = '\0';
+        strings_add_owned(out, url);
+    }
+    if (out->count == 0)
+        strings_add(out, "http:"); /* Each request then says that this is no URL. */
 }
 
 static void start_curl(void) {
@@ -79,14 +88,10 @@ struct client *client_new(const struct client_options *options) {
 
     struct client *client = xcalloc(1, sizeof *client);
     OWNED(strings_clear) struct strings urls = {0};
-    strings_split(&urls, options->urls, ',');
-    for (size_t i = 0; i < urls.count; i++) {
-        const char *url = text_trim(urls.items[i]);
-        if (*url)
-            add_server(client, url);
-    }
-    if (client->server_count == 0)
-        add_server(client, ""); /* Each request then says that this is no URL. */
+    client_split_urls(options->urls, &urls);
+    for (size_t i = 0; i < urls.count; i++)
+        *APPEND(client->servers, client->server_count) =
+            (struct server){xstrdup(urls.items[i]), url_is_loopback(urls.items[i])};
     if (options->token) {
         OWNED(drop_memory) char *token = xstrdup(options->token);
         /* A line break in it would start another header. */
@@ -132,7 +137,7 @@ static size_t on_header(char *data, size_t one, size_t count, void *context) {
     const char *line = text_trim(copy);
     transfer->last_activity = clock_monotonic();
     if (text_starts_with(line, "HTTP/")) {
-        /* What came before was an interim reply, a redirect or a proxy's. */
+        /* What came before was an interim reply, or a proxy's. */
         client_reply_clear(reply);
         reply->status = (int)strtol(line + strcspn(line, " "), NULL, 10);
     } else if (*line && reply->headers.count < MAX_HEADERS) {
@@ -212,8 +217,6 @@ static void set_connection_options(const struct client *client) {
     CURL *easy = client->easy;
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(easy, CURLOPT_REDIR_PROTOCOLS_STR, "https");
-    curl_easy_setopt(easy, CURLOPT_MAXREDIRS, 10L);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "jobsubmit/" JOBSUBMIT_VERSION);
@@ -235,7 +238,6 @@ static void set_request_options(struct transfer *transfer) {
     OWNED(drop_memory) char *url = xasprintf("%s%s", client_url(transfer->client), request->path);
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, (long)request->follow_redirects);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->curl_error);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);

@@ -21,9 +21,8 @@ struct client_request {
     const char *const *headers; /* "Name: value", ending with NULL; or NULL. */
     const void *body;
     size_t body_size;
-    int body_fd;           /* If above 0, the body is this whole file instead. */
-    int64_t silence;       /* Give up after so many milliseconds without a byte; 0: a minute. */
-    bool follow_redirects; /* To https only, for a download from another site. */
+    int body_fd;     /* If above 0, the body is this whole file instead. */
+    int64_t silence; /* Give up after so many milliseconds without a byte; 0: a minute. */
 
     /* All optional. `sink` takes the body of a 2xx reply as it comes, and `tick` is called at
      * least once a second with the bytes sent; either returns false to give up. */
@@ -36,6 +35,9 @@ struct client_request {
 #define CLIENT_UNREACHABLE "unreachable" /* No connection was made, so nothing was sent. */
 #define CLIENT_UNTRUSTED "untrusted"     /* TLS failed in a way that trying again will not mend. */
 #define CLIENT_ABANDONED "abandoned"     /* By `sink`, `tick` or client_abort. */
+
+/* Fills an empty list with the URLs that a client of `urls` would use: at least one. */
+void client_split_urls(const char *urls, struct strings *out);
 
 struct client *client_new(const struct client_options *options);
 void client_free(struct client *client);

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -30,11 +31,6 @@ static char *ignored_by(const struct evidence *evidence, const char *path) {
 
 static const json_t *runtime_env(const struct evidence *evidence, const char *key) {
     return json_object_get(json_object_get(evidence->spec, "runtime_env"), key);
-}
-
-static const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
 }
 
 static char *hint_ignored(const char *path, const char *rule) {
@@ -73,7 +69,7 @@ static char *module_elsewhere(const struct evidence *evidence, const char *modul
         return NULL;
     return xasprintf("%s lies in a subfolder, where Python does not look: set PYTHONPATH=.:%.*s in "
                      "env_vars, or send it with --py-module.",
-                     path, (int)(last_part(path) - path) - 1, path);
+                     path, (int)(path_name(path) - path) - 1, path);
 }
 
 static char *module_ignored(const struct evidence *evidence, const char *module) {
@@ -115,7 +111,7 @@ static char *explain_module(const struct evidence *evidence, const char *module)
 
 static char *explain_file(const struct evidence *evidence, const char *path) {
     /* Python names a script that it cannot open by its absolute path. */
-    OWNED(drop_memory) char *found = find(evidence, last_part(path));
+    OWNED(drop_memory) char *found = find(evidence, path_name(path));
     path += text_starts_with(path, "./") ? 2 : 0;
     if (found && !text_equal(found, path))
         return xasprintf("There is no %s, but the working dir has %s. Relative paths start at the "

@@ -24,8 +24,6 @@ bool runtime_env_parse(struct section spec, json_t **out, struct error *err);
 bool variables_parse(struct section given, json_t **out, struct error *err);
 bool variable_parse(struct section given, const char *name, const json_t *value, json_t **out,
                     struct error *err);
-/* Whether it is relative, and never leads above where it starts. */
-bool path_stays_inside(const char *path);
 /* A list of strings, numbers or booleans as a list of strings, each fit to be an argument. */
 bool text_list_parse(struct section section, const char *key, json_t **out, struct error *err);
 

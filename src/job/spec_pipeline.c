@@ -1,4 +1,5 @@
 /* The spec's `outputs` and `after`: what a job leaves, and whose end it waits for. */
+#include "base/files.h"
 #include "base/text.h"
 #include "base/uuid_text.h"
 #include "job/spec_parts.h"
@@ -16,7 +17,7 @@ bool outputs_parse(struct section request, json_t **out, struct error *err) {
         return fail_member(err, request, "outputs", "may have %d globs at most.", MAX_OUTPUT_GLOBS);
     for (size_t i = 0; i < json_array_size(globs); i++) {
         const char *glob = json_string_value(json_array_get(globs, i));
-        if (!text_is_label(glob, MAX_PATH_SIZE) || !path_stays_inside(glob))
+        if (!text_is_label(glob, MAX_PATH_SIZE) || path_climbs_out(glob, 0))
             return fail_member(err, request, "outputs",
                                "must be globs relative to the working dir, and inside it; item "
                                "%zu is not. Write other files to $JOBSUBMIT_OUTPUT_DIR.",

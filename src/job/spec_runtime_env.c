@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "job/spec.h"
 
@@ -94,21 +95,6 @@ bool text_list_parse(struct section section, const char *key, json_t **out, stru
     return true;
 }
 
-bool path_stays_inside(const char *path) {
-    int depth = 0;
-    for (const char *part = path; *part; part += strspn(part, "/")) {
-        size_t size = strcspn(part, "/");
-        if (size == 2 && part[0] == '.' && part[1] == '.')
-            depth--;
-        else if (size != 1 || part[0] != '.')
-            depth++;
-        if (depth < 0)
-            return false;
-        part += size;
-    }
-    return *path != '/';
-}
-
 /* Each reader gets a member that was given, and yields its accepted form. */
 typedef bool member_reader(struct section env, const char *key, json_t **out, struct error *err);
 
@@ -129,7 +115,7 @@ static bool read_path(struct section env, const char *key, json_t **out, struct 
                            "is the path \"%s\" in the working dir, but the job has no working_dir. "
                            "Add one%s.",
                            path, text_equal(key, "pip") ? ", or give a list of requirements" : "");
-    return path_stays_inside(path) ||
+    return !path_climbs_out(path, 0) ||
            fail_member(err, env, key,
                        "must be a relative path inside the working dir, which \"%s\" is not.",
                        path);

@@ -12,17 +12,14 @@
 /* Git is asked only for what its files do not plainly say, and need not be installed. */
 static bool ask_git(const char *folder, char *const *argv, struct buffer *answer) {
     /* Inside a hook, these would point git at another repository than the folder's. */
-    OWNED(drop_memory) char **variables = NULL;
-    size_t count = 0;
-    for (char **variable = environ; *variable; variable++)
-        if (!text_starts_with(*variable, "GIT_DIR=") &&
-            !text_starts_with(*variable, "GIT_WORK_TREE=") &&
-            !text_starts_with(*variable, "GIT_INDEX_FILE="))
-            *APPEND(variables, count) = *variable;
-    *APPEND(variables, count) = NULL;
+    static const char *const misleading[] = {"GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=", NULL};
+    OWNED(strings_clear) struct strings variables = environment_without(misleading);
     OWNED(drop_fd) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    struct command command = {
-        .argv = argv, .envp = variables, .folder = folder, .stderr_fd = nowhere, .timeout = MINUTE};
+    struct command command = {.argv = argv,
+                              .envp = variables.items,
+                              .folder = folder,
+                              .stderr_fd = nowhere,
+                              .timeout = MINUTE};
     struct error unused;
     int status;
     return process_capture(&command, false, answer, &status, &unused) && status == 0 &&

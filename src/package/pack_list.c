@@ -89,21 +89,6 @@ static bool add_folder(struct walk *walk, struct folder *folder, struct error *e
     return true;
 }
 
-/* Whether the target, as written, climbs out of a tree from a folder at that depth. */
-static bool climbs_out(const char *target, size_t depth) {
-    if (*target == '/')
-        return true;
-    for (size_t size; *target; target += size + strspn(target + size, "/")) {
-        size = strcspn(target, "/");
-        if (size == 2 && text_starts_with(target, "..")) {
-            if (!depth--)
-                return true;
-        } else if (size != 1 || *target != '.')
-            depth++;
-    }
-    return false;
-}
-
 /* If the link comes back into the tree, as an absolute one may, the way there from inside. */
 static char *way_inside(const struct folder *folder, const char *real) {
     size_t size = strlen(folder->real);
@@ -132,7 +117,8 @@ static bool add_link(struct walk *walk, const struct folder *parent, struct verd
     if (readlink(walk->path.data, target, sizeof target - 1) < 0)
         return fail_unreadable(walk, err);
     OWNED(drop_memory) char *real = realpath(walk->path.data, NULL);
-    char *inside = climbs_out(target, parent->depth) ? way_inside(parent, real) : xstrdup(target);
+    char *inside =
+        path_climbs_out(target, parent->depth) ? way_inside(parent, real) : xstrdup(target);
     struct stat status;
     bool exists = real && stat(real, &status) == 0;
     if (!inside && walk->options->follow_links && exists) {

@@ -99,6 +99,18 @@ static void test_capture_ends_with_the_child_though_its_orphan_holds_the_pipe(vo
     assert_int_equal(kill((pid_t)orphan, SIGKILL), 0);
 }
 
+static void test_withheld_variables_stay_so_though_no_other_is_left(void **state) {
+    (void)state;
+    OWNED(strings_clear) struct strings none = environment_without((const char *[]){"", NULL});
+    struct command command = {.argv = (char *[]){"env", NULL}, .envp = none.items};
+    OWNED(buffer_clear) struct buffer output = {0};
+    struct error err;
+    int status;
+    assert_true(process_capture(&command, false, &output, &status, &err));
+    assert_int_equal(status, 0);
+    assert_string_equal(buffer_text(&output), "");
+}
+
 static int log_to_a_stalled_then_closed_pipe(void) {
     int ends[2];
     if (pipe(ends) < 0 || dup2(ends[1], STDERR_FILENO) < 0)
@@ -128,6 +140,7 @@ int main(void) {
         cmocka_unit_test(test_a_child_starts_clean),
         cmocka_unit_test(test_a_child_that_cannot_run_or_does_not_end),
         cmocka_unit_test(test_capture_ends_with_the_child_though_its_orphan_holds_the_pipe),
+        cmocka_unit_test(test_withheld_variables_stay_so_though_no_other_is_left),
         cmocka_unit_test(test_the_log_never_holds_up_or_ends_the_program),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
