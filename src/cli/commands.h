@@ -30,7 +30,7 @@ bool command_hold(struct cli *cli, const char *id, struct error *err);
 bool command_release(struct cli *cli, const char *id, struct error *err);
 bool command_update(struct cli *cli, const char *id, struct error *err);
 
-/* nodes.c, doctor.c */
+/* doctor.c, nodes.c, cluster.c */
 bool command_doctor(struct cli *cli, struct error *err);
 bool command_nodes(struct cli *cli, struct error *err);
 bool command_nodes_drain(struct cli *cli, struct error *err);
@@ -38,7 +38,7 @@ bool command_nodes_resume(struct cli *cli, struct error *err);
 bool command_nodes_delete(struct cli *cli, struct error *err);
 bool command_cluster(struct cli *cli, struct error *err);
 
-/* pool.c */
+/* pool/pool.c */
 bool command_pool_slurm(struct cli *cli, struct error *err);
 
 /* queues.c */
@@ -52,11 +52,13 @@ bool command_token(struct cli *cli, struct error *err);
 bool command_token_create(struct cli *cli, struct error *err);
 bool command_token_list(struct cli *cli, struct error *err);
 bool command_token_revoke(struct cli *cli, struct error *err);
+
+/* login.c */
 bool command_dashboard(struct cli *cli, struct error *err);
 bool command_login(struct cli *cli, struct error *err);
 bool command_logout(struct cli *cli, struct error *err);
 
-/* up.c */
+/* up/up.c */
 bool command_up(struct cli *cli, struct error *err);
 bool command_down(struct cli *cli, struct error *err);
 

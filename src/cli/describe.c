@@ -196,6 +196,16 @@ char *describe_resources(const json_t *resources) {
     return buffer_take(&text);
 }
 
+char *describe_share(const json_t *part, const json_t *total, const char *key, bool bytes) {
+    if (json_number_value(json_object_get(total, key)) == 0)
+        return xstrdup("");
+    if (bytes)
+        return xasprintf("%s of %s", format_size(json_get_integer(part, key)).text,
+                         format_size(json_get_integer(total, key)).text);
+    return xasprintf("%s of %s", format_amount(json_get_thousandths(part, key)).text,
+                     format_amount(json_get_thousandths(total, key)).text);
+}
+
 char *describe_pairs(const json_t *object) {
     struct buffer text = {0};
     const char *key;

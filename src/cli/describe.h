@@ -39,6 +39,8 @@ char *describe_counts(const json_t *sweep);
 char *describe_entrypoint(const json_t *spec);
 /* "2 CPUs, 1 GPU (A100), 4 GiB" */
 char *describe_resources(const json_t *resources);
+/* "3 of 8", of the member `key` of both; "" where there is none at all. */
+char *describe_share(const json_t *part, const json_t *total, const char *key, bool bytes);
 /* "zone=a,b  disk!=slow", of a selector, labels, metadata or amounts. */
 char *describe_pairs(const json_t *object);
 /* "12s of CPU, 1.5 GiB at the peak" */

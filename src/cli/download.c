@@ -10,26 +10,8 @@
 #include "cli/describe.h"
 #include "cli/find_job.h"
 #include "cli/output_file.h"
-#include "cli/outputs.h"
 #include "cli/remote.h"
 #include "cli/table.h"
-
-char *outputs_describe(struct cli *cli, const json_t *job) {
-    OWNED(drop_json) json_t *page = NULL;
-    struct error ignored;
-    if (json_get_bool(job, "done"))
-        remote_get(cli, &page, &ignored, "/jobs/%s/outputs?limit=3", member(job, "id"));
-    struct buffer text = {0};
-    const json_t *output;
-    EACH(output, page, "outputs") {
-        OWNED(drop_memory) char *path = text_shorten(member(output, "path"), 40);
-        buffer_printf(&text, "%s%s", text.size ? ", " : "", path);
-    }
-    if (text.size)
-        buffer_printf(&text, "%s (`jobsubmit download %s`)",
-                      json_get_text(page, "next") ? " and more" : "", describe_id(job).text);
-    return buffer_take(&text);
-}
 
 /* The word is a file, a folder or a pattern. */
 static bool matches(const char *word, const char *path) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/flags.h"
-#include "cli/pool_options.h"
+#include "cli/pool/options.h"
 
 #define OPTION(member) offsetof(struct options, member)
 

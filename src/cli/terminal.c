@@ -159,3 +159,8 @@ void print_json(const json_t *json) {
     json_dumpf(json, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15) | escaping);
     putchar('\n');
 }
+
+void print_json_member(const char *key, const char *value) {
+    OWNED(drop_json) json_t *json = json_pack("{s:o}", key, json_text(value));
+    print_json(json);
+}

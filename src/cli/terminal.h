@@ -27,6 +27,8 @@ void print_labelled(FILE *out, enum colour colour, const char *label, int indent
 /* Indented lines that are never wrapped: a traceback, or a command to copy. */
 void print_verbatim(FILE *out, enum colour colour, int indent, const char *text);
 void print_json(const json_t *json);
+/* An object of one member, which is null for NULL. */
+void print_json_member(const char *key, const char *value);
 
 /* On standard error. */
 #define say(...) print_labelled(stderr, CYAN, "jobsubmit:", 11, __VA_ARGS__)

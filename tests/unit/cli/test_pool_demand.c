@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/text.h"
-#include "cli/pool_demand.h"
+#include "cli/pool/demand.h"
 
 #define SHAPE                                                                                      \
     "'labels': {'pool': 'p'}, 'total': {'cpus': 4, 'gpus': 1, 'memory': 100, 'custom': {'key': "   \

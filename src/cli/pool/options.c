@@ -1,4 +1,4 @@
-#include "cli/pool_options.h"
+#include "cli/pool/options.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "cli/pool_slurm.h"
+#include "cli/pool/slurm.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -13,8 +13,8 @@
 #include "base/text.h"
 #include "cli/describe.h"
 #include "cli/endpoint.h"
-#include "cli/pool_demand.h"
-#include "cli/pool_workers.h"
+#include "cli/pool/demand.h"
+#include "cli/pool/workers.h"
 #include "cli/remote.h"
 
 #define MOST_FAILURES 3

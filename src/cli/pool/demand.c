@@ -1,5 +1,5 @@
 /* Packs the queued jobs into imagined workers, first fit, and counts those. */
-#include "cli/pool_demand.h"
+#include "cli/pool/demand.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Finding PostgreSQL, and making its cluster. */
-#include "cli/postgres.h"
+#include "cli/up/postgres.h"
 
 #include <fcntl.h>
 #include <glob.h>

@@ -1,5 +1,5 @@
 /* Starting, restarting and stopping children. */
-#include "cli/supervisor.h"
+#include "cli/up/supervisor.h"
 
 #include <fcntl.h>
 #include <stdio.h>

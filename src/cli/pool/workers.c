@@ -1,4 +1,4 @@
-#include "cli/pool_workers.h"
+#include "cli/pool/workers.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * serves to notice changes, and a pool that starts again does without it. */
 #pragma once
 
-#include "cli/pool_slurm.h"
+#include "cli/pool/slurm.h"
 
 struct pool_worker {
     struct slurm_job job;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "cli/postgres.h"
-#include "cli/supervisor.h"
+#include "cli/up/postgres.h"
+#include "cli/up/supervisor.h"
 
 struct local_service {
     struct supervisor supervisor;

@@ -1,5 +1,5 @@
 /* Starting PostgreSQL, the server and the worker. */
-#include "cli/local_service.h"
+#include "cli/up/local_service.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -14,8 +14,8 @@
 #include "base/text.h"
 #include "cli/describe.h"
 #include "cli/endpoint.h"
-#include "cli/local_service.h"
 #include "cli/sheet.h"
+#include "cli/up/local_service.h"
 
 #define POLL_INTERVAL 20
 
