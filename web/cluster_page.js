@@ -74,7 +74,8 @@ function tiles({ used, total, running, queued }) {
   );
   const counts = [
     jobs("Running", running, "preparing,running,stopping"),
-    jobs("Queued", queued, "queued"),
+    // Not all that the link lists: the API leaves out jobs that room would not start.
+    jobs("Queued for room", queued, "queued"),
   ];
   return h("div", { class: "tiles", "data-key": "tiles" }, counts, resources);
 }
@@ -99,7 +100,7 @@ function plots({ step, samples }, last) {
   ) => ({ name, colour, values: samples.map((s) => 100 * s.used[kind] / (s.total[kind] || 1)) }));
   const depth = [
     { name: "Running", colour: "blue", values: samples.map(({ running }) => running) },
-    { name: "Queued", colour: "amber", values: samples.map(({ queued }) => queued) },
+    { name: "Queued for room", colour: "amber", values: samples.map(({ queued }) => queued) },
   ];
   const most = Math.max(4, ...depth.flatMap(({ values }) => values));
   return [

@@ -11,6 +11,7 @@
 #include "cli/live_line.h"
 
 #define LONGEST_LINE 110
+#define JSON_STEP 2
 
 int terminal_width(FILE *out) {
     struct winsize size;
@@ -153,11 +154,46 @@ void print_verbatim(FILE *out, enum colour colour, int indent, const char *text)
     emit(out, &block);
 }
 
+/* JSON leaves the C1 controls bare, which some terminals obey. */
+static void add_json_string(struct buffer *out, const char *text, bool ascii) {
+    if (!ascii) {
+        buffer_add_json_string(out, text);
+        return;
+    }
+    OWNED(drop_json) json_t *string = json_text(text);
+    OWNED(drop_memory) char *escaped = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    buffer_add_text(out, escaped);
+}
+
+/* Not json_dumpf, whose one precision for all numbers either pads 0.1 or rounds a result. */
+static void add_json(struct buffer *out, json_t *json, int indent, bool ascii) {
+    size_t count = json_object_size(json) + json_array_size(json);
+    if (json_is_string(json)) {
+        add_json_string(out, json_string_value(json), ascii);
+        return;
+    }
+    if (count == 0) {
+        buffer_add_json(out, json);
+        return;
+    }
+    void *at = json_object_iter(json);
+    const char *brackets = at ? "{}" : "[]";
+    for (size_t i = 0; i < count; i++, at = json_object_iter_next(json, at)) {
+        buffer_printf(out, "%c\n%*s", i ? ',' : brackets[0], indent + JSON_STEP, "");
+        if (at) {
+            add_json_string(out, json_object_iter_key(at), ascii);
+            buffer_add_text(out, ": ");
+        }
+        add_json(out, at ? json_object_iter_value(at) : json_array_get(json, i), indent + JSON_STEP,
+                 ascii);
+    }
+    buffer_printf(out, "\n%*s%c", indent, "", brackets[1]);
+}
+
 void print_json(const json_t *json) {
-    /* JSON leaves the C1 controls bare, which some terminals obey. */
-    size_t escaping = isatty(STDOUT_FILENO) ? JSON_ENSURE_ASCII : 0;
-    json_dumpf(json, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15) | escaping);
-    putchar('\n');
+    OWNED(buffer_clear) struct buffer text = {0};
+    add_json(&text, (json_t *)json, 0, isatty(STDOUT_FILENO));
+    puts(text.data);
 }
 
 void print_json_member(const char *key, const char *value) {

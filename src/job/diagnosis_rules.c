@@ -382,7 +382,9 @@ char *diagnose_hint(const struct evidence *evidence) {
         return xstrdup("Ask for more with --memory, or use less: a smaller batch, or fewer worker "
                        "processes.");
     if (text_equal(evidence->kind, "time_limit"))
-        return NULL;
+        return xstrdup("Ask for more with --time-limit, which `jobsubmit update` can raise while a "
+                       "job runs. Or save state in $JOBSUBMIT_CHECKPOINT_DIR, and go on from it "
+                       "with `jobsubmit rerun --resume`.");
     const json_t *entrypoint = json_object_get(evidence->spec, "entrypoint");
     const char *program = json_string_value(json_array_get(entrypoint, 0));
     if (text_equal(evidence->kind, "launch") && program && evidence->message &&

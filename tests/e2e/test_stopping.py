@@ -88,6 +88,7 @@ def test_a_time_limit_fails_even_a_job_that_then_exits_well(api):
     job = api.run("trap 'exit 0' TERM; sleep 999 & wait", time_limit="300ms")
     assert (job["state"], job["failure"]["kind"]) == ("failed", "time_limit")
     assert "300ms" in job["failure"]["message"]
+    assert "--time-limit" in job["failure"]["hint"]
 
 
 def test_a_running_jobs_time_limit_can_be_changed(api):
