@@ -75,10 +75,15 @@ def test_run_tells_of_the_wait_as_it_goes_on(cluster):
     assert (run.wait(), run.out) == (0, "at last\n")
 
 
-def test_attempts_logs_rerun_and_delete(cluster, api):
+def test_attempts_logs_rerun_and_delete(cluster):
+    api = cluster.start_server().api
     line = 'cd $JOBSUBMIT_CHECKPOINT_DIR; echo x >> n; seq 3; wc -l < n; [ "$(wc -l < n)" -gt 2 ]'
     first = submit(cluster, "-n", "j", "--retries", 1, "--", line)
-    assert "Attempt 2" in refused(cluster.cli("wait", first), 1)
+    # It tells only of attempts that start once it is watching, which its first line shows.
+    waiter = Background(cluster, "wait", first).until("\n")
+    cluster.start_worker()
+    assert (waiter.wait(), waiter.out) == (1, "")
+    assert "Attempt 2" in waiter.err
     assert ok(cluster.cli("logs", "--attempt", 1, "j")) == "1\n2\n3\n1\n"
     assert ok(cluster.cli("logs", "-n", 2, "j")) == ok(cluster.cli("logs", "-fn2", "j")) == "3\n2\n"
     assert json.loads(ok(cluster.cli("logs", "--json", "j")))["text"] == "1\n2\n3\n2\n"
@@ -90,6 +95,14 @@ def test_attempts_logs_rerun_and_delete(cluster, api):
     assert cluster.cli("wait", again, first).returncode == 1
     done = cluster.cli("delete", "missing", first)
     assert (done.returncode, api.get(f"/jobs/{first}").status) == (1, 404)
+
+
+def test_json_keeps_every_digit_of_a_result(cluster, api):
+    result = {"sum": 0.1 + 0.2, "time": 1700000000.123456, "rest": [0.1, "é\n", {}, [], None]}
+    job = api.run(f"printf %s {shlex.quote(json.dumps(result))} > $JOBSUBMIT_RESULT_FILE")
+    shown = ok(cluster.cli("status", "--json", job["id"]))
+    assert json.loads(shown)["result"] == result
+    assert shown == json.dumps(json.loads(shown), indent=2, ensure_ascii=False) + "\n"
 
 
 def test_list_filters_and_pages(cluster):

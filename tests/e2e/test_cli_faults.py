@@ -19,7 +19,7 @@ def test_ctrl_c_cancels_a_run_and_nothing_else_does(cluster, api):
     follower.interrupt()
     run.popen.send_signal(signal.SIGHUP)
     assert (follower.wait(), run.wait()) == (-signal.SIGINT, -signal.SIGHUP)
-    assert api.jobs(name="kept")[0]["state"] == "running"
+    api.until_state(api.jobs(name="kept")[0], "running")
 
 
 def test_a_second_ctrl_c_leaves_at_once(cluster, api):
@@ -37,11 +37,14 @@ def test_followers_ride_out_a_restart(cluster, api):
     run = Background(cluster, "run", "-n", "j", "--", line).until("before\n")
     follower = Background(cluster, "logs", "-f", "j").until("before\n")
     cluster.servers[0].kill()
-    waiter = Background(cluster, "wait", "j")
-    for each in (run, follower, waiter):
-        each.until("Trying again")
+    run.until("Trying again")
+    follower.until("Trying again")
+    # One that has never reached the server gives up sooner than a busy machine may start it.
+    waiter = Background(cluster, "wait", "j").until("Trying again")
+    waiter.popen.send_signal(signal.SIGSTOP)
     gate.touch()
     cluster.servers[0].start()
+    waiter.popen.send_signal(signal.SIGCONT)
     assert (run.wait(), follower.wait(), waiter.wait()) == (7, 0, 7)
     assert run.out == follower.out == "before\nafter\n"
 

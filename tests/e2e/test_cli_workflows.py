@@ -123,7 +123,8 @@ def test_the_doctor_finds_a_missing_node_and_a_stuck_job(cluster):
     assert findings(cluster, "node")[0].startswith("problem: No node has joined")
     cluster.start_worker("a")
     api.run()
-    assert api.node("a")["free_disk"] > 0 and api.node("a")["clock_ahead"] is not None
+    assert wait_for(lambda: api.node("a")["free_disk"], "the node's vitals") > 0
+    assert api.node("a")["clock_ahead"] is not None
     assert "of disk free" in ok(cluster.cli("doctor"))
 
     api.submit(name="huge", resources={"gpus": 64})

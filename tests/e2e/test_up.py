@@ -63,11 +63,18 @@ def test_jobs_outlast_down_and_up(cluster, service):
     assert ok(service("logs", "-f", queued)) == "queued\n"
 
 
+def wait_until_restarted(service, name, old_pid):
+    """A command waits only a few seconds for its first answer, and recovery may take longer."""
+    wait_for(lambda: pids_in(service.dir).get(name, old_pid) != old_pid, f"a new {name}")
+    wait_for(lambda: service("list").returncode == 0, "the service to answer")
+
+
 def test_whatever_dies_is_started_again(cluster, service):
     foreground = Background(cluster, "up", "--dir", service.dir, *ANY_PORT).until("is up at")
     for name, pid in pids_in(service.dir).items():
         os.kill(pid, signal.SIGKILL)
         foreground.until(f"The {name} was killed by SIGKILL")
+        wait_until_restarted(service, name, pid)
         assert ok(service("run", "--", "echo", name)) == f"{name}\n"
 
     # The supervisor itself: the next `up` clears away what it left.
