@@ -9,12 +9,13 @@ add_executable(bench-policies queue/policies.c)
 target_link_libraries(bench-policies PRIVATE simulator)
 
 add_executable(bench-pass queue/pass.c)
-target_link_libraries(bench-pass PRIVATE simulator)
+target_link_libraries(bench-pass PRIVATE simulator wire)
 
 add_executable(bench-pack pack.c)
 target_link_libraries(bench-pack PRIVATE package)
 
 add_library(wire STATIC load/wire.c)
+target_include_directories(wire PUBLIC load)
 target_link_libraries(wire PUBLIC protocol)
 foreach(tool requests nodes spawn)
     add_executable(bench-${tool} load/${tool}.c)

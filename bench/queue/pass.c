@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "simulator.h"
+#include "wire.h"
 
 enum { NODES = 1000, SHAPES = 1000, HEADS = 16, REPEATS = 21 };
 
@@ -45,10 +46,6 @@ static void submit_each_shape(struct simulator *sim, int times) {
         sim_submit(sim, numbered_shape(i % SHAPES), 0, NULL);
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* Every pass begins with no memory, so each reservation is found afresh. `per_shape` is how many
  * jobs the snapshot says that each shape has; the planner sees only the heads either way. */
 static void report(const char *name, struct simulator *sim, int64_t per_shape, int batch) {
@@ -71,10 +68,9 @@ static void report(const char *name, struct simulator *sim, int64_t per_shape, i
         }
         times[i] = (processor_ms() - begin) / batch;
     }
-    qsort(times, REPEATS, sizeof *times, by_value);
     printf("| %s | %zu | %zu | %lld | %zu | %zu | %.3f ms |\n", name, sim->node_count,
            sim->snapshot.group_count, (long long)waiting, sim->snapshot.holder_count, starts,
-           times[REPEATS / 2]);
+           quantile(times, REPEATS, 0.5));
 }
 
 static void cancel_queued(struct simulator *sim) {

@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import chart, features, fleet, history, hot_path, peers, soak
+from . import chart, environments, features, fleet, history, hot_path, peers, soak
 from .figures import Figure, table
 from .http import Json
 from .service import postgres_program
@@ -18,12 +18,13 @@ from .system import run
 PARTS = {
     "hot-path": hot_path.measure,
     "features": features.measure,
+    "environments": environments.measure,
     "fleet": fleet.measure,
     "history": history.measure,
     "soak": soak.measure,
 }
 DEFAULT_PARTS = {
-    "full": ["hot-path", "peers", "features", "fleet", "history", "soak"],
+    "full": ["hot-path", "peers", "features", "environments", "fleet", "history", "soak"],
     "quick": ["hot-path"],
     "tiny": list(PARTS),
 }

@@ -14,6 +14,8 @@ class Settings:
     history: int  # Finished jobs, and as many waiting. It and the next are also run at a tenth.
     nodes: int  # Also sleeping jobs; and a tenth of the parked requests.
     soak_seconds: float
+    pip_packages: tuple[str, ...] = ("scikit-learn",)
+    conda_packages: tuple[str, ...] = ("python=3.12", "numpy")
 
     def tool(self, name: str) -> Path:
         return self.build / "bench" / f"bench-{name}"
@@ -27,5 +29,5 @@ def sized(size: str, build: Path) -> Settings:
     return {
         "full": Settings(build, 5, 3, 400, 200, 1_000_000, 1000, 1800),
         "quick": Settings(build, 3, 2, 300, 100, 20_000, 100, 60),
-        "tiny": Settings(build, 1, 0.2, 3, 1, 100, 10, 3),
+        "tiny": Settings(build, 1, 0.2, 3, 1, 100, 10, 3, ("six",), ("tzdata",)),
     }[size]

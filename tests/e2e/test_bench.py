@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -32,6 +33,13 @@ def test_every_part_gives_its_figures(tmp_path):
         for figure in results[part]:
             assert figure["samples"]
             assert f"| {figure['name']} |" in table
+
+
+def test_environments_are_held_against_the_bare_installers(tmp_path):
+    _, results = bench(tmp_path, "environments")
+    found = [(it["name"].partition(":")[0], bool(it["ratio"])) for it in results["environments"]]
+    installers = ["uv", "micromamba"] if shutil.which("micromamba") else ["uv"]
+    assert found == [(name, is_build) for name in installers for is_build in (True, True, False)]
 
 
 @pytest.mark.usefixtures("conda_tool")
