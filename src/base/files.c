@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
@@ -200,6 +201,23 @@ char *path_absolute(const char *path) {
         if (strcmp(part, ".") != 0)
             buffer_printf(&out, "/%s", part);
     return out.size ? buffer_take(&out) : xstrdup("/");
+}
+
+bool path_lies_in(const char *path, const char *folder) {
+    return text_starts_with(path, folder) && strchr("/", path[strlen(folder)]);
+}
+
+void paths_matching(const char *folder, const char *pattern, struct strings *paths) {
+    OWNED(buffer_clear) struct buffer escaped = {0};
+    for (const char *at = folder; *at; at++)
+        buffer_printf(&escaped, strchr("*?[\\{", *at) ? "\\%c" : "%c", *at);
+    buffer_printf(&escaped, "/%s", pattern);
+    glob_t found = {0};
+    if (glob(escaped.data, GLOB_BRACE, NULL, &found) == 0) {
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            strings_add(paths, found.gl_pathv[i]);
+    }
+    globfree(&found);
 }
 
 char *path_data_folder(void) {

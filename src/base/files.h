@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/string_list.h"
 
 /* For OWNED(drop_fd) on a descriptor that is -1 when there is none. */
 void drop_fd(int *fd);
@@ -44,5 +45,9 @@ const char *path_name(const char *path);
 bool path_climbs_out(const char *path, size_t depth);
 /* Against the current folder; the path need not exist. */
 char *path_absolute(const char *path);
+/* Whether `path` is that folder or is below it, going by their text alone. */
+bool path_lies_in(const char *path, const char *folder);
+/* Adds the paths in `folder` that match a shell pattern, which may have braces, in order. */
+void paths_matching(const char *folder, const char *pattern, struct strings *paths);
 /* Where a service keeps its data by default: /var/lib/jobsubmit for root, else under XDG's. */
 char *path_data_folder(void);

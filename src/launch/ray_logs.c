@@ -1,7 +1,6 @@
 /* Ray's logs go with the job's temporary folder, so those of a failed job become outputs. They are
  * bounded, so that they cannot crowd out the job's own. */
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,20 +32,15 @@ void ray_keep_logs(void) {
         return;
     OWNED(drop_memory) char *kept = path_join(outputs, "ray-logs");
     OWNED(drop_memory) char *folder = ray_folder();
-    OWNED(drop_memory)
-    char *pattern =
-        path_join(folder, "session_latest/logs/{raylet.*,gcs_server.*,runtime_env*,worker-*}");
-    glob_t found;
-    struct error ignored;
-    if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
+    OWNED(strings_clear) struct strings logs = {0};
+    paths_matching(folder, "session_latest/logs/{raylet.*,gcs_server.*,runtime_env*,worker-*}",
+                   &logs);
+    if (!logs.count || !folder_make(kept, 0755, &(struct error){0}))
         return;
     int64_t total = 0, files = 0;
-    bool has_folder = folder_make(kept, 0755, &ignored);
-    for (size_t i = 0; has_folder && i < found.gl_pathc && total < MAX_TOTAL && files < MAX_FILES;
-         i++) {
-        int64_t size = keep_file(found.gl_pathv[i], kept);
+    for (size_t i = 0; i < logs.count && total < MAX_TOTAL && files < MAX_FILES; i++) {
+        int64_t size = keep_file(logs.items[i], kept);
         total += size;
         files += size > 0;
     }
-    globfree(&found);
 }

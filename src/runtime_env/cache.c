@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "runtime_env/installed.h"
 #include "runtime_env/tree_summary.h"
 #include "runtime_env/turns.h"
 

@@ -7,7 +7,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "runtime_env/installed.h"
 #include "runtime_env/variables.h"
 
 /* Compiled packages hold their prefix in a field of 255 bytes. */

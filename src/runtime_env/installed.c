@@ -1,26 +1,12 @@
 #include "runtime_env/installed.h"
 
 #include <ctype.h>
-#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "runtime_env/urls.h"
-
-void paths_matching(const char *folder, const char *pattern, struct strings *paths) {
-    OWNED(buffer_clear) struct buffer escaped = {0};
-    for (const char *at = folder; *at; at++)
-        buffer_printf(&escaped, strchr("*?[\\{", *at) ? "\\%c" : "%c", *at);
-    buffer_printf(&escaped, "/%s", pattern);
-    glob_t found = {0};
-    if (glob(escaped.data, GLOB_BRACE, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            strings_add(paths, found.gl_pathv[i]);
-    }
-    globfree(&found);
-}
 
 char *installed_site_packages(const char *prefix) {
     OWNED(strings_clear) struct strings found = {0};

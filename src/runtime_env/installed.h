@@ -12,6 +12,3 @@ char *installed_python_version(const char *prefix);
  * local folder has "path" and "editable". */
 json_t *installed_python_packages(const char *prefix);
 json_t *installed_conda_packages(const char *prefix);
-
-/* Adds the paths in `folder` that match a shell pattern, in order. */
-void paths_matching(const char *folder, const char *pattern, struct strings *paths);

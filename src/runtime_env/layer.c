@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "runtime_env/installed.h"
 #include "runtime_env/pip.h"
 #include "runtime_env/variables.h"
@@ -14,18 +13,14 @@
 static const char hook[] = "import os, site; os.environ.get('" LAYER_VARIABLE
                            "') and site.addsitedir(os.environ['" LAYER_VARIABLE "'])\n";
 
-static bool lies_in(const char *path, const char *folder) {
-    return text_starts_with(path, folder) && strchr("/", path[strlen(folder)]);
-}
-
 /* The next attempt has another working dir. */
 static char *relative_to_job(const struct environment_request *request, const char *path) {
-    if (!lies_in(path, request->work_dir))
+    if (!path_lies_in(path, request->work_dir))
         return xstrdup(path);
     struct buffer relative = {0};
     OWNED(drop_memory) char *base = xstrdup(request->folder);
     buffer_add_text(&relative, ".");
-    while (!lies_in(path, base) && strrchr(base, '/')) {
+    while (!path_lies_in(path, base) && strrchr(base, '/')) {
         *strrchr(base, '/') = '\0';
         buffer_add_text(&relative, "/..");
     }
@@ -36,7 +31,7 @@ static char *relative_to_job(const struct environment_request *request, const ch
 void layer_add_project(const struct build *build, const json_t *package, json_t *projects) {
     const char *recorded = json_get_text(package, "path");
     /* The checkout of an editable git URL is part of the environment. */
-    if (lies_in(recorded, build->prefix))
+    if (path_lies_in(recorded, build->prefix))
         return;
     OWNED(drop_memory) char *path = relative_to_job(build->request, recorded);
     json_array_append_new(projects,

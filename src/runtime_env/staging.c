@@ -15,7 +15,6 @@ static char *set_aside_as(const char *path) {
 
 bool staging_apply(struct staging *staging, const struct requirements *scan, const json_t *locked,
                    const char *work_dir, struct error *err) {
-    OWNED(drop_memory) char *inside = xasprintf("%s/", work_dir);
     for (size_t i = 0; i < scan->file_count; i++) {
         const struct requirements_file *file = &scan->files[i];
         OWNED(drop_memory) char *text = git_urls_pinned(file->text, locked, scan->variables);
@@ -24,7 +23,7 @@ bool staging_apply(struct staging *staging, const struct requirements *scan, con
         /* The node's own files, reached by an absolute path or a link, are not ours to touch. */
         OWNED(drop_memory) char *parent = path_parent(file->path);
         OWNED(drop_memory) char *folder = realpath(parent, NULL);
-        if (!folder || !(text_equal(folder, work_dir) || text_starts_with(folder, inside)))
+        if (!folder || !path_lies_in(folder, work_dir))
             continue;
         OWNED(drop_memory) char *aside = set_aside_as(file->path);
         if (rename(file->path, aside) != 0 && errno != ENOENT)

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "client/download.h"
 #include "package/archive.h"
-#include "runtime_env/installed.h"
 #include "runtime_env/masking.h"
 
 enum { DOWNLOAD_TRIES = 3 };
@@ -55,7 +54,7 @@ static bool enter(const struct setup *setup, const char *name, const char *sole_
     if (!real || !folder_exists(real))
         return fail(err, ERROR_NOT_FOUND,
                     "The working dir has no folder '%s' (runtime_env.subdir).", name);
-    if (!text_starts_with(real, setup->work_dir) || !strchr("/", real[strlen(setup->work_dir)]))
+    if (!path_lies_in(real, setup->work_dir))
         return fail(err, ERROR_INVALID, "runtime_env.subdir '%s' leads out of the working dir.",
                     name);
     if (!text_is_utf8(real, strlen(real)))

@@ -51,8 +51,7 @@ static void miss(struct search *search, const struct entry *entry, const char *r
 
 static bool is_own(const struct search *search, const char *path) {
     for (size_t i = 0; i < search->own_folders.count; i++) {
-        const char *folder = search->own_folders.items[i];
-        if (text_starts_with(path, folder) && strchr("/", path[strlen(folder)]))
+        if (path_lies_in(path, search->own_folders.items[i]))
             return true;
     }
     return false;

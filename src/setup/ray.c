@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "job/ray.h"
-#include "runtime_env/installed.h"
 #include "runtime_env/masking.h"
 #include "runtime_env/variables.h"
 

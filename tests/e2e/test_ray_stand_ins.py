@@ -1,8 +1,9 @@
-"""How the worker runs its probe, with stand-ins for Ray. test_ray_hangs.py has the real one."""
+"""The probe and the launcher with stand-ins for Ray. The other test_ray_*.py have the real one."""
 
 import os
 
 from harness import is_alive, tar_of, wait_for
+from lab import write_files
 
 # A process is named after the link by which it was started.
 LIKE_RAY = """
@@ -40,3 +41,16 @@ def test_a_ray_that_cannot_be_asked_is_noted_once(cluster):
     wait_for(lambda: tries.exists() and len(tries.read_text()) > 6, "more tries")
     assert api.until_logged(job, "It is too new.", stream="setup").count("cannot be asked") == 1
     assert api.job(job)["state"] == "running"
+
+
+def test_the_launcher_keeps_the_logs_of_a_failed_start_whatever_their_folder_is_called(
+    api, tmp_path
+):
+    logs = tmp_path / "run[1]/ray/session_latest/logs"
+    write_files(logs, {"raylet.out": "the cause"})
+    write_files(tmp_path, {"python3": "#!/bin/sh\nexit 3\n"})
+    (tmp_path / "python3").chmod(0o755)
+    variables = {"PATH": str(tmp_path), "RAY_TMPDIR": str(tmp_path / "run[1]")}
+    job = api.run(["/bin/true"], launcher="ray", runtime_env={"env_vars": variables})
+    assert "`ray start` exited with 3" in job["failure"]["log_tail"]
+    assert api.get(f"/jobs/{job['id']}/outputs/ray-logs/raylet.out").text == "the cause"
