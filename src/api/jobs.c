@@ -15,6 +15,9 @@
 #define MAX_IDEMPOTENCY_KEY 255
 /* A wait's reason changes with the load, of which the job's own topic says nothing. */
 #define REASON_RECHECK 500
+/* A new job can end before its request watches for that, but seldom does. A short job is spared the
+ * look if it comes this late. */
+#define FIRST_LOOK 100
 
 static bool find(struct request *request, enum access access, struct job_record *job,
                  struct error *err) {
@@ -86,6 +89,16 @@ static bool await_new_job(struct request *request, struct response *response, in
     return respond_shown(response, request->fallback.status, &shown);
 }
 
+static bool await_first_look(struct request *request, struct response *response,
+                             const struct job_record *job, int64_t wait) {
+    struct topic end = {TOPIC_END, job->key};
+    request_watch(request, end);
+    bool looks_now = job_state_is_final(job->state) || request->caller.job;
+    return respond_later(
+        response, end,
+        looks_now ? 0 : min_i64(request->arrived_at + wait, clock_monotonic() + FIRST_LOOK));
+}
+
 bool post_job(struct request *request, struct response *response, struct error *err) {
     int64_t wait = 0;
     if (!request_duration(request, "wait", &wait, err))
@@ -103,8 +116,7 @@ bool post_job(struct request *request, struct response *response, struct error *
     respond_submitted(request, &request->fallback, &submitted, false);
     request->subject = xstrdup(submitted.drafts[0].job.id);
     body_clear(&request->body);
-    /* It is not watching yet, so it is called again at once. */
-    return respond_later(response, (struct topic){TOPIC_END, submitted.drafts[0].job.key}, 0);
+    return await_first_look(request, response, &submitted.drafts[0].job, wait);
 }
 
 bool post_batch(struct request *request, struct response *response, struct error *err) {

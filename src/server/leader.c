@@ -5,45 +5,70 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "service/topics.h"
 #include "service/waiting.h"
 
-static void add_runs(const struct board_view *view, const struct plan_start *start, int64_t job,
+static int64_t job_of(const struct board_view *view, const struct plan_start *start) {
+    return view->snapshot.groups[start->group].heads[start->head].job;
+}
+
+static void add_runs(const struct board_view *view, const struct plan_start *start,
                      struct buffer *out) {
     for (size_t rank = 0; rank < start->placement_count; rank++) {
         const struct node_facts *node = &view->nodes[start->placements[rank].node];
         buffer_printf(out,
                       "%c{\"job\":%" PRId64 ",\"shape\":%" PRId64 ",\"rank\":%zu,\"ranks\":%zu,"
                       "\"node\":%" PRId64 ",\"revision\":%" PRId64 ",\"gpus\":%" PRId64 "}",
-                      out->size ? ',' : '[', job, view->snapshot.groups[start->group].id, rank,
-                      start->placement_count, node->key, node->revision,
-                      (int64_t)start->placements[rank].gpus);
+                      out->size ? ',' : '[', job_of(view, start),
+                      view->snapshot.groups[start->group].id, rank, start->placement_count,
+                      node->key, node->revision, (int64_t)start->placements[rank].gpus);
     }
 }
 
-static bool start_jobs(struct leader *leader, const struct board_view *view, struct error *err) {
-    const struct plan *plan = view->plan;
-    OWNED(buffer_clear) struct buffer starts = {0}, topics = {0};
-    for (size_t i = 0; i < plan->start_count; i++) {
-        const struct plan_start *start = &plan->starts[i];
-        const struct snapshot_group *group = &view->snapshot.groups[start->group];
-        int64_t job = group->heads[start->head].job;
-        add_runs(view, start, job, &starts);
-        buffer_printf(&topics, "j%" PRId64 " ", job);
+/* `rows` are the jobs that did start. */
+static void take_starts(struct model *model, const struct board_view *view,
+                        const struct rows *rows) {
+    struct map starts = {0};
+    for (size_t i = 0; i < view->plan->start_count; i++) {
+        int64_t job = job_of(view, &view->plan->starts[i]);
+        map_put(&starts, &job, sizeof job, &view->plan->starts[i]);
     }
+    OWNED(buffer_clear) struct buffer topics = {0};
+    for (int row = 0; row < rows_count(rows); row++) {
+        int64_t job = rows_integer(rows, row, "job");
+        model_start_job(model, view, map_get(&starts, &job, sizeof job), rows, row);
+        topics_add(&topics, (struct topic){TOPIC_JOB, job});
+    }
+    map_clear(&starts, NULL);
+    board_replan(model->service->board);
+    service_announce_known(model->service, topics.data);
+}
+
+/* The model was out of date, or another transaction has a job locked. */
+static void read_starts_again(const struct model *model, const struct board_view *view) {
+    OWNED(buffer_clear) struct buffer topics = {0};
+    topics_add(&topics, (struct topic){TOPIC_CLUSTER, 0});
+    for (size_t i = 0; i < view->plan->start_count; i++)
+        topics_add(&topics, (struct topic){TOPIC_JOB, job_of(view, &view->plan->starts[i])});
+    board_note(model->service->board, topics.data);
+}
+
+static bool start_jobs(struct leader *leader, const struct board_view *view, struct error *err) {
+    OWNED(buffer_clear) struct buffer starts = {0};
+    for (size_t i = 0; i < view->plan->start_count; i++)
+        add_runs(view, &view->plan->starts[i], &starts);
     buffer_add_byte(&starts, ']');
     OWNED(drop_rows) struct rows *rows = NULL;
     if (!store_query(leader->model->store, sql_assign_jobs, &rows, err, INTEGER(leader->term),
                      TEXT(starts.data)))
         return false;
-
-    /* The model was out of date, or another transaction has a job locked: look again, gently. */
-    size_t made = (size_t)rows_integer(rows, 0, "made");
-    if (made == 0)
-        clock_sleep(2);
-    if (made < plan->start_count) {
-        buffer_add_text(&topics, "c0");
-        board_note(leader->model->service->board, topics.data);
-    }
+    size_t made = (size_t)rows_count(rows);
+    if (made > 0)
+        take_starts(leader->model, view, rows);
+    else
+        clock_sleep(2); /* So that looking again does not spin. */
+    if (made < view->plan->start_count)
+        read_starts_again(leader->model, view);
     return true;
 }
 

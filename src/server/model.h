@@ -100,7 +100,11 @@ bool model_load_cluster(struct model *model, struct error *err);
 void model_clear_cluster(struct model *model);
 
 /* model_jobs.c */
-/* For jobs that have ended, which need no reading. */
+/* These three are for changes that need no reading. */
+void model_add_arrivals(struct model *model, const struct arrival *arrivals, size_t count);
+/* `rows` are assign_jobs()'s, and `row` is that start's. */
+void model_start_job(struct model *model, const struct board_view *view,
+                     const struct plan_start *start, const struct rows *rows, int row);
 void model_forget_jobs(struct model *model, const int64_t *jobs, size_t count);
 bool model_load_changed_jobs(struct model *model, const int64_t *jobs, size_t count,
                              struct error *err);
@@ -110,8 +114,8 @@ void model_clear_jobs(struct model *model);
 /* model_groups.c */
 struct model_group *model_group_for(struct model *model, int64_t shape);
 void model_forget_head(struct model *model, int64_t job);
-void model_add_head(struct model *model, struct model_group *group, const struct rows *rows,
-                    int row);
+struct snapshot_head model_head_of(const struct rows *rows, int row);
+void model_add_head(struct model *model, int64_t shape, struct snapshot_head head);
 /* Makes every group's heads be read again. */
 void model_forget_all_heads(struct model *model);
 /* Reads more heads for the groups that are running out. */

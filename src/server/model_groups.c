@@ -55,11 +55,14 @@ void model_forget_head(struct model *model, int64_t job) {
             (--group->head_count - place) * sizeof *group->heads);
 }
 
-static void insert_head(struct model *model, struct model_group *group, const struct rows *rows,
-                        int row) {
+struct snapshot_head model_head_of(const struct rows *rows, int row) {
     struct snapshot_head head = {rows_integer(rows, row, "job"),
                                  rows_integer(rows, row, "cache_key"), ""};
     text_copy(head.id, sizeof head.id, rows_text(rows, row, "id"));
+    return head;
+}
+
+static void insert_head(struct model *model, struct model_group *group, struct snapshot_head head) {
     model_forget_head(model, head.job);
     if (group->head_count == group->capacity) {
         group->capacity = group->capacity * 2 + 2;
@@ -72,14 +75,13 @@ static void insert_head(struct model *model, struct model_group *group, const st
     map_put(&model->group_of_head, &head.job, sizeof head.job, group);
 }
 
-void model_add_head(struct model *model, struct model_group *group, const struct rows *rows,
-                    int row) {
-    int64_t job = rows_integer(rows, row, "job");
-    if (job <= group->known_to)
-        insert_head(model, group, rows, row);
-    else if (job > group->newest)
+void model_add_head(struct model *model, int64_t shape, struct snapshot_head head) {
+    struct model_group *group = model_group_for(model, shape);
+    if (head.job <= group->known_to)
+        insert_head(model, group, head);
+    else if (head.job > group->newest)
         group->others++;
-    group->newest = max_i64(group->newest, job);
+    group->newest = max_i64(group->newest, head.job);
 
     while (group->head_count > window_size(model)) {
         int64_t last = group->heads[group->head_count - 1].job;
@@ -108,7 +110,7 @@ static void take_heads(struct model *model, struct model_group *group, size_t as
                        const struct rows *rows, int *row) {
     size_t taken = 0;
     for (; *row < rows_count(rows) && rows_integer(rows, *row, "shape") == group->id; ++*row) {
-        insert_head(model, group, rows, *row);
+        insert_head(model, group, model_head_of(rows, *row));
         group->known_to = rows_integer(rows, *row, "job");
         taken++;
     }

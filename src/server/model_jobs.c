@@ -1,10 +1,8 @@
 /* The model's jobs: their shapes, and those that hold room. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "base/text.h"
 #include "server/model.h"
 #include "service/ids.h"
+#include "service/topics.h"
 
 struct keys {
     int64_t *items;
@@ -71,9 +69,9 @@ static bool load_new_shapes(struct model *model, const struct rows *jobs, struct
 
 /* For a job whose shape could not be read, since its sample changed between two queries. */
 static void read_again(struct model *model, int64_t job) {
-    char topic[24];
-    snprintf(topic, sizeof topic, "j%" PRId64, job);
-    board_note(model->service->board, topic);
+    OWNED(buffer_clear) struct buffer topic = {0};
+    topics_add(&topic, (struct topic){TOPIC_JOB, job});
+    board_note(model->service->board, topic.data);
     model->incomplete = true;
 }
 
@@ -87,7 +85,7 @@ static void note_warm(struct model_node *node, int64_t cache_key) {
 }
 
 static struct model_holder *add_holder(struct model *model, struct model_shape *shape,
-                                       const struct rows *rows, int row) {
+                                       const char *id, const struct rows *rows, int row) {
     struct model_holder *holder = xcalloc(1, sizeof *holder);
     *holder = (struct model_holder){
         .job = rows_integer(rows, row, "job"),
@@ -95,22 +93,51 @@ static struct model_holder *add_holder(struct model *model, struct model_shape *
         .shape = shape,
         .attempt = rows_integer(rows, row, "attempt"),
         .assigned_at = rows_integer(rows, row, "assigned_at"),
-        .started_at = rows_integer(rows, row, "started_at"),
     };
-    text_copy(holder->id, sizeof holder->id, rows_text(rows, row, "id"));
+    text_copy(holder->id, sizeof holder->id, id);
     keyed_insert(&model->holders, holder);
     return holder;
 }
 
-static void add_run(struct model *model, struct model_shape *shape, const struct rows *rows,
-                    int row) {
+static void add_run(struct model *model, struct model_holder *holder, struct model_run run,
+                    int64_t cache_key) {
+    *APPEND(holder->runs, holder->run_count) = run;
+    note_warm(keyed_find(&model->nodes, run.node), cache_key);
+}
+
+static void read_run(struct model *model, struct model_shape *shape, const struct rows *rows,
+                     int row) {
     struct model_holder *holder = keyed_find(&model->holders, rows_integer(rows, row, "job"));
-    if (!holder)
-        holder = add_holder(model, shape, rows, row);
+    if (!holder) {
+        holder = add_holder(model, shape, rows_text(rows, row, "id"), rows, row);
+        holder->started_at = rows_integer(rows, row, "started_at");
+    }
     struct model_run run = {rows_integer(rows, row, "node"),
                             (uint64_t)rows_integer(rows, row, "gpus")};
-    *APPEND(holder->runs, holder->run_count) = run;
-    note_warm(keyed_find(&model->nodes, run.node), rows_integer(rows, row, "cache_key"));
+    add_run(model, holder, run, rows_integer(rows, row, "cache_key"));
+}
+
+/* A full read may have come between a job's commit and its arrival here. If the job has even ended
+ * since, it stays a head until its assignment is refused, or until the next such read. */
+void model_add_arrivals(struct model *model, const struct arrival *arrivals, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!keyed_find(&model->holders, arrivals[i].head.job))
+            model_add_head(model, arrivals[i].shape, arrivals[i].head);
+}
+
+void model_start_job(struct model *model, const struct board_view *view,
+                     const struct plan_start *start, const struct rows *rows, int row) {
+    const struct snapshot_group *group = &view->snapshot.groups[start->group];
+    const struct snapshot_head *head = &group->heads[start->head];
+    model_forget_jobs(model, &head->job, 1);
+    struct model_holder *holder =
+        add_holder(model, keyed_find(&model->shapes, group->id), head->id, rows, row);
+    for (size_t rank = 0; rank < start->placement_count; rank++) {
+        const struct placement *placement = &start->placements[rank];
+        add_run(model, holder,
+                (struct model_run){view->nodes[placement->node].key, placement->gpus},
+                head->cache_key);
+    }
 }
 
 void model_forget_jobs(struct model *model, const int64_t *jobs, size_t count) {
@@ -133,9 +160,9 @@ static bool reread_jobs(struct model *model, const int64_t *jobs, size_t count, 
         if (!shape)
             read_again(model, rows_integer(rows, row, "job"));
         else if (rows_bool(rows, row, "placed"))
-            add_run(model, shape, rows, row);
+            read_run(model, shape, rows, row);
         else if (rows_bool(rows, row, "ready"))
-            model_add_head(model, model_group_for(model, shape->id), rows, row);
+            model_add_head(model, shape->id, model_head_of(rows, row));
     }
     return true;
 }

@@ -111,6 +111,7 @@ static bool refresh(struct scheduler *scheduler, struct board_changes *changes, 
         return reread_everything(scheduler, err);
     if (changes->everything)
         return model_load_all_jobs(model, err);
+    model_add_arrivals(model, changes->arrivals, changes->arrival_count);
     model_forget_jobs(model, changes->ended, changes->ended_count);
     return model_load_changed_jobs(model, changes->jobs, changes->job_count, err);
 }
@@ -159,8 +160,8 @@ static void note_outcome(struct scheduler *scheduler, bool passed, const struct 
 /* Many jobs came, and only joined a queue. A pause lets the next pass take in more at once. */
 static bool is_crowded(const struct board *board, const struct board_changes *changes) {
     const struct board_view *view = board->view; /* Only this thread replaces it. */
-    return changes->job_count > 1 && changes->ended_count == 0 && view->plan->start_count == 0 &&
-           view->snapshot.group_count > 0;
+    return changes->arrival_count + changes->job_count > 1 && changes->ended_count == 0 &&
+           view->plan->start_count == 0 && view->snapshot.group_count > 0;
 }
 
 static void *run(void *argument) {

@@ -25,22 +25,26 @@ void board_free(struct board *board) {
 }
 
 void board_changes_clear(struct board_changes *changes) {
+    free(changes->arrivals);
     free(changes->jobs);
     free(changes->ended);
     *changes = (struct board_changes){0};
 }
 
+static size_t noted_jobs(const struct board_changes *changes) {
+    return changes->arrival_count + changes->job_count + changes->ended_count;
+}
+
 static bool has_changes(const struct board *board) {
     const struct board_changes *changes = &board->changes;
-    return changes->everything || changes->cluster || changes->job_count + changes->ended_count > 0;
+    return changes->everything || changes->cluster || changes->replan || noted_jobs(changes) > 0;
 }
 
 void board_note(struct board *board, const char *topics) {
     pthread_mutex_lock(&board->mutex);
     struct board_changes *changes = &board->changes;
     for (struct topic topic; topics_next(&topics, &topic);) {
-        if (topic.kind == TOPIC_EVERYTHING ||
-            changes->job_count + changes->ended_count == MAX_NOTED_JOBS)
+        if (topic.kind == TOPIC_EVERYTHING || noted_jobs(changes) >= MAX_NOTED_JOBS)
             changes->everything = true;
         else if (topic.kind == TOPIC_CLUSTER)
             changes->cluster = true;
@@ -52,6 +56,16 @@ void board_note(struct board *board, const char *topics) {
     if (has_changes(board))
         pthread_cond_signal(&board->noted);
     pthread_mutex_unlock(&board->mutex);
+}
+
+void board_note_arrivals(struct board *board, const struct arrival *arrivals, size_t count) {
+    pthread_mutex_lock(&board->mutex);
+    struct board_changes *changes = &board->changes;
+    changes->everything |= noted_jobs(changes) >= MAX_NOTED_JOBS;
+    for (size_t i = 0; i < count && !changes->everything; i++)
+        *APPEND(changes->arrivals, changes->arrival_count) = arrivals[i];
+    pthread_mutex_unlock(&board->mutex);
+    pthread_cond_signal(&board->noted);
 }
 
 void board_sync(struct board *board, bool reread) {
@@ -95,6 +109,12 @@ bool board_take_changes(struct board *board, int64_t deadline, struct board_chan
     bool open = !board->closed;
     pthread_mutex_unlock(&board->mutex);
     return open;
+}
+
+void board_replan(struct board *board) {
+    pthread_mutex_lock(&board->mutex);
+    board->changes.replan = true;
+    pthread_mutex_unlock(&board->mutex);
 }
 
 void board_mark_current(struct board *board, int64_t ticket) {

@@ -27,11 +27,19 @@ struct board_view {
     struct plan *plan;
 };
 
+/* A new job that is ready to run, with all that the scheduler would otherwise have to read. */
+struct arrival {
+    int64_t shape;
+    struct snapshot_head head;
+};
+
 struct board_changes {
     bool everything, cluster;
+    bool replan; /* The loop has changed its model itself. */
+    struct arrival *arrivals;
     int64_t *jobs; /* Perhaps with repeats. */
     int64_t *ended;
-    size_t job_count, ended_count;
+    size_t arrival_count, job_count, ended_count;
     int64_t ticket; /* Hand it to board_mark_current() once the view has these changes. */
 };
 
@@ -51,6 +59,7 @@ struct board {
 struct board *board_new(void);
 void board_free(struct board *board);
 void board_note(struct board *board, const char *topics);
+void board_note_arrivals(struct board *board, const struct arrival *arrivals, size_t count);
 /* Waits, a few seconds at most, until the view has all that this server has committed. With
  * `reread`, nodes and queues are read again, which another server may have changed. */
 void board_sync(struct board *board, bool reread);
@@ -62,6 +71,7 @@ const struct queue_settings *board_find_queue(const struct board *locked, const 
 
 /* For the loop. Waits for changes until the deadline; false once the board is closed. */
 bool board_take_changes(struct board *board, int64_t deadline, struct board_changes *out);
+void board_replan(struct board *board);
 void board_mark_current(struct board *board, int64_t ticket);
 void board_close(struct board *board);
 void board_changes_clear(struct board_changes *changes);

@@ -30,20 +30,8 @@ struct draft {
 /* Checks the request, and works out why the job will wait. */
 bool draft_prepare(struct service *service, const struct origin *origin, const json_t *request,
                    struct draft *out, struct error *err);
-/* The first two arguments of insert_jobs() in the database. */
-struct new_jobs {
-    struct buffer list, specs;
-};
-
-void new_jobs_clear(struct new_jobs *jobs);
-/* Adds the draft to them. */
-void draft_write(const struct service *service, const struct origin *origin,
-                 const struct draft *draft, struct new_jobs *jobs);
 /* Takes in its row of what insert_jobs() gave. */
 void draft_note_inserted(struct draft *draft, const struct rows *rows, int row);
 /* Whether the database knows more of the new job than the draft does. */
 bool draft_needs_rereading(const struct draft *draft);
-/* For a sweep: as an item of submit_jobs()'s `sweeps`. `item` is its place in the batch, from 1. */
-void draft_write_trials(const struct origin *origin, const struct draft *draft, size_t item,
-                        struct buffer *out);
 void draft_clear(struct draft *draft);

@@ -1,7 +1,7 @@
 #include "service/joint.h"
 
+#include "service/new_jobs.h"
 #include "service/order.h"
-#include "store/store.h"
 
 static bool join(struct service *service, struct joint_submission *joint, struct new_jobs *jobs) {
     OWNED(order_clear)
@@ -15,7 +15,7 @@ static bool join(struct service *service, struct joint_submission *joint, struct
     order_guard_draft(&order, 0, draft);
     if (json_object_size(order.guards) > 0 || job_is_sweep(&draft->job))
         return false;
-    draft_write(service, &order.origin, draft, jobs);
+    new_jobs_add(jobs, service, &order.origin, draft);
     return true;
 }
 
@@ -24,12 +24,11 @@ void submit_jointly(struct service *service, struct joint_submission *const *all
     for (size_t i = 0; i < count; i++)
         if (!join(service, all[i], &jobs))
             submitted_clear(&all[i]->submitted);
-    if (jobs.list.size == 0)
+    if (jobs.count == 0)
         return;
     OWNED(drop_rows) struct rows *rows = NULL;
     struct error err;
-    bool made = store_query(service->requests, sql_insert_jobs, &rows, &err, TEXT(jobs.list.data),
-                            TEXT(jobs.specs.data));
+    bool made = new_jobs_insert(&jobs, service, &rows, &err);
     int row = 0;
     for (size_t i = 0; i < count; i++) {
         struct joint_submission *joint = all[i];

@@ -26,6 +26,11 @@ static void share_changes(void *context, const char *topics) {
     peers_send(service->peers, topics);
 }
 
+void service_announce_known(struct service *service, const char *topics) {
+    wakeups_publish(service->wakeups, topics);
+    peers_send(service->peers, topics);
+}
+
 static struct store *new_pool(struct service *service, int connections) {
     return store_new(
         &(struct store_options){service->options.database, connections, share_changes, service});

@@ -38,6 +38,10 @@ struct service {
 bool service_open(const struct service_options *options, struct service **out, struct error *err);
 void service_close(struct service *service);
 
+/* Tells waiters and other servers of a committed change that this server's scheduler has already
+ * been given, and so need not read. */
+void service_announce_known(struct service *service, const char *topics);
+
 /* The time by the database's clock, which is the one that all stored times are by. */
 int64_t service_now(const struct service *service);
 /* Checks that the database answers, and sets service_now() by it. */

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "job/fields.h"
-#include "service/board.h"
+#include "service/new_jobs.h"
 #include "service/order.h"
 #include "store/store.h"
 
@@ -84,15 +84,14 @@ static bool send_drafts(const struct order *order, const struct submitted *submi
     OWNED(new_jobs_clear) struct new_jobs jobs = {0};
     OWNED(buffer_clear) struct buffer sweeps = {0};
     for (size_t i = 0; i < submitted->count; i++) {
-        draft_write(service, &order->origin, &submitted->drafts[i], &jobs);
+        new_jobs_add(&jobs, service, &order->origin, &submitted->drafts[i]);
         if (job_is_sweep(&submitted->drafts[i].job)) {
             buffer_add_byte(&sweeps, sweeps.size ? ',' : '[');
-            draft_write_trials(&order->origin, &submitted->drafts[i], i + 1, &sweeps);
+            new_jobs_write_trials(&order->origin, &submitted->drafts[i], i + 1, &sweeps);
         }
     }
     if (json_object_size(order->guards) == 0 && sweeps.size == 0)
-        return store_query(service->requests, sql_insert_jobs, out, err, TEXT(jobs.list.data),
-                           TEXT(jobs.specs.data));
+        return new_jobs_insert(&jobs, service, out, err);
     if (sweeps.size > 0)
         buffer_add_byte(&sweeps, ']');
     OWNED(drop_memory) char *guards = json_to_text(order->guards);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
+
 enum topic_kind {
     TOPIC_JOB = 'j',        /* Its state, spec or warnings. */
     TOPIC_END = 'e',        /* A job has reached its final state. It is a TOPIC_JOB too. */
@@ -28,5 +30,6 @@ struct topic {
     int64_t key;
 };
 
+void topics_add(struct buffer *topics, struct topic topic);
 /* Takes the next word off the front. */
 bool topics_next(const char **text, struct topic *out);

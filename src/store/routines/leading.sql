@@ -23,15 +23,18 @@ BEGIN
 END $$;
 
 -- `starts` is [{"job", "shape", "rank", "ranks", "node", "revision", "gpus"}], one for each run. A
--- job is left out if it, or any of its nodes, has changed since it was planned; gives how many start.
-CREATE FUNCTION assign_jobs(held bigint, starts json) RETURNS integer LANGUAGE plpgsql AS $$
+-- job is left out if it, or any of its nodes, has changed since it was planned. Gives the jobs that
+-- start, which the caller announces.
+CREATE FUNCTION assign_jobs(held bigint, starts json)
+RETURNS TABLE (job bigint, attempt integer, name text, assigned_at bigint) LANGUAGE plpgsql AS $$
+#variable_conflict use_column
 DECLARE
     keys bigint[];
     told bigint[];
     waits bigint[];
     sweeps bigint[];
 BEGIN
-    PERFORM check_term(held);
+    PERFORM check_term(assign_jobs.held);
     WITH valid AS MATERIALIZED (
         SELECT s.job, l.attempt + 1 AS attempt, l.since, s.rank, s.ranks, s.gpus, n.key AS node,
                n.name, n.session, count(*) OVER (PARTITION BY s.job) = s.ranks AS whole
@@ -53,15 +56,17 @@ BEGIN
     END IF;
 
     PERFORM clear_warnings(keys);
+    RETURN QUERY
     WITH placed AS (
         UPDATE live SET state = 'preparing', attempt = attempt + 1, deadline = NULL
-        WHERE job = ANY(keys) RETURNING job, attempt)
-    INSERT INTO events (job, type, data)
-    SELECT p.job, 'job.preparing', json_build_object('attempt', p.attempt, 'node_names', ARRAY(
-        SELECT node_name FROM runs r WHERE r.job = p.job AND r.attempt = p.attempt ORDER BY rank))
-    FROM placed p;
-    PERFORM announce(topics('n', told) || topics('j', keys) || topics('W', waits));
-    RETURN coalesce(cardinality(keys), 0);
+        WHERE job = ANY(keys) RETURNING job, attempt),
+    noted AS (
+        INSERT INTO events (job, type, data)
+        SELECT p.job, 'job.preparing', json_build_object('attempt', p.attempt, 'node_names', ARRAY(
+            SELECT node_name FROM runs r WHERE r.job = p.job AND r.attempt = p.attempt ORDER BY rank))
+        FROM placed p)
+    SELECT job, attempt, (SELECT name FROM jobs WHERE key = job), ms(now()) FROM placed;
+    PERFORM announce(topics('n', told) || topics('W', waits));
 END $$;
 
 CREATE FUNCTION fail_queued_job(held bigint, target bigint, kind text, message text, hint text)

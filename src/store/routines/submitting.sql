@@ -8,7 +8,7 @@ CREATE TYPE new_job AS (
 );
 
 -- Takes a JSON array of new_job, and gives a row for each, in order. Their specs stand apart, one on
--- a line, since inside the array they would be parsed three times.
+-- a line, since inside the array they would be parsed three times. The caller announces them.
 CREATE FUNCTION insert_jobs(batch json, specs text)
 RETURNS TABLE (key bigint, submitted_at bigint) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
@@ -42,7 +42,6 @@ BEGIN
         WHERE metadata IS NOT NULL)
     SELECT array_agg(key ORDER BY key) INTO keys FROM given;
 
-    PERFORM announce(topics('j', keys));
     RETURN QUERY SELECT unnest(keys), ms(now());
 END $$;
 
@@ -144,6 +143,7 @@ BEGIN
     END IF;
 
     keys := ARRAY(SELECT key FROM insert_jobs(batch, specs));
+    PERFORM announce(topics('j', keys));
     IF guards->>'alias' IS NOT NULL THEN
         PERFORM add_job_alias(keys[1], n.owner, guards->'alias');
     END IF;

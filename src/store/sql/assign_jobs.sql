@@ -1,1 +1,1 @@
-SELECT assign_jobs($1, $2) AS made;
+SELECT * FROM assign_jobs($1, $2);

@@ -144,7 +144,7 @@ static void test_hints(void **state) {
         {"setup", "ERROR: ResolutionImpossible: for help visit\n", 0, "conflict"},
         {"out_of_memory", "", 0, "--memory"},
         {"exit", TRACEBACK("ZeroDivisionError: division by zero"), 0, NULL},
-        {"time_limit", "sh: 1: nvcc: not found\n", 0, NULL},
+        {"time_limit", "sh: 1: nvcc: not found\n", 0, "--time-limit"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         OWNED(drop_json) json_t *spec = json_pack("{s:{s:i}}", "resources", "gpus", cases[i].gpus);
