@@ -47,7 +47,7 @@ static void check_keeper(struct worker *worker, struct run *run) {
     }
     const char *message = "The job's keeper ended before it could start anything.";
     trouble_note_fault(worker, message);
-    run_fail(worker, run, "launch", message);
+    run_fail(worker, run, "node_lost", message);
 }
 
 static struct round begin_round(struct worker *worker) {

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 
 import pytest
 from harness import is_alive, wait_for
@@ -85,6 +86,17 @@ def test_a_killed_keeper_leaves_no_process_and_its_attempt_is_lost(cluster, also
     assert api.wait(job)["failure"]["kind"] == "node_lost"
     assert not any(map(is_alive, pids))
     assert api.output("echo still serving") == "still serving\n"
+
+
+def test_a_keeper_that_is_killed_before_it_begins_fails_no_job(api):
+    script = "grep PPid /proc/$PPID/status | cut -f2; dirname $(dirname $PWD)"
+    forker, runs = api.output(script).split()
+    os.kill(int(forker), signal.SIGSTOP)
+    job = api.submit("true")
+    api.until_state(job, "preparing")
+    wait_for(lambda: subprocess.run(["grep", "-qrs", job["id"], runs]).returncode == 0)
+    os.kill(int(forker), signal.SIGKILL)
+    assert api.wait(job)["state"] == "succeeded"
 
 
 def test_a_shutdown_is_a_lost_node_even_if_the_job_saves_and_exits_well(cluster):

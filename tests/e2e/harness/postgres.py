@@ -36,7 +36,7 @@ class Postgres:
             rules.write("host all all samenet trust\n")
         self.start()
 
-    def start(self):
+    def spawn(self):
         settings = [
             f"listen_addresses={self.address}",
             f"fsync={self.durable}",
@@ -50,8 +50,17 @@ class Postgres:
                 stderr=log,
                 **AS_OWNER,
             )
-        ready = [BIN / "pg_isready", "-q", "-d", self.url("postgres")]
-        wait_for(lambda: subprocess.run(ready).returncode == 0, (self.dir / "log").read_text)
+
+    def start(self):
+        def is_ready():
+            # It refuses to start while a backend that was forked during a crash has yet to go.
+            if self.popen.poll() is not None:
+                self.spawn()
+            probe = [BIN / "pg_isready", "-q", "-d", self.url("postgres")]
+            return subprocess.run(probe).returncode == 0
+
+        self.spawn()
+        wait_for(is_ready, (self.dir / "log").read_text)
 
     def crash(self):
         """kill -9 of all its processes at once."""
