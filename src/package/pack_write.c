@@ -2,14 +2,13 @@
  * dates and all modes but the execute bit are fixed, so that only content decides the digest. */
 #include "package/pack.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "package/libarchive.h"
 
 /* 2000-01-01. Zip, and so a wheel built from the files, cannot hold a date before 1980. */
 #define FIXED_TIME 946684800
@@ -25,8 +24,8 @@ struct writer {
 };
 
 static void writer_clear(struct writer *writer) {
-    archive_write_free(writer->archive);
-    archive_entry_free(writer->header);
+    libarchive.write_free(writer->archive);
+    libarchive.entry_free(writer->header);
     drop_fd(&writer->root);
 }
 
@@ -47,7 +46,7 @@ static bool check(const struct writer *writer, bool ok, struct error *err) {
     errno = writer->write_errno;
     if (errno)
         return fail_errno(err, "Cannot write the package");
-    const char *reason = ok ? NULL : archive_error_string(writer->archive);
+    const char *reason = ok ? NULL : libarchive.error_string(writer->archive);
     return ok || fail(err, ERROR_INTERNAL, "Cannot write the package: %s.",
                       reason ? reason : "libarchive gave no reason");
 }
@@ -58,12 +57,12 @@ static bool write_header(struct writer *writer, const struct pack_entry *entry, 
                                    [PACK_FOLDER] = AE_IFDIR | 0755,
                                    [PACK_LINK] = AE_IFLNK | 0777};
     struct archive_entry *header = writer->header;
-    archive_entry_copy_pathname(header, entry->path);
-    archive_entry_copy_symlink(header, entry->target);
-    archive_entry_set_mode(header, modes[entry->type] | (entry->executable ? 0111 : 0));
-    archive_entry_set_size(header, size);
-    archive_entry_set_mtime(header, FIXED_TIME, 0);
-    return check(writer, archive_write_header(writer->archive, header) == ARCHIVE_OK, err);
+    libarchive.entry_copy_pathname(header, entry->path);
+    libarchive.entry_copy_symlink(header, entry->target);
+    libarchive.entry_set_mode(header, modes[entry->type] | (entry->executable ? 0111 : 0));
+    libarchive.entry_set_size(header, size);
+    libarchive.entry_set_mtime(header, FIXED_TIME, 0);
+    return check(writer, libarchive.write_header(writer->archive, header) == ARCHIVE_OK, err);
 }
 
 static bool write_file(struct writer *writer, const struct pack_entry *entry, struct error *err) {
@@ -83,7 +82,7 @@ static bool write_file(struct writer *writer, const struct pack_entry *entry, st
                         "%s changed while it was being packed; try again, or "
                         "leave it out with --exclude.",
                         entry->path);
-        if (!check(writer, archive_write_data(writer->archive, block, size) == size, err))
+        if (!check(writer, libarchive.write_data(writer->archive, block, size) == size, err))
             return false;
         left -= size;
         writer->done += size;
@@ -95,18 +94,20 @@ static bool write_file(struct writer *writer, const struct pack_entry *entry, st
 
 bool pack_write(const struct pack_list *list, int fd, struct digest *digest,
                 void (*progress)(void *context, int64_t done), void *context, struct error *err) {
+    if (!libarchive_load(err))
+        return false;
     OWNED(writer_clear) struct writer writer = {.fd = fd, .progress = progress, .context = context};
     writer.root = open(list->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (writer.root < 0)
         return fail_errno(err, "Cannot pack %s", list->root);
     writer.limit = list->max_archive_size;
     sha256_init(&writer.hash);
-    writer.header = archive_entry_new();
-    struct archive *archive = writer.archive = archive_write_new();
-    bool opened = archive_write_set_format_gnutar(archive) == ARCHIVE_OK &&
-                  archive_write_add_filter_zstd(archive) == ARCHIVE_OK &&
-                  archive_write_set_bytes_per_block(archive, 0) == ARCHIVE_OK &&
-                  archive_write_open(archive, &writer, NULL, write_out, NULL) == ARCHIVE_OK;
+    writer.header = libarchive.entry_new();
+    struct archive *archive = writer.archive = libarchive.write_new();
+    bool opened = libarchive.write_set_format_gnutar(archive) == ARCHIVE_OK &&
+                  libarchive.write_add_filter_zstd(archive) == ARCHIVE_OK &&
+                  libarchive.write_set_bytes_per_block(archive, 0) == ARCHIVE_OK &&
+                  libarchive.write_open(archive, &writer, NULL, write_out, NULL) == ARCHIVE_OK;
     if (!check(&writer, opened, err))
         return false;
     for (size_t i = 0; i < list->count; i++) {
@@ -115,7 +116,7 @@ bool pack_write(const struct pack_list *list, int fd, struct digest *digest,
                                        : write_header(&writer, entry, 0, err)))
             return false;
     }
-    if (!check(&writer, archive_write_close(archive) == ARCHIVE_OK, err))
+    if (!check(&writer, libarchive.write_close(archive) == ARCHIVE_OK, err))
         return false;
     *digest = digest_finish(&writer.hash);
     return true;

@@ -1,7 +1,5 @@
 #include "package/reader.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -12,11 +10,12 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "package/libarchive.h"
 
 enum { BLOCK_SIZE = 64 * 1024, MAX_PADDING = 16 << 20 };
 
 static bool fail_damaged(const struct reader *reader, struct error *err) {
-    const char *reason = archive_error_string(reader->archive);
+    const char *reason = libarchive.error_string(reader->archive);
     OWNED(drop_memory) char *clean = text_printable(reason ? reason : "it is cut off", false);
     return fail(err, ERROR_INVALID, "The archive is damaged or cut off (%s); make it again.",
                 clean);
@@ -43,11 +42,11 @@ static la_ssize_t read_tar(struct archive *archive, void *context, const void **
         if (strstr(reason, ": ")) /* After "<fd:3>". */
             reason = strstr(reason, ": ") + 2;
     } else {
-        size = archive_read_data(reader->decompressor, reader->block, BLOCK_SIZE);
-        reason = archive_error_string(reader->decompressor);
+        size = libarchive.read_data(reader->decompressor, reader->block, BLOCK_SIZE);
+        reason = libarchive.error_string(reader->decompressor);
     }
     if (size < 0)
-        archive_set_error(archive, EILSEQ, "%s", reason ? reason : "it does not decompress");
+        libarchive.set_error(archive, EILSEQ, "%s", reason ? reason : "it does not decompress");
     return size < 0 ? -1 : size;
 }
 
@@ -59,25 +58,28 @@ static bool open_decompressor(struct reader *reader, int fd, bool is_gzip) {
         return reader->gzip && gzbuffer(reader->gzip, BLOCK_SIZE) == 0;
     }
     /* By name: some of the other filters run outside programs. */
-    struct archive *archive = reader->decompressor = archive_read_new();
-    archive_read_support_filter_zstd(archive);
-    archive_read_support_filter_xz(archive);
-    archive_read_support_filter_bzip2(archive);
-    archive_read_support_format_raw(archive);
+    struct archive *archive = reader->decompressor = libarchive.read_new();
+    libarchive.read_support_filter_zstd(archive);
+    libarchive.read_support_filter_xz(archive);
+    libarchive.read_support_filter_bzip2(archive);
+    libarchive.read_support_format_raw(archive);
     struct archive_entry *entry;
-    return archive_read_open_fd(archive, fd, BLOCK_SIZE) == ARCHIVE_OK &&
-           archive_read_next_header(archive, &entry) == ARCHIVE_OK;
+    return libarchive.read_open_fd(archive, fd, BLOCK_SIZE) == ARCHIVE_OK &&
+           libarchive.read_next_header(archive, &entry) == ARCHIVE_OK;
 }
 
 static bool open_zip(struct reader *reader, int fd, struct error *err) {
     /* The streaming reader would lose modes and links, and take a cut-off zip for whole. */
-    archive_read_support_format_zip_seekable(reader->archive);
-    return archive_read_open_fd(reader->archive, fd, BLOCK_SIZE) == ARCHIVE_OK ||
+    libarchive.read_support_format_zip_seekable(reader->archive);
+    return libarchive.read_open_fd(reader->archive, fd, BLOCK_SIZE) == ARCHIVE_OK ||
            fail(err, ERROR_INVALID, "The zip archive is damaged or cut off; make it again.");
 }
 
 bool reader_open(struct reader *reader, int fd, struct error *err) {
-    *reader = (struct reader){.archive = archive_read_new(), .block = xcalloc(BLOCK_SIZE, 1)};
+    *reader = (struct reader){.block = xcalloc(BLOCK_SIZE, 1)};
+    if (!libarchive_load(err))
+        return false;
+    reader->archive = libarchive.read_new();
     char magic[23] = "";
     ssize_t size = pread(fd, magic, sizeof magic, 0);
     if (size < 0 || lseek(fd, 0, SEEK_SET) < 0)
@@ -90,9 +92,9 @@ bool reader_open(struct reader *reader, int fd, struct error *err) {
         reader->locale_before = uselocale(reader->locale);
     if (reader->is_empty || reader->is_zip)
         return reader->is_empty || open_zip(reader, fd, err);
-    archive_read_support_format_tar(reader->archive);
+    libarchive.read_support_format_tar(reader->archive);
     return (open_decompressor(reader, fd, memcmp(magic, "\x1f\x8b", 2) == 0) &&
-            archive_read_open(reader->archive, reader, NULL, read_tar, NULL) == ARCHIVE_OK) ||
+            libarchive.read_open(reader->archive, reader, NULL, read_tar, NULL) == ARCHIVE_OK) ||
            fail_unknown_format(err);
 }
 
@@ -149,21 +151,22 @@ static bool clean_path(bool is_zip, const char *name, char **out, struct error *
 static bool is_mac_metadata(const struct reader *reader, const char *path, bool is_folder) {
     return text_equal(path, "__MACOSX") || text_starts_with(path, "__MACOSX/") ||
            (!is_folder && text_starts_with(path_name(path), "._") &&
-            archive_format(reader->archive) != ARCHIVE_FORMAT_TAR_GNUTAR);
+            libarchive.format(reader->archive) != ARCHIVE_FORMAT_TAR_GNUTAR);
 }
 
 static bool describe(struct reader *reader, struct archive_entry *entry, struct error *err) {
     struct member *member = &reader->member;
-    const char *name = archive_entry_pathname(entry), *hard_link = archive_entry_hardlink(entry);
+    const char *name = libarchive.entry_pathname(entry),
+               *hard_link = libarchive.entry_hardlink(entry);
     if (!clean_path(reader->is_zip, name, &member->path, err))
         return false;
-    if (archive_entry_is_encrypted(entry))
+    if (libarchive.entry_is_encrypted(entry))
         return fail_name(name, "is encrypted; make the archive without a password", err);
-    mode_t type = archive_entry_filetype(entry);
+    mode_t type = libarchive.entry_filetype(entry);
     if (reader->is_zip && text_ends_with(name, "\\"))
         type = AE_IFDIR;
-    member->mode = archive_entry_perm(entry) & 0777;
-    member->size = archive_entry_size(entry);
+    member->mode = libarchive.entry_perm(entry) & 0777;
+    member->size = libarchive.entry_size(entry);
     member->type = MEMBER_SKIPPED;
     if (member->size < 0)
         return fail_name(name, "has an impossible size", err);
@@ -175,7 +178,7 @@ static bool describe(struct reader *reader, struct archive_entry *entry, struct 
     }
     if (type == AE_IFLNK) {
         member->type = MEMBER_LINK;
-        member->target = xstrdup(archive_entry_symlink(entry));
+        member->target = xstrdup(libarchive.entry_symlink(entry));
         if (!member->target || !member->target[0] || strlen(member->target) >= PATH_MAX)
             return fail_name(name, "is a link without a usable target", err);
     } else if (type == AE_IFREG || type == AE_IFDIR) {
@@ -186,7 +189,8 @@ static bool describe(struct reader *reader, struct archive_entry *entry, struct 
 
 static bool check_tar_end(struct reader *reader, struct error *err) {
     /* libarchive also reports the end if the bytes merely stop between two entries. */
-    if (archive_filter_bytes(reader->archive, 0) == archive_read_header_position(reader->archive))
+    if (libarchive.filter_bytes(reader->archive, 0) ==
+        libarchive.read_header_position(reader->archive))
         return fail_damaged(reader, err);
     const void *unused;
     la_ssize_t size = 1;
@@ -206,7 +210,7 @@ bool reader_next(struct reader *reader, struct error *err) {
     if (reader->is_empty)
         return true;
     struct archive_entry *entry;
-    int status = archive_read_next_header(reader->archive, &entry);
+    int status = libarchive.read_next_header(reader->archive, &entry);
     if (status == ARCHIVE_EOF)
         return reader->is_zip || check_tar_end(reader, err);
     /* A warning here is about a name's encoding or an attribute that we do not keep. */
@@ -220,7 +224,7 @@ bool reader_data(struct reader *reader, const void **data, size_t *size, int64_t
     int status;
     la_int64_t at = 0;
     do
-        status = archive_read_data_block(reader->archive, data, size, &at);
+        status = libarchive.read_data_block(reader->archive, data, size, &at);
     while (status == ARCHIVE_OK && !*size);
     *offset = at;
     if (status == ARCHIVE_EOF)
@@ -231,8 +235,10 @@ bool reader_data(struct reader *reader, const void **data, size_t *size, int64_t
 
 void reader_close(struct reader *reader) {
     member_clear(&reader->member);
-    archive_read_free(reader->archive);
-    archive_read_free(reader->decompressor);
+    if (reader->archive)
+        libarchive.read_free(reader->archive);
+    if (reader->decompressor)
+        libarchive.read_free(reader->decompressor);
     if (reader->gzip)
         gzclose(reader->gzip);
     free(reader->block);
