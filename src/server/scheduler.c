@@ -73,6 +73,9 @@ static bool keep_lease(struct scheduler *scheduler, struct board_changes *change
     bool is_new = term && term != scheduler->leader.term;
     set_term(scheduler, term);
     changes->everything |= is_new;
+    /* The last leader, or we before a fault, may have assigned runs without telling their nodes. */
+    if (is_new || (term && scheduler->failing))
+        service_announce_known(scheduler->service, "*0");
     return !is_new || load_memory(scheduler, err);
 }
 

@@ -5,7 +5,8 @@
 #include "api/http/websocket.h"
 #include "base/clock.h"
 
-/* Wake-ups are hints, and a hang-up is not one: whatever is parked looks again this often. */
+/* Wake-ups are hints, and a hang-up is not one: whatever is parked looks again this often.
+ * Nodes are spared it, since their polls end with each heartbeat anyway. */
 #define RECHECK_PERIOD (5 * SECOND)
 
 bool lanes_fail_stopping(struct error *err) {
@@ -64,7 +65,7 @@ void lanes_park(struct exchange *exchange, struct topic topic, int64_t until) {
         return;
     }
     /* A job's wait is evidence of a deadlock only while it is seen to go on. */
-    int64_t period = RECHECK_PERIOD;
+    int64_t period = topic.kind == TOPIC_NODE ? DAY : RECHECK_PERIOD;
     if (request->caller.job)
         period = min_i64(period, max_i64(request->service->options.warn_after / 4, 50));
     wakeups_park(request->service->wakeups, &request->waiter,
