@@ -24,7 +24,7 @@ static const struct flag flags[] = {
     {"body", 0, FLAG_TEXT, AT(body), "FILE", "the first @ID@ in it becomes a new name each time"},
     {"expect", 0, FLAG_TEXT, AT(expect), "TEXT", "a reply without it is a failure"},
     {"clients", 0, FLAG_INTEGER, AT(clients), "N", "each has one request open"},
-    {"count", 0, FLAG_INTEGER, AT(count), "N", "send no more requests than this"},
+    {"count", 0, FLAG_INTEGER, AT(count), "N", "end after this many answers, refusals aside"},
     {"for", 0, FLAG_DURATION, AT(duration), "TIME", "send none after this"},
     {0},
 };
@@ -47,7 +47,7 @@ static struct {
 } run = {.options = {.clients = 1, .count = INT64_MAX, .duration = DAY, .method = "GET"}};
 
 static void send_next(struct wire *wire) {
-    if (run.sent >= run.options.count || seconds_now() >= run.deadline)
+    if (run.sent - (int64_t)run.refusals >= run.options.count || seconds_now() >= run.deadline)
         return;
     const char *body = run.body.data, *mark = body ? strstr(body, "@ID@") : NULL;
     OWNED(drop_memory) char *named = NULL;
@@ -83,6 +83,10 @@ static void end_rests(void) {
         send_next(run.rests[run.rested++].wire);
 }
 
+static bool is_over(void) {
+    return run.open == 0 && (run.rested == run.rest_count || seconds_now() >= run.deadline);
+}
+
 static bool prepare(int argc, char **argv, struct error *err) {
     const struct usage usage = {"bench-requests", "--port N --paths FILE [flags]",
                                 "Repeats a request.", (const struct flag *[]){flags, NULL}, NULL};
@@ -111,7 +115,7 @@ int main(int argc, char **argv) {
         clients[i].on_reply = on_reply;
         send_next(&clients[i]);
     }
-    for (; run.open > 0; end_rests())
+    for (; !is_over(); end_rests())
         wires_turn(10);
     double seconds = seconds_now() - start;
     printf("{\"seconds\":%f,\"succeeded\":%zu,\"refused\":%zu,\"failed\":%" PRId64

@@ -49,12 +49,17 @@ def parked_requests(service: Service) -> list[Figure]:
     job = service.post("/jobs", {"entrypoint": "sleep 3600"})
     with ThreadPoolExecutor() as pool:
         path = f"/jobs/{job['id']}?wait=60s"
-        load = pool.submit(service.load, path, clients=count, count=count, expect='"done":true')
-        until(lambda: descriptors(server) > count, pause=0.2)
+        # So many at once may be told to come again.
+        load = pool.submit(
+            service.load, path, clients=count, count=count, expect='"done":true', strict=False
+        )
+        until(lambda: descriptors(server) > count or load.done(), pause=0.2)
         latency = service.load(f"/jobs/{job['id']}", seconds=service.settings.seconds).median
         memory = memory_mib(server, "Rss")
         service.post(f"/jobs/{job['id']}/cancel")
         answered = timed(load.result)
+    if load.result().succeeded != count:
+        raise RuntimeError(f"Not all of the waiting requests saw the end: {load.result()}")
     return [
         Figure(f"the server with {count:,} requests parked, MiB", [memory], at_most=400),
         Figure("a poll beside them, ms", [1000 * latency]),
