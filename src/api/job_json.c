@@ -64,7 +64,7 @@ static void add_time(struct buffer *out, const char *key, int64_t time) {
 static void add_integer(struct buffer *out, const char *key, bool known, int64_t number) {
     add_raw(out, key, known ? "" : NULL);
     if (known)
-        buffer_printf(out, "%" PRId64, number);
+        buffer_add_integer(out, number);
 }
 
 static void add_texts(struct buffer *out, const char *key, const char *const *texts, size_t count) {

@@ -31,6 +31,18 @@ void buffer_add_byte(struct buffer *buffer, char byte) {
     buffer->data[buffer->size] = '\0';
 }
 
+/* printf takes five times as long, and a job's reply has many numbers. */
+void buffer_add_integer(struct buffer *buffer, int64_t number) {
+    char digits[20], *end = digits + sizeof digits, *first = end;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do
+        *--first = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (number < 0)
+        *--first = '-';
+    buffer_add(buffer, first, (size_t)(end - first));
+}
+
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);

@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
+
+/* RFC 3339 has no later time. */
+#define END_OF_YEAR_9999 INT64_C(253402300799999)
 
 static int64_t read_clock(clockid_t clock) {
     struct timespec now;
@@ -40,13 +42,26 @@ void clock_sleep(int64_t milliseconds) {
         continue;
 }
 
+static char *put_digits(char *out, int64_t number, int width, char then) {
+    for (int i = width; i-- > 0; number /= 10)
+        out[i] = (char)('0' + number % 10);
+    out[width] = then;
+    return out + width + 1;
+}
+
+/* Not strftime, which was a twentieth of a reply's cost. */
 struct short_text format_time(int64_t time) {
-    struct timespec moment = to_timespec(time);
+    struct timespec moment = to_timespec(min_i64(time, END_OF_YEAR_9999));
     struct tm fields;
     gmtime_r(&moment.tv_sec, &fields);
     struct short_text out;
-    size_t size = strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%S", &fields);
-    snprintf(out.text + size, sizeof out.text - size, ".%03dZ", (int)(moment.tv_nsec / 1000000));
+    char *at = put_digits(out.text, 1900 + fields.tm_year, 4, '-');
+    at = put_digits(at, 1 + fields.tm_mon, 2, '-');
+    at = put_digits(at, fields.tm_mday, 2, 'T');
+    at = put_digits(at, fields.tm_hour, 2, ':');
+    at = put_digits(at, fields.tm_min, 2, ':');
+    at = put_digits(at, fields.tm_sec, 2, '.');
+    *put_digits(at, moment.tv_nsec / 1000000, 3, 'Z') = '\0';
     return out;
 }
 

@@ -1,6 +1,5 @@
 #include "base/json.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -115,7 +114,7 @@ void buffer_add_json(struct buffer *out, const json_t *json) {
     else if (json_is_string(json))
         add_string(out, json_string_value(json), json_string_length(json));
     else if (json_is_integer(json))
-        buffer_printf(out, "%" PRId64, (int64_t)json_integer_value(json));
+        buffer_add_integer(out, json_integer_value(json));
     else if (json_is_real(json))
         add_real(out, json_real_value(json));
     else

@@ -36,27 +36,38 @@ void log_use_json(void) {
     state.json = true;
 }
 
-/* A message is cut so that the object stays whole, however many characters need escaping. */
-static char *json_line(const char *level, const char *message, json_t *fields) {
-    char cut[PIPE_BUF / 3];
-    text_copy(cut, sizeof cut, message);
-    OWNED(drop_json)
-    json_t *line = json_pack("{ss ss ss ss}", "time", format_time(clock_now()).text, "program",
-                             state.program, "level", level, "message", cut);
-    json_object_update(line, fields);
-    return json_to_text(line);
+static void add_fields(struct buffer *line, const struct log_field *field) {
+    for (; field && field->key; field++) {
+        if (!field->text && !field->number)
+            continue;
+        buffer_add_text(line, state.json ? ",\"" : " ");
+        buffer_add_text(line, field->key);
+        buffer_add_text(line, state.json ? "\":" : "=");
+        if (field->text)
+            buffer_add_json_string(line, field->text);
+        else
+            buffer_add_text(line, field->number);
+    }
 }
 
-static char *text_line(const char *level, const char *message, json_t *fields) {
+/* A message is cut so that the object stays whole, however many characters need escaping. */
+static char *json_line(const char *level, const char *message, const struct log_field *fields) {
+    char cut[PIPE_BUF / 3];
+    text_copy(cut, sizeof cut, message);
+    OWNED(buffer_clear) struct buffer line = {0};
+    buffer_printf(&line, "{\"time\":\"%s\",\"program\":\"%s\",\"level\":\"%s\",\"message\":",
+                  format_time(clock_now()).text, state.program, level);
+    buffer_add_json_string(&line, cut);
+    add_fields(&line, fields);
+    buffer_add_byte(&line, '}');
+    return text_clean_utf8(line.data, line.size);
+}
+
+static char *text_line(const char *level, const char *message, const struct log_field *fields) {
     OWNED(buffer_clear) struct buffer line = {0};
     buffer_printf(&line, "%s %s %s: %s", format_time(clock_now()).text, state.program, level,
                   message);
-    const char *key;
-    json_t *value;
-    json_object_foreach (fields, key, value) {
-        buffer_printf(&line, " %s=", key);
-        buffer_add_json(&line, value);
-    }
+    add_fields(&line, fields);
     return text_printable(line.data, false);
 }
 
@@ -73,7 +84,7 @@ static bool write_without_sigpipe(const char *line) {
 }
 
 /* A line is at most PIPE_BUF bytes, which a pipe that polls writable takes whole and at once. */
-static bool write_line(const char *level, const char *message, json_t *fields) {
+static bool write_line(const char *level, const char *message, const struct log_field *fields) {
     struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
     bool is_file = lseek(STDERR_FILENO, 0, SEEK_CUR) > 0; /* Which neither stalls nor breaks. */
     if (!is_file && TEMP_FAILURE_RETRY(poll(&output, 1, state.dropped ? 0 : PATIENCE_MS)) <= 0)
@@ -85,7 +96,7 @@ static bool write_line(const char *level, const char *message, json_t *fields) {
     return is_file ? write_all(STDERR_FILENO, line, strlen(line)) : write_without_sigpipe(line);
 }
 
-static void log_line(const char *level, const char *message, json_t *fields) {
+static void log_line(const char *level, const char *message, const struct log_field *fields) {
     pthread_mutex_lock(&state.mutex);
     if (state.dropped) {
         char notice[100];
@@ -99,7 +110,7 @@ static void log_line(const char *level, const char *message, json_t *fields) {
     pthread_mutex_unlock(&state.mutex);
 }
 
-void log_fields(const char *message, json_t *fields) {
+void log_fields(const char *message, const struct log_field *fields) {
     log_line("info", message, fields);
 }
 

@@ -168,5 +168,9 @@ struct short_text format_duration(int64_t milliseconds) {
 }
 
 struct short_text format_amount(int64_t thousandths) {
-    return format_decimal((long double)thousandths / WHOLE, 3, "");
+    if (thousandths % WHOLE)
+        return format_decimal((long double)thousandths / WHOLE, 3, "");
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%" PRId64, thousandths / WHOLE);
+    return out;
 }

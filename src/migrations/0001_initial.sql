@@ -226,11 +226,9 @@ ALTER TABLE log_chunks ALTER frames SET STORAGE EXTERNAL;
 -- A sequence's order is not the order of commits. Every writer of an event holds this shared lock
 -- until it commits, so a reader can tell from pg_locks when all ids up to some one are settled.
 CREATE SEQUENCE event_ids;
-CREATE FUNCTION next_event_id() RETURNS bigint LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM pg_advisory_xact_lock_shared(5, 0);
-    RETURN nextval('event_ids');
-END $$;
+CREATE FUNCTION next_event_id() RETURNS bigint LANGUAGE sql AS $$
+    SELECT CASE WHEN pg_advisory_xact_lock_shared(5, 0) IS NOT NULL THEN nextval('event_ids') END
+$$;
 
 CREATE TABLE events (
     id bigint PRIMARY KEY DEFAULT next_event_id(),

@@ -1,11 +1,12 @@
 #include "service/topics.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 void topics_add(struct buffer *topics, struct topic topic) {
-    buffer_printf(topics, "%c%" PRId64 " ", topic.kind, topic.key);
+    buffer_add_byte(topics, (char)topic.kind);
+    buffer_add_integer(topics, topic.key);
+    buffer_add_byte(topics, ' ');
 }
 
 bool topics_next(const char **text, struct topic *out) {

@@ -41,12 +41,16 @@ int rows_count(const struct rows *rows) {
     return rows->count;
 }
 
-/* Not PQfnumber, which copies and folds the name at every call. */
+/* Not PQfnumber, which copies and folds the name at every call. Columns are mostly read in their
+ * order, so the search begins where the last one ended. */
 static int find_column(const PGresult *result, const char *name) {
-    for (int column = 0, count = PQnfields(result); column < count; column++) {
+    static _Thread_local int last;
+    int count = PQnfields(result);
+    for (int left = count, column = last; left > 0; left--, column++) {
+        column = column < count ? column : 0;
         const char *candidate = PQfname(result, column);
         if (candidate[0] == name[0] && strcmp(candidate, name) == 0)
-            return column;
+            return last = column;
     }
     log_error("A result has no column %s.", name);
     abort();

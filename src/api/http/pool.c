@@ -58,8 +58,8 @@ void pool_submit(struct pool *pool, struct task *task) {
     pool->last = &task->next;
     if (++pool->backlog > pool->idle && pool->thread_count < pool->max_threads)
         thread_start(&pool->threads[pool->thread_count++], work, pool);
-    pthread_cond_signal(&pool->submitted);
     pthread_mutex_unlock(&pool->mutex);
+    pthread_cond_signal(&pool->submitted);
 }
 
 int pool_backlog(struct pool *pool) {

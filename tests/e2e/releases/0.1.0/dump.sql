@@ -2,7 +2,7 @@
 -- PostgreSQL database dump
 --
 
-\restrict gQUa3ZycO6ABw2pq5GVasN5ROYS4b8uoutCtBHUxbq57pFMCatyOXlHnQfPMLau
+\restrict myFGlVp5VGAEf4Z7nrXOSLhfQftSlp649Ad1ZiYwgrX6ME4NGBCqHhIiBGb7vsl
 
 -- Dumped from database version 15.18 (Debian 15.18-0+deb12u1)
 -- Dumped by pg_dump version 15.18 (Debian 15.18-0+deb12u1)
@@ -112,12 +112,10 @@ WITH (fillfactor='50');
 --
 
 CREATE FUNCTION public.next_event_id() RETURNS bigint
-    LANGUAGE plpgsql
+    LANGUAGE sql
     AS $$
-BEGIN
-    PERFORM pg_advisory_xact_lock_shared(5, 0);
-    RETURN nextval('event_ids');
-END $$;
+    SELECT CASE WHEN pg_advisory_xact_lock_shared(5, 0) IS NOT NULL THEN nextval('event_ids') END
+$$;
 
 
 --
@@ -663,8 +661,8 @@ CREATE TABLE public.webhooks (
 
 COPY public.blob_chunks (blob, number, data) FROM stdin;
 1	0	\\x776569676874730a
-2	0	\\x1f8b080028352e6b02ffedcecb0980301004d02dc5122284a49e58829ffe8d9ec4bb82f8de6596b9ccb6785eea4ace6776f7ecc6cb7df425d51a437ae1b7d896b5cd7d32fe690a000000000000000000be680746dbea3a00280000
-3	0	\\x1f8b080029352e6b02ffedcd310ac2400004c07bca11b49553437c81952f4869a16813e42eb1f2f11e69047b4570a6d9659bcdd3b02a97f051a9eada76ceea3d53da74af3eefbb75da8698c2174c653ce67a19fed32d5f87f11c9725368bc3be6fe223e6d33d000000000000000000f0e39e341df76f00280000
+2	0	\\x1f8b08005c582e6b02ffedcecb0980301004d02dc5122284a49e58829ffe8d9ec4bb82f8de6596b9ccb6785eea4ace6776f7ecc6cb7df425d51a437ae1b7d896b5cd7d32fe690a000000000000000000be680746dbea3a00280000
+3	0	\\x1f8b08005c582e6b02ffedcd310ac2400004c07bca11b49553437c81952f4869a16813e42eb1f2f11e69047b4570a6d9659bcdd3b02a97f051a9eada76ceea3d53da74af3eefbb75da8698c2174c653ce67a19fed32d5f87f11c9725368bc3be6fe223e6d33d000000000000000000f0e39e341df76f00280000
 \.
 
 
@@ -684,7 +682,7 @@ COPY public.blobs (key, loose_since) FROM stdin;
 --
 
 COPY public.cluster_samples ("time", running, queued, used_cpus, used_gpus, used_memory, total_cpus, total_gpus, total_memory) FROM stdin;
-2026-12-25 09:19:30+00	0	0	0	0	0	0	0	0
+2026-12-25 11:49:40+00	0	0	0	0	0	0	0	0
 \.
 
 
@@ -703,19 +701,19 @@ COPY public.dependencies (needs, job, condition) FROM stdin;
 --
 
 COPY public.ended (job, owner, state, attempt, finished_at, expires_at, exit_code, signal, failure) FROM stdin;
-131072	ada	succeeded	1	2026-12-25 09:19:35.022661+00	\N	0	\N	\N
-262144	admin	succeeded	1	2026-12-25 09:19:35.271354+00	\N	0	\N	\N
-393216	ada	succeeded	1	2026-12-25 09:19:35.381103+00	2126-12-01 09:19:35.381103+00	0	\N	\N
-524288	ada	succeeded	1	2026-12-25 09:19:35.573014+00	\N	0	\N	\N
-655361	ada	succeeded	1	2026-12-25 09:19:35.593139+00	infinity	0	\N	\N
-655362	ada	failed	1	2026-12-25 09:19:35.609615+00	infinity	1	\N	{"kind":"exit","message":"The job exited with code 1.","hint":null,"log_tail":"2","rank":0}
-655360	ada	failed	0	2026-12-25 09:19:35.609615+00	\N	\N	\N	{"kind" : "trials", "message" : "1 of its 2 trials did not succeed: 1 failed.", "hint" : "`jobsubmit status 5ea5586f` groups them by cause, and `jobsubmit rerun 5ea5586f --failed` runs them again.", "log_tail" : null, "rank" : null}
-786432	ada	failed	2	2026-12-25 09:19:36.766964+00	\N	3	\N	{"kind":"exit","message":"The job exited with code 3.","hint":null,"log_tail":"attempt 2","rank":0}
-1048576	ada	succeeded	1	2026-12-25 09:19:36.828654+00	\N	0	\N	\N
-917504	ada	succeeded	1	2026-12-25 09:19:36.871516+00	\N	0	\N	\N
-1179648	ada	cancelled	1	2026-12-25 09:19:36.914377+00	\N	\N	SIGTERM	\N
-1310720	ada	succeeded	1	2026-12-25 09:19:36.931652+00	\N	0	\N	\N
-1441792	ada	succeeded	1	2026-12-25 09:19:36.99765+00	\N	0	\N	\N
+131072	ada	succeeded	1	2026-12-25 11:49:46.557001+00	\N	0	\N	\N
+262144	admin	succeeded	1	2026-12-25 11:49:46.921016+00	\N	0	\N	\N
+393216	ada	succeeded	1	2026-12-25 11:49:47.022338+00	2126-12-01 11:49:47.022338+00	0	\N	\N
+524288	ada	succeeded	1	2026-12-25 11:49:47.12398+00	\N	0	\N	\N
+655361	ada	succeeded	1	2026-12-25 11:49:47.149632+00	infinity	0	\N	\N
+655362	ada	failed	1	2026-12-25 11:49:47.170233+00	infinity	1	\N	{"kind":"exit","message":"The job exited with code 1.","hint":null,"log_tail":"2","rank":0}
+655360	ada	failed	0	2026-12-25 11:49:47.170233+00	\N	\N	\N	{"kind" : "trials", "message" : "1 of its 2 trials did not succeed: 1 failed.", "hint" : "`jobsubmit status cdea4723` groups them by cause, and `jobsubmit rerun cdea4723 --failed` runs them again.", "log_tail" : null, "rank" : null}
+786432	ada	failed	2	2026-12-25 11:49:48.438306+00	\N	3	\N	{"kind":"exit","message":"The job exited with code 3.","hint":null,"log_tail":"attempt 2","rank":0}
+1048576	ada	succeeded	1	2026-12-25 11:49:48.51152+00	\N	0	\N	\N
+917504	ada	succeeded	1	2026-12-25 11:49:48.566123+00	\N	0	\N	\N
+1179648	ada	cancelled	1	2026-12-25 11:49:48.632777+00	\N	\N	SIGTERM	\N
+1310720	ada	succeeded	1	2026-12-25 11:49:48.650358+00	\N	0	\N	\N
+1441792	ada	succeeded	1	2026-12-25 11:49:48.723683+00	\N	0	\N	\N
 \.
 
 
@@ -732,66 +730,66 @@ COPY public.event_horizons (owner, event) FROM stdin;
 --
 
 COPY public.events (id, job, type, "time", data) FROM stdin;
-1	131072	job.queued	2026-12-25 09:19:34.481937+00	{}
-2	131072	job.preparing	2026-12-25 09:19:34.492775+00	{"attempt" : 1, "node_names" : ["a"]}
-3	131072	job.running	2026-12-25 09:19:35.005532+00	{"attempt" : 1}
-4	131072	job.finished	2026-12-25 09:19:35.022661+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
-5	262144	job.queued	2026-12-25 09:19:35.203725+00	{}
-6	262144	job.preparing	2026-12-25 09:19:35.207114+00	{"attempt" : 1, "node_names" : ["gang-a","gang-b"]}
-7	262144	job.running	2026-12-25 09:19:35.250249+00	{"attempt" : 1}
-8	262144	job.finished	2026-12-25 09:19:35.271354+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
-9	393216	job.queued	2026-12-25 09:19:35.280552+00	{}
-10	393216	job.preparing	2026-12-25 09:19:35.28235+00	{"attempt" : 1, "node_names" : ["a"]}
-11	393216	job.running	2026-12-25 09:19:35.29904+00	{"attempt" : 1}
-12	393216	job.finished	2026-12-25 09:19:35.381103+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
-13	524288	job.queued	2026-12-25 09:19:35.388706+00	{}
-14	524288	job.preparing	2026-12-25 09:19:35.395305+00	{"attempt" : 1, "node_names" : ["a"]}
-15	524288	job.running	2026-12-25 09:19:35.573014+00	{"attempt" : 1}
-16	524288	job.finished	2026-12-25 09:19:35.573014+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
-17	655360	job.queued	2026-12-25 09:19:35.57839+00	{}
-18	655361	job.queued	2026-12-25 09:19:35.57839+00	{}
-19	655362	job.queued	2026-12-25 09:19:35.57839+00	{}
-20	655360	job.running	2026-12-25 09:19:35.583774+00	{"attempt": 0}
-21	655361	job.preparing	2026-12-25 09:19:35.583774+00	{"attempt" : 1, "node_names" : ["a"]}
-22	655361	job.running	2026-12-25 09:19:35.593139+00	{"attempt" : 1}
-23	655361	job.finished	2026-12-25 09:19:35.593139+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
-24	655362	job.preparing	2026-12-25 09:19:35.596815+00	{"attempt" : 1, "node_names" : ["a"]}
-25	655362	job.running	2026-12-25 09:19:35.605474+00	{"attempt" : 1}
-26	655362	job.finished	2026-12-25 09:19:35.609615+00	{"state" : "failed", "attempt" : 1, "exit_code" : 1, "signal" : null, "kind" : "exit", "message" : "The job exited with code 1."}
-27	655360	job.finished	2026-12-25 09:19:35.609615+00	{"state" : "failed", "attempt" : 0, "exit_code" : null, "signal" : null, "kind" : "trials", "message" : "1 of its 2 trials did not succeed: 1 failed."}
-28	786432	job.queued	2026-12-25 09:19:35.616103+00	{}
-29	786432	job.preparing	2026-12-25 09:19:35.618263+00	{"attempt" : 1, "node_names" : ["a"]}
-30	786432	job.running	2026-12-25 09:19:35.626453+00	{"attempt" : 1}
-31	786432	job.retrying	2026-12-25 09:19:35.628366+00	{"attempt" : 1, "kind" : "exit", "message" : "The job exited with code 3.", "delay" : 1}
-32	786432	job.preparing	2026-12-25 09:19:36.749833+00	{"attempt" : 2, "node_names" : ["a"]}
-33	786432	job.running	2026-12-25 09:19:36.761536+00	{"attempt" : 2}
-34	786432	job.finished	2026-12-25 09:19:36.766964+00	{"state" : "failed", "attempt" : 2, "exit_code" : 3, "signal" : null, "kind" : "exit", "message" : "The job exited with code 3."}
-35	917504	job.queued	2026-12-25 09:19:36.771254+00	{}
-36	917504	job.preparing	2026-12-25 09:19:36.77244+00	{"attempt" : 1, "node_names" : ["a"]}
-37	917504	job.running	2026-12-25 09:19:36.782609+00	{"attempt" : 1}
-38	1048576	job.queued	2026-12-25 09:19:36.81206+00	{}
-39	1048576	job.preparing	2026-12-25 09:19:36.815547+00	{"attempt" : 1, "node_names" : ["a"]}
-40	1048576	job.running	2026-12-25 09:19:36.828654+00	{"attempt" : 1}
-41	1048576	job.finished	2026-12-25 09:19:36.828654+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
-42	917504	job.finished	2026-12-25 09:19:36.871516+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
-43	1179648	job.queued	2026-12-25 09:19:36.87578+00	{}
-44	1179648	job.preparing	2026-12-25 09:19:36.880343+00	{"attempt" : 1, "node_names" : ["a"]}
-45	1179648	job.running	2026-12-25 09:19:36.890458+00	{"attempt" : 1}
-46	1179648	job.updated	2026-12-25 09:19:36.904346+00	{"state": "stopping"}
-47	1179648	job.finished	2026-12-25 09:19:36.914377+00	{"state" : "cancelled", "attempt" : 1, "exit_code" : null, "signal" : "SIGTERM", "kind" : null, "message" : null}
-48	1310720	job.queued	2026-12-25 09:19:36.920359+00	{}
-49	1310720	job.preparing	2026-12-25 09:19:36.925172+00	{"attempt" : 1, "node_names" : ["a"]}
-50	1310720	job.running	2026-12-25 09:19:36.931652+00	{"attempt" : 1}
-51	1310720	job.finished	2026-12-25 09:19:36.931652+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
-52	1441792	job.queued	2026-12-25 09:19:36.945604+00	{}
-53	1441792	job.preparing	2026-12-25 09:19:36.948178+00	{"attempt" : 1, "node_names" : ["a"]}
-54	1441792	job.running	2026-12-25 09:19:36.99765+00	{"attempt" : 1}
-55	1441792	job.finished	2026-12-25 09:19:36.99765+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
-56	1572864	job.queued	2026-12-25 09:19:37.039485+00	{}
-57	1703936	job.queued	2026-12-25 09:19:37.04389+00	{}
-58	1835008	job.queued	2026-12-25 09:19:37.051166+00	{}
-59	1835008	job.updated	2026-12-25 09:19:37.054056+00	{"held" : true}
-60	1572864	job.warning	2026-12-25 09:19:37.148071+00	{"code" : "infeasible", "message" : "Needs 1 GPU and 1 CPU on one node, but no node could hold that, even when idle; the closest is gang-b, with 0 GPUs.", "hint" : "Change what it asks for, or add a node that has it."}
+1	131072	job.queued	2026-12-25 11:49:45.901223+00	{}
+2	131072	job.preparing	2026-12-25 11:49:45.919137+00	{"attempt" : 1, "node_names" : ["a"]}
+3	131072	job.running	2026-12-25 11:49:46.544556+00	{"attempt" : 1}
+4	131072	job.finished	2026-12-25 11:49:46.557001+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
+5	262144	job.queued	2026-12-25 11:49:46.821976+00	{}
+6	262144	job.preparing	2026-12-25 11:49:46.823675+00	{"attempt" : 1, "node_names" : ["gang-b","gang-a"]}
+7	262144	job.running	2026-12-25 11:49:46.90703+00	{"attempt" : 1}
+8	262144	job.finished	2026-12-25 11:49:46.921016+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
+9	393216	job.queued	2026-12-25 11:49:46.929597+00	{}
+10	393216	job.preparing	2026-12-25 11:49:46.9323+00	{"attempt" : 1, "node_names" : ["a"]}
+11	393216	job.running	2026-12-25 11:49:46.947853+00	{"attempt" : 1}
+12	393216	job.finished	2026-12-25 11:49:47.022338+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
+13	524288	job.queued	2026-12-25 11:49:47.031699+00	{}
+14	524288	job.preparing	2026-12-25 11:49:47.043271+00	{"attempt" : 1, "node_names" : ["a"]}
+15	524288	job.running	2026-12-25 11:49:47.12398+00	{"attempt" : 1}
+16	524288	job.finished	2026-12-25 11:49:47.12398+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
+17	655360	job.queued	2026-12-25 11:49:47.129821+00	{}
+18	655361	job.queued	2026-12-25 11:49:47.129821+00	{}
+19	655362	job.queued	2026-12-25 11:49:47.129821+00	{}
+20	655360	job.running	2026-12-25 11:49:47.138793+00	{"attempt": 0}
+21	655361	job.preparing	2026-12-25 11:49:47.138793+00	{"attempt" : 1, "node_names" : ["a"]}
+22	655361	job.running	2026-12-25 11:49:47.149632+00	{"attempt" : 1}
+23	655361	job.finished	2026-12-25 11:49:47.149632+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
+24	655362	job.preparing	2026-12-25 11:49:47.155184+00	{"attempt" : 1, "node_names" : ["a"]}
+25	655362	job.running	2026-12-25 11:49:47.167761+00	{"attempt" : 1}
+26	655362	job.finished	2026-12-25 11:49:47.170233+00	{"state" : "failed", "attempt" : 1, "exit_code" : 1, "signal" : null, "kind" : "exit", "message" : "The job exited with code 1."}
+27	655360	job.finished	2026-12-25 11:49:47.170233+00	{"state" : "failed", "attempt" : 0, "exit_code" : null, "signal" : null, "kind" : "trials", "message" : "1 of its 2 trials did not succeed: 1 failed."}
+28	786432	job.queued	2026-12-25 11:49:47.179391+00	{}
+29	786432	job.preparing	2026-12-25 11:49:47.180658+00	{"attempt" : 1, "node_names" : ["a"]}
+30	786432	job.running	2026-12-25 11:49:47.19234+00	{"attempt" : 1}
+31	786432	job.retrying	2026-12-25 11:49:47.19234+00	{"attempt" : 1, "kind" : "exit", "message" : "The job exited with code 3.", "delay" : 1}
+32	786432	job.preparing	2026-12-25 11:49:48.419194+00	{"attempt" : 2, "node_names" : ["a"]}
+33	786432	job.running	2026-12-25 11:49:48.434557+00	{"attempt" : 2}
+34	786432	job.finished	2026-12-25 11:49:48.438306+00	{"state" : "failed", "attempt" : 2, "exit_code" : 3, "signal" : null, "kind" : "exit", "message" : "The job exited with code 3."}
+35	917504	job.queued	2026-12-25 11:49:48.444129+00	{}
+36	917504	job.preparing	2026-12-25 11:49:48.445126+00	{"attempt" : 1, "node_names" : ["a"]}
+37	917504	job.running	2026-12-25 11:49:48.467365+00	{"attempt" : 1}
+38	1048576	job.queued	2026-12-25 11:49:48.483585+00	{}
+39	1048576	job.preparing	2026-12-25 11:49:48.488334+00	{"attempt" : 1, "node_names" : ["a"]}
+40	1048576	job.running	2026-12-25 11:49:48.51152+00	{"attempt" : 1}
+41	1048576	job.finished	2026-12-25 11:49:48.51152+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
+42	917504	job.finished	2026-12-25 11:49:48.566123+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
+43	1179648	job.queued	2026-12-25 11:49:48.571205+00	{}
+44	1179648	job.preparing	2026-12-25 11:49:48.578705+00	{"attempt" : 1, "node_names" : ["a"]}
+45	1179648	job.running	2026-12-25 11:49:48.600221+00	{"attempt" : 1}
+46	1179648	job.updated	2026-12-25 11:49:48.619248+00	{"state": "stopping"}
+47	1179648	job.finished	2026-12-25 11:49:48.632777+00	{"state" : "cancelled", "attempt" : 1, "exit_code" : null, "signal" : "SIGTERM", "kind" : null, "message" : null}
+48	1310720	job.queued	2026-12-25 11:49:48.638019+00	{}
+49	1310720	job.preparing	2026-12-25 11:49:48.642527+00	{"attempt" : 1, "node_names" : ["a"]}
+50	1310720	job.running	2026-12-25 11:49:48.650358+00	{"attempt" : 1}
+51	1310720	job.finished	2026-12-25 11:49:48.650358+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
+52	1441792	job.queued	2026-12-25 11:49:48.666552+00	{}
+53	1441792	job.preparing	2026-12-25 11:49:48.670259+00	{"attempt" : 1, "node_names" : ["a"]}
+54	1441792	job.running	2026-12-25 11:49:48.723683+00	{"attempt" : 1}
+55	1441792	job.finished	2026-12-25 11:49:48.723683+00	{"state" : "succeeded", "attempt" : 1, "exit_code" : 0, "signal" : null, "kind" : null, "message" : null}
+56	1572864	job.queued	2026-12-25 11:49:48.74565+00	{}
+57	1703936	job.queued	2026-12-25 11:49:48.751978+00	{}
+58	1835008	job.queued	2026-12-25 11:49:48.764824+00	{}
+59	1835008	job.updated	2026-12-25 11:49:48.769109+00	{"held" : true}
+60	1572864	job.warning	2026-12-25 11:49:48.817804+00	{"code" : "infeasible", "message" : "Needs 1 GPU and 1 CPU on one node, but no node could hold that, even when idle; the closest is gang-a, with 0 GPUs.", "hint" : "Change what it asks for, or add a node that has it."}
 \.
 
 
@@ -824,8 +822,8 @@ COPY public.forgotten_sweeps (job) FROM stdin;
 --
 
 COPY public.idempotency_keys (owner, name, request_hash, job) FROM stdin;
-ada	dd7317b63d56620504d7a7b2740d37bf	8ff2b4c37727b47e4cd995c3addec46960992495aaadbb6e746a8510b41b07b9	1048576
-ada	once	fb28006b60dbe419b3d33444852d8c36dc87de2b707982014eb5ac9052fcaa15	1310720
+ada	c1df3327fa8d980d7b1e8c30ebe9783a	5ef785fc9a7c5ede64b1a8fb2e726bc5b1454cb953f073b6478d248bbf71de20	1048576
+ada	once	2b4b5994270a58eff2b88d4c1876340f9ce03ec775515687ed7431f4d84e26fb	1310720
 \.
 
 
@@ -834,7 +832,7 @@ ada	once	fb28006b60dbe419b3d33444852d8c36dc87de2b707982014eb5ac9052fcaa15	131072
 --
 
 COPY public.installation (one, key_fingerprint) FROM stdin;
-t	61f72cc795513a64859014998f56e33d38df66157affee7734f91e68cb7ec9ca
+t	855634144980f4027de76253f62b374010dd59b3fc858caf3108a8e9da356576
 \.
 
 
@@ -852,7 +850,7 @@ COPY public.job_aliases (job, owner, name, document) FROM stdin;
 --
 
 COPY public.job_locks (job, request, lock, used_at) FROM stdin;
-131072	7fe8781519ec1adfb4c49a16ea2fbb804d9eec7867497f242674a6fb625e9c93	1	2026-12-25 09:19:34.969909+00
+131072	7fe8781519ec1adfb4c49a16ea2fbb804d9eec7867497f242674a6fb625e9c93	1	2026-12-25 11:49:46.496905+00
 \.
 
 
@@ -870,7 +868,7 @@ team	vision	393216
 --
 
 COPY public.job_packages (job, package, owner) FROM stdin;
-1572864	sha256:1c8434bebd785e742ee76015769bdd2e2baf722de1bec0f5a3c71da674632b4a	ada
+1572864	sha256:4c63e6fd98ab975324e542b9c3be3b3847fa7282954df1892bcd4f094496c20f	ada
 \.
 
 
@@ -879,22 +877,22 @@ COPY public.job_packages (job, package, owner) FROM stdin;
 --
 
 COPY public.jobs (key, id, owner, account, queue, share_key, name, parent_id, ancestors, submitted_at, spec, secrets, secret_names, checkpoint, index, params) FROM stdin;
-131072	8b491163-233f-4e19-a653-09f35fb69a94	ada	\N	default	\N	\N	\N	\N	2026-12-25 09:19:34.481937+00	{"entrypoint":"python -c 'import leaf'","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{"name":"a"},"runtime_env":{"pip":["leaf"]},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-262144	8d00ccfc-a617-49a1-bf6a-071a723976ae	admin	\N	default	\N	\N	\N	\N	2026-12-25 09:19:35.203725+00	{"entrypoint":"echo rank $JOBSUBMIT_RANK","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{"name":["gang-a","gang-b"]},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":2,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-393216	90076b93-2341-4b8f-8aa6-5454ddf6c591	ada	\N	vision	customer	naïve	\N	\N	2026-12-25 09:19:35.280552+00	{"entrypoint":"echo out; echo é >&2; echo 1 > $JOBSUBMIT_PROGRESS_FILE; echo weights > model.pt; echo '{\\"loss\\": 0.1}' > $JOBSUBMIT_RESULT_FILE","name":"naïve","resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":["*.pt"],"queue":"vision","priority":0,"share_key":"customer","time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":3153600000,"metadata":{"team":"vision"},"webhook":{"url":"http://127.0.0.1:37117","events":["job.finished","job.warning"]}}	\N	\N	\N	\N	\N
-524288	924b13bf-ade1-4e89-80b3-de89c1ebaf36	ada	\N	default	\N	\N	\N	\N	2026-12-25 09:19:35.388706+00	{"entrypoint":"cat $JOBSUBMIT_INPUT_DIR/*/model.pt","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[{"job":"90076b93-2341-4b8f-8aa6-5454ddf6c591","on":"success"}],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-655360	5ea5586f-028c-445e-bb71-b6ee66ae011f	ada	\N	default	\N	\N	\N	\N	2026-12-25 09:19:35.57839+00	{"entrypoint":"echo $LR; test $LR = 1","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":{"grid":{"LR":["1","2"]},"parallel":1},"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-655361	d8f3fbcd-0de3-43d5-828b-68f3be7ecf0e	ada	\N	default	\N	\N	5ea5586f-028c-445e-bb71-b6ee66ae011f	{655360}	2026-12-25 09:19:35.57839+00	\N	\N	\N	\N	0	{"LR":"1"}
-655362	c052345e-f864-4546-ac5e-a6fbdcd35928	ada	\N	default	\N	\N	5ea5586f-028c-445e-bb71-b6ee66ae011f	{655360}	2026-12-25 09:19:35.57839+00	\N	\N	\N	\N	1	{"LR":"2"}
-786432	056c5603-0936-4658-b866-6860e58d2bba	ada	\N	default	\N	\N	\N	\N	2026-12-25 09:19:35.616103+00	{"entrypoint":"echo attempt $JOBSUBMIT_ATTEMPT; exit 3","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":1,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-917504	aca368e6-1d39-4ae6-96f7-29086ef3356b	ada	\N	default	\N	\N	\N	\N	2026-12-25 09:19:36.771254+00	{"entrypoint":"jobsubmit run -- echo child","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-1048576	b10530e6-99c6-4755-927f-8ec4372cb70c	ada	\N	default	\N	\N	aca368e6-1d39-4ae6-96f7-29086ef3356b	{917504}	2026-12-25 09:19:36.81206+00	{"entrypoint":["echo","child"],"name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-1179648	ec6c625c-d72b-465a-a07c-8f30d1776e19	ada	\N	default	\N	\N	\N	\N	2026-12-25 09:19:36.87578+00	{"entrypoint":"sleep 600","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-1310720	1ff0af5a-c3d8-4278-b52a-0eded457d200	ada	\N	default	\N	\N	\N	\N	2026-12-25 09:19:36.920359+00	{"entrypoint":"true","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-1441792	125b2162-188a-4ed9-9bab-8927e0c3fb24	ada	\N	default	\N	from-ray	\N	\N	2026-12-25 09:19:36.945604+00	{"entrypoint":"echo ray","name":"from-ray","resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{"env_vars":{"RAY_JOB_CONFIG_JSON_ENV_VAR":"{\\"metadata\\":{\\"job_submission_id\\":\\"from-ray\\",\\"job_name\\":\\"from-ray\\"},\\"runtime_env\\":{},\\"default_resources\\":true}","RAY_ADDRESS":"local"},"expand_env_vars":true},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":3,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-1572864	676d55c9-598c-4c04-acce-8d94a1bce2d8	ada	\N	default	\N	waiting	\N	\N	2026-12-25 09:19:37.039485+00	{"entrypoint":"sh run.sh","name":"waiting","resources":{"cpus":1,"gpus":1,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{"working_dir":"sha256:1c8434bebd785e742ee76015769bdd2e2baf722de1bec0f5a3c71da674632b4a"},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\\xc41389eb15a3615c5a162cf34c58ed0766b35cb0550c17278f02d804e6eb42a33a412ef69d774dcdcf83caf4fe0d	["KEY"]	\N	\N	\N
-1703936	5161a128-7d6d-46ce-8d6e-d1aebcf7ee43	ada	\N	default	\N	follower	\N	\N	2026-12-25 09:19:37.04389+00	{"entrypoint":"echo later","name":"follower","resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[{"job":"676d55c9-598c-4c04-acce-8d94a1bce2d8","on":"success"}],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
-1835008	c72ed42f-8f91-4ef4-ad1b-629623edbf77	ada	\N	default	\N	held	\N	\N	2026-12-25 09:19:37.051166+00	{"entrypoint":"true","name":"held","resources":{"cpus":1,"gpus":1,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+131072	955dc4e5-88b0-410f-9d12-47b59eb8c6ed	ada	\N	default	\N	\N	\N	\N	2026-12-25 11:49:45.901223+00	{"entrypoint":"python -c 'import leaf'","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{"name":"a"},"runtime_env":{"pip":["leaf"]},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+262144	21e01cb0-61f7-4cb1-8a67-b177b8d6f8ba	admin	\N	default	\N	\N	\N	\N	2026-12-25 11:49:46.821976+00	{"entrypoint":"echo rank $JOBSUBMIT_RANK","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{"name":["gang-a","gang-b"]},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":2,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+393216	25ba69e4-f0bb-4452-b962-f4c378c8ef2f	ada	\N	vision	customer	naïve	\N	\N	2026-12-25 11:49:46.929597+00	{"entrypoint":"echo out; echo é >&2; echo 1 > $JOBSUBMIT_PROGRESS_FILE; echo weights > model.pt; echo '{\\"loss\\": 0.1}' > $JOBSUBMIT_RESULT_FILE","name":"naïve","resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":["*.pt"],"queue":"vision","priority":0,"share_key":"customer","time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":3153600000,"metadata":{"team":"vision"},"webhook":{"url":"http://127.0.0.1:37125","events":["job.finished","job.warning"]}}	\N	\N	\N	\N	\N
+524288	0c1334cb-8274-4681-b97a-739868f24105	ada	\N	default	\N	\N	\N	\N	2026-12-25 11:49:47.031699+00	{"entrypoint":"cat $JOBSUBMIT_INPUT_DIR/*/model.pt","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[{"job":"25ba69e4-f0bb-4452-b962-f4c378c8ef2f","on":"success"}],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+655360	cdea4723-2201-400c-bff1-66f143608572	ada	\N	default	\N	\N	\N	\N	2026-12-25 11:49:47.129821+00	{"entrypoint":"echo $LR; test $LR = 1","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":{"grid":{"LR":["1","2"]},"parallel":1},"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+655361	2fdfad9a-6c76-4d03-9b3c-99d5fa893671	ada	\N	default	\N	\N	cdea4723-2201-400c-bff1-66f143608572	{655360}	2026-12-25 11:49:47.129821+00	\N	\N	\N	\N	0	{"LR":"1"}
+655362	ed9189f0-3815-4bd4-b898-2067cd286a67	ada	\N	default	\N	\N	cdea4723-2201-400c-bff1-66f143608572	{655360}	2026-12-25 11:49:47.129821+00	\N	\N	\N	\N	1	{"LR":"2"}
+786432	60663462-f848-4a66-b90d-7fe2e60ea838	ada	\N	default	\N	\N	\N	\N	2026-12-25 11:49:47.179391+00	{"entrypoint":"echo attempt $JOBSUBMIT_ATTEMPT; exit 3","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":1,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+917504	e79f1eed-c68b-41c2-9462-b5ee4e85301f	ada	\N	default	\N	\N	\N	\N	2026-12-25 11:49:48.444129+00	{"entrypoint":"jobsubmit run -- echo child","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+1048576	bfe8dc3e-9156-46e8-8c44-dd27bac566de	ada	\N	default	\N	\N	e79f1eed-c68b-41c2-9462-b5ee4e85301f	{917504}	2026-12-25 11:49:48.483585+00	{"entrypoint":["echo","child"],"name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+1179648	767e7387-3fb0-4b05-bd1f-181406b47864	ada	\N	default	\N	\N	\N	\N	2026-12-25 11:49:48.571205+00	{"entrypoint":"sleep 600","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+1310720	ffcd1d44-ce15-48ba-b5f7-440b7debd408	ada	\N	default	\N	\N	\N	\N	2026-12-25 11:49:48.638019+00	{"entrypoint":"true","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+1441792	e1d3192c-6370-4d56-b197-71636f01d3eb	ada	\N	default	\N	from-ray	\N	\N	2026-12-25 11:49:48.666552+00	{"entrypoint":"echo ray","name":"from-ray","resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{"env_vars":{"RAY_JOB_CONFIG_JSON_ENV_VAR":"{\\"metadata\\":{\\"job_submission_id\\":\\"from-ray\\",\\"job_name\\":\\"from-ray\\"},\\"runtime_env\\":{},\\"default_resources\\":true}","RAY_ADDRESS":"local"},"expand_env_vars":true},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":3,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+1572864	d14b2309-da5c-4739-b025-8605269e670c	ada	\N	default	\N	waiting	\N	\N	2026-12-25 11:49:48.74565+00	{"entrypoint":"sh run.sh","name":"waiting","resources":{"cpus":1,"gpus":1,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{"working_dir":"sha256:4c63e6fd98ab975324e542b9c3be3b3847fa7282954df1892bcd4f094496c20f"},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\\xd90575ab54bbaf4c331223f89acfce2c0fdd493aa15ce2e33dd7580cd047779ebcb71a950fe61316cce14efd3403	["KEY"]	\N	\N	\N
+1703936	6605cdc5-afdc-4b6c-99ad-c870ac84b35f	ada	\N	default	\N	follower	\N	\N	2026-12-25 11:49:48.751978+00	{"entrypoint":"echo later","name":"follower","resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[{"job":"d14b2309-da5c-4739-b025-8605269e670c","on":"success"}],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
+1835008	f9b4b953-d90c-4c38-9c8e-ce95693746ac	ada	\N	default	\N	held	\N	\N	2026-12-25 11:49:48.764824+00	{"entrypoint":"true","name":"held","resources":{"cpus":1,"gpus":1,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	\N	\N	\N	\N	\N
 \.
 
 
@@ -903,7 +901,7 @@ COPY public.jobs (key, id, owner, account, queue, share_key, name, parent_id, an
 --
 
 COPY public.leader (one, term, backend, expires_at) FROM stdin;
-t	1	23756	2026-12-25 09:19:40.545944+00
+t	1	29532	2026-12-25 11:49:52.615593+00
 \.
 
 
@@ -923,9 +921,9 @@ COPY public.lineage (ancestor, job) FROM stdin;
 --
 
 COPY public.live (job, id, owner, state, shape, cache_key, since, held, not_before, deadline, attempt, failures, losses, unmet, gated, is_sweep) FROM stdin;
-1572864	676d55c9-598c-4c04-acce-8d94a1bce2d8	ada	queued	8417151012443591576	980311232665949440	2026-12-25 09:19:37.039485+00	f	\N	\N	0	0	0	0	f	f
-1703936	5161a128-7d6d-46ce-8d6e-d1aebcf7ee43	ada	queued	7628351128426167310	0	2026-12-25 09:19:37.04389+00	f	\N	\N	0	0	0	1	f	f
-1835008	c72ed42f-8f91-4ef4-ad1b-629623edbf77	ada	queued	8417151012443591576	0	2026-12-25 09:19:37.054056+00	t	\N	\N	0	0	0	0	f	f
+1572864	d14b2309-da5c-4739-b025-8605269e670c	ada	queued	8417151012443591576	749480840440587171	2026-12-25 11:49:48.74565+00	f	\N	\N	0	0	0	0	f	f
+1703936	6605cdc5-afdc-4b6c-99ad-c870ac84b35f	ada	queued	7628351128426167310	0	2026-12-25 11:49:48.751978+00	f	\N	\N	0	0	0	1	f	f
+1835008	f9b4b953-d90c-4c38-9c8e-ce95693746ac	ada	queued	8417151012443591576	0	2026-12-25 11:49:48.769109+00	t	\N	\N	0	0	0	0	f	f
 \.
 
 
@@ -934,7 +932,7 @@ COPY public.live (job, id, owner, state, shape, cache_key, since, held, not_befo
 --
 
 COPY public.locks (key, owner, request, body, created_at) FROM stdin;
-1	ada	7fe8781519ec1adfb4c49a16ea2fbb804d9eec7867497f242674a6fb625e9c93	{"packages":[{"name":"leaf","version":"1.0","manager":"pip"}]}	2026-12-25 09:19:34.969909+00
+1	ada	7fe8781519ec1adfb4c49a16ea2fbb804d9eec7867497f242674a6fb625e9c93	{"packages":[{"name":"leaf","version":"1.0","manager":"pip"}]}	2026-12-25 11:49:46.496905+00
 \.
 
 
@@ -943,29 +941,30 @@ COPY public.locks (key, owner, request, body, created_at) FROM stdin;
 --
 
 COPY public.log_chunks (run, end_position, starts, ends, frames) FROM stdin;
-1	130	{0,0,0}	{0,0,130}	\\x020000824275696c64696e672074686520656e7669726f6e6d656e742e0a242075762076656e76202d2d7175696574202d2d707974686f6e202f7573722f62696e2f707974686f6e33202f746d702f6a732d6a316e71633563642f612f63616368652f726f6f742f656e7669726f6e6d656e74732f6531373639646438633431632f656e760a
-1	300	{0,0,130}	{0,0,300}	\\x020000aa242075762070697020696e7374616c6c202d2d707974686f6e202f746d702f6a732d6a316e71633563642f612f63616368652f726f6f742f656e7669726f6e6d656e74732f6531373639646438633431632f656e762f62696e2f707974686f6e202d2d6e6f2d736f7572636573202d2d636f6d70696c652d62797465636f6465202d2d72656672657368202d72202e6a6f627375626d69742d726571756972656d656e74732e7478740a
-1	396	{0,0,300}	{0,0,396}	\\x020000605573696e6720507974686f6e20332e31312e3220656e7669726f6e6d656e742061743a202f746d702f6a732d6a316e71633563642f612f63616368652f726f6f742f656e7669726f6e6d656e74732f6531373639646438633431632f656e760a
-1	475	{0,0,396}	{0,0,475}	\\x0200001a5265736f6c7665642031207061636b61676520696e20366d730a0200001a50726570617265642031207061636b61676520696e20336d730a0200000a496e7374616c6c6564200200001131207061636b61676520696e20316d730a
-1	521	{0,0,475}	{0,0,521}	\\x0200002e42797465636f646520636f6d70696c656420312066696c6520696e2033356d730a202b206c6561663d3d312e300a
-1	749	{0,0,521}	{0,0,749}	\\x020000e4242075762070697020696e7374616c6c202d2d7175696574202d2d6e6f2d64657073202d2d707974686f6e202f746d702f6a732d6a316e71633563642f612f63616368652f726f6f742f656e7669726f6e6d656e74732f6531373639646438633431632f656e762f62696e2f707974686f6e202f7573722f73686172652f707974686f6e2d776865656c732f7069702d32332e302e312d7079332d6e6f6e652d616e792e77686c202f7573722f73686172652f707974686f6e2d776865656c732f7365747570746f6f6c732d36362e312e312d7079332d6e6f6e652d616e792e77686c0a
-1	781	{0,0,749}	{0,0,781}	\\x020000204275696c742074686520656e7669726f6e6d656e7420696e203434366d732e0a
-2	82	{0,0,0}	{0,0,82}	\\x020000526a6f627375626d69743a2052616e6b2030206f6620322c206f6e2067616e672d61206174203132372e302e302e3120286c6f292c20686173207265616368656420746865206f746865722072616e6b732e0a
-3	82	{0,0,0}	{0,0,82}	\\x020000526a6f627375626d69743a2052616e6b2031206f6620322c206f6e2067616e672d62206174203132372e302e302e3120286c6f292c20686173207265616368656420746865206f746865722072616e6b732e0a
+1	130	{0,0,0}	{0,0,130}	\\x0200001a4275696c64696e672074686520656e7669726f6e6d656e742e0a02000068242075762076656e76202d2d7175696574202d2d707974686f6e202f7573722f62696e2f707974686f6e33202f746d702f6a732d76613666337432382f612f63616368652f726f6f742f656e7669726f6e6d656e74732f3438643063383936373134352f656e760a
+1	300	{0,0,130}	{0,0,300}	\\x020000aa242075762070697020696e7374616c6c202d2d707974686f6e202f746d702f6a732d76613666337432382f612f63616368652f726f6f742f656e7669726f6e6d656e74732f3438643063383936373134352f656e762f62696e2f707974686f6e202d2d6e6f2d736f7572636573202d2d636f6d70696c652d62797465636f6465202d2d72656672657368202d72202e6a6f627375626d69742d726571756972656d656e74732e7478740a
+1	396	{0,0,300}	{0,0,396}	\\x020000605573696e6720507974686f6e20332e31312e3220656e7669726f6e6d656e742061743a202f746d702f6a732d76613666337432382f612f63616368652f726f6f742f656e7669726f6e6d656e74732f3438643063383936373134352f656e760a
+1	475	{0,0,396}	{0,0,475}	\\x0200001a5265736f6c7665642031207061636b61676520696e20366d730a0200001a50726570617265642031207061636b61676520696e20336d730a0200001b496e7374616c6c65642031207061636b61676520696e20316d730a
+1	521	{0,0,475}	{0,0,521}	\\x0200002e42797465636f646520636f6d70696c656420312066696c6520696e2033366d730a202b206c6561663d3d312e300a
+1	749	{0,0,521}	{0,0,749}	\\x020000e4242075762070697020696e7374616c6c202d2d7175696574202d2d6e6f2d64657073202d2d707974686f6e202f746d702f6a732d76613666337432382f612f63616368652f726f6f742f656e7669726f6e6d656e74732f3438643063383936373134352f656e762f62696e2f707974686f6e202f7573722f73686172652f707974686f6e2d776865656c732f7069702d32332e302e312d7079332d6e6f6e652d616e792e77686c202f7573722f73686172652f707974686f6e2d776865656c732f7365747570746f6f6c732d36362e312e312d7079332d6e6f6e652d616e792e77686c0a
+1	781	{0,0,749}	{0,0,781}	\\x020000204275696c742074686520656e7669726f6e6d656e7420696e203531396d732e0a
+2	82	{0,0,0}	{0,0,82}	\\x020000526a6f627375626d69743a2052616e6b2030206f6620322c206f6e2067616e672d62206174203132372e302e302e3120286c6f292c20686173207265616368656420746865206f746865722072616e6b732e0a
+3	82	{0,0,0}	{0,0,82}	\\x020000526a6f627375626d69743a2052616e6b2031206f6620322c206f6e2067616e672d61206174203132372e302e302e3120286c6f292c20686173207265616368656420746865206f746865722072616e6b732e0a
 2	89	{0,0,82}	{7,0,82}	\\x0000000772616e6b20300a
 3	89	{0,0,82}	{7,0,82}	\\x0000000772616e6b20310a
 4	7	{0,0,0}	{4,3,0}	\\x000000046f75740a01000003c3a90a
 4	32	{4,3,0}	{4,3,25}	\\x0200001955706c6f6164696e672031206f75747075742c203820422e0a
-5	40	{0,0,0}	{0,0,40}	\\x020000284665746368696e672031206f7574707574206f66206a6f622039303037366239332c203820422e0a
+5	40	{0,0,0}	{0,0,40}	\\x020000284665746368696e672031206f7574707574206f66206a6f622032356261363965342c203820422e0a
 5	48	{0,0,40}	{8,0,40}	\\x00000008776569676874730a
 6	2	{0,0,0}	{2,0,0}	\\x00000002310a
 7	2	{0,0,0}	{2,0,0}	\\x00000002320a
 8	10	{0,0,0}	{10,0,0}	\\x0000000a617474656d707420310a
 9	10	{0,0,0}	{10,0,0}	\\x0000000a617474656d707420320a
-10	63	{0,0,0}	{0,63,0}	\\x0100003f6a6f627375626d69743a205375626d6974746564206a6f622062313035333065362d393963362d343735352d393237662d3865633433373263623730632e0a
+10	63	{0,0,0}	{0,63,0}	\\x0100003f6a6f627375626d69743a205375626d6974746564206a6f622062666538646333652d393135362d343665382d386334342d6464323762616335363664652e0a
 11	6	{0,0,0}	{6,0,0}	\\x000000066368696c640a
 10	88	{0,63,0}	{0,88,0}	\\x010000196a6f627375626d69743a2053746172746564206f6e20612e0a
-10	138	{0,88,0}	{6,132,0}	\\x000000066368696c640a0100002c6a6f627375626d69743a204a6f62206231303533306536207375636365656465642061667465722030732e0a
+10	94	{0,88,0}	{6,88,0}	\\x000000066368696c640a
+10	138	{6,88,0}	{6,132,0}	\\x0100002c6a6f627375626d69743a204a6f62206266653864633365207375636365656465642061667465722030732e0a
 14	227	{0,0,0}	{0,0,227}	\\x020000e354686973206a6f622061736b656420666f72206e6f207265736f75726365732c20736f20697420676f742069747320717565756527732064656661756c743a2031204350552c2030204750557320616e64206e6f206c696d6974206f6e206d656d6f72792e2049747320526179207461736b7320616e64206163746f727320736861726520746861742e2041736b20666f72206d6f72652077697468202d2d656e747279706f696e742d6e756d2d637075732c202d2d656e747279706f696e742d6e756d2d6770757320616e64202d2d656e747279706f696e742d6d656d6f72792e0a
 14	231	{0,0,227}	{4,0,227}	\\x000000047261790a
 \.
@@ -976,9 +975,9 @@ COPY public.log_chunks (run, end_position, starts, ends, frames) FROM stdin;
 --
 
 COPY public.nodes (key, name, identity, session, revision, address, version, inventory, draining, departed, trouble, free_disk, clock_ahead, were_open, looked_to, seen_at) FROM stdin;
-1	a	0f967f77eb92e7cf215135b5974466b75c591c8c2673cd9f156dbc9ed582fb35	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	1	127.0.0.1	0.1.0	{"total":{"cpus":32,"gpus":0,"memory":25273536512,"custom":{}},"gpus":[],"labels":{"name":"a"},"tools":{"python":["3.11.2"],"uv":"0.13.15","conda":"micromamba 2.9.0"}}	f	t	\N	76612608000	-1	{}	0	2026-12-25 09:19:37.060002+00
-2	gang-a	d122f5e4b7b284efb75b7b4b083543457b27d36429f72a0337b3af51ee9136f6	b515026726f953fcf9db434496478654f730722296ba00a598902d676b83ba5c	1	127.0.0.1	0.1.0	{"total":{"cpus":32,"gpus":0,"memory":25273536512,"custom":{}},"gpus":[],"labels":{"name":"gang-a"},"tools":{"python":["3.11.2"],"uv":"0.13.15","conda":"micromamba 2.9.0"}}	f	t	\N	76587429888	-1	{}	1	2026-12-25 09:19:37.091885+00
-3	gang-b	4ddf54b679d5c67a5ac2758c346a0dabd56bb105de4aaf28fb2d43eaafd581c2	82bea0ca0c4e04a51f6a75a4f84b4985f7ef0e4869f7bc69319a7cb69f228b59	1	127.0.0.1	0.1.0	{"total":{"cpus":32,"gpus":0,"memory":25273536512,"custom":{}},"gpus":[],"labels":{"name":"gang-b"},"tools":{"python":["3.11.2"],"uv":"0.13.15","conda":"micromamba 2.9.0"}}	f	t	\N	76587393024	-1	{}	1	2026-12-25 09:19:37.123661+00
+1	a	d6a1ee4e7a661800da26c1764b8b69dcc54f05c7cb007b0e1cab8f15d041c9aa	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	1	127.0.0.1	0.1.0	{"total":{"cpus":32,"gpus":0,"memory":25273536512,"custom":{}},"gpus":[],"labels":{"name":"a"},"tools":{"python":["3.11.2"],"uv":"0.13.15","conda":"micromamba 2.9.0"}}	f	t	\N	84217241600	-1	{}	0	2026-12-25 11:49:48.77799+00
+2	gang-b	3769d9f4df8caa22c1dab0044b722ef45e35bf4bc99b42f0495116ab7d256f8f	e5fd6fff480bf9fc3744ca1aec0f95e1876e592dfa8da28bd27af8a66273d149	1	127.0.0.1	0.1.0	{"total":{"cpus":32,"gpus":0,"memory":25273536512,"custom":{}},"gpus":[],"labels":{"name":"gang-b"},"tools":{"python":["3.11.2"],"uv":"0.13.15","conda":"micromamba 2.9.0"}}	f	t	\N	84192059392	0	{}	1	2026-12-25 11:49:48.80996+00
+3	gang-a	1d167d1047b2319777772c79c9d4e9e6ca58620ef0906001aeacfe02bb31072d	f8da1567e7dbf340936d2223fe57434c864c55eae1a82285c4d2e5943c8dac33	1	127.0.0.1	0.1.0	{"total":{"cpus":32,"gpus":0,"memory":25273536512,"custom":{}},"gpus":[],"labels":{"name":"gang-a"},"tools":{"python":["3.11.2"],"uv":"0.13.15","conda":"micromamba 2.9.0"}}	f	t	\N	84192026624	-1	{}	1	2026-12-25 11:49:48.841632+00
 \.
 
 
@@ -1004,7 +1003,7 @@ COPY public.outputs (job, attempt, path, size, sha256, blob) FROM stdin;
 --
 
 COPY public.package_aliases (owner, name, package) FROM stdin;
-ada	code.zip	sha256:e5599b50519dca17026b6835d9a8d4b507e428bbb22467cc59343a0e7124fdce
+ada	code.zip	sha256:bd52db3a11e37fa383d761779a19536df38b3e8f2e75eace2909c241eff9fd63
 \.
 
 
@@ -1013,8 +1012,8 @@ ada	code.zip	sha256:e5599b50519dca17026b6835d9a8d4b507e428bbb22467cc59343a0e7124
 --
 
 COPY public.packages (id, owner, blob, size, used_at) FROM stdin;
-sha256:e5599b50519dca17026b6835d9a8d4b507e428bbb22467cc59343a0e7124fdce	ada	2	91	2026-12-25 09:19:36.942006+00
-sha256:1c8434bebd785e742ee76015769bdd2e2baf722de1bec0f5a3c71da674632b4a	ada	3	122	2026-12-25 09:19:37.037399+00
+sha256:bd52db3a11e37fa383d761779a19536df38b3e8f2e75eace2909c241eff9fd63	ada	2	91	2026-12-25 11:49:48.662759+00
+sha256:4c63e6fd98ab975324e542b9c3be3b3847fa7282954df1892bcd4f094496c20f	ada	3	122	2026-12-25 11:49:48.742946+00
 \.
 
 
@@ -1023,7 +1022,7 @@ sha256:1c8434bebd785e742ee76015769bdd2e2baf722de1bec0f5a3c71da674632b4a	ada	3	12
 --
 
 COPY public.plan_memory (one, body) FROM stdin;
-t	{"now":1798190376347,"turns":14,"standings":[{"owner":"ada","turn":14,"share":0.0,"recent_share":3.87378811523123e-06,"longest_waiter":0,"waiting_since":0,"insistent":false},{"owner":"admin","turn":4,"share":0.0,"recent_share":2.7671855981853253e-07,"longest_waiter":0,"waiting_since":0,"insistent":false}],"reservations":[]}
+t	{"now":1798199387616,"turns":14,"standings":[{"owner":"ada","turn":14,"share":0.0,"recent_share":4.3511468835725245e-06,"longest_waiter":0,"waiting_since":0,"insistent":false},{"owner":"admin","turn":4,"share":0.0,"recent_share":4.090909283331779e-07,"longest_waiter":0,"waiting_since":0,"insistent":false}],"reservations":[]}
 \.
 
 
@@ -1042,20 +1041,20 @@ vision	{"name":"vision","max_priority":5,"cpus_per_gpu":null,"default_time_limit
 --
 
 COPY public.runs (key, job, attempt, rank, node, node_name, session, gpus, revision, assigned_at, started_at, started_clock, finished_at, usage, health, exit_code, signal, failure, log_end, gap_start, gap_end, progress, result, output_bytes, output_count, ranks, stopped_at, failed_at, step, step_value, passed) FROM stdin;
-5	524288	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:35.395305+00	2026-12-25 09:19:35.573014+00	\N	2026-12-25 09:19:35.573014+00	{"cpu_seconds":0.003,"peak_memory":8093696}	\N	0	\N	\N	{8,0,40}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
-6	655361	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:35.583774+00	2026-12-25 09:19:35.593139+00	\N	2026-12-25 09:19:35.593139+00	{"cpu_seconds":0.002,"peak_memory":7307264}	\N	0	\N	\N	{2,0,0}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
-10	917504	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:36.77244+00	2026-12-25 09:19:36.782609+00	5562971	2026-12-25 09:19:36.871516+00	{"cpu_seconds":0.056,"peak_memory":25989120}	\N	0	\N	\N	{6,132,0}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
-7	655362	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:35.596815+00	2026-12-25 09:19:35.605474+00	5561794	2026-12-25 09:19:35.609615+00	{"cpu_seconds":0.002,"peak_memory":7569408}	\N	1	\N	{"kind":"exit","message":"The job exited with code 1.","hint":null,"log_tail":"2","rank":0}	{2,0,0}	\N	\N	\N	\N	0	0	1	\N	2026-12-25 09:19:35.601615+00	0	\N	\N
-1	131072	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:34.492775+00	2026-12-25 09:19:35.005532+00	5561194	2026-12-25 09:19:35.022661+00	{"cpu_seconds":0.022,"peak_memory":8720384}	\N	0	\N	\N	{0,0,781}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
-8	786432	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:35.618263+00	2026-12-25 09:19:35.626453+00	5561815	2026-12-25 09:19:35.628366+00	{"cpu_seconds":0.002,"peak_memory":11239424}	\N	3	\N	{"kind":"exit","message":"The job exited with code 3.","hint":null,"log_tail":"attempt 1","rank":0}	{10,0,0}	\N	\N	\N	\N	0	0	1	\N	2026-12-25 09:19:35.623366+00	0	\N	\N
-9	786432	2	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:36.749833+00	2026-12-25 09:19:36.761536+00	5562950	2026-12-25 09:19:36.766964+00	{"cpu_seconds":0.002,"peak_memory":7307264}	\N	3	\N	{"kind":"exit","message":"The job exited with code 3.","hint":null,"log_tail":"attempt 2","rank":0}	{10,0,0}	\N	\N	\N	\N	0	0	1	\N	2026-12-25 09:19:36.758964+00	0	\N	\N
-2	262144	1	0	2	gang-a	b515026726f953fcf9db434496478654f730722296ba00a598902d676b83ba5c	0	3	2026-12-25 09:19:35.207114+00	2026-12-25 09:19:35.25625+00	5561445	2026-12-25 09:19:35.264161+00	{"cpu_seconds":0.002,"peak_memory":7929856}	\N	0	\N	\N	{7,0,82}	\N	\N	\N	\N	0	0	2	\N	\N	3	{}	{"step" : 3, "values" : [{},{}]}
-3	262144	1	1	3	gang-b	82bea0ca0c4e04a51f6a75a4f84b4985f7ef0e4869f7bc69319a7cb69f228b59	0	3	2026-12-25 09:19:35.207114+00	2026-12-25 09:19:35.250249+00	5561439	2026-12-25 09:19:35.271354+00	{"cpu_seconds":0.002,"peak_memory":7782400}	\N	0	\N	\N	{7,0,82}	\N	\N	\N	\N	0	0	2	\N	\N	3	{}	\N
-12	1179648	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	1	2026-12-25 09:19:36.880343+00	2026-12-25 09:19:36.890458+00	5563079	2026-12-25 09:19:36.914377+00	{"cpu_seconds":0.003,"peak_memory":11239424}	\N	\N	SIGTERM	\N	{0,0,0}	\N	\N	\N	\N	0	0	1	\N	2026-12-25 09:19:36.908377+00	0	\N	\N
-11	1048576	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:36.815547+00	2026-12-25 09:19:36.828654+00	\N	2026-12-25 09:19:36.828654+00	{"cpu_seconds":0.001,"peak_memory":7307264}	\N	0	\N	\N	{6,0,0}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
-4	393216	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:35.28235+00	2026-12-25 09:19:35.29904+00	5561483	2026-12-25 09:19:35.381103+00	{"cpu_seconds":0.002,"peak_memory":7163904}	\N	0	\N	\N	{4,3,25}	\N	\N	1	{"loss":0.1}	8	1	1	\N	\N	0	\N	\N
-13	1310720	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:36.925172+00	2026-12-25 09:19:36.931652+00	\N	2026-12-25 09:19:36.931652+00	{"cpu_seconds":0.002,"peak_memory":7569408}	\N	0	\N	\N	{0,0,0}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
-14	1441792	1	0	1	a	2a5f5882173e58e36a30654e434fbe363ea09d7d969be37f950d79f8b3fcb10a	0	0	2026-12-25 09:19:36.948178+00	2026-12-25 09:19:36.99765+00	\N	2026-12-25 09:19:36.99765+00	{"cpu_seconds":0.002,"peak_memory":7962624}	\N	0	\N	\N	{4,0,227}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
+5	524288	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:47.043271+00	2026-12-25 11:49:47.12398+00	\N	2026-12-25 11:49:47.12398+00	{"cpu_seconds":0.004,"peak_memory":8318976}	\N	0	\N	\N	{8,0,40}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
+6	655361	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:47.138793+00	2026-12-25 11:49:47.149632+00	\N	2026-12-25 11:49:47.149632+00	{"cpu_seconds":0.002,"peak_memory":7487488}	\N	0	\N	\N	{2,0,0}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
+7	655362	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:47.155184+00	2026-12-25 11:49:47.167761+00	2379163	2026-12-25 11:49:47.170233+00	{"cpu_seconds":0.002,"peak_memory":7618560}	\N	1	\N	{"kind":"exit","message":"The job exited with code 1.","hint":null,"log_tail":"2","rank":0}	{2,0,0}	\N	\N	\N	\N	0	0	1	\N	2026-12-25 11:49:47.163233+00	0	\N	\N
+8	786432	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:47.180658+00	2026-12-25 11:49:47.19234+00	2379187	2026-12-25 11:49:47.19234+00	{"cpu_seconds":0.002,"peak_memory":11333632}	\N	3	\N	{"kind":"exit","message":"The job exited with code 3.","hint":null,"log_tail":"attempt 1","rank":0}	{10,0,0}	\N	\N	\N	\N	0	0	1	\N	2026-12-25 11:49:47.18734+00	0	\N	\N
+1	131072	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:45.919137+00	2026-12-25 11:49:46.544556+00	2378540	2026-12-25 11:49:46.557001+00	{"cpu_seconds":0.028,"peak_memory":8773632}	\N	0	\N	\N	{0,0,781}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
+2	262144	1	0	2	gang-b	e5fd6fff480bf9fc3744ca1aec0f95e1876e592dfa8da28bd27af8a66273d149	0	3	2026-12-25 11:49:46.823675+00	2026-12-25 11:49:46.90703+00	2378902	2026-12-25 11:49:46.90703+00	{"cpu_seconds":0.003,"peak_memory":8036352}	\N	0	\N	\N	{7,0,82}	\N	\N	\N	\N	0	0	2	\N	\N	3	{}	{"step" : 3, "values" : [{},{}]}
+3	262144	1	1	3	gang-a	f8da1567e7dbf340936d2223fe57434c864c55eae1a82285c4d2e5943c8dac33	0	3	2026-12-25 11:49:46.823675+00	2026-12-25 11:49:46.921016+00	2378916	2026-12-25 11:49:46.921016+00	{"cpu_seconds":0.003,"peak_memory":7954432}	\N	0	\N	\N	{7,0,82}	\N	\N	\N	\N	0	0	2	\N	\N	3	{}	\N
+9	786432	2	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:48.419194+00	2026-12-25 11:49:48.434557+00	2380430	2026-12-25 11:49:48.438306+00	{"cpu_seconds":0.003,"peak_memory":7487488}	\N	3	\N	{"kind":"exit","message":"The job exited with code 3.","hint":null,"log_tail":"attempt 2","rank":0}	{10,0,0}	\N	\N	\N	\N	0	0	1	\N	2026-12-25 11:49:48.429306+00	0	\N	\N
+11	1048576	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:48.488334+00	2026-12-25 11:49:48.51152+00	\N	2026-12-25 11:49:48.51152+00	{"cpu_seconds":0.002,"peak_memory":7487488}	\N	0	\N	\N	{6,0,0}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
+12	1179648	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	1	2026-12-25 11:49:48.578705+00	2026-12-25 11:49:48.600221+00	2380596	2026-12-25 11:49:48.632777+00	{"cpu_seconds":0.004,"peak_memory":11321344}	\N	\N	SIGTERM	\N	{0,0,0}	\N	\N	\N	\N	0	0	1	\N	2026-12-25 11:49:48.625777+00	0	\N	\N
+4	393216	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:46.9323+00	2026-12-25 11:49:46.947853+00	2378943	2026-12-25 11:49:47.022338+00	{"cpu_seconds":0.003,"peak_memory":7487488}	\N	0	\N	\N	{4,3,25}	\N	\N	1	{"loss":0.1}	8	1	1	\N	\N	0	\N	\N
+13	1310720	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:48.642527+00	2026-12-25 11:49:48.650358+00	\N	2026-12-25 11:49:48.650358+00	{"cpu_seconds":0.002,"peak_memory":7618560}	\N	0	\N	\N	{0,0,0}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
+10	917504	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:48.445126+00	2026-12-25 11:49:48.467365+00	2380463	2026-12-25 11:49:48.566123+00	{"cpu_seconds":0.063,"peak_memory":24829952}	\N	0	\N	\N	{6,132,0}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
+14	1441792	1	0	1	a	d23072aba548a0f6a26ccf1fbc58911ea4711ee3e96a9f068d324134d7d43c74	0	0	2026-12-25 11:49:48.670259+00	2026-12-25 11:49:48.723683+00	\N	2026-12-25 11:49:48.723683+00	{"cpu_seconds":0.002,"peak_memory":8011776}	\N	0	\N	\N	{4,0,227}	\N	\N	\N	\N	0	0	1	\N	\N	0	\N	\N
 \.
 
 
@@ -1064,7 +1063,7 @@ COPY public.runs (key, job, attempt, rank, node, node_name, session, gpus, revis
 --
 
 COPY public.schema_migrations (version, applied_at) FROM stdin;
-1	2026-12-25 09:19:34.244721+00
+1	2026-12-25 11:49:45.493263+00
 \.
 
 
@@ -1073,7 +1072,7 @@ COPY public.schema_migrations (version, applied_at) FROM stdin;
 --
 
 COPY public.sweeps (job, trial_spec, parallel, started_at, total, gated, succeeded, failed, cancelled) FROM stdin;
-655360	{"entrypoint":"echo $LR; test $LR = 1","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	1	2026-12-25 09:19:35.583774+00	2	0	1	1	0
+655360	{"entrypoint":"echo $LR; test $LR = 1","name":null,"resources":{"cpus":1,"gpus":0,"memory":null,"enforce_memory":true,"gpu_model":null,"gpu_memory":null,"custom":{}},"node_selector":{},"runtime_env":{},"outputs":[],"queue":"default","priority":0,"share_key":null,"time_limit":null,"queue_timeout":null,"stop_grace":10,"retries":0,"node_loss_retries":3,"on_unschedulable":"warn","after":[],"sweep":null,"nodes":1,"launcher":null,"keep":null,"metadata":{},"webhook":null}	1	2026-12-25 11:49:47.138793+00	2	0	1	1	0
 \.
 
 
@@ -1082,9 +1081,9 @@ COPY public.sweeps (job, trial_spec, parallel, started_at, total, gated, succeed
 --
 
 COPY public.tokens (key, id, hash, role, owner, account, created_at, expires_at, revoked) FROM stdin;
-1	27943d86-828b-41dd-88a4-f65450cd4b8c	885f69110113a40972c23a76fd0a32c618ffa7621d88a358ecde4505c305d4e3	admin	admin	\N	2026-12-25 09:19:34.345879+00	\N	f
-2	4d25d032-2e7e-4298-9dee-c0a9fda81819	9779547b8f2d7ad88dad6258ec46c62684729d859a0740d8f2da7ea8348487e7	user	ada	\N	2026-12-25 09:19:34.394952+00	2126-12-01 09:19:34.394952+00	f
-3	603fca5a-f7b0-4f79-b55c-da83deee60c7	017019047916dd881c96a1ef83c301e3652d7d7382efb526421b44fbedd2d8e7	worker	nodes	\N	2026-12-25 09:19:34.397391+00	\N	f
+1	2e1bb5af-014b-4eed-a449-41cfba08c8fd	e429b2b8b6d2df5ba789d95b6235fbf6d434aecfa2a1217048f63e0eb8cfa623	admin	admin	\N	2026-12-25 11:49:45.614832+00	\N	f
+2	7f74dd3a-2f0b-46cc-acc7-33c16d832ff1	7068e83736ad7d6e8116cfa00725bb91b43795cd0344a115174551b6c9bc365c	user	ada	\N	2026-12-25 11:49:45.706145+00	2126-12-01 11:49:45.706145+00	f
+3	23ad6744-479f-428f-84da-fbac47b109ac	d668983c307bada90106545a40153e7407cbc7a7cc3a0796695549aa1f74ea70	worker	nodes	\N	2026-12-25 11:49:45.710405+00	\N	f
 \.
 
 
@@ -1101,7 +1100,7 @@ COPY public.waits (job, target, first_at, last_at) FROM stdin;
 --
 
 COPY public.warnings (job, code, message, hint, since) FROM stdin;
-1572864	infeasible	Needs 1 GPU and 1 CPU on one node, but no node could hold that, even when idle; the closest is gang-b, with 0 GPUs.	Change what it asks for, or add a node that has it.	2026-12-25 09:19:37.148071+00
+1572864	infeasible	Needs 1 GPU and 1 CPU on one node, but no node could hold that, even when idle; the closest is gang-a, with 0 GPUs.	Change what it asks for, or add a node that has it.	2026-12-25 11:49:48.817804+00
 \.
 
 
@@ -1110,7 +1109,7 @@ COPY public.warnings (job, code, message, hint, since) FROM stdin;
 --
 
 COPY public.webhooks (job, url, origin, types, secret) FROM stdin;
-393216	http://127.0.0.1:37117	127.0.0.1:37117	{job.finished,job.warning}	\\xf65e701a941a967351fbc19aa9d4d7f63de953141b1f44c753b73a6a0d8ff2db56bb89cb321d99f81321655edbd6481aa5464d5479b4f18b264d0b32a67e76cd1d11183353ef4e45e77bc4
+393216	http://127.0.0.1:37125	127.0.0.1:37125	{job.finished,job.warning}	\\xf33958cc4303b8c0df143a4a762f406c4a04a78ea1c92af3bfc7c52469a191db06bc00669b3ecaa1b5b670dd09e353da3da7bbfc57d130ee9b775387a8f496f17d0949f08860e79cd7eb36
 \.
 
 
@@ -1727,5 +1726,5 @@ CREATE TRIGGER fill_outbox AFTER INSERT ON public.events REFERENCING NEW TABLE A
 -- PostgreSQL database dump complete
 --
 
-\unrestrict gQUa3ZycO6ABw2pq5GVasN5ROYS4b8uoutCtBHUxbq57pFMCatyOXlHnQfPMLau
+\unrestrict myFGlVp5VGAEf4Z7nrXOSLhfQftSlp649Ad1ZiYwgrX6ME4NGBCqHhIiBGb7vsl
 
