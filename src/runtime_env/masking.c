@@ -29,25 +29,28 @@ static const char *add_masked_authority(struct buffer *out, const char *authorit
     return path + 3 + strcspn(path + 3, "/ \t\r\n");
 }
 
-static char *without_secret(const char *text, const char *secret) {
-    struct buffer out = {0};
-    for (const char *found; *secret && (found = strstr(text, secret));) {
-        buffer_add(&out, text, found - text);
-        buffer_add_text(&out, MASK);
-        text = found + strlen(secret);
+/* All are found before any is replaced, or one that lies inside another would expose the rest. */
+static char *without_secrets(const char *text, const json_t *secrets) {
+    OWNED(drop_memory) bool *hidden = xcalloc(strlen(text) + 1, sizeof *hidden);
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)secrets, name, value) {
+        const char *secret = json_string_value(value);
+        for (const char *at = text; *secret && (at = strstr(at, secret)); at++)
+            memset(hidden + (at - text), true, strlen(secret));
     }
-    buffer_add_text(&out, text);
+    struct buffer out = {0};
+    for (size_t i = 0; text[i]; i++) {
+        if (!hidden[i])
+            buffer_add_byte(&out, text[i]);
+        else if (!hidden[i + 1])
+            buffer_add_text(&out, MASK);
+    }
     return buffer_take(&out);
 }
 
 char *mask_text(const char *text, const json_t *secrets) {
-    OWNED(drop_memory) char *rest = xstrdup(text);
-    const char *name;
-    json_t *value;
-    json_object_foreach ((json_t *)secrets, name, value) {
-        OWNED(drop_memory) char *before = rest;
-        rest = without_secret(before, json_string_value(value));
-    }
+    OWNED(drop_memory) char *rest = without_secrets(text, secrets);
     struct buffer out = {0};
     const char *at = rest;
     for (const char *scheme_end; (scheme_end = strstr(at, "://"));) {

@@ -23,8 +23,11 @@ static void test_masking(void **state) {
         {"git+ssh://git@host/r and ada@host", "git+ssh://git@host/r and ada@host"},
         {"http://host a@b ://", "http://host a@b ://"},
         {"open sesame, open sesame", "****, ****"},
+        {"abc, abc-123, abc-123-xyz", "****, ****, ****"},
     };
-    OWNED(drop_json) json_t *secrets = parse("{\"A\": \"open sesame\", \"EMPTY\": \"\"}");
+    OWNED(drop_json)
+    json_t *secrets = parse("{\"A\": \"open sesame\", \"EMPTY\": \"\", \"INSIDE\": \"abc\","
+                            " \"AROUND\": \"abc-123\", \"ACROSS\": \"123-xyz\"}");
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_owned_equal(mask_text(cases[i][0], secrets), cases[i][1]);
 }
