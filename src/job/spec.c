@@ -11,8 +11,6 @@
 #define MAX_NODES 4096
 #define MAX_RETRIES 1000
 #define MAX_STOP_GRACE DAY
-#define MAX_METADATA_KEYS 64
-#define MAX_METADATA_VALUE 1700 /* With its key, it fits an entry of a database index. */
 /* Half of what Linux allows by default, which leaves room for the worker's own variables. */
 #define MAX_EXEC_TOTAL MIB
 

@@ -3,6 +3,11 @@
 
 #include "job/queue_settings.h"
 
+#define MAX_TRIALS 100000
+#define MAX_PY_MODULES 100
+#define MAX_METADATA_KEYS 64
+#define MAX_METADATA_VALUE 1700 /* With its key, it fits an entry of a database index. */
+
 /* `json` has every top-level key and every key of `resources`, with defaults, and null for no
  * limit; sizes are bytes and durations seconds. `runtime_env` has only the keys that were given,
  * with env_vars as strings. `keep` is null for the server's default, "none", or seconds. */
@@ -30,8 +35,6 @@ bool job_spec_patch(const json_t *accepted, const json_t *patch, const struct qu
                     bool admin, json_t **out, enum patch_scope *scope, const char **field,
                     struct error *err);
 
-#define MAX_TRIALS 100000
-
 /* Of an accepted spec; 0 unless it is a sweep. */
 int64_t job_spec_trial_count(const json_t *accepted);
 /* Adds a JSON array with the parameters of each trial of a sweep. */
@@ -49,3 +52,5 @@ bool name_is_valid(const char *name);
 bool variable_name_is_valid(const char *name);
 /* Whether a string under `conda` is the path of a file, and not an environment's name or prefix. */
 bool conda_names_a_file(const char *text);
+/* Whether a list of pip's requirements or of conda's specs has that package. */
+bool requirements_include(const json_t *list, const char *name);

@@ -9,7 +9,6 @@
 
 #define MAX_VARIABLES 4096
 #define MAX_LIST_ITEMS 100000
-#define MAX_PY_MODULES 100
 
 bool variable_name_is_valid(const char *name) {
     static const char allowed[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
@@ -159,6 +158,17 @@ static bool read_pip(struct section env, const char *key, json_t **out, struct e
 bool conda_names_a_file(const char *text) {
     return text_ends_with(text, ".yml") || text_ends_with(text, ".yaml") ||
            (*text != '/' && strchr(text, '/'));
+}
+
+bool requirements_include(const json_t *list, const char *name) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *line = json_string_value(json_array_get(list, i));
+        const char *channel_end = line ? strstr(line, "::") : NULL;
+        line = channel_end ? channel_end + 2 : line;
+        if (line && text_starts_with(line, name) && strchr(" =<>!~[@;", line[strlen(name)]))
+            return true;
+    }
+    return false;
 }
 
 static bool read_conda(struct section env, const char *key, json_t **out, struct error *err) {

@@ -118,17 +118,6 @@ bool conda_file_read(const json_t *conda, const char *folder, struct conda_file 
     return true;
 }
 
-bool conda_file_has(const struct conda_file *file, const char *package) {
-    for (size_t i = 0; i < json_array_size(file->dependencies); i++) {
-        const char *spec = json_string_value(json_array_get(file->dependencies, i));
-        if (spec && strstr(spec, "::"))
-            spec = strstr(spec, "::") + 2;
-        if (spec && text_starts_with(spec, package) && strchr(" =<>!~[", spec[strlen(package)]))
-            return true;
-    }
-    return false;
-}
-
 void conda_file_clear(struct conda_file *file) {
     json_decref(file->channels);
     json_decref(file->dependencies);

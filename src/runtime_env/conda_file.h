@@ -16,6 +16,4 @@ bool conda_is_described(const json_t *conda);
 /* From an object, or the path of a file in `folder`. `name` and `prefix` are ignored. */
 bool conda_file_read(const json_t *conda, const char *folder, struct conda_file *out,
                      struct error *err);
-/* Whether a dependency is on that package. */
-bool conda_file_has(const struct conda_file *file, const char *package);
 void conda_file_clear(struct conda_file *file);

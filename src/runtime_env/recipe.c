@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "job/spec.h"
 #include "runtime_env/pip_settings.h"
 #include "runtime_env/python_choice.h"
 #include "runtime_env/variables.h"
@@ -110,7 +111,7 @@ static void choose_variables(const struct environment_request *request, struct r
 static bool choose_base(const struct environment_request *request, struct recipe *recipe,
                         struct error *err) {
     if (recipe->conda.dependencies) {
-        if (recipe->conda.pip && !conda_file_has(&recipe->conda, "pip"))
+        if (recipe->conda.pip && !requirements_include(recipe->conda.dependencies, "pip"))
             json_array_append_new(recipe->conda.dependencies, json_string("pip"));
         return true;
     }

@@ -3,6 +3,7 @@
 
 #include "api/ray/translate.h"
 #include "base/text.h"
+#include "job/spec.h"
 #include "service/aliases.h"
 
 #define UPLOADED "gcs://"
@@ -42,8 +43,9 @@ bool ray_translate_code(struct service *service, const struct caller *caller, st
     }
 
     const json_t *modules = field_get(env, "py_modules");
-    if (modules && (!json_is_array(modules) || json_array_size(modules) > 100))
-        return fail_member(err, env, "py_modules", "must be a list of at most 100 packages.");
+    if (modules && (!json_is_array(modules) || json_array_size(modules) > MAX_PY_MODULES))
+        return fail_member(err, env, "py_modules", "must be a list of at most %d packages.",
+                           MAX_PY_MODULES);
     OWNED(drop_json) json_t *ids = json_array();
     for (size_t i = 0; i < json_array_size(modules); i++) {
         uri = json_string_value(json_array_get(modules, i));
@@ -128,20 +130,8 @@ static bool translate_installer(struct section env, const struct installer *inst
     return translate_options(given, installer, out, err);
 }
 
-/* Whether a list of requirements or of conda's specs has that package. */
-static bool names_package(const json_t *list, const char *name) {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *line = json_string_value(json_array_get(list, i));
-        const char *channel_end = line ? strstr(line, "::") : NULL;
-        line = channel_end ? channel_end + 2 : line;
-        if (line && text_starts_with(line, name) && strchr(" =<>!~[@;", line[strlen(name)]))
-            return true;
-    }
-    return false;
-}
-
 static void require(json_t *list, const char *name) {
-    if (!names_package(list, name))
+    if (!requirements_include(list, name))
         json_array_append_new(list, json_string(name));
 }
 
@@ -152,7 +142,7 @@ static void add_ray_to_conda(json_t *dependencies) {
     require(dependencies, "python");
     require(dependencies, "pip");
     for (size_t i = 0; i < COUNT_OF(builds); i++)
-        if (names_package(dependencies, builds[i]))
+        if (requirements_include(dependencies, builds[i]))
             return;
     for (size_t i = 0; i < json_array_size(dependencies); i++) {
         json_t *pip = json_object_get(json_array_get(dependencies, i), "pip");

@@ -9,9 +9,6 @@
 
 #define MAX_ID_SIZE 255
 #define STOP_GRACE "3s"
-/* Ray's metadata has no limits; the pairs that pass a spec's can be searched for. */
-#define MAX_METADATA_KEYS 64
-#define MAX_METADATA_VALUE 1700
 
 /* The member of that name, made if there is none yet. */
 static json_t *part(json_t *object, const char *key) {
@@ -121,6 +118,7 @@ static bool translate_labels(struct section body, json_t *selector, struct error
     return true;
 }
 
+/* Ray's metadata has no limits; the pairs that pass a spec's can be searched for. */
 static bool translate_metadata(struct section given, json_t *out, struct error *err) {
     const char *name;
     json_t *value;
