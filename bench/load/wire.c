@@ -6,9 +6,10 @@
 #include <netinet/tcp.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "base/process.h"
 
 static struct {
     int epoll;
@@ -34,9 +35,7 @@ double quantile(double *values, size_t count, double share) {
 }
 
 void wires_open(int port, const char *headers) {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    raise_file_limit();
     wires.epoll = epoll_create1(EPOLL_CLOEXEC);
     wires.address = (struct sockaddr_in){.sin_family = AF_INET,
                                          .sin_port = htons((uint16_t)port),

@@ -114,7 +114,7 @@ static int64_t work_ends(const struct sim_job *job) {
     return job->state == SIM_RUNNING && job->duration ? job->started_at + job->duration : INT64_MAX;
 }
 
-bool sim_is_blocked(const struct simulator *sim, const struct sim_job *job) {
+static bool sim_is_blocked(const struct simulator *sim, const struct sim_job *job) {
     return job->awaits_children && job->child_count && work_ends(job) <= sim->now;
 }
 

@@ -56,7 +56,6 @@ struct sim_job *sim_submit(struct simulator *sim, struct shape shape, int64_t du
                            struct sim_job *parent);
 void sim_start(struct simulator *sim, struct sim_job *job, const struct placement *placements);
 void sim_finish(struct simulator *sim, struct sim_job *job);
-bool sim_is_blocked(const struct simulator *sim, const struct sim_job *job);
 
 /* Plans once, and starts nothing. */
 void sim_plan(struct simulator *sim);

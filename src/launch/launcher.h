@@ -11,7 +11,6 @@ struct rank {
     int number;
     struct strings hosts; /* Every rank's address, in rank order. */
     int port;             /* MASTER_PORT: free on rank 0's node, and the job's own. */
-    int64_t cpus;         /* Thousandths, on each node. */
     int gpus;             /* On each node. A share of one counts as one. */
 };
 
@@ -19,7 +18,7 @@ bool rank_from_variables(struct rank *rank, struct error *err);
 void rank_clear(struct rank *rank);
 
 /* Each gives the rank's exit status, or fails if the engine cannot be started. */
-/* One process of the launcher mpi, which starts this itself. */
-bool launch_mpi_process(const struct rank *rank, char **entrypoint, int *status, struct error *err);
 bool launch_mpi(const struct rank *rank, char **entrypoint, int *status, struct error *err);
 bool launch_ray(const struct rank *rank, char **entrypoint, int *status, struct error *err);
+/* One process of the launcher mpi, which starts this itself. */
+bool launch_mpi_process(const struct rank *rank, char **entrypoint, int *status, struct error *err);

@@ -35,7 +35,6 @@ bool rank_from_variables(struct rank *rank, struct error *err) {
     strings_split(&rank->hosts, hosts, ',');
     if (!read_number("JOBSUBMIT_RANK", (int64_t)rank->hosts.count, &rank->number, err) ||
         !read_number("MASTER_PORT", UINT16_MAX + 1, &rank->port, err) ||
-        !read_amount("JOBSUBMIT_CPUS", &rank->cpus, err) ||
         !read_amount("JOBSUBMIT_GPUS", &gpus, err))
         return false;
     rank->gpus = (int)((gpus + WHOLE - 1) / WHOLE);

@@ -61,7 +61,7 @@ json_t *plan_why(struct plan *plan, const struct question *question);
  *
  *   {"nodes": {"online", "draining", "offline"}, "total": AMOUNTS, "used": AMOUNTS,
  *    "free": AMOUNTS, "running": N, "queued": N,
- *    "demand": [{"queue", "resources", "node_selector", "nodes", "count", "reason"}]} */
+ *    "demand": [{"queue", "resources", "node_selector", "tools", "nodes", "count", "reason"}]} */
 json_t *plan_cluster(struct plan *plan);
 /* The AMOUNTS that a node has free. */
 json_t *plan_node_free(struct plan *plan, size_t node);

@@ -50,7 +50,7 @@ bool has_tools(const struct demand *demand, const struct inventory *inventory) {
     return !demand->needs_python;
 }
 
-uint64_t usable_gpus(const struct demand *demand, const struct inventory *inventory) {
+static uint64_t usable_gpus(const struct demand *demand, const struct inventory *inventory) {
     uint64_t usable = 0;
     for (size_t slot = 0; demand->gpus && slot < inventory->gpu_count; slot++) {
         const struct gpu *gpu = &inventory->gpus[slot];

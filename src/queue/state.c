@@ -57,8 +57,8 @@ void state_add_holder(struct plan_state *state, struct holder *holder, struct te
         struct tenant **link = &node->tenants;
         while (*link && (*link)->ends_by > holder->ends_by)
             link = &(*link)->next;
-        tenants[i] = (struct tenant){*link,        holder->ends_by, demand->cpus, demand->memory,
-                                     demand->gpus, placement->gpus, holder};
+        tenants[i] = (struct tenant){*link,          holder->ends_by, demand->cpus,
+                                     demand->memory, placement->gpus, holder};
         *link = &tenants[i];
     }
 }

@@ -30,7 +30,7 @@ struct holder {
 /* A holder's stay on one node. */
 struct tenant {
     struct tenant *next; /* The one that ends no later. */
-    int64_t ends_by, cpus, memory, gpus;
+    int64_t ends_by, cpus, memory;
     uint64_t slots;
     struct holder *holder;
 };
@@ -175,7 +175,6 @@ void group_open(struct plan_state *state, const struct shape *shape, struct grou
 void group_close(struct group *group);
 bool label_rule_allows(const struct label_rule *rule, const struct inventory *inventory);
 bool has_tools(const struct demand *demand, const struct inventory *inventory);
-uint64_t usable_gpus(const struct demand *demand, const struct inventory *inventory);
 
 /* accounts.c: shares and quotas. */
 struct lane *lane_of(struct plan_state *state, const struct shape *shape);

@@ -28,7 +28,9 @@ static void add_unit(struct buffer *out, const struct demand *demand, size_t res
         buffer_printf(out, " of %s or more", format_size(demand->gpu_memory).text);
 }
 
-void add_amount(struct buffer *out, const struct demand *demand, size_t resource, int64_t amount) {
+/* "4 GPUs", "16 GiB of memory", "2 licence". */
+static void add_amount(struct buffer *out, const struct demand *demand, size_t resource,
+                       int64_t amount) {
     add_number(out, resource, amount);
     add_unit(out, demand, resource, amount);
 }

@@ -57,8 +57,6 @@ bool groups_compete(const struct plan_state *state, const struct group *a, const
 /* words.c */
 /* Puts ", " or " and " before item `index` of `count`. */
 void add_separator(struct buffer *out, size_t index, size_t count);
-/* "4 GPUs", "16 GiB of memory", "2 licence". */
-void add_amount(struct buffer *out, const struct demand *demand, size_t resource, int64_t amount);
 /* "4 A100 GPUs and 8 CPUs" */
 void add_demand(struct buffer *out, const struct demand *demand);
 /* The same, with " on one node". */
@@ -66,7 +64,7 @@ void add_needs(struct buffer *out, const struct demand *demand);
 /* For each resource that the room lacks, what it has: "1 of 8 GPUs" or, without totals, "1 GPU". */
 void add_shortage(struct buffer *out, const struct group *group, const struct node *node,
                   const struct room *room, bool with_totals);
-/* "8 CPUs, 32 GiB of memory and 2 GPUs (A100, 40 GiB)" */
+/* "2 GPUs (A100, 40 GiB), 8 CPUs and 32 GiB of memory" */
 void add_inventory(struct buffer *out, const struct inventory *inventory);
 /* "zone=a", "zone!=a,b" */
 void add_label_rule(struct buffer *out, const struct label_rule *rule);
@@ -74,7 +72,7 @@ void add_label_rule(struct buffer *out, const struct label_rule *rule);
 void add_tool(struct buffer *out, const struct demand *demand);
 /* "1a2b3c4d (resnet)" */
 void add_job(struct buffer *out, const char *id, const char *name);
-/* "Owner ada may use 8 GPUs in queue default" */
+/* "In queue default, owner ada may use 8 GPUs at a time" */
 void add_limit(struct buffer *out, const struct group *group, const struct excess *excess);
 /* "8 GPUs", "2 jobs" */
 void add_quota_amount(struct buffer *out, size_t kind, int64_t amount);
