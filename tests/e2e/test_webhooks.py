@@ -10,6 +10,7 @@ from being_told import Receiver, Subscriber
 from harness import wait_for
 from harness.contract import DOCUMENT, strict
 from jsonschema import validate
+from on_node import needs_root
 from standardwebhooks import Webhook, WebhookVerificationError
 
 pytestmark = pytest.mark.server
@@ -126,17 +127,41 @@ def test_a_sweep_is_posted_once_and_outlives_its_keep_until_then(cluster, server
     assert delivery.event["job"]["counts"]["succeeded"] == 3
 
 
-def test_https_needs_a_certificate_that_the_system_trusts(cluster, server):
-    key, certificate = cluster.dir / "key.pem", cluster.dir / "certificate.pem"
+@pytest.fixture
+def https_receiver(cluster):
+    """Its certificate is its own authority, and names only its address."""
+    key, certificate = cluster.dir / "key.pem", cluster.dir / "authority.pem"
     request = "req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
     files = "-keyout", key, "-out", certificate
     subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     tls.load_cert_chain(certificate, key)
     with Receiver(tls) as receiver:
-        announce(server.api, receiver.url)
-        wait_for(lambda: "failed: SSL peer certificate" in server.log, lambda: server.log)
-        assert not receiver.deliveries
+        yield receiver
+
+
+def test_https_needs_a_certificate_that_the_system_trusts(server, https_receiver):
+    announce(server.api, https_receiver.url)
+    wait_for(lambda: "failed: SSL peer certificate" in server.log, lambda: server.log)
+    assert not https_receiver.deliveries
+
+
+@needs_root
+def test_https_reaches_a_receiver_whose_authority_the_system_trusts(cluster, https_receiver):
+    """Only the server sees that authority among the system's, in a mount namespace of its own."""
+    trust = 'mount --bind "$0" /etc/ssl/certs/ca-certificates.crt && exec "$@"'
+    server = cluster.start_server(
+        prefix=["unshare", "--mount", "sh", "-c", trust, cluster.dir / "authority.pem"],
+        webhook_allow=["127.0.0.1", "hook.localhost"],
+    )
+    (job,) = announce(server.api, https_receiver.url, secret=SECRET)
+    (delivery,) = https_receiver.until(1)
+    assert Webhook(SECRET).verify(delivery.body, delivery.headers)["job_id"] == job["id"]
+    until_settled(cluster)
+
+    announce(server.api, f"https://hook.localhost:{https_receiver.server_port}")
+    wait_for(lambda: "failed: SSL peer certificate" in server.log, lambda: server.log)
+    assert len(https_receiver.deliveries) == 1
 
 
 def test_webhooks_and_streams_go_on_after_the_database_drops_every_connection(
