@@ -61,8 +61,24 @@ static bool check_words(struct cli *cli, struct error *err) {
     if (likely && strchr(likely, ' ') && !strchr(command->name, ' '))
         return fail_usage(err, "Unknown command \"%s\". Did you mean `jobsubmit %s`?", two_words,
                           likely);
+    if (text_equal(command->name, "list"))
+        return fail_usage(err,
+                          "Unexpected argument \"%s\". Choose jobs with --name or --state, or see "
+                          "one with `jobsubmit status JOB`.",
+                          words->items[0]);
     return fail_usage(err, "Unexpected argument \"%s\". See `jobsubmit %s --help`.",
                       words->items[command->most_words], command->name);
+}
+
+static bool fail_before_dashes(const char *name, const char *word, struct error *err) {
+    const char *ending = strrchr(word, '.');
+    if (text_equal(ending, ".yaml") || text_equal(ending, ".yml") || text_equal(ending, ".json"))
+        return fail_usage(err, "Unexpected argument \"%s\". A job file goes after -f: `%s -f %s`",
+                          word, name, word);
+    return fail_usage(err,
+                      "Unexpected argument \"%s\". A command goes after two dashes: "
+                      "`%s [flags] -- COMMAND`",
+                      word, name);
 }
 
 static bool read_arguments(struct cli *cli, const struct strings *argv, struct error *err) {
@@ -72,10 +88,7 @@ static bool read_arguments(struct cli *cli, const struct strings *argv, struct e
                               &cli->arguments, err);
     /* Without "--", the command's own flags would be taken for ours. */
     if (command->takes_command && cli->arguments.words.count > 0)
-        return fail_usage(err,
-                          "Unexpected argument \"%s\". A command goes after two dashes: "
-                          "`%s [flags] -- COMMAND`",
-                          cli->arguments.words.items[0], help.name);
+        return fail_before_dashes(help.name, cli->arguments.words.items[0], err);
     if (!parsed)
         err->code = CODE_USAGE;
     return parsed && check_words(cli, err);

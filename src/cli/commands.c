@@ -26,7 +26,7 @@ const struct cli_command cli_commands[] = {
             "  jobsubmit run -- nvidia-smi\n"
             "  jobsubmit run -w . --pip requirements.txt --gpus 1 -- python train.py --lr 0.1\n"
             "  jobsubmit run -w . -- 'python prepare.py && python train.py'\n"
-            "  jobsubmit run -w . --sweep LR=0.1,0.01 --parallel 4 -- 'python train.py --lr $LR'\n"
+            "  jobsubmit run -w . --sweep LR=0.1,0.01 -- 'python train.py --lr $LR'\n"
             "  jobsubmit run -w . --nodes 2 --gpus 8 -- torchrun train.py\n"
             "  jobsubmit run -f job.yaml",
         .tables = {SUBMISSION, all_ranks_flags},
@@ -40,7 +40,7 @@ const struct cli_command cli_commands[] = {
         .summary = "Submit a job and print its id",
         .details = QUOTING,
         .examples =
-            "  jobsubmit submit -n resnet -w . --conda environment.yml --gpus 4 -- python "
+            "  jobsubmit submit -n resnet -w . --conda env.yml --gpus 4 -- python "
             "train.py\n"
             "  jobsubmit submit -w . --exclude data/ --dry-run -- python train.py\n"
             "  jobsubmit submit -w . --after resnet --output report.html -- python test.py\n"
@@ -346,9 +346,8 @@ const struct cli_command cli_commands[] = {
         .name = "login",
         .synopsis = "[flags] URL[,URL]",
         .summary = "Save a server and your token for later commands",
-        .examples =
-            "  jobsubmit login https://jobs.example.org\n"
-            "  jobsubmit login --ca-file ca.pem --token-file token https://a:8642,https://b:8642",
+        .examples = "  jobsubmit login https://jobs.example.org\n"
+                    "  jobsubmit login --ca-file ca.pem https://a:8642,https://b:8642",
         .tables = {login_flags, json_flags},
         ONE_WORD,
         .run = command_login,

@@ -49,10 +49,15 @@ bool command_hold(struct cli *cli, const char *id, struct error *err) {
 }
 
 bool command_release(struct cli *cli, const char *id, struct error *err) {
+    OWNED(drop_json) json_t *before = NULL;
     OWNED(drop_json) json_t *job = NULL;
-    if (!remote_call(cli, "POST", NULL, &job, err, "/jobs/%s/release", id))
+    if (!remote_get(cli, &before, err, "/jobs/%s", id) ||
+        !remote_call(cli, "POST", NULL, &job, err, "/jobs/%s/release", id))
         return false;
-    report(cli, job, "is released", true);
+    /* A sweep does not tell whether any of its trials is held. */
+    bool held = job_is_sweep(before) ||
+                text_equal(member(json_object_get(before, "waiting"), "reason"), "held");
+    report(cli, job, held ? "is released" : "was not held", true);
     return true;
 }
 

@@ -1,6 +1,8 @@
 /* A row for each job. */
 #include "cli/job_table.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "cli/describe.h"
 
@@ -16,6 +18,15 @@ bool job_table_limit(const struct list_options *options, int64_t *limit, struct 
         return fail_usage(err, "--limit and --all contradict each other. Keep one.");
     *limit = options->all ? 0 : given ? options->limit : DEFAULT_LIMIT;
     return true;
+}
+
+/* In a narrow column, the usual opening words would leave no room for the code or the error. */
+static void add_failure(struct table *table, const char *message) {
+    const char *opening = "The job exited with code ";
+    if (text_starts_with(message, opening))
+        table_add(table, PLAIN, "exit %s", message + strlen(opening));
+    else
+        table_add_text(table, message);
 }
 
 void job_table_add_note(struct table *table, const json_t *job) {
@@ -37,7 +48,7 @@ void job_table_add_note(struct table *table, const json_t *job) {
     else if (json_is_object(waiting))
         table_add(table, PLAIN, "%s: %s", member(waiting, "reason"), member(waiting, "message"));
     else if (json_is_object(failure))
-        table_add_text(table, member(failure, "message"));
+        add_failure(table, member(failure, "message"));
     else if (*report)
         table_add_owned(table, text_shorten(report, REPORT_WIDTH));
     else
@@ -71,7 +82,9 @@ void job_table_print(const json_t *page) {
         int64_t gpus = json_get_thousandths(resources, "gpus");
         const char *name = json_get_text(job, "name");
         OWNED(drop_memory) char *command = describe_entrypoint(spec);
-        OWNED(drop_memory) char *short_command = text_shorten(command, NAME_WIDTH);
+        /* A sweep's trials all have the same command. */
+        OWNED(drop_memory) char *params = describe_pairs(json_object_get(job, "params"));
+        OWNED(drop_memory) char *stand_in = text_shorten(*params ? params : command, NAME_WIDTH);
         table_add_text(&table, describe_id(job).text);
         /* What a program reads from a pipe must be whole. */
         if (name && !terminal_width(stdout))
@@ -79,7 +92,7 @@ void job_table_print(const json_t *page) {
         else if (name)
             table_add_owned(&table, text_shorten(name, 2 * NAME_WIDTH));
         else
-            table_add(&table, DIM, "%s", short_command);
+            table_add(&table, DIM, "%s", stand_in);
         table_add_text(&table, with_owners ? member(job, "owner") : NULL);
         table_add(&table, state_colour(member(job, "state")), "%s", member(job, "state"));
         table_add_text(&table, describe_age(member_time(job, "submitted_at")).text);

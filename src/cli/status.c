@@ -9,6 +9,8 @@
 #include "cli/sheet.h"
 #include "cli/trials.h"
 
+#define WIDTH_FOR_PACKAGE_ID 90
+
 static void print_state(const json_t *job) {
     OWNED(drop_memory) char *title = describe_job(job);
     OWNED(drop_memory) char *nodes = member_list(job, "node_names");
@@ -48,6 +50,13 @@ static char *describe_dependencies(const json_t *spec) {
     return buffer_take(&text);
 }
 
+/* A package's id is too long for a line of 80 columns. A pipe gets all of it. */
+static char *describe_working_dir(const char *source) {
+    bool cut = terminal_width(stdout) && terminal_width(stdout) < WIDTH_FOR_PACKAGE_ID &&
+               text_starts_with(source, "sha256:");
+    return cut ? xasprintf("%.19s...", source) : xstrdup(source);
+}
+
 static void print_request(const json_t *job) {
     const json_t *spec = json_object_get(job, "spec");
     const json_t *env = json_object_get(spec, "runtime_env");
@@ -66,7 +75,7 @@ static void print_request(const json_t *job) {
     sheet_owned("after", describe_dependencies(spec));
     sheet_owned("node selector", describe_pairs(json_object_get(spec, "node_selector")));
     sheet_duration("time limit", spec, "time_limit");
-    sheet_text("working dir", member(env, "working_dir"));
+    sheet_owned("working dir", describe_working_dir(member(env, "working_dir")));
     sheet_owned("environment", describe_environment(env));
     sheet_owned("secrets", member_list(job, "secret_names"));
     sheet_text("webhook", member(json_object_get(spec, "webhook"), "url"));

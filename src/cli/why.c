@@ -113,12 +113,25 @@ static void point_to_earlier_jobs(const json_t *waiting) {
     }
 }
 
+/* Who has the room, and who is next, means nothing to a job that is not in line for it. That no
+ * node would take it anyway still does. */
+static void print_room(const json_t *why) {
+    const char *reason = member(json_object_get(why, "waiting"), "reason");
+    const json_t *nearest = json_array_get(json_object_get(why, "node_kinds"), 0);
+    if (!text_equal(reason, "held") && !text_equal(reason, "dependency") &&
+        !text_equal(reason, "backoff")) {
+        print_node_kinds(why);
+        print_holders(why);
+        print_ahead(why);
+    } else if (*member(nearest, "lacks") && !json_array_size(json_object_get(why, "holders"))) {
+        print_node_kinds(why);
+    }
+}
+
 static void explain_wait(const json_t *why, const char *title) {
     print_situation(why, title);
     point_to_earlier_jobs(json_object_get(why, "waiting"));
-    print_node_kinds(why);
-    print_holders(why);
-    print_ahead(why);
+    print_room(why);
     print_suggestions(why);
     bool advised = json_array_size(json_object_get(why, "suggestions")) > 0;
     const json_t *warning;

@@ -66,6 +66,8 @@ def test_run_exits_as_the_job_did(cli, words, status, says):
         (["status"], "Usage: jobsubmit status"),
         (["run"], "after two dashes"),
         (["run", "python", "t.py", "--lr", "1"], "after two dashes"),
+        (["run", "job.yaml"], "`jobsubmit run -f job.yaml`"),
+        (["list", "failed"], "--name or --state"),
         (["run", "--gpu", "1", "--", "true"], "--gpus?"),
         (["run", "--memory", "512", "--", "true"], "--memory needs a unit"),
         (["run", "--resource", "x", "--", "true"], "NAME=N"),

@@ -133,3 +133,21 @@ def test_list_watch_redraws_in_place(cluster):
         terminal.press("C-c").until("$")
     assert piped.until("cancelled").out.count("job8") == 2 and "\x1b" not in piped.out
     assert "cannot go with --watch" in refused(cluster.cli("list", "--watch", "--json"), 2)
+
+
+def test_a_failed_job_reads_well_in_80_columns(shared_cluster, tmp_path):
+    (tmp_path / "bad.py").write_text("raise ValueError('bad shape')")
+    name = "a-name-of-some-length"
+    refused(shared_cluster.cli("run", "-n", name, "-w", tmp_path, "--", "python3", "bad.py"), 1)
+    with Terminal(shared_cluster, height=60) as terminal:
+        assert "exit 1: ValueError" in terminal.run(f"jobsubmit list --name {name}")
+        assert re.search(r"sha256:\w{12}\.\.\.\n", terminal.run(f"jobsubmit status {name}"))
+    assert re.search(r"sha256:\w{64}\n", ok(shared_cluster.cli("status", name)))
+
+
+def test_the_examples_in_help_fit_80_columns(cluster):
+    commands = re.findall(r"^  (\w+(?: \w+)?)  +[A-Z]", ok(cluster.cli("--help")), re.MULTILINE)
+    assert "token create" in commands
+    helps = [ok(cluster.cli(*command.split(), "--help")) for command in commands]
+    examples = [line for help in helps for line in help.partition("Examples:")[2].splitlines()]
+    assert [line for line in examples if len(line) > 80] == []

@@ -149,3 +149,32 @@ def test_the_doctor_tells_of_a_nodes_clock_disk_version_and_tools(cluster):
     shown = wait_for(complaints)
     for complaint in "behind the database's", "2 GiB of disk free", "is version 0 ", "no Python":
         assert complaint in shown
+
+
+def test_why_blames_no_running_job_for_a_wait_that_is_not_for_room(cluster, api):
+    hog = api.until_state(api.submit("sleep 600", name="hog", resources={"cpus": 2}), "running")
+    first = api.until_reason(api.submit(name="first"), "resources")
+    assert "(hog)" in ok(cluster.cli("why", "first"))
+    for name, gpus in [("next", 0), ("huge", 9)]:
+        ok(cluster.cli("submit", "-n", name, "--gpus", gpus, "--after", "first", "--", "true"))
+    why = ok(cluster.cli("why", "next"))
+    assert f"jobsubmit why {first['id'][:8]}" in why
+    assert "(hog)" not in why and "node1" not in why
+    assert "only 0 GPUs" in ok(cluster.cli("why", "huge"))
+    ok(cluster.cli("hold", "first"))
+    assert "(hog)" not in ok(cluster.cli("why", "first"))
+    api.cancel(hog)
+
+
+def test_release_says_when_there_was_no_hold(cli):
+    ok(cli("submit", "-n", "unheld", "--gpus", "9", "--", "true"))
+    assert "was not held" in ok(cli("release", "unheld"))
+    ok(cli("hold", "unheld"))
+    assert "is released" in ok(cli("release", "unheld"))
+    ok(cli("cancel", "unheld"))
+
+
+def test_a_list_tells_trials_apart_by_their_parameters(cli):
+    ok(cli("run", "-n", "pair", "--sweep", "LR=2,3", "--", "true"))
+    table = ok(cli("list", "--parent", "pair"))
+    assert [row.split()[1] for row in table.splitlines()[1:]] == ["LR=3", "LR=2"]
