@@ -28,7 +28,9 @@ function report(area, signal, error) {
     dispatchEvent(new CustomEvent("refused", { detail: message }));
   } else if (status >= 400 && status < 500 && status !== 429) {
     const title = status === 404 ? "Not found" : "The server refused";
-    show(area, empty(title, message, h("a", { href: "#/jobs" }, "See all jobs")));
+    // The link takes the place of advice on which request to make.
+    const reason = message.replace(/; GET \/.*/, ".");
+    show(area, empty(title, reason, h("a", { href: "#/jobs" }, "See all jobs")));
     noteOutage(signal, null);
   } else {
     noteOutage(signal, message);

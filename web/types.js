@@ -8,7 +8,7 @@
  * @typedef {{kind: string, message: string, hint: string | null, log_tail: string | null,
  *   rank: number | null}} Failure
  * @typedef {{reason: string, message: string, since: string, position: number | null,
- *   estimated_start: string | null}} Waiting
+ *   estimated_start: string | null, blockers: string[]}} Waiting
  */
 
 /**

@@ -43,8 +43,23 @@ function evidence({ node_kinds = [], holders = [], ahead = [] }) {
   ];
 }
 
+/** Who has the room, and who is next, means nothing to a job that is not in line for it. That no
+ * node would take it anyway still does. @param {string} reason @param {Why} why @returns {Why} */
+function relevant(reason, why) {
+  if (!["held", "dependency", "backoff"].includes(reason)) return why;
+  return why.node_kinds?.[0]?.lacks && !why.holders?.length ? { node_kinds: why.node_kinds } : {};
+}
+
+/** What holds those jobs up is what holds this one up. @param {Waiting} waiting */
+function earlierJobs({ reason, blockers }) {
+  if (reason !== "dependency" || !blockers?.length) return null;
+  const links = blockers.map((id, i) => [i > 0 && ", ", jobLink(id)]);
+  return h("p", { class: "hint" }, "See how the earlier jobs get on: ", links);
+}
+
 /** @param {Waiting} waiting @param {Why} why @param {boolean} isStuck */
-function waitingNotice({ reason, message, since, position, estimated_start }, why, isStuck) {
+function waitingNotice(waiting, why, isStuck) {
+  const { reason, message, since, position, estimated_start } = waiting;
   const aside = [
     position !== null && position > 1 && `${plural(position - 1, "job")} ahead · `,
     estimated_start && ["should start ", when(estimated_start), " · "],
@@ -55,7 +70,8 @@ function waitingNotice({ reason, message, since, position, estimated_start }, wh
   );
   const title = `Waiting: ${reason.replaceAll("_", " ")}`;
   const tone = isStuck ? "warning" : "info";
-  return notice(tone, title, aside, h("p", {}, prose(message)), evidence(why), suggestions);
+  const details = [evidence(relevant(reason, why)), earlierJobs(waiting), suggestions];
+  return notice(tone, title, aside, h("p", {}, prose(message)), details);
 }
 
 /** @param {Failure} failure @param {Job} job */

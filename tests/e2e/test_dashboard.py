@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 pytestmark = pytest.mark.large
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
+CLIPPED = "all => all.filter(row => row.scrollWidth > row.clientWidth).map(row => row.innerText)"
 # The browser may reach nothing but loopback, whatever it would like to look up by itself.
 FLAGS = [
     "--no-proxy-server",
@@ -154,6 +155,7 @@ def test_the_cluster_shows_who_holds_what_and_what_hangs(page, cluster):
     node = region(page, "gpu-1")
     expect(node).to_contain_text("4 × Tesla T4 16 GiB")
     expect(node).to_contain_text("4 / 8")
+    assert node.bounding_box()["width"] == region(page, "Hung jobs").bounding_box()["width"]
     titles = [tile.get_attribute("title") for tile in node.locator(".gpu").all()]
     assert titles == ["GPU 0: train", "GPU 1: train", "GPU 2: Someone else's job", "GPU 3: free"]
     expect(region(page, "Waiting for room")).to_contain_text("9 GPUs")
@@ -223,6 +225,18 @@ def test_a_waiting_job_says_why_and_can_be_held_cancelled_and_rerun(page, user):
     assert page.url.endswith(user.jobs(state="queued")[0]["id"])
 
 
+def test_a_job_that_waits_for_another_points_to_it_and_blames_no_other(page, user):
+    user.until_state(user.submit("sleep 600", name="hog", resources={"cpus": 8}), "running")
+    first = user.until_reason(user.submit(), "resources")
+    job = user.until_reason(user.submit(after=[first["id"]]), "dependency")
+    visit(page, user, f"/jobs/{job['id']}")
+    why = region(page, "Waiting: dependency")
+    expect(why.get_by_role("link")).to_have_text([first["id"][:8]])
+    expect(why.get_by_role("table")).to_have_count(0)
+    why.get_by_role("link").click()
+    expect(region(page, "Waiting: resources")).to_contain_text("hog")
+
+
 def test_refusals_are_shown(page, user, shared_cluster):
     job = user.run()
     visit(page, shared_cluster.api.as_role("viewer"), f"/jobs/{job['id']}")
@@ -231,6 +245,7 @@ def test_refusals_are_shown(page, user, shared_cluster):
     press(page, "Close")
     visit(page, shared_cluster.api.as_role(owner="stranger"), f"/jobs/{job['id']}")
     expect(page.get_by_role("heading", name="Not found")).to_be_visible()
+    expect(page.get_by_role("main")).not_to_contain_text("GET /jobs")
 
 
 def test_a_failure_comes_first_and_logs_go_by_stream_and_attempt(page, user):
@@ -394,6 +409,14 @@ def test_a_sweep_plots_sorts_and_reruns_its_trials(page, user):
     expect(column(page, 1)).to_have_count(1)
 
 
+def test_a_phone_shows_the_results_of_trials_without_scrolling(page, user):
+    grid = {"LR": ["0.1"], "SEED": ["1"]}
+    sweep = user.run("echo 7 > $JOBSUBMIT_RESULT_FILE", sweep={"grid": grid})
+    page.set_viewport_size({"width": 375, "height": 2000})
+    visit(page, user, f"/jobs/{sweep['id']}")
+    expect(page.get_by_role("cell", name="7", exact=True)).to_be_in_viewport(ratio=0.9)
+
+
 def test_every_page_fits_a_phone_and_follows_the_theme(page, user):
     long = {"name": "long" * 40, "metadata": {"key" * 20: "value" * 40}}
     done = user.run(f"echo {'x' * 500}; touch $JOBSUBMIT_OUTPUT_DIR/{'y' * 200}", **long)
@@ -415,6 +438,7 @@ def test_every_page_fits_a_phone_and_follows_the_theme(page, user):
         page.goto(f"{user.url}/#{path}")
         expect(page.locator(content).first).to_be_attached()
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+        assert page.locator(".tabs, .choices").evaluate_all(CLIPPED) == [], path
 
     expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 22)")
     press(page, "Switch between light and dark")
