@@ -24,7 +24,7 @@ double seconds_now(void) {
 }
 
 static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return COMPARE(*(const double *)a, *(const double *)b);
 }
 
 double quantile(double *values, size_t count, double share) {

@@ -28,6 +28,9 @@ static inline void drop_memory(void *pointer) {
     free(*(void **)pointer);
 }
 
+/* As qsort wants it. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 static inline int64_t min_i64(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

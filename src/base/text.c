@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/string_list.h"
+
 bool text_equal(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
@@ -116,4 +118,16 @@ void text_add_url_part(struct buffer *out, const char *text) {
             buffer_add_byte(out, *text);
         else
             buffer_printf(out, "%%%02X", (unsigned char)*text);
+}
+
+char *text_url_path(const char *prefix, const char *name) {
+    OWNED(strings_clear) struct strings parts = {0};
+    strings_split(&parts, name, '/');
+    struct buffer path = {0};
+    buffer_add_text(&path, prefix);
+    for (size_t i = 0; i < parts.count; i++) {
+        buffer_add_byte(&path, '/');
+        text_add_url_part(&path, parts.items[i]);
+    }
+    return buffer_take(&path);
 }

@@ -30,3 +30,5 @@ const char *text_nearest(const char *word, const char *const *known, size_t coun
 void text_add_shell_word(struct buffer *out, const char *word);
 /* Adds `text` percent-encoded, for one segment of a path or one value of a query. */
 void text_add_url_part(struct buffer *out, const char *text);
+/* The prefix, and then each segment of a file's path, encoded. */
+char *text_url_path(const char *prefix, const char *name);

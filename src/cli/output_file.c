@@ -109,15 +109,8 @@ static bool on_bytes(void *context, const struct client_reply *reply, const char
 }
 
 static char *route_of(const struct partial *partial) {
-    OWNED(strings_clear) struct strings parts = {0};
-    strings_split(&parts, member(partial->output, "path"), '/');
-    struct buffer route = {0};
-    buffer_printf(&route, "/jobs/%s/outputs", partial->download->job_id);
-    for (size_t i = 0; i < parts.count; i++) {
-        buffer_add_byte(&route, '/');
-        text_add_url_part(&route, parts.items[i]);
-    }
-    return buffer_take(&route);
+    OWNED(drop_memory) char *outputs = xasprintf("/jobs/%s/outputs", partial->download->job_id);
+    return text_url_path(outputs, member(partial->output, "path"));
 }
 
 /* Goes on after each cut, for as long as that brings it further. */

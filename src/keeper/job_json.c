@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "base/mask.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "keeper/mask.h"
 
 /* Of the string that starts here, with its quotes; else 0. */
 static size_t string_size(const char *at) {

@@ -3,8 +3,8 @@
 
 #include <sys/resource.h>
 
+#include "base/mask.h"
 #include "keeper/address.h"
-#include "keeper/mask.h"
 #include "protocol/log_segments.h"
 
 enum { GANG_KEY_SIZE = 32 };

@@ -121,7 +121,7 @@ void log_writer_close(struct log_writer *writer) {
 
 static int compare_numbers(const void *a, const void *b) {
     int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 static size_t list_segments(int folder, int64_t **out) {

@@ -7,7 +7,6 @@
 #include "queue/room.h"
 
 #define NEVER INT64_MAX
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* A job that holds room: one of the snapshot's, or one that this pass starts. */
 struct holder {

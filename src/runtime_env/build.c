@@ -85,7 +85,7 @@ static void pass_on(const struct build *build, struct buffer *pending, bool all)
     if (!size)
         return;
     OWNED(drop_memory) char *text = text_clean_utf8(pending->data, size);
-    OWNED(drop_memory) char *masked = mask_text(text, build->request->secrets);
+    OWNED(drop_memory) char *masked = masking_hide(text, build->request->secrets);
     buffer_consume(pending, size);
     write_all(STDERR_FILENO, masked, strlen(masked));
     buffer_add_text(build->output, masked);

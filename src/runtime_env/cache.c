@@ -162,7 +162,7 @@ struct candidate {
 static int by_last_use(const void *a, const void *b) {
     int64_t first = ((const struct candidate *)a)->last_use;
     int64_t second = ((const struct candidate *)b)->last_use;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 static struct candidate consider(const struct cache *cache, const char *folder) {

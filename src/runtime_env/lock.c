@@ -61,7 +61,7 @@ json_t *lock_packages(const struct build *build, const json_t *given) {
             continue;
         if (json_get_text(package, "url")) {
             OWNED(drop_memory)
-            char *url = mask_text(json_get_text(package, "url"), build->request->secrets);
+            char *url = masking_hide(json_get_text(package, "url"), build->request->secrets);
             json_object_set_new(package, "url", json_text(url));
         }
         json_array_append(packages, package);

@@ -4,10 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/mask.h"
 #include "base/text.h"
 #include "runtime_env/urls.h"
-
-#define MASK "****"
 
 /* Adds the masked start of a URL's authority, and returns where the rest begins. */
 static const char *add_masked_authority(struct buffer *out, const char *authority) {
@@ -29,28 +28,10 @@ static const char *add_masked_authority(struct buffer *out, const char *authorit
     return path + 3 + strcspn(path + 3, "/ \t\r\n");
 }
 
-/* All are found before any is replaced, or one that lies inside another would expose the rest. */
-static char *without_secrets(const char *text, const json_t *secrets) {
-    OWNED(drop_memory) bool *hidden = xcalloc(strlen(text) + 1, sizeof *hidden);
-    const char *name;
-    json_t *value;
-    json_object_foreach ((json_t *)secrets, name, value) {
-        const char *secret = json_string_value(value);
-        for (const char *at = text; *secret && (at = strstr(at, secret)); at++)
-            memset(hidden + (at - text), true, strlen(secret));
-    }
-    struct buffer out = {0};
-    for (size_t i = 0; text[i]; i++) {
-        if (!hidden[i])
-            buffer_add_byte(&out, text[i]);
-        else if (!hidden[i + 1])
-            buffer_add_text(&out, MASK);
-    }
-    return buffer_take(&out);
-}
-
-char *mask_text(const char *text, const json_t *secrets) {
-    OWNED(drop_memory) char *rest = without_secrets(text, secrets);
+char *masking_hide(const char *text, const json_t *secrets) {
+    OWNED(strings_clear) struct strings values = {0};
+    mask_secrets(secrets, &values);
+    OWNED(drop_memory) char *rest = mask_text(&values, text);
     struct buffer out = {0};
     const char *at = rest;
     for (const char *scheme_end; (scheme_end = strstr(at, "://"));) {
@@ -67,7 +48,7 @@ void setup_note(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    OWNED(drop_memory) char *masked = mask_text(line, NULL);
+    OWNED(drop_memory) char *masked = masking_hide(line, NULL);
     OWNED(drop_memory) char *printable = text_printable(masked, false);
     fprintf(stderr, "%s\n", printable);
 }

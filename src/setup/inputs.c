@@ -64,7 +64,7 @@ static bool fetch_file(struct client *client, size_t index, void *context, struc
     const char *name = json_get_text(file, "path");
     if (!name || !stays_inside(name))
         return fail(err, ERROR_INVALID, "The server lists a path that leaves the folder.");
-    OWNED(drop_memory) char *route = transfers_path(inputs->route, name);
+    OWNED(drop_memory) char *route = text_url_path(inputs->route, name);
     OWNED(drop_memory) char *path = path_join(inputs->folder, name);
     OWNED(drop_memory) char *parent = path_parent(path);
     if (!folder_make(parent, 0777, err))

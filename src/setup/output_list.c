@@ -176,7 +176,7 @@ static void add_from(struct search *search, const char *folder, const char *glob
 static int smallest_first(const void *a, const void *b) {
     int64_t first = ((const struct output_file *)a)->size;
     int64_t second = ((const struct output_file *)b)->size;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 bool output_list_make(const struct output_sources *sources, struct output_list *out,

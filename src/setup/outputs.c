@@ -44,7 +44,7 @@ static bool upload_file(struct client *client, size_t index, void *context, stru
         outputs->unreadable = file;
         return true; /* The others can still go. */
     }
-    OWNED(drop_memory) char *path = transfers_path("/worker/outputs", file->name);
+    OWNED(drop_memory) char *path = text_url_path("/worker/outputs", file->name);
     struct upload upload = {client, {.method = "PUT", .path = path, .body_fd = fd}, 0};
     return setup_retry(upload_once, &upload, err) ||
            fail_prefix(err, "'%.200s' (%s): ", file->name, format_size(file->size).text);

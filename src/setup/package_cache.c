@@ -56,7 +56,7 @@ static int newest_first(const void *a, const void *b) {
     struct timespec second = ((const struct cached *)b)->info.st_mtim;
     int64_t order = first.tv_sec != second.tv_sec ? second.tv_sec - first.tv_sec
                                                   : second.tv_nsec - first.tv_nsec;
-    return (order > 0) - (order < 0);
+    return COMPARE(order, 0);
 }
 
 static void remove_if_abandoned(int folder, const char *name) {

@@ -86,9 +86,9 @@ static bool prepare(const json_t *request, struct environment *environment, json
 static json_t *describe_failure(const json_t *request, const struct error *err,
                                 const struct buffer *output) {
     const json_t *secrets = json_object_get(request, "secrets");
-    OWNED(drop_memory) char *sentence = mask_text(err->message, secrets);
+    OWNED(drop_memory) char *sentence = masking_hide(err->message, secrets);
     /* Again as a whole, for a secret that spans two reads. */
-    OWNED(drop_memory) char *masked = mask_text(buffer_text(output), secrets);
+    OWNED(drop_memory) char *masked = masking_hide(buffer_text(output), secrets);
     struct evidence evidence = {.kind = "setup",
                                 .message = sentence,
                                 .output = masked,

@@ -42,15 +42,3 @@ bool transfers_run(const struct transfers *transfers, struct error *err) {
         *err = progress.err;
     return !progress.failed;
 }
-
-char *transfers_path(const char *prefix, const char *name) {
-    OWNED(strings_clear) struct strings parts = {0};
-    strings_split(&parts, name, '/');
-    struct buffer path = {0};
-    buffer_add_text(&path, prefix);
-    for (size_t i = 0; i < parts.count; i++) {
-        buffer_add_byte(&path, '/');
-        text_add_url_part(&path, parts.items[i]);
-    }
-    return buffer_take(&path);
-}

@@ -14,5 +14,3 @@ struct transfers {
 
 /* Starts them in order, and none after one has failed. */
 bool transfers_run(const struct transfers *transfers, struct error *err);
-/* The prefix, and then a file's path, encoded. */
-char *transfers_path(const char *prefix, const char *name);

@@ -114,7 +114,7 @@ struct placed {
 
 static int compare_places(const void *a, const void *b) {
     const struct placed *left = a, *right = b;
-    return (left->place > right->place) - (left->place < right->place);
+    return COMPARE(left->place, right->place);
 }
 
 void nvml_list(const struct nvml *nvml, struct inventory *out) {

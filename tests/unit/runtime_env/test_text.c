@@ -15,21 +15,21 @@ static json_t *parse(const char *text) {
 static void test_masking(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"at https://ada:p%40ss@host/simple.", "at https://ada:****@host/simple."},
-        {"https://ada:p@ss@host/a@b", "https://ada:****@host/a@b"},
-        {"git+https://token@host/r.git@main", "git+https://****@host/r.git@main"},
-        {"https://token:x-oauth-basic@host", "https://****@host"},
-        {"https://host/t/ab-12/channel x", "https://host/t/****/channel x"},
+        {"at https://ada:p%40ss@host/simple.", "at https://ada:***@host/simple."},
+        {"https://ada:p@ss@host/a@b", "https://ada:***@host/a@b"},
+        {"git+https://token@host/r.git@main", "git+https://***@host/r.git@main"},
+        {"https://token:x-oauth-basic@host", "https://***@host"},
+        {"https://host/t/ab-12/channel x", "https://host/t/***/channel x"},
         {"git+ssh://git@host/r and ada@host", "git+ssh://git@host/r and ada@host"},
         {"http://host a@b ://", "http://host a@b ://"},
-        {"open sesame, open sesame", "****, ****"},
-        {"abc, abc-123, abc-123-xyz", "****, ****, ****"},
+        {"open sesame, open sesame", "***, ***"},
+        {"abc, abc-123, abc-123-xyz", "***, ***, ***"},
     };
     OWNED(drop_json)
     json_t *secrets = parse("{\"A\": \"open sesame\", \"EMPTY\": \"\", \"INSIDE\": \"abc\","
                             " \"AROUND\": \"abc-123\", \"ACROSS\": \"123-xyz\"}");
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_owned_equal(mask_text(cases[i][0], secrets), cases[i][1]);
+        assert_owned_equal(masking_hide(cases[i][0], secrets), cases[i][1]);
 }
 
 static void test_git_urls_are_pinned(void **state) {

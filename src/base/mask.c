@@ -1,10 +1,8 @@
-#include "keeper/mask.h"
+#include "base/mask.h"
 
 #include <string.h>
 
 #include "base/text.h"
-
-#define ASTERISKS "***" /* Always as many, which keeps the length secret too. */
 
 void mask_secrets(const json_t *secrets, struct strings *out) {
     const char *name;
@@ -57,7 +55,7 @@ static void release(struct mask *mask, size_t end, struct buffer *out) {
         if (!hidden[at])
             buffer_add(out, mask->held.data + at, next - at);
         else if (at > 0 || mask->hidden == 0)
-            buffer_add_text(out, ASTERISKS);
+            buffer_add_text(out, MASK);
         at = next;
     }
     for (mask->hidden = 0; hidden[end + mask->hidden];)

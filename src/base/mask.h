@@ -3,6 +3,8 @@
 
 #include "base/json.h"
 
+#define MASK "***" /* Always as many, which keeps the length secret too. */
+
 /* Start with {.secrets}; one for each stream. */
 struct mask {
     const struct strings *secrets;

@@ -1,6 +1,6 @@
 #include "scratch.h"
 
-#include "keeper/mask.h"
+#include "base/mask.h"
 
 static struct strings secrets_of(const char *first, const char *second) {
     OWNED(drop_json) json_t *json = json_pack("{s:s, s:s}", "A", first, "B", second);
