@@ -1,9 +1,11 @@
 """What many finished and many waiting jobs do to everything else."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from .figures import Figure
 from .http import Endpoint, Json
@@ -136,7 +138,8 @@ def measure(settings: Settings) -> list[Figure]:
             times = []
             for before, size in zip([0, *sizes], sizes, strict=False):
                 if size:
-                    grow(service, size - before)
+                    seconds = timed(partial(grow, service, size - before))
+                    print(f"{size:,} jobs of each kind, after {seconds:.0f} s", file=sys.stderr)
                 marks["waiting"] = service.post("/jobs", WAITING)["id"]
                 times.append(request_times(service, marks))
             memory = memory_mib(service.pid("server"), "Rss")

@@ -24,7 +24,7 @@
 /* Most trees are gone this soon after their group is signalled, which spares a scan of /proc. */
 #define STRAY_DELAY 20
 /* A job that ends sooner than this wakes the worker only once. */
-#define START_NEWS_DELAY 10
+#define WAKE_DELAY 10
 #define KILL_PATIENCE (10 * SECOND)
 /* For an upload, on a node that is shutting down. */
 #define SHUTDOWN_PATIENCE (30 * SECOND)
@@ -51,7 +51,7 @@ struct phase {
     enum stage stage;
     int64_t stage_deadline, kill_time;
     bool complained;
-    int64_t news_time, reserve_time, sample_time, isolation_time;
+    int64_t wake_time, reserve_time, sample_time, isolation_time;
 };
 
 /* Output */
@@ -266,7 +266,7 @@ static void wait_for_event(struct phase *phase) {
                                {.fd = keeper->gang.link_events, .events = POLLIN}};
     int64_t deadline = min_i64(min_i64(time_is_up_at(phase), phase->stage_deadline),
                                min_i64(phase->reserve_time, phase->sample_time));
-    deadline = min_i64(deadline, min_i64(phase->isolation_time, phase->news_time));
+    deadline = min_i64(deadline, min_i64(phase->isolation_time, phase->wake_time));
     poll(watched, COUNT_OF(watched), (int)min_i64(max_i64(deadline - clock_monotonic(), 0), DAY));
     for (size_t i = 0; i < COUNT_OF(phase->outputs); i++)
         if (watched[i].revents)
@@ -280,9 +280,9 @@ static void wait_for_event(struct phase *phase) {
 }
 
 static void do_chores(struct phase *phase, int64_t now) {
-    if (now >= phase->news_time) {
+    if (now >= phase->wake_time) {
         keeper_wake_worker(phase->keeper, WAKE_RECORD);
-        phase->news_time = NEVER;
+        phase->wake_time = NEVER;
     }
     if (now >= phase->reserve_time) {
         /* Room to record the end on a disk that has filled up. A short run is spared the cost. */
@@ -334,7 +334,7 @@ static void record_start(struct phase *phase) {
         json_pack("{s:b, s:b, s:o}", "running", true, "cgroup", phase->keeper->cgroup != NULL,
                   "setup_cpu_seconds", json_thousandths(cpu_time_of(&setup)));
     record_append(phase->keeper->record, entry);
-    phase->news_time = clock_monotonic() + START_NEWS_DELAY;
+    phase->wake_time = clock_monotonic() + WAKE_DELAY;
 }
 
 bool phase_run(struct keeper *keeper, enum phase_kind kind, struct spawn *spawn, int64_t timeout,
@@ -344,7 +344,7 @@ bool phase_run(struct keeper *keeper, enum phase_kind kind, struct spawn *spawn,
                           .timeout = timeout,
                           .outputs = {{.fd = -1}, {.fd = -1}},
                           .stage_deadline = NEVER,
-                          .news_time = NEVER,
+                          .wake_time = NEVER,
                           .sample_time = NEVER,
                           .isolation_time = kind == PHASE_COMMAND ? 0 : NEVER};
     bool started = start(&phase, spawn, failure);

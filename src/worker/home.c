@@ -6,13 +6,13 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <uuid.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/uuid_text.h"
 #include "worker/account.h"
 
 /* A worker that was killed a moment ago may not have let go yet. */
@@ -75,19 +75,16 @@ static bool take_lock(struct home *home, struct error *err) {
 
 static bool load_identity(struct home *home, struct error *err) {
     OWNED(drop_memory) char *path = path_join(home->path, "identity");
-    uuid_t id;
+    struct uuid_text id = uuid_text_random();
     if (file_exists(path)) {
         OWNED(drop_memory) char *text = NULL;
         if (!file_read_text(path, &text, err))
             return false;
-        if (uuid_parse(text_trim(text), id) != 0)
+        if (!uuid_text_parse(text_trim(text), &id))
             return fail(err, ERROR_INVALID, "%s is damaged; delete it to join as a new node.",
                         path);
-    } else {
-        uuid_generate_random(id);
     }
-    home->identity = xcalloc(UUID_STR_LEN, 1);
-    uuid_unparse_lower(id, home->identity);
+    home->identity = xstrdup(id.text);
     OWNED(drop_memory) char *line = xasprintf("%s\n", home->identity);
     return file_exists(path) || file_replace(path, line, strlen(line), 0600, true, err);
 }

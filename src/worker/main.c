@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "protocol/record.h"
 #include "worker/janitor.h"
 #include "worker/launcher.h"
@@ -23,30 +24,27 @@ struct talkers {
     pthread_t threads[1 + LANE_COUNT];
 };
 
-static pthread_t start_thread(void *(*body)(void *), void *argument) {
+/* For those that may be stuck in a driver or a file system, and so are not waited for. */
+static void start_detached(void *(*run)(void *), struct worker *worker) {
     pthread_t thread;
-    if (pthread_create(&thread, NULL, body, argument) != 0) {
-        log_error("Cannot start a thread.");
-        _exit(1);
-    }
-    return thread;
+    thread_start(&thread, run, worker);
+    pthread_detach(thread);
 }
 
 static void start_threads(struct worker *worker, struct talkers *talkers) {
     link_open(&talkers->poller, worker);
-    talkers->threads[LANE_COUNT] = start_thread(poller_run, &talkers->poller);
+    thread_start(&talkers->threads[LANE_COUNT], poller_run, &talkers->poller);
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         struct reporter *reporter = &talkers->reporters[lane];
         reporter->lane = lane;
         link_open(&reporter->link, worker);
-        talkers->threads[lane] = start_thread(reporter_run, reporter);
+        thread_start(&talkers->threads[lane], reporter_run, reporter);
     }
-    /* These may be stuck in a driver or a file system, so nobody waits for them. */
-    pthread_detach(start_thread(monitor_run, worker));
-    pthread_detach(start_thread(janitor_run, worker));
-    pthread_detach(start_thread(janitor_run_checkpoints, worker));
+    start_detached(monitor_run, worker);
+    start_detached(janitor_run, worker);
+    start_detached(janitor_run_checkpoints, worker);
     if (worker->node->inventory.gpu_count)
-        pthread_detach(start_thread(monitor_run_gpu_meter, worker));
+        start_detached(monitor_run_gpu_meter, worker);
 }
 
 static void stop_talkers(struct talkers *talkers) {

@@ -1,7 +1,6 @@
 #include "worker/tools.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -73,13 +72,10 @@ static void add_python(struct search *search, const char *given) {
 }
 
 static void add_pythons_like(struct search *search, const char *folder, const char *pattern) {
-    OWNED(drop_memory) char *whole = path_join(folder, pattern);
-    glob_t found;
-    if (glob(whole, 0, NULL, &found) != 0)
-        return;
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        add_python(search, found.gl_pathv[i]);
-    globfree(&found);
+    OWNED(strings_clear) struct strings found = {0};
+    paths_matching(folder, pattern, &found);
+    for (size_t i = 0; i < found.count; i++)
+        add_python(search, found.items[i]);
 }
 
 /* pyenv's shims take a tenth of a second each, and most stand for versions that are switched off,

@@ -132,6 +132,8 @@ static void test_times(void **state) {
     int64_t time;
     assert_true(parse_time("2024-02-29T01:02:03.4567+01:30", &time));
     assert_string_equal(format_time(time).text, "2024-02-28T23:32:03.456Z");
+    assert_string_equal(format_time(7).text, "1970-01-01T00:00:00.007Z");
+    assert_string_equal(format_time(INT64_MAX).text, "9999-12-31T23:59:59.999Z");
     assert_false(parse_time("2023-02-29T01:02:03Z", &time));
     assert_false(parse_time("2024-02-29T01:02:03", &time));
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
