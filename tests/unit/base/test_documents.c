@@ -25,6 +25,8 @@ static void test_json(void **state) {
         "{\"z\":[0.1,2.0,1766637688.123456,-3],\"a\":\"\\\"\\n\\u0001é\",\"n\":null}";
     assert_owned_equal(reparse(json_parse, text), text);
     assert_owned_equal(reparse(json_parse, "\xef\xbb\xbf[\"caf\xe9\"]\r\n"), "[\"café\"]");
+    const char *extremes = "[0,-7,9223372036854775807,-9223372036854775808]";
+    assert_owned_equal(reparse(json_parse, extremes), extremes);
     assert_refuses(json_parse, "{\"a\": 1,\r\n \"a\": 2}", "line 2");
     assert_refuses(json_parse, "\"\\u0000\"", "may not contain");
     assert_refuses(json_parse, "", "not valid JSON");
