@@ -1,5 +1,6 @@
 """Other job services, real ones, measured as jobsubmit is."""
 
+import contextlib
 import statistics
 import sys
 from dataclasses import dataclass, field
@@ -33,6 +34,21 @@ class Result:
     samples: dict[str, list[float]] = field(default_factory=dict)
 
 
+def start(peer: Peer) -> contextlib.ExitStack:
+    with contextlib.ExitStack() as stack:
+        peer.start(stack.enter_context(sandbox()))
+        return stack.pop_all()
+
+
+def start_patiently(peer: Peer) -> contextlib.ExitStack:
+    """On a busy machine, Ray gives up when its own parts are slow to start."""
+    try:
+        return start(peer)
+    except OSError as error:
+        print(f"It did not start, and is tried once more: {error}", file=sys.stderr)
+        return start(peer)
+
+
 def measure_one(settings: Settings, name: str) -> Result:
     peer = ALL[name](settings)
     result = Result(name, peer.guarantee)
@@ -41,8 +57,7 @@ def measure_one(settings: Settings, name: str) -> Result:
     except (OSError, RuntimeError) as error:
         result.missing = f"It could not be installed: {error}"
         return result
-    with sandbox() as place:
-        peer.start(place)
+    with start_patiently(peer):
         for measure in peer.measures:
             result.samples[measure] = [peer.take(measure) for _ in range(min(settings.repeats, 3))]
             print(name, measure, result.samples[measure], file=sys.stderr)

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -46,12 +47,22 @@ class Sandbox:
         return ask()
 
 
+def end_strays() -> None:
+    """A peer that fails can leave processes behind. All that are in our namespace are its."""
+    ours = os.readlink("/proc/thread-self/ns/net")
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if int(process.name) != os.getpid() and os.readlink(process / "ns/net") == ours:
+                os.kill(int(process.name), signal.SIGKILL)
+
+
 @contextlib.contextmanager
 def sandbox() -> Iterator[Sandbox]:
     """The calling thread is inside meanwhile, with all that it starts."""
     with open("/proc/thread-self/ns/net") as outside, contextlib.ExitStack() as stack:
         call_libc("unshare", CLONE_NEWNET)
         stack.callback(call_libc, "setns", outside.fileno(), CLONE_NEWNET)
+        stack.callback(end_strays)
         run("ip", "link", "set", "lo", "up")
         # With 127.0.0.1 alone, Slurm cannot resolve even localhost.
         run("ip", "address", "add", "10.77.0.1/32", "dev", "lo")
