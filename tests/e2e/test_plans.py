@@ -19,8 +19,16 @@ INSERT INTO runs (job, attempt, rank, node, node_name, session, gpus, finished_a
 SELECT job, 1, 0, 1, 'common', '', 0, now() FROM ended;
 INSERT INTO warnings (job, code, message) SELECT job, 'long_wait', '' FROM live;
 INSERT INTO events (job, type, data) SELECT 131072, 'job.updated', '{{}}' FROM live;
-ANALYZE
 """
+# What was true of every live job when PostgreSQL last looked, and is no longer.
+PASTS = {
+    "as now": ("held = false", "held = false"),
+    "running": ("state = 'running'", "state = 'queued'"),
+    "held": (
+        "held = true, unmet = 1, not_before = now()",
+        "held = false, unmet = 0, not_before = NULL",
+    ),
+}
 READ = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE oid >= 16384"
 FILTERS = [
     *({key: value} for key in ["owner", "queue", "name", "node"] for value in ["rare", "common"]),
@@ -35,21 +43,30 @@ STATEMENTS = [
     ("load_heads", """'[{"shape": 3, "after": 0, "most": 10}]'"""),
     ("list_events", "0, 10, 5, ''"),
     ("hung_jobs", "'stalled', NULL, NULL"),
+    ("count_for_metrics", "'stalled,idle_gpu', 'stalled,deadlock'"),
+    ("load_placed_jobs", ""),
+    ("placed_warnings", ""),
 ]
 
 
-@pytest.fixture
-def rows_read(cluster):
-    cluster.start_server().stop()
-    cluster.sql(FILL)
+def session_settings(cluster):
     schema = cluster.sql("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'jobsubmit%'")
-    settings = (SQL / "session_settings.sql").read_text().replace("$1", f"'{schema}'")
+    return (SQL / "session_settings.sql").read_text().replace("$1", f"'{schema}'")
+
+
+@pytest.fixture(params=PASTS)
+def rows_read(cluster, request):
+    cluster.start_server().stop()
+    then, now = PASTS[request.param]
+    cluster.sql(f"{FILL} ALTER TABLE live SET (autovacuum_enabled = false)")
+    cluster.sql(f"UPDATE live SET {then}; ANALYZE; UPDATE live SET {now}")
+    cluster.sql("VACUUM")
+    settings = session_settings(cluster)
 
     def count(name, arguments):
         prepare = f"PREPARE asked AS {(SQL / f'{name}.sql').read_text()}"
-        return int(
-            cluster.sql(f"{settings} {prepare} EXECUTE asked({arguments}); {READ}").split()[-1]
-        )
+        execute = f"EXECUTE asked({arguments})" if arguments else "EXECUTE asked"
+        return int(cluster.sql(f"{settings} {prepare} {execute}; {READ}").split()[-1])
 
     return count
 
@@ -58,3 +75,13 @@ def test_no_first_page_walks_a_whole_table(rows_read):
     counts = {statement: rows_read(*statement) for statement in STATEMENTS}
     assert {statement: count for statement, count in counts.items() if count > 500} == {}
     assert max(counts.values()) > 10
+
+
+def test_no_statement_starts_helper_processes(cluster):
+    cluster.start_server().stop()
+    cluster.sql(f"{FILL} ANALYZE")
+    eager = "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;"
+    eager += "SET min_parallel_table_scan_size = 0; SET min_parallel_index_scan_size = 0;"
+    explain = "EXPLAIN SELECT count(*) FROM live WHERE job > 0"
+    assert "Gather" in cluster.sql(f"{eager} {explain}")
+    assert "Gather" not in cluster.sql(f"{eager} {session_settings(cluster)} {explain}")
