@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 enum { MAX_KINDS = 5, MAX_NAMES = 3, MAX_HOLDERS = 8, MAX_AHEAD = 5 };
 
@@ -45,6 +46,18 @@ static enum obstacle obstacle_on(const struct subject *subject, struct node *nod
     return reservation_against(subject->state, group, node) ? RESERVED : NO_OBSTACLE;
 }
 
+static void add_lack(struct buffer *text, const struct group *group, const struct kind *kind) {
+    bool busy = kind->obstacle == BUSY;
+    struct node *node = kind->nearest;
+    OWNED(buffer_clear) struct buffer has = {0};
+    add_shortage(&has, group, node, busy ? &node->free : room_beside(node, NULL, NULL), busy);
+    if (!busy && text_equal(has.data, "0 GPUs"))
+        buffer_add_text(text, "no GPUs");
+    else
+        buffer_printf(text, "%s %s%s", kind->count > 1 ? "at best" : "only", buffer_text(&has),
+                      busy ? " free" : ", even when idle");
+}
+
 static json_t *describe_obstacle(const struct subject *subject, const struct kind *kind) {
     const struct group *group = subject->group;
     struct node *node = kind->nearest;
@@ -54,10 +67,7 @@ static json_t *describe_obstacle(const struct subject *subject, const struct kin
     } else if (kind->obstacle == DRAINING || kind->obstacle == OFFLINE) {
         buffer_add_text(&text, kind->obstacle == DRAINING ? "draining" : "offline");
     } else if (kind->obstacle == BUSY || kind->obstacle == TOO_SMALL) {
-        bool busy = kind->obstacle == BUSY;
-        buffer_add_text(&text, kind->count > 1 ? "at best " : "only ");
-        add_shortage(&text, group, node, busy ? &node->free : room_beside(node, NULL, NULL), busy);
-        buffer_add_text(&text, busy ? " free" : ", even when idle");
+        add_lack(&text, group, kind);
     } else if (kind->obstacle == NO_TOOL) {
         buffer_add_text(&text, "no ");
         add_tool(&text, group->demand);

@@ -4,7 +4,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import warning_codes
+from harness import wait_for, warning_codes
 from on_node import until_exists
 from queueing import start, start_parent
 
@@ -54,6 +54,17 @@ def test_a_failure_runs_down_a_long_chain_at_once(api):
     api.wait(api.cancel(chain[0]))
     assert api.job(chain[-1])["failure"]["kind"] == "dependency"
     assert api.wait(tidy)["state"] == "succeeded"
+
+
+def test_a_job_behind_a_hung_one_says_so(api):
+    hung = api.submit(resources={"gpus": 1})
+    later, short = submit_after(api, hung), hung["id"][:8]
+    assert api.get(f"/jobs/{hung['id']}/why").expect(200)["node_kinds"][0]["lacks"] == "no GPUs"
+    told = (
+        f"It waits for job {short} to succeed "
+        f"(it is queued, with the warning infeasible: see `jobsubmit why {short}`)."
+    )
+    wait_for(lambda: api.job(later)["waiting"]["message"] == told, lambda: api.job(later))
 
 
 def test_a_job_waits_for_a_whole_sweep_and_a_sweep_for_a_job(api, tmp_path):

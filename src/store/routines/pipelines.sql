@@ -111,10 +111,11 @@ BEGIN
             'message', 'It waits for ' || array_to_string((array_agg(clause))[1:3], '; for ')
                        || coalesce('; and for ' || nullif(greatest(count(*) - 3, 0), 0) || ' more', '')
                        || '.')
-        FROM (SELECT j.id, format('%s to %s, which is %s%s', job_label(j), condition_verb(d."on"),
+        FROM (SELECT j.id, format('%s to %s (it is %s%s)', job_label(j), condition_verb(d."on"),
                                   coalesce(CASE WHEN l.held THEN 'held' END, l.state, e.state),
-                                  (SELECT ' (' || string_agg(code, ', ') || ')' FROM warnings w
-                                   WHERE w.job = j.key)) AS clause
+                                  (SELECT format(', with the warning %s: see `jobsubmit why %s`',
+                                                 string_agg(code, ' and '), left(j.id::text, 8))
+                                   FROM warnings w WHERE w.job = j.key HAVING count(*) > 0)) AS clause
               FROM json_to_recordset(after) AS d (job uuid, "on" text)
               JOIN jobs j ON j.id = d.job
               LEFT JOIN live l ON l.job = j.key
