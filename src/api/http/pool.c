@@ -58,8 +58,9 @@ void pool_submit(struct pool *pool, struct task *task) {
     pool->last = &task->next;
     if (++pool->backlog > pool->idle && pool->thread_count < pool->max_threads)
         thread_start(&pool->threads[pool->thread_count++], work, pool);
-    pthread_mutex_unlock(&pool->mutex);
+    /* Under the lock: once the task has run, a stopping server may free the pool. */
     pthread_cond_signal(&pool->submitted);
+    pthread_mutex_unlock(&pool->mutex);
 }
 
 int pool_backlog(struct pool *pool) {
