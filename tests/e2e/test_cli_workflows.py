@@ -160,7 +160,7 @@ def test_why_blames_no_running_job_for_a_wait_that_is_not_for_room(cluster, api)
     why = ok(cluster.cli("why", "next"))
     assert f"jobsubmit why {first['id'][:8]}" in why
     assert "(hog)" not in why and "node1" not in why
-    assert "only 0 GPUs" in ok(cluster.cli("why", "huge"))
+    assert "no GPUs" in ok(cluster.cli("why", "huge"))
     ok(cluster.cli("hold", "first"))
     assert "(hog)" not in ok(cluster.cli("why", "first"))
     api.cancel(hog)
