@@ -31,7 +31,7 @@ void buffer_add_byte(struct buffer *buffer, char byte) {
     buffer->data[buffer->size] = '\0';
 }
 
-/* printf takes five times as long, and a job's reply has many numbers. */
+/* Not printf, which shows in a busy server's profile: a job's reply has many numbers. */
 void buffer_add_integer(struct buffer *buffer, int64_t number) {
     char digits[20], *end = digits + sizeof digits, *first = end;
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;

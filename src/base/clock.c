@@ -49,7 +49,7 @@ static char *put_digits(char *out, int64_t number, int width, char then) {
     return out + width + 1;
 }
 
-/* Not strftime, which was a twentieth of a reply's cost. */
+/* Not strftime, which shows in a busy server's profile: a job's reply has several times. */
 struct short_text format_time(int64_t time) {
     struct timespec moment = to_timespec(min_i64(time, END_OF_YEAR_9999));
     struct tm fields;
