@@ -38,30 +38,31 @@ find_library(WSLAY wslay REQUIRED)
 include(cmake/folders.cmake)
 
 # Each folder may use only the folders that it names, all of which stand above it.
-add_folder(base USES PkgConfig::jansson PkgConfig::yaml-0.1 PkgConfig::nettle PkgConfig::uuid
-                     Threads::Threads m)
-add_folder(job USES base)
-add_folder(protocol USES job)
-add_folder(package USES base ALONE PkgConfig::zlib ${CMAKE_DL_LIBS})
+add_folder(common/base USES PkgConfig::jansson PkgConfig::yaml-0.1 PkgConfig::nettle
+                            PkgConfig::uuid Threads::Threads m)
+add_folder(common/job USES base)
+add_folder(common/protocol USES job)
+add_folder(common/package USES base ALONE PkgConfig::zlib ${CMAKE_DL_LIBS})
 target_include_directories(package PRIVATE ${libarchive_INCLUDE_DIRS})
-add_folder(runtime_env USES job)
+add_folder(common/client USES base ALONE PkgConfig::libcurl)
 add_folder(queue USES job)
 add_folder(store USES base ALONE PkgConfig::libpq)
-add_folder(client USES base ALONE PkgConfig::libcurl)
 add_folder(service USES protocol package queue store client)
 add_folder(api USES service ALONE PkgConfig::libmicrohttpd ${WSLAY})
 add_folder(server PROGRAM jobsubmit-server USES api)
-add_folder(worker PROGRAM jobsubmit-worker USES protocol client ${CMAKE_DL_LIBS})
-add_folder(keeper PROGRAM jobsubmit-keeper USES protocol package)
-add_folder(setup PROGRAM jobsubmit-setup USES protocol package runtime_env client)
-add_folder(launch PROGRAM jobsubmit-launch USES base)
+add_folder(runtime_env WITHOUT setup USES job)
+add_folder(runtime_env/setup PROGRAM jobsubmit-setup USES protocol package runtime_env client)
+add_folder(worker PROGRAM jobsubmit-worker WITHOUT keeper launch
+                  USES protocol client ${CMAKE_DL_LIBS})
+add_folder(worker/keeper PROGRAM jobsubmit-keeper USES protocol package)
+add_folder(worker/launch PROGRAM jobsubmit-launch USES base)
 add_folder(cli PROGRAM jobsubmit USES package runtime_env client)
 target_link_options(jobsubmit PRIVATE -Wl,--export-dynamic-symbol=_gnutls_global_init_skip)
 
-embed_files(store sql src/store/sql/*.sql routine src/store/routines/*.sql
-            migration src/migrations/*.sql)
-embed_files(worker ray src/worker/ray/*.py)
-embed_files(setup site src/setup/site/*.py)
+embed_files(store sql store/sql/*.sql routine store/routines/*.sql
+            migration migrations/*.sql)
+embed_files(worker ray worker/ray/*.py)
+embed_files(setup site runtime_env/setup/site/*.py)
 embed_files(api document openapi.yaml page web/*.html script web/*.js style web/*.css
             image web/*.svg)
 

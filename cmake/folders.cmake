@@ -1,18 +1,30 @@
-# add_folder(NAME [PROGRAM FILE] USES ... [ALONE ...]) makes a library of src/NAME.
+# add_folder(PATH [PROGRAM FILE] [WITHOUT ...] USES ... [ALONE ...]) makes a library of a folder.
+# The last part of PATH names the library, and begins every #include of its headers.
 #
+# WITHOUT names the folders in it that are libraries of their own.
 # USES are passed on to whoever uses the folder; ALONE are libraries that it keeps to itself.
 # With PROGRAM, main.c becomes that executable, and the rest stays a library that tests can link.
-function(add_folder name)
-    cmake_parse_arguments(FOLDER "" "PROGRAM" "USES;ALONE" ${ARGN})
-    set(folder ${PROJECT_SOURCE_DIR}/src/${name})
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
-    list(REMOVE_ITEM sources ${folder}/main.c)
+function(add_folder path)
+    cmake_parse_arguments(FOLDER "" "PROGRAM" "WITHOUT;USES;ALONE" ${ARGN})
+    cmake_path(GET path FILENAME name)
+    set(folder ${PROJECT_SOURCE_DIR}/${path})
+    file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*)
+    list(REMOVE_ITEM entries main.c ${FOLDER_WITHOUT})
 
-    # A folder's headers are found through a directory that holds that folder alone, so an
+    # A library's headers are found through a directory of links to its own files alone, so an
     # #include of a folder that is not among USES does not compile.
     set(include ${PROJECT_BINARY_DIR}/include/${name})
-    file(MAKE_DIRECTORY ${include})
-    file(CREATE_LINK ${folder} ${include}/${name} SYMBOLIC)
+    file(REMOVE_RECURSE ${include})
+    file(MAKE_DIRECTORY ${include}/${name})
+    foreach(entry ${entries})
+        file(CREATE_LINK ${folder}/${entry} ${include}/${name}/${entry} SYMBOLIC)
+        if(IS_DIRECTORY ${folder}/${entry})
+            file(GLOB_RECURSE nested CONFIGURE_DEPENDS ${folder}/${entry}/*.c)
+            list(APPEND sources ${nested})
+        elseif(entry MATCHES "\\.c$")
+            list(APPEND sources ${folder}/${entry})
+        endif()
+    endforeach()
 
     add_library(${name} STATIC ${sources})
     target_include_directories(${name} PUBLIC ${include})

@@ -1,6 +1,6 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-# unit/FOLDER/test_NAME.c is one cmocka program, linked with src/FOLDER and with the other
+# unit/FOLDER/test_NAME.c is one cmocka program, linked with the library FOLDER and with the other
 # sources that stand beside it.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*/test_*.c)
 foreach(source ${unit_tests})

@@ -12,7 +12,7 @@ from openapi_spec_validator import validate
 
 def served_routes():
     """{(method, path): its query parameters}, from the table that the server routes by."""
-    source = (ROOT / "src/api/routes.c").read_text()
+    source = (ROOT / "api/routes.c").read_text()
     macros = dict(re.findall(r"^#define (\w+) (.*)$", source, re.M))
 
     def words(text):

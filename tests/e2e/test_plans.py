@@ -5,7 +5,7 @@ import json
 import pytest
 from harness import ROOT
 
-SQL = ROOT / "src/store/sql"
+SQL = ROOT / "store/sql"
 COUNT = 5000
 FILL = f"""
 INSERT INTO jobs (id, owner, queue, name, parent_id, spec)
