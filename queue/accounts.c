@@ -35,9 +35,9 @@ static void join_queue(struct plan_state *state, struct lane *lane, const struct
     const struct queue_settings *queue = lane->queue;
     if (!queue)
         return;
-    for (size_t i = 0; i < queue->weight_count; i++)
-        if (text_equal(queue->weights[i].name, shape->owner))
-            lane->weight = (double)max_i64(queue->weights[i].amount, 1) / WHOLE;
+    for (size_t i = 0; i < queue->weights.count; i++)
+        if (text_equal(queue->weights.items[i].name, shape->owner))
+            lane->weight = (double)max_i64(queue->weights.items[i].amount, 1) / WHOLE;
     size_t queue_size = strlen(shape->queue) + 1;
     lane->quotas[SCOPE_QUEUE] = quota_of(state, &queue->limits, name, queue_size);
     lane->quotas[SCOPE_OWNER] =

@@ -3,24 +3,6 @@
 
 #include "base/text.h"
 
-const char *wait_reason_name(enum wait_reason reason) {
-    static const char *const names[] = {
-        [WAIT_NODES_UNAVAILABLE] = "nodes_unavailable",
-        [WAIT_INFEASIBLE] = "infeasible",
-        [WAIT_DEADLOCK] = "deadlock",
-        [WAIT_HELD_BY_PARENT] = "held_by_parent",
-        [WAIT_QUOTA] = "quota",
-        [WAIT_RESOURCES] = "resources",
-        [WAIT_PRIORITY] = "priority",
-        [WAIT_SCHEDULING] = "scheduling",
-    };
-    return names[reason];
-}
-
-bool wait_reason_is_hang(enum wait_reason reason) {
-    return reason <= WAIT_HELD_BY_PARENT;
-}
-
 static struct group *find_group(struct plan_state *state, int64_t id) {
     if (!state->groups_by_id.count)
         for (size_t i = 0; i < state->snapshot->group_count; i++)
@@ -235,7 +217,7 @@ void explain_subject(const struct subject *subject, struct explanation *out) {
         explain_unavailable(subject, &message, &hint);
     else if (subject->reason == WAIT_INFEASIBLE)
         explain_infeasible(subject, &message, &hint);
-    else if (wait_reason_is_hang(subject->reason))
+    else if (wait_reasons[subject->reason].hang)
         explain_held(subject, &message, &hint, &out->blockers);
     else if (subject->reason == WAIT_QUOTA)
         explain_quota(subject, &message, &out->blockers);

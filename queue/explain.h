@@ -2,23 +2,8 @@
  * the caller lets one thread in at a time. */
 #pragma once
 
+#include "job/codes.h"
 #include "queue/plan.h"
-
-/* In order of precedence. */
-enum wait_reason {
-    WAIT_NODES_UNAVAILABLE,
-    WAIT_INFEASIBLE,
-    WAIT_DEADLOCK,
-    WAIT_HELD_BY_PARENT,
-    WAIT_QUOTA,
-    WAIT_RESOURCES,
-    WAIT_PRIORITY,
-    WAIT_SCHEDULING,
-};
-
-const char *wait_reason_name(enum wait_reason reason);
-/* Whether the reason is also a warning: the wait will not end by itself. */
-bool wait_reason_is_hang(enum wait_reason reason);
 
 /* The job to explain. It need not be in the snapshot, nor need its group: a job that has only now
  * been submitted, or a dry run, is explained as the last to arrive. */

@@ -69,20 +69,20 @@ static void explain_labels(const struct subject *subject, struct buffer *message
     const struct demand *demand = subject->group->demand;
     const struct queue_settings *queue = subject->group->lane->queue;
     buffer_add_text(message, "No node matches ");
-    if (demand->selector_count) {
+    if (demand->selector.count) {
         buffer_add_text(message, "its node_selector, ");
-        add_rules(message, demand->selector, demand->selector_count);
+        add_rules(message, demand->selector.rules, demand->selector.count);
     }
-    if (queue && queue->selector_count) {
+    if (queue && queue->selector.count) {
         buffer_printf(message, "%sthe node_selector of queue %s, ",
-                      demand->selector_count ? ", together with " : "", queue->name);
-        add_rules(message, queue->selector, queue->selector_count);
+                      demand->selector.count ? ", together with " : "", queue->name);
+        add_rules(message, queue->selector.rules, queue->selector.count);
     }
     buffer_add_byte(message, '.');
     buffer_printf(hint,
                   "`jobsubmit nodes` shows the labels. Change the %s, or start a worker with "
                   "--label KEY=VALUE.",
-                  demand->selector_count ? "selector" : "queue");
+                  demand->selector.count ? "selector" : "queue");
 }
 
 static void explain_tools(const struct subject *subject, const uint64_t *nodes,
@@ -95,8 +95,8 @@ static void explain_tools(const struct subject *subject, const uint64_t *nodes,
     OWNED(strings_clear) struct strings versions = {0};
     FOR_EACH_MEMBER(i, subject->state->words, nodes[word]) {
         const struct strings *pythons = &subject->state->snapshot->nodes[i].inventory->pythons;
-        for (size_t j = 0; !demand->needs_conda && j < pythons->count && versions.count <= most;
-             j++)
+        for (size_t j = 0;
+             !(demand->tools & TOOL_CONDA) && j < pythons->count && versions.count <= most; j++)
             if (!strings_contain(&versions, pythons->items[j]))
                 strings_add(&versions, pythons->items[j]);
     }
@@ -107,7 +107,7 @@ static void explain_tools(const struct subject *subject, const uint64_t *nodes,
     }
     buffer_add_byte(message, '.');
     buffer_printf(hint, "Install %s on a node and restart its worker%s.",
-                  demand->needs_conda ? "micromamba, mamba or conda" : "that Python",
+                  (demand->tools & TOOL_CONDA) ? "micromamba, mamba or conda" : "that Python",
                   versions.count ? ", or ask for a version that is there" : "");
 }
 

@@ -57,7 +57,7 @@ static enum wait_reason hang_of(struct plan_state *state, struct group *group) {
 
 void find_hang(struct plan_state *state, struct group *group) {
     group->hang = hang_of(state, group);
-    group->hangs = wait_reason_is_hang(group->hang);
+    group->hangs = wait_reasons[group->hang].hang;
 }
 
 static bool is_head_of(const struct snapshot_group *group, int64_t job) {

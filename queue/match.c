@@ -6,16 +6,16 @@
 #include "base/text.h"
 
 static bool same_equipment(const struct inventory *a, const struct inventory *b) {
-    if (a->gpu_count != b->gpu_count || a->custom_count != b->custom_count ||
+    if (a->gpu_count != b->gpu_count || a->custom.count != b->custom.count ||
         a->pythons.count != b->pythons.count || !a->conda != !b->conda)
         return false;
     for (size_t i = 0; i < a->gpu_count; i++)
         if (a->gpus[i].memory != b->gpus[i].memory || a->gpus[i].mig != b->gpus[i].mig ||
             !text_equal(a->gpus[i].model, b->gpus[i].model))
             return false;
-    for (size_t i = 0; i < a->custom_count; i++)
-        if (a->custom[i].amount != b->custom[i].amount ||
-            !text_equal(a->custom[i].name, b->custom[i].name))
+    for (size_t i = 0; i < a->custom.count; i++)
+        if (a->custom.items[i].amount != b->custom.items[i].amount ||
+            !text_equal(a->custom.items[i].name, b->custom.items[i].name))
             return false;
     for (size_t i = 0; i < a->pythons.count; i++)
         if (!text_equal(a->pythons.items[i], b->pythons.items[i]))
@@ -42,12 +42,12 @@ void match_classify_nodes(struct plan_state *state) {
 }
 
 bool has_tools(const struct demand *demand, const struct inventory *inventory) {
-    if (demand->needs_conda && !inventory->conda)
+    if ((demand->tools & TOOL_CONDA) && !inventory->conda)
         return false;
-    for (size_t i = 0; demand->needs_python && i < inventory->pythons.count; i++)
+    for (size_t i = 0; (demand->tools & TOOL_PYTHON) && i < inventory->pythons.count; i++)
         if (!demand->python || python_version_matches(inventory->pythons.items[i], demand->python))
             return true;
-    return !demand->needs_python;
+    return !(demand->tools & TOOL_PYTHON);
 }
 
 static uint64_t usable_gpus(const struct demand *demand, const struct inventory *inventory) {
@@ -149,10 +149,10 @@ void group_open(struct plan_state *state, const struct shape *shape, struct grou
                           .usable = bits + 2 * state->words};
     for (size_t kind = 0; kind < state->equipment_count; kind++)
         add_capable(state, out, kind);
-    apply_rules(state, demand->selector, demand->selector_count, out->capable, out->viable);
+    apply_rules(state, demand->selector.rules, demand->selector.count, out->capable, out->viable);
     const struct queue_settings *queue = out->lane->queue;
     if (queue)
-        apply_rules(state, queue->selector, queue->selector_count, out->capable, out->viable);
+        apply_rules(state, queue->selector.rules, queue->selector.count, out->capable, out->viable);
 }
 
 void group_close(struct group *group) {

@@ -17,16 +17,16 @@ static void add_room(struct amounts *sum, const struct room *room) {
     sum->cpus += max_i64(room->cpus, 0);
     sum->gpus += room->gpus;
     sum->memory += max_i64(room->memory, 0);
-    for (size_t i = 0; i < room->inventory->custom_count; i++)
-        add_custom(sum, room->inventory->custom[i].name, max_i64(room->custom[i], 0));
+    for (size_t i = 0; i < room->inventory->custom.count; i++)
+        add_custom(sum, room->inventory->custom.items[i].name, max_i64(room->custom[i], 0));
 }
 
 static void add_wanted(struct amounts *sum, const struct demand *demand) {
     sum->cpus += demand->cpus;
     sum->gpus += demand->gpus;
     sum->memory += demand->memory;
-    for (size_t i = 0; i < demand->custom_count; i++)
-        add_custom(sum, demand->custom[i].name, demand->custom[i].amount);
+    for (size_t i = 0; i < demand->custom.count; i++)
+        add_custom(sum, demand->custom.items[i].name, demand->custom.items[i].amount);
 }
 
 /* Consumes the amounts. */
@@ -46,37 +46,12 @@ json_t *plan_node_free(struct plan *plan, size_t node) {
     return amounts_to_json(&left);
 }
 
-static json_t *selector_to_json(const struct demand *demand) {
-    json_t *selector = json_object();
-    for (size_t i = 0; i < demand->selector_count; i++) {
-        const struct label_rule *rule = &demand->selector[i];
-        json_t *values = rule->values.count == 1 ? json_text(rule->values.items[0])
-                                                 : json_from_strings(&rule->values);
-        json_object_set_new(selector, rule->key,
-                            rule->negated ? json_pack("{s:o}", "not", values) : values);
-    }
-    return selector;
-}
-
-static json_t *tools_to_json(const struct demand *demand) {
-    const char *python = demand->python ? demand->python : "3";
-    return json_pack("{s:o*, s:s*}", "conda", demand->needs_conda ? json_true() : NULL, "python",
-                     demand->needs_python ? python : NULL);
-}
-
-static json_t *demand_to_json(struct plan_state *state, struct group *group) {
-    const struct demand *demand = group->demand;
-    struct amounts wanted = {0};
-    add_wanted(&wanted, demand);
-    json_t *resources = amounts_to_json(&wanted);
-    if (demand->gpu_model)
-        json_object_set_new(resources, "gpu_model", json_text(demand->gpu_model));
-    if (demand->gpu_memory)
-        json_object_set_new(resources, "gpu_memory", json_integer(demand->gpu_memory));
-    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:I, s:s}", "queue", json_text(group->shape->queue),
-                     "resources", resources, "node_selector", selector_to_json(demand), "tools",
-                     tools_to_json(demand), "nodes", (json_int_t)group->ranks, "count",
-                     (json_int_t)0, "reason", wait_reason_name(group_reason(state, group)));
+static json_t *demand_row(struct plan_state *state, struct group *group) {
+    json_t *row = json_pack("{s:o}", "queue", json_text(group->shape->queue));
+    json_object_update_new(row, demand_to_json(group->demand));
+    json_object_update_new(row, json_pack("{s:i, s:s}", "count", 0, "reason",
+                                          wait_reasons[group_reason(state, group)].name));
+    return row;
 }
 
 /* Shapes that differ only in who submitted them, or when they may run, make one row. */
@@ -88,7 +63,7 @@ static json_t *list_demand(struct plan_state *state, int64_t *queued) {
         int64_t count = group->source->count - (int64_t)group->started;
         if (!count)
             continue;
-        OWNED(drop_json) json_t *fresh = demand_to_json(state, group);
+        OWNED(drop_json) json_t *fresh = demand_row(state, group);
         OWNED(drop_memory) char *key = json_to_text(fresh);
         if (!json_object_get(rows, key)) {
             json_object_set(rows, key, fresh);

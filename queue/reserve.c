@@ -142,7 +142,7 @@ static const struct holder *last_in_the_way(const struct group *group, struct no
  * adds up amounts wherever they tell the whole story. */
 static int64_t start_on(const struct group *group, struct node *node) {
     const struct demand *demand = group->demand;
-    if (demand->custom_count || demand->gpus % WHOLE) {
+    if (demand->custom.count || demand->gpus % WHOLE) {
         const struct holder *last = last_in_the_way(group, node);
         return last ? last->ends_by : 0;
     }

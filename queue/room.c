@@ -9,7 +9,7 @@ static uint64_t all_slots(const struct inventory *inventory) {
 void room_open(struct room *room, const struct inventory *inventory) {
     room->inventory = inventory;
     room->custom =
-        inventory->custom_count ? xcalloc(inventory->custom_count, sizeof *room->custom) : NULL;
+        inventory->custom.count ? xcalloc(inventory->custom.count, sizeof *room->custom) : NULL;
     room_reset(room);
 }
 
@@ -24,8 +24,8 @@ void room_reset(struct room *room) {
     room->gpus = (int64_t)inventory->gpu_count * WHOLE;
     room->idle_gpus = all_slots(inventory);
     memset(room->gpu_used, 0, inventory->gpu_count * sizeof *room->gpu_used);
-    for (size_t i = 0; i < inventory->custom_count; i++)
-        room->custom[i] = inventory->custom[i].amount;
+    for (size_t i = 0; i < inventory->custom.count; i++)
+        room->custom[i] = inventory->custom.items[i].amount;
 }
 
 void room_copy(struct room *to, const struct room *from) {
@@ -33,12 +33,12 @@ void room_copy(struct room *to, const struct room *from) {
     *to = *from;
     to->custom = custom;
     if (custom)
-        memcpy(custom, from->custom, from->inventory->custom_count * sizeof *custom);
+        memcpy(custom, from->custom, from->inventory->custom.count * sizeof *custom);
 }
 
 static int64_t *find_custom(const struct room *room, const char *name) {
-    for (size_t i = 0; i < room->inventory->custom_count; i++)
-        if (strcmp(room->inventory->custom[i].name, name) == 0)
+    for (size_t i = 0; i < room->inventory->custom.count; i++)
+        if (strcmp(room->inventory->custom.items[i].name, name) == 0)
             return &room->custom[i];
     return NULL;
 }
@@ -52,10 +52,10 @@ void room_take(struct room *room, const struct demand *demand, uint64_t gpus) {
         room->gpus -= part;
     }
     room->idle_gpus &= ~gpus;
-    for (size_t i = 0; i < demand->custom_count; i++) {
-        int64_t *left = find_custom(room, demand->custom[i].name);
+    for (size_t i = 0; i < demand->custom.count; i++) {
+        int64_t *left = find_custom(room, demand->custom.items[i].name);
         if (left)
-            *left -= demand->custom[i].amount;
+            *left -= demand->custom.items[i].amount;
     }
 }
 
@@ -63,7 +63,7 @@ int64_t demand_wants(const struct demand *demand, size_t resource) {
     return resource == RESOURCE_GPUS     ? demand->gpus
            : resource == RESOURCE_CPUS   ? demand->cpus
            : resource == RESOURCE_MEMORY ? demand->memory
-                                         : demand->custom[resource - RESOURCE_CUSTOM].amount;
+                                         : demand->custom.items[resource - RESOURCE_CUSTOM].amount;
 }
 
 /* Parts of several GPUs make no whole one, nor a larger part. */
@@ -84,13 +84,13 @@ int64_t room_has(const struct room *room, const struct demand *demand, uint64_t 
         return gpus_on_offer(room, demand, usable);
     if (resource < RESOURCE_CUSTOM)
         return max_i64(resource == RESOURCE_CPUS ? room->cpus : room->memory, 0);
-    const int64_t *left = find_custom(room, demand->custom[resource - RESOURCE_CUSTOM].name);
+    const int64_t *left = find_custom(room, demand->custom.items[resource - RESOURCE_CUSTOM].name);
     return left ? max_i64(*left, 0) : 0;
 }
 
 double room_lacks(const struct room *room, const struct demand *demand, uint64_t usable) {
     double lack = 0;
-    for (size_t resource = 0; resource < RESOURCE_CUSTOM + demand->custom_count; resource++) {
+    for (size_t resource = 0; resource < RESOURCE_CUSTOM + demand->custom.count; resource++) {
         int64_t wanted = demand_wants(demand, resource);
         int64_t missing = wanted ? wanted - room_has(room, demand, usable, resource) : 0;
         if (missing > 0)

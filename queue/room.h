@@ -39,8 +39,8 @@ static inline bool room_fits(const struct room *room, const struct demand *deman
     if (demand->gpus &&
         (demand->gpus > room->gpus || demand->gpus > room_has(room, demand, usable, RESOURCE_GPUS)))
         return false;
-    for (size_t i = 0; i < demand->custom_count; i++)
-        if (demand->custom[i].amount > room_has(room, demand, usable, RESOURCE_CUSTOM + i))
+    for (size_t i = 0; i < demand->custom.count; i++)
+        if (demand->custom.items[i].amount > room_has(room, demand, usable, RESOURCE_CUSTOM + i))
             return false;
     return true;
 }

@@ -8,7 +8,7 @@ static bool add_flags_to_fit(struct buffer *out, const struct group *group, cons
                              const struct room *room) {
     static const char *const flags[] = {"gpus", "cpus", "memory"};
     const struct demand *demand = group->demand;
-    for (size_t r = 0; r < RESOURCE_CUSTOM + demand->custom_count; r++) {
+    for (size_t r = 0; r < RESOURCE_CUSTOM + demand->custom.count; r++) {
         int64_t amount = room_has(room, demand, group->usable[node->equipment], r);
         if (amount >= demand_wants(demand, r))
             continue;
@@ -16,7 +16,7 @@ static bool add_flags_to_fit(struct buffer *out, const struct group *group, cons
             return false;
         if (r >= RESOURCE_CUSTOM) {
             buffer_add_text(out, " --resource ");
-            text_add_shell_word(out, demand->custom[r - RESOURCE_CUSTOM].name);
+            text_add_shell_word(out, demand->custom.items[r - RESOURCE_CUSTOM].name);
             buffer_printf(out, "=%s", format_amount(amount).text);
         } else if (r == RESOURCE_MEMORY) {
             int64_t unit = amount >= 8 * GIB || amount % GIB == 0 ? GIB : MIB;

@@ -3,20 +3,7 @@
 #pragma once
 
 #include "job/inventory.h"
-#include "job/queue_settings.h"
-
-/* All that decides where and when a job may run. Jobs of one shape start in order of arrival. */
-struct shape {
-    struct demand demand;
-    char *owner, *queue;
-    char *share_key; /* Or NULL. */
-    int priority;
-    int64_t time_limit; /* 0: none. */
-    int64_t stop_grace;
-    bool fail_if_unschedulable;
-    int64_t *ancestors; /* The parent first. */
-    size_t ancestor_count;
-};
+#include "job/shape.h"
 
 enum node_state { NODE_ONLINE, NODE_DRAINING, NODE_OFFLINE };
 
@@ -75,10 +62,3 @@ struct snapshot {
     const struct queue_settings *queues; /* A queue that is missing here has no limits. */
     size_t queue_count;
 };
-
-/* Copies what it needs from a spec as accepted. */
-void shape_from_spec(const json_t *spec, const char *owner, const int64_t *ancestors,
-                     size_t ancestor_count, struct shape *out);
-/* The same for equal shapes, on every server and in every release. */
-int64_t shape_id(const struct shape *shape);
-void shape_clear(struct shape *shape);

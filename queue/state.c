@@ -148,13 +148,14 @@ struct room *room_beside(struct node *node, holder_test *stays, const void *cont
 bool holds_what_lacks(const struct holder *holder, const struct group *group,
                       const struct node *node, const struct room *room) {
     const struct demand *wanted = group->demand, *held = &holder->shape->demand;
-    for (size_t r = 0; r < RESOURCE_CUSTOM + wanted->custom_count; r++) {
+    for (size_t r = 0; r < RESOURCE_CUSTOM + wanted->custom.count; r++) {
         if (room_has(room, wanted, group->usable[node->equipment], r) >= demand_wants(wanted, r))
             continue;
         if (r < RESOURCE_CUSTOM && demand_wants(held, r))
             return true;
-        for (size_t i = 0; r >= RESOURCE_CUSTOM && i < held->custom_count; i++)
-            if (text_equal(held->custom[i].name, wanted->custom[r - RESOURCE_CUSTOM].name))
+        for (size_t i = 0; r >= RESOURCE_CUSTOM && i < held->custom.count; i++)
+            if (text_equal(held->custom.items[i].name,
+                           wanted->custom.items[r - RESOURCE_CUSTOM].name))
                 return true;
     }
     return false;

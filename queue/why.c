@@ -236,8 +236,8 @@ static bool would_be_feasible(const struct subject *subject, struct demand deman
 
 static void suggest_loosening(json_t *list, const struct subject *subject) {
     struct demand demand = *subject->group->demand;
-    demand.selector_count = 0;
-    if (subject->group->demand->selector_count && would_be_feasible(subject, demand))
+    demand.selector.count = 0;
+    if (subject->group->demand->selector.count && would_be_feasible(subject, demand))
         suggest(list, subject, "Let it run on any node.", "node-selector", "none");
     demand = *subject->group->demand;
     demand.gpu_model = NULL;

@@ -15,7 +15,7 @@ static void add_number(struct buffer *out, size_t resource, int64_t amount) {
 static void add_unit(struct buffer *out, const struct demand *demand, size_t resource,
                      int64_t amount) {
     if (resource >= RESOURCE_CUSTOM)
-        buffer_printf(out, " %s", demand->custom[resource - RESOURCE_CUSTOM].name);
+        buffer_printf(out, " %s", demand->custom.items[resource - RESOURCE_CUSTOM].name);
     else if (resource == RESOURCE_MEMORY)
         buffer_add_text(out, " of memory");
     else
@@ -36,7 +36,7 @@ static void add_amount(struct buffer *out, const struct demand *demand, size_t r
 }
 
 void add_demand(struct buffer *out, const struct demand *demand) {
-    size_t resources = RESOURCE_CUSTOM + demand->custom_count, count = 0;
+    size_t resources = RESOURCE_CUSTOM + demand->custom.count, count = 0;
     for (size_t r = 0; r < resources; r++)
         count += demand_wants(demand, r) > 0;
     if (!count)
@@ -51,7 +51,7 @@ void add_demand(struct buffer *out, const struct demand *demand) {
 void add_needs(struct buffer *out, const struct demand *demand) {
     add_demand(out, demand);
     if (demand->nodes > 1)
-        buffer_printf(out, " on each of %d nodes", demand->nodes);
+        buffer_printf(out, " on each of %d nodes", (int)demand->nodes);
     else
         buffer_add_text(out, " on one node");
 }
@@ -60,7 +60,7 @@ void add_shortage(struct buffer *out, const struct group *group, const struct no
                   const struct room *room, bool with_totals) {
     const struct demand *demand = group->demand;
     uint64_t usable = group->usable[node->equipment];
-    size_t resources = RESOURCE_CUSTOM + demand->custom_count, count = 0;
+    size_t resources = RESOURCE_CUSTOM + demand->custom.count, count = 0;
     for (size_t r = 0; r < resources; r++)
         count += room_has(room, demand, usable, r) < demand_wants(demand, r);
     OWNED(room_close) struct room idle = {0};
@@ -104,9 +104,9 @@ void add_inventory(struct buffer *out, const struct inventory *inventory) {
     strings_addf(&parts, "%s CPU%s", format_amount(inventory->cpus).text,
                  inventory->cpus == WHOLE ? "" : "s");
     strings_addf(&parts, "%s of memory", format_size(inventory->memory).text);
-    for (size_t i = 0; i < inventory->custom_count; i++)
-        strings_addf(&parts, "%s %s", format_amount(inventory->custom[i].amount).text,
-                     inventory->custom[i].name);
+    for (size_t i = 0; i < inventory->custom.count; i++)
+        strings_addf(&parts, "%s %s", format_amount(inventory->custom.items[i].amount).text,
+                     inventory->custom.items[i].name);
     for (size_t i = 0; i < parts.count; i++) {
         add_separator(out, i, parts.count);
         buffer_add_text(out, parts.items[i]);
@@ -122,8 +122,8 @@ void add_label_rule(struct buffer *out, const struct label_rule *rule) {
 }
 
 void add_tool(struct buffer *out, const struct demand *demand) {
-    buffer_add_text(out, demand->needs_conda ? "conda" : "Python");
-    if (!demand->needs_conda && demand->python)
+    buffer_add_text(out, (demand->tools & TOOL_CONDA) ? "conda" : "Python");
+    if (!(demand->tools & TOOL_CONDA) && demand->python)
         buffer_printf(out, " %s", demand->python);
 }
 
@@ -155,12 +155,12 @@ void add_limit(struct buffer *out, const struct group *group, const struct exces
 
 const struct label_rule *rule_against(const struct group *group,
                                       const struct inventory *inventory) {
-    for (size_t i = 0; i < group->demand->selector_count; i++)
-        if (!label_rule_allows(&group->demand->selector[i], inventory))
-            return &group->demand->selector[i];
+    for (size_t i = 0; i < group->demand->selector.count; i++)
+        if (!label_rule_allows(&group->demand->selector.rules[i], inventory))
+            return &group->demand->selector.rules[i];
     const struct queue_settings *queue = group->lane->queue;
-    for (size_t i = 0; queue && i < queue->selector_count; i++)
-        if (!label_rule_allows(&queue->selector[i], inventory))
-            return &queue->selector[i];
+    for (size_t i = 0; queue && i < queue->selector.count; i++)
+        if (!label_rule_allows(&queue->selector.rules[i], inventory))
+            return &queue->selector.rules[i];
     return NULL;
 }

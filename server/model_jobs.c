@@ -44,11 +44,13 @@ static bool load_shapes_of(struct model *model, const struct keys *jobs, struct 
         int64_t id = rows_integer(rows, row, "shape");
         if (keyed_find(&model->shapes, id))
             continue;
+        OWNED(job_spec_clear) struct job_spec spec = {0};
+        if (!job_spec_from_text(rows_text(rows, row, "spec"), &spec, err))
+            return false;
         struct model_shape *shape = xcalloc(1, sizeof *shape);
         shape->id = id;
-        OWNED(drop_json) json_t *spec = json_loads(rows_text(rows, row, "spec"), 0, NULL);
         struct ancestors ancestors = ancestors_parse(rows_text(rows, row, "ancestors"));
-        shape_from_spec(spec, rows_text(rows, row, "owner"), ancestors.keys, ancestors.count,
+        shape_from_spec(&spec, rows_text(rows, row, "owner"), ancestors.keys, ancestors.count,
                         &shape->shape);
         keyed_insert(&model->shapes, shape);
     }

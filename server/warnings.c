@@ -132,7 +132,7 @@ static void pass_up_from_group(struct review *review, const struct snapshot_grou
     struct job_record job = {.key = head->job, .shape = group->id, .id = head->id};
     OWNED(waiting_clear) struct waiting waiting = {0};
     if (waiting_explain(review->model->service, &job, group->shape->owner, &waiting) &&
-        wait_reason_is_hang(waiting.why.reason))
+        wait_reasons[waiting.why.reason].hang)
         want_of_ancestors(review, group->shape, job.id, waiting.reason, waiting.why.message,
                           waiting.why.hint);
 }

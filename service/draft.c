@@ -30,7 +30,7 @@ static bool parse_spec(struct service *service, const struct origin *origin, con
 }
 
 static bool check_webhook(const struct service *service, struct draft *draft, struct error *err) {
-    const char *url = json_get_text(json_object_get(draft->spec.json, "webhook"), "url");
+    const char *url = json_get_text(json_object_get(draft->spec.accepted, "webhook"), "url");
     struct destination destination = {0};
     struct error cause;
     if (url && !destination_parse(url, &service->options.webhook_allow, &destination, &cause))
@@ -54,11 +54,11 @@ static void describe(const struct service *service, const struct origin *origin,
                      struct draft *draft) {
     const struct caller *caller = origin->caller;
     draft->id = uuid_text_random();
-    buffer_add_json(&draft->spec_text, draft->spec.json);
+    buffer_add_json(&draft->spec_text, draft->spec.accepted);
     list_secret_names(draft->spec.secrets, &draft->secret_names);
     if (caller->job)
         buffer_add_keys(&draft->ancestors, caller->lineage.keys, caller->lineage.count);
-    int64_t trials = job_spec_trial_count(draft->spec.json);
+    int64_t trials = job_spec_trial_count(&draft->spec);
     if (trials > 0)
         buffer_printf(&draft->counts,
                       "{\"queued\":%" PRId64 ",\"preparing\":0,\"running\":0,\"stopping\":0,"
@@ -68,7 +68,7 @@ static void describe(const struct service *service, const struct origin *origin,
     draft->job = (struct job_record){
         .state = JOB_QUEUED,
         .id = draft->id.text,
-        .name = json_get_text(draft->spec.json, "name"),
+        .name = json_get_text(draft->spec.accepted, "name"),
         .owner = origin->owner,
         .account = origin->account,
         .parent = caller->job ? caller->job_id.text : NULL,
@@ -81,11 +81,11 @@ static void describe(const struct service *service, const struct origin *origin,
         .submitted_at = now,
         .since = now,
     };
-    draft->job.shape = job_shape_id(draft->spec.json, &draft->job);
+    draft->job.shape = job_shape_id(&draft->spec, &draft->job);
 }
 
 static bool has_dependencies(const struct draft *draft) {
-    return json_array_size(json_object_get(draft->spec.json, "after")) > 0;
+    return json_array_size(json_object_get(draft->spec.accepted, "after")) > 0;
 }
 
 bool draft_needs_rereading(const struct draft *draft) {
@@ -94,7 +94,7 @@ bool draft_needs_rereading(const struct draft *draft) {
 
 static bool is_refused(const struct draft *draft) {
     return draft->waiting.why.reason == WAIT_INFEASIBLE &&
-           text_equal(json_get_text(draft->spec.json, "on_unschedulable"), "fail");
+           text_equal(json_get_text(draft->spec.accepted, "on_unschedulable"), "fail");
 }
 
 static bool explain(struct service *service, const struct origin *origin, struct draft *draft,
@@ -127,7 +127,7 @@ static bool explain(struct service *service, const struct origin *origin, struct
 static bool foresee_gate(struct service *service, const struct origin *origin, struct draft *draft,
                          struct error *err) {
     const struct caller *caller = origin->caller;
-    OWNED(drop_memory) char *after = json_to_text(json_object_get(draft->spec.json, "after"));
+    OWNED(drop_memory) char *after = json_to_text(json_object_get(draft->spec.accepted, "after"));
     if (!store_query(service->requests, sql_check_dependencies, NULL, err, TEXT(after),
                      TEXT(caller_scope(caller)), KEY_OR_NULL(caller->job)) ||
         !store_query(service->requests, sql_dependency_gate, &draft->job.rows, err, TEXT(after)))

@@ -35,13 +35,12 @@ bool job_delete(struct service *service, const struct job_record *job, struct er
 }
 
 struct patched {
-    json_t *spec, *queued_limits;
-    enum patch_scope scope;
-    const char *field;
+    struct spec_patch patch;
+    json_t *queued_limits;
 };
 
 static void patched_clear(struct patched *patched) {
-    json_decref(patched->spec);
+    spec_patch_clear(&patched->patch);
     json_decref(patched->queued_limits);
 }
 
@@ -51,30 +50,20 @@ static bool apply_patch(struct service *service, const struct caller *caller,
     if (job_is_trial(job) && json_object_get(patch, "keep"))
         return fail_field(err, "keep",
                           "A trial stays as long as its sweep; change that job's keep.");
-    OWNED(drop_json) json_t *spec = json_loads(job->spec, 0, NULL);
+    OWNED(job_spec_clear) struct job_spec spec = {0};
+    if (!job_spec_from_text(job->spec, &spec, err))
+        return false;
     const char *name = json_get_text(patch, "queue");
     OWNED(board_unlock) struct board *board = NULL;
     const struct queue_settings *queue;
-    if (!queues_lock(service, name ? name : json_get_text(spec, "queue"), "queue", &board, &queue,
-                     err)) {
+    if (!queues_lock(service, name ? name : spec.queue, "queue", &board, &queue, err)) {
         /* A finished job's queue may be gone, and its `keep` must still be changeable. */
         if (name)
             return false;
         queue = board_find_queue(board, "default");
     }
     out->queued_limits = queues_queued_limits(queue);
-    return job_spec_patch(spec, patch, queue, caller->role == ROLE_ADMIN, &out->spec, &out->scope,
-                          &out->field, err);
-}
-
-/* The patch's keys, with the values that they now have. */
-static char *describe_change(json_t *patch, const json_t *spec) {
-    OWNED(drop_json) json_t *changed = json_object();
-    const char *key;
-    json_t *value;
-    json_object_foreach (patch, key, value)
-        json_object_set(changed, key, json_object_get(spec, key));
-    return json_to_text(changed);
+    return job_spec_patch(&spec, patch, queue, caller->role == ROLE_ADMIN, &out->patch, err);
 }
 
 static bool try_patch(struct service *service, const struct caller *caller, const char *id,
@@ -87,16 +76,17 @@ static bool try_patch(struct service *service, const struct caller *caller, cons
         !apply_patch(service, caller, &job, patch, &patched, err))
         return false;
 
-    OWNED(drop_memory) char *shared = job_is_sweep(&job) ? job_spec_of_trials(patched.spec) : NULL;
-    OWNED(drop_memory) char *spec = json_to_text(patched.spec);
-    OWNED(drop_memory) char *changed = describe_change(patch, patched.spec);
+    OWNED(drop_memory)
+    char *shared = job_is_sweep(&job) ? job_spec_of_trials(&patched.patch.spec) : NULL;
+    OWNED(drop_memory) char *spec = job_spec_to_text(&patched.patch.spec);
+    OWNED(drop_memory) char *changed = json_to_text(patched.patch.changed);
     OWNED(drop_memory)
     char *limits = patched.queued_limits ? json_to_text(patched.queued_limits) : NULL;
     OWNED(drop_rows) struct rows *rows = NULL;
     if (!store_query(service->requests, sql_patch_job, &rows, err, INTEGER(job.key), TEXT(job.spec),
-                     TEXT(spec), INTEGER(job_shape_id(patched.spec, &job)),
-                     TEXT(scopes[patched.scope]), TEXT(patched.field ? patched.field : ""),
-                     TEXT(changed), TEXT(limits), TEXT(shared)))
+                     TEXT(spec), INTEGER(job_shape_id(&patched.patch.spec, &job)),
+                     TEXT(scopes[patched.patch.scope]), TEXT(patched.patch.field), TEXT(changed),
+                     TEXT(limits), TEXT(shared)))
         return false;
     *applied = rows_bool(rows, 0, "applied");
     return true;

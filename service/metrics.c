@@ -177,15 +177,15 @@ static void write_requests(struct page *page, const struct metrics *metrics) {
 /* {REASON: jobs}, with a zero for each that no job has, so that every series always exists. */
 static json_t *count_by_reason(const struct board_view *view) {
     json_t *counts = json_object();
-    for (enum wait_reason reason = 0; reason <= WAIT_SCHEDULING; reason++)
-        json_object_set_new(counts, wait_reason_name(reason), json_integer(0));
+    for (enum wait_reason reason = WAIT_NODES_UNAVAILABLE; reason <= WAIT_SCHEDULING; reason++)
+        json_object_set_new(counts, wait_reasons[reason].name, json_integer(0));
     for (size_t i = 0; i < view->snapshot.group_count; i++) {
         const struct snapshot_group *group = &view->snapshot.groups[i];
         const struct snapshot_head *head = &group->heads[group->head_count - 1];
         OWNED(explanation_clear) struct explanation why = {0};
         plan_explain(view->plan, &(struct question){head->job, head->id, group->id, NULL, NULL},
                      &why);
-        json_t *count = json_object_get(counts, wait_reason_name(why.reason));
+        json_t *count = json_object_get(counts, wait_reasons[why.reason].name);
         json_integer_set(count, json_integer_value(count) + group->count);
     }
     return counts;

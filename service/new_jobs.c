@@ -64,7 +64,7 @@ void new_jobs_clear(struct new_jobs *jobs) {
 void new_jobs_add(struct new_jobs *jobs, const struct service *service, const struct origin *origin,
                   const struct draft *draft) {
     const struct job_record *job = &draft->job;
-    const json_t *spec = draft->spec.json;
+    const json_t *spec = draft->spec.accepted;
     struct arrival *arrival = APPEND(jobs->arrivals, jobs->count);
     *arrival = (struct arrival){job->shape, {.cache_key = cache_key(spec)}};
     text_copy(arrival->head.id, sizeof arrival->head.id, job->id);
@@ -119,7 +119,7 @@ bool new_jobs_insert(struct new_jobs *jobs, struct service *service, struct rows
 
 void new_jobs_write_trials(const struct origin *origin, const struct draft *draft, size_t item,
                            struct buffer *out) {
-    OWNED(drop_memory) char *spec = job_spec_of_trials(draft->spec.json);
+    OWNED(drop_memory) char *spec = job_spec_of_trials(&draft->spec);
     buffer_printf(out, "{\"item\":%zu,\"trial_spec\":%s", item, spec);
     if (origin->source) {
         buffer_printf(out, ",\"source\":%" PRId64, origin->source->key);
@@ -127,7 +127,7 @@ void new_jobs_write_trials(const struct origin *origin, const struct draft *draf
         add_raw(out, "resume", origin->checkpoint ? "true" : "false");
     } else {
         add_raw(out, "params", "");
-        job_spec_add_trial_params(draft->spec.json, out);
+        job_spec_add_trial_params(&draft->spec, out);
     }
     buffer_add_byte(out, '}');
 }

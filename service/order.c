@@ -66,12 +66,12 @@ static void guard_dependencies(struct order *order, size_t index, const json_t *
 }
 
 void order_guard_draft(struct order *order, size_t index, const struct draft *draft) {
-    guard_dependencies(order, index, json_object_get(draft->spec.json, "after"));
+    guard_dependencies(order, index, json_object_get(draft->spec.accepted, "after"));
     if (draft->queued_limits)
         json_object_set(guard(order, "queued_limits", json_object),
-                        json_get_text(draft->spec.json, "queue"), draft->queued_limits);
+                        json_get_text(draft->spec.accepted, "queue"), draft->queued_limits);
     OWNED(strings_clear) struct strings ids = {0}, fields = {0};
-    job_spec_packages(draft->spec.json, &ids, &fields);
+    job_spec_packages(&draft->spec, &ids, &fields);
     for (size_t i = 0; i < ids.count; i++) {
         OWNED(drop_memory) char *field = field_of_item(order, index, fields.items[i]);
         json_array_append_new(

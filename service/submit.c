@@ -128,7 +128,7 @@ static bool prepare_drafts(struct order *order, const json_t *specs, struct subm
         struct draft *draft = &out->drafts[i];
         if (!draft_prepare(order->service, &order->origin, json_array_get(specs, i), draft, err))
             return order_blame_item(order, i, err);
-        trials += job_spec_trial_count(draft->spec.json);
+        trials += job_spec_trial_count(&draft->spec);
         if (trials > MAX_TRIALS)
             return fail_field(err, "jobs", "A batch's sweeps may have %d trials in all.",
                               MAX_TRIALS);

@@ -8,12 +8,13 @@
 #include "base/text.h"
 #include "service/board.h"
 
-static void job_shape(const json_t *spec, const struct job_record *job, struct shape *out) {
+static void job_shape(const struct job_spec *spec, const struct job_record *job,
+                      struct shape *out) {
     struct ancestors ancestors = ancestors_parse(job->ancestors);
     shape_from_spec(spec, job->owner, ancestors.keys, ancestors.count, out);
 }
 
-int64_t job_shape_id(const json_t *spec, const struct job_record *job) {
+int64_t job_shape_id(const struct job_spec *spec, const struct job_record *job) {
     OWNED(shape_clear) struct shape shape = {0};
     job_shape(spec, job, &shape);
     /* A sweep has its trials' shape, which no other job has, since the sweep is their parent. */
@@ -30,8 +31,10 @@ static bool pose_question(const struct plan *plan, const struct job_record *job,
         return true;
     if (!job->spec)
         return false;
-    OWNED(drop_json) json_t *spec = json_loads(job->spec, 0, NULL);
-    job_shape(spec, job, shape);
+    OWNED(job_spec_clear) struct job_spec spec = {0};
+    if (!job_spec_from_text(job->spec, &spec, &(struct error){0}))
+        return false;
+    job_shape(&spec, job, shape);
     out->shape = shape;
     return true;
 }
@@ -54,8 +57,8 @@ static void explain_pause(const struct service *service, const struct job_record
 static struct warning warning_for(const struct service *service, const struct job_record *job,
                                   const struct explanation *why) {
     int64_t now = service_now(service), warn_after = service->options.warn_after;
-    if (wait_reason_is_hang(why->reason))
-        return (struct warning){wait_reason_name(why->reason), xstrdup(why->message),
+    if (wait_reasons[why->reason].hang)
+        return (struct warning){wait_reasons[why->reason].name, xstrdup(why->message),
                                 xstrdup(why->hint), now};
     if (now - job->since < warn_after)
         return (struct warning){0};
@@ -74,7 +77,7 @@ static void explain_gate(const char *gate_text, struct waiting *out) {
     static const char *const reasons[] = {"held", "dependency", "quota"};
     OWNED(drop_json) json_t *gate = json_loads(gate_text, 0, NULL);
     const char *reason = json_get_text(gate, "reason");
-    bool hangs = wait_reason_is_hang(out->why.reason);
+    bool hangs = wait_reasons[out->why.reason].hang;
     if (hangs && text_equal(reason, "quota"))
         return;
     struct warning warning = out->warning;
@@ -104,7 +107,7 @@ bool waiting_explain(struct service *service, const struct job_record *job, cons
         return false;
     plan_explain(board->view->plan, &question, &out->why);
     board_unlock(&board);
-    out->reason = wait_reason_name(out->why.reason);
+    out->reason = wait_reasons[out->why.reason].name;
     out->warning = warning_for(service, job, &out->why);
     if (job->gate)
         explain_gate(job->gate, out);

@@ -26,4 +26,4 @@ json_t *waiting_explain_fully(struct service *service, const struct job_record *
                               const char *reader);
 void waiting_clear(struct waiting *waiting);
 /* Of a spec as accepted. */
-int64_t job_shape_id(const json_t *spec, const struct job_record *job);
+int64_t job_shape_id(const struct job_spec *spec, const struct job_record *job);

@@ -112,7 +112,7 @@ static bool add_resources_and_labels(struct node *node, struct error *err) {
     struct inventory *inventory = &node->inventory;
     const char *value;
     for (size_t i = 0; i < node->options.resources.count; i++) {
-        struct named_amount *custom = APPEND(inventory->custom, inventory->custom_count);
+        struct named_amount *custom = APPEND(inventory->custom.items, inventory->custom.count);
         if (!split_pair("resource", node->options.resources.items[i], &custom->name, &value, err))
             return false;
         if (!parse_amount(value, &custom->amount, err))

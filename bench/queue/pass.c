@@ -34,7 +34,7 @@ static struct shape numbered_shape(int number) {
     if (gpus && number % 4 == 0)
         shape.demand.gpu_model = xstrdup("a100");
     if (number % 5 == 0) {
-        struct label_rule *rule = APPEND(shape.demand.selector, shape.demand.selector_count);
+        struct label_rule *rule = APPEND(shape.demand.selector.rules, shape.demand.selector.count);
         rule->key = xstrdup("zone");
         strings_addf(&rule->values, "zone-%d", number / 5 % 5);
     }

@@ -67,15 +67,14 @@ static void subtract(json_t *room, const json_t *wanted) {
 }
 
 static bool labels_match(const json_t *selector, const json_t *node) {
-    struct label_rule *rules = NULL;
-    size_t count = 0;
-    label_rules_add(selector, &rules, &count);
+    OWNED(selector_clear) struct selector parsed = selector_from_json(selector);
+    const struct label_rule *rules = parsed.rules;
+    size_t count = parsed.count;
     bool all = true;
     for (size_t i = 0; i < count && all; i++) {
         const char *value = json_get_text(part(node, "labels"), rules[i].key);
         all = strings_contain(&rules[i].values, value) != rules[i].negated;
     }
-    label_rules_free(rules, count);
     return all;
 }
 

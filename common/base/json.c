@@ -163,7 +163,11 @@ int64_t json_get_integer(const json_t *object, const char *key) {
 }
 
 int64_t json_get_thousandths(const json_t *object, const char *key) {
-    double thousandths = json_number_value(json_object_get(object, key)) * 1000;
+    return json_thousandths_value(json_object_get(object, key));
+}
+
+int64_t json_thousandths_value(const json_t *number) {
+    double thousandths = json_number_value(number) * 1000;
     if (fabs(thousandths) > 9e18)
         return 0;
     return (int64_t)(thousandths + (thousandths < 0 ? -0.5 : 0.5));
@@ -174,7 +178,10 @@ bool json_get_bool(const json_t *object, const char *key) {
 }
 
 void json_get_strings(const json_t *object, const char *key, struct strings *out) {
-    const json_t *array = json_object_get(object, key);
+    json_array_strings(json_object_get(object, key), out);
+}
+
+void json_array_strings(const json_t *array, struct strings *out) {
     for (size_t i = 0; i < json_array_size(array); i++) {
         const char *text = json_string_value(json_array_get(array, i));
         if (text)

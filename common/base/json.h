@@ -30,7 +30,10 @@ void buffer_add_json_string(struct buffer *out, const char *text);
 json_t *json_text(const char *text);
 /* Thousandths (an amount, or milliseconds as seconds) as a number: an integer when whole. */
 json_t *json_thousandths(int64_t thousandths);
+int64_t json_thousandths_value(const json_t *number);
 json_t *json_from_strings(const struct strings *list);
+/* Adds the strings among its elements. */
+void json_array_strings(const json_t *array, struct strings *out);
 
 /* Members of JSON that we wrote ourselves: NULL, 0 or false where missing or of another type. */
 const char *json_get_text(const json_t *object, const char *key);

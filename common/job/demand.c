@@ -1,26 +1,38 @@
-/* From an accepted spec to what the scheduler needs of it. */
+/* Custom resources and node selectors, to and from JSON. The demand as a whole is in shape.c. */
 #include "job/demand.h"
 
-void named_amounts_add(const json_t *object, struct named_amount **amounts, size_t *count) {
+struct named_amounts named_amounts_from_json(const json_t *json) {
+    struct named_amounts amounts = {0};
     const char *name;
     json_t *value;
-    json_object_foreach ((json_t *)object, name, value) {
-        *APPEND(*amounts, *count) =
-            (struct named_amount){xstrdup(name), json_get_thousandths(object, name)};
+    json_object_foreach ((json_t *)json, name, value) {
+        *APPEND(amounts.items, amounts.count) =
+            (struct named_amount){xstrdup(name), json_get_thousandths(json, name)};
     }
+    return amounts;
 }
 
-void named_amounts_free(struct named_amount *amounts, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        free(amounts[i].name);
-    free(amounts);
+json_t *named_amounts_to_json(const struct named_amounts *amounts) {
+    json_t *json = json_object();
+    for (size_t i = 0; i < amounts->count; i++)
+        json_object_set_new(json, amounts->items[i].name,
+                            json_thousandths(amounts->items[i].amount));
+    return json;
 }
 
-void label_rules_add(const json_t *selector, struct label_rule **rules, size_t *count) {
+void named_amounts_clear(struct named_amounts *amounts) {
+    for (size_t i = 0; i < amounts->count; i++)
+        free(amounts->items[i].name);
+    free(amounts->items);
+    *amounts = (struct named_amounts){0};
+}
+
+struct selector selector_from_json(const json_t *json) {
+    struct selector selector = {0};
     const char *key;
     json_t *given;
-    json_object_foreach ((json_t *)selector, key, given) {
-        struct label_rule *rule = APPEND(*rules, *count);
+    json_object_foreach ((json_t *)json, key, given) {
+        struct label_rule *rule = APPEND(selector.rules, selector.count);
         rule->key = xstrdup(key);
         rule->negated = json_is_object(given);
         const json_t *values = rule->negated ? json_object_get(given, "not") : given;
@@ -29,42 +41,26 @@ void label_rules_add(const json_t *selector, struct label_rule **rules, size_t *
         for (size_t i = 0; i < json_array_size(values); i++)
             strings_add(&rule->values, json_string_value(json_array_get(values, i)));
     }
+    return selector;
 }
 
-void label_rules_free(struct label_rule *rules, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        free(rules[i].key);
-        strings_clear(&rules[i].values);
+json_t *selector_to_json(const struct selector *selector) {
+    json_t *json = json_object();
+    for (size_t i = 0; i < selector->count; i++) {
+        const struct label_rule *rule = &selector->rules[i];
+        json_t *values = rule->values.count == 1 ? json_text(rule->values.items[0])
+                                                 : json_from_strings(&rule->values);
+        json_object_set_new(json, rule->key,
+                            rule->negated ? json_pack("{s:o}", "not", values) : values);
     }
-    free(rules);
+    return json;
 }
 
-void demand_from_spec(const json_t *spec, struct demand *out) {
-    const json_t *resources = json_object_get(spec, "resources");
-    const json_t *env = json_object_get(spec, "runtime_env");
-    *out = (struct demand){
-        .cpus = json_get_thousandths(resources, "cpus"),
-        .gpus = json_get_thousandths(resources, "gpus"),
-        .memory = json_get_integer(resources, "memory"),
-        .gpu_model = xstrdup(json_get_text(resources, "gpu_model")),
-        .gpu_memory = json_get_integer(resources, "gpu_memory"),
-        .needs_conda = json_object_get(env, "conda") != NULL,
-        .python = xstrdup(json_get_text(env, "python")),
-        .nodes = (int)max_i64(json_get_integer(spec, "nodes"), 1),
-    };
-    /* A package's id does not tell whether it is a wheel, but any module is there for Python. */
-    out->needs_python =
-        !out->needs_conda &&
-        (out->python || json_object_get(env, "pip") || json_object_get(env, "project") ||
-         json_array_size(json_object_get(env, "py_modules")) > 0);
-    named_amounts_add(json_object_get(resources, "custom"), &out->custom, &out->custom_count);
-    label_rules_add(json_object_get(spec, "node_selector"), &out->selector, &out->selector_count);
-}
-
-void demand_clear(struct demand *demand) {
-    free(demand->gpu_model);
-    free(demand->python);
-    named_amounts_free(demand->custom, demand->custom_count);
-    label_rules_free(demand->selector, demand->selector_count);
-    *demand = (struct demand){0};
+void selector_clear(struct selector *selector) {
+    for (size_t i = 0; i < selector->count; i++) {
+        free(selector->rules[i].key);
+        strings_clear(&selector->rules[i].values);
+    }
+    free(selector->rules);
+    *selector = (struct selector){0};
 }

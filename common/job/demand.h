@@ -9,6 +9,11 @@ struct named_amount {
     int64_t amount;
 };
 
+struct named_amounts {
+    struct named_amount *items;
+    size_t count;
+};
+
 /* One key of a node_selector. A node that lacks the label matches only a negated rule. */
 struct label_rule {
     char *key;
@@ -16,27 +21,35 @@ struct label_rule {
     struct strings values;
 };
 
+struct selector {
+    struct label_rule *rules;
+    size_t count;
+};
+
+/* What a node must have installed. Bits. */
+enum tool { TOOL_CONDA = 1, TOOL_PYTHON = 2 };
+
+/* Each member is filled from a row of spec/table.c. */
 struct demand {
     int64_t cpus, gpus, memory; /* gpus is whole, or less than one. */
     char *gpu_model;            /* Part of the name, in any letter case; or NULL. */
     int64_t gpu_memory;
-    struct named_amount *custom;
-    size_t custom_count;
-    struct label_rule *selector;
-    size_t selector_count;
-    bool needs_conda;
-    bool needs_python; /* For pip, project, a wheel or `python`, unless conda brings its own. */
-    char *python;      /* "3", "3.11" or "3.11.7"; NULL for any. */
-    int nodes;
+    struct named_amounts custom;
+    struct selector selector;
+    unsigned tools;
+    char *python; /* "3", "3.11" or "3.11.7"; NULL for any. */
+    int64_t nodes;
 };
 
-/* From a spec as accepted (job_spec.json). */
-void demand_from_spec(const json_t *spec, struct demand *out);
-/* Adds the rules of a node_selector as accepted. */
-void label_rules_add(const json_t *selector, struct label_rule **rules, size_t *count);
-void label_rules_free(struct label_rule *rules, size_t count);
+/* {"resources", "node_selector", "tools", "nodes"}, as an entry of GET /cluster's `demand` has. */
+json_t *demand_to_json(const struct demand *demand);
+void demand_from_json(const json_t *json, struct demand *out);
 void demand_clear(struct demand *demand);
 
-/* Adds the members of an object of amounts that has been checked. */
-void named_amounts_add(const json_t *object, struct named_amount **amounts, size_t *count);
-void named_amounts_free(struct named_amount *amounts, size_t count);
+/* These two read JSON that has been checked. */
+struct selector selector_from_json(const json_t *json);
+struct named_amounts named_amounts_from_json(const json_t *json);
+json_t *selector_to_json(const struct selector *selector);
+json_t *named_amounts_to_json(const struct named_amounts *amounts);
+void selector_clear(struct selector *selector);
+void named_amounts_clear(struct named_amounts *amounts);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "job/spec_parts.h"
+#include "job/spec/table.h"
 
 #define MAX_NODE_ITEMS 256 /* Of labels, custom resources and Pythons, each. */
 #define MAX_NODE_MEMORY (INT64_C(1) << 52)
@@ -46,7 +46,7 @@ static bool read_total(struct section root, struct inventory *inventory, struct 
     const char *name;
     json_t *value;
     json_object_foreach ((json_t *)custom.object, name, value) {
-        struct named_amount *resource = APPEND(inventory->custom, inventory->custom_count);
+        struct named_amount *resource = APPEND(inventory->custom.items, inventory->custom.count);
         resource->name = xstrdup(name);
         if (!field_amount(custom, name, &resource->amount, err))
             return false;
@@ -133,9 +133,9 @@ static json_t *gpu_to_json(const struct gpu *gpu) {
 
 json_t *inventory_to_json(const struct inventory *inventory) {
     json_t *custom = json_object(), *gpus = json_array(), *labels = json_object();
-    for (size_t i = 0; i < inventory->custom_count; i++)
-        json_object_set_new(custom, inventory->custom[i].name,
-                            json_thousandths(inventory->custom[i].amount));
+    for (size_t i = 0; i < inventory->custom.count; i++)
+        json_object_set_new(custom, inventory->custom.items[i].name,
+                            json_thousandths(inventory->custom.items[i].amount));
     for (size_t i = 0; i < inventory->gpu_count; i++)
         json_array_append_new(gpus, gpu_to_json(&inventory->gpus[i]));
     for (size_t i = 0; i < inventory->label_count; i++)
@@ -163,7 +163,7 @@ void inventory_clear(struct inventory *inventory) {
         free(inventory->gpus[i].model);
     }
     free(inventory->gpus);
-    named_amounts_free(inventory->custom, inventory->custom_count);
+    named_amounts_clear(&inventory->custom);
     for (size_t i = 0; i < inventory->label_count; i++) {
         free(inventory->labels[i].key);
         free(inventory->labels[i].value);

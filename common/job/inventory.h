@@ -24,8 +24,7 @@ struct inventory {
     int64_t cpus, memory;
     struct gpu *gpus; /* The scheduler names a GPU by its place in this list: its slot. */
     size_t gpu_count;
-    struct named_amount *custom;
-    size_t custom_count;
+    struct named_amounts custom;
     struct label *labels; /* "name" is among them. */
     size_t label_count;
     struct strings pythons; /* Full versions, the default first. */

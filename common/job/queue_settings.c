@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "job/spec.h"
-#include "job/spec_parts.h"
+#include "job/spec/table.h"
 
 #define MAX_JOB_COUNT 1000000000
 #define MAX_WEIGHTS 10000
@@ -48,7 +48,7 @@ static bool read_limits(struct section body, const char *key, struct limits *lim
 static bool read_default_resources(struct section body, json_t *json, struct error *err) {
     static const char key[] = "default_resources";
     struct section given = {NULL, key};
-    OWNED(drop_json) json_t *resources = resources_new();
+    OWNED(drop_json) json_t *resources = json_object();
     if ((is_set(body, key) && !field_section(body, key, key, &given, err)) ||
         !resources_apply(given, resources, err))
         return false;
@@ -96,7 +96,7 @@ static bool read_selector(struct section body, struct queue_settings *queue, str
     json_t *selector;
     if (!selector_parse(body, &selector, err))
         return false;
-    label_rules_add(selector, &queue->selector, &queue->selector_count);
+    queue->selector = selector_from_json(selector);
     json_object_set_new(queue->json, "node_selector", selector);
     return true;
 }
@@ -123,7 +123,7 @@ static bool read_weights(struct section body, struct queue_settings *queue, stru
                                format_amount(MAX_WEIGHT).text);
         json_object_set_new(weights, owner, json_thousandths(weight));
     }
-    named_amounts_add(weights, &queue->weights, &queue->weight_count);
+    queue->weights = named_amounts_from_json(weights);
     json_object_set(queue->json, "weights", weights);
     return true;
 }
@@ -169,7 +169,7 @@ bool queue_settings_parse(const char *name, const json_t *body, struct queue_set
 void queue_settings_clear(struct queue_settings *settings) {
     free(settings->name);
     json_decref(settings->json);
-    label_rules_free(settings->selector, settings->selector_count);
-    named_amounts_free(settings->weights, settings->weight_count);
+    selector_clear(&settings->selector);
+    named_amounts_clear(&settings->weights);
     *settings = (struct queue_settings){0};
 }

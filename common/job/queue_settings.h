@@ -15,10 +15,8 @@ struct queue_settings {
     int max_priority;
     int64_t cpus_per_gpu;                       /* 0: not set. */
     int64_t default_time_limit, max_time_limit; /* 0: none. */
-    struct label_rule *selector;
-    size_t selector_count;
-    struct named_amount *weights; /* By owner, in thousandths; others have 1. */
-    size_t weight_count;
+    struct selector selector;
+    struct named_amounts weights; /* By owner, in thousandths; others have 1. */
     struct limits limits, owner_limits, share_key_limits;
 };
 

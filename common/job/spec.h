@@ -1,4 +1,5 @@
-/* The job spec: checked, and brought to the one form that is stored and shown. */
+/* The job spec: checked, and brought to the one form that is stored and shown. Its fields are the
+ * rows of spec/table.c. */
 #pragma once
 
 #include "job/queue_settings.h"
@@ -8,13 +9,63 @@
 #define MAX_METADATA_KEYS 64
 #define MAX_METADATA_VALUE 1700 /* With its key, it fits an entry of a database index. */
 
-/* `json` has every top-level key and every key of `resources`, with defaults, and null for no
- * limit; sizes are bytes and durations seconds. `runtime_env` has only the keys that were given,
- * with env_vars as strings. `keep` is null for the server's default, "none", or seconds. */
+/* In these structs a text or a JSON value that was not given is NULL, and a limit of 0 is none.
+ * Amounts are thousandths, sizes bytes, and durations milliseconds. JSON remains only where the
+ * user chooses the keys. */
+
+struct text_or_list {
+    char *text;
+    struct strings list;
+    bool is_list; /* Even an empty one. */
+};
+
+struct resources {
+    int64_t cpus, gpus, memory, gpu_memory;
+    bool enforce_memory;
+    char *gpu_model;
+    struct named_amounts custom;
+};
+
+struct runtime_env {
+    char *working_dir, *subdir, *project, *python;
+    struct strings py_modules, pip_options, build_vars;
+    struct text_or_list pip; /* A file's path, or requirements. */
+    json_t *conda;           /* A path or a name, or an environment file's content. */
+    json_t *env_vars;        /* An object of strings. */
+    bool system_packages, expand_env_vars, refresh;
+    int64_t setup_timeout;
+};
+
+struct dependency {
+    char *job;
+    char *on; /* "success", "failure" or "any". */
+};
+
+struct dependencies {
+    struct dependency *items;
+    size_t count;
+};
+
 struct job_spec {
-    json_t *json;
-    json_t *secrets;      /* An object of strings, perhaps empty; never part of `json`, */
-    char *webhook_secret; /* nor is this, which may be NULL. */
+    struct text_or_list entrypoint; /* A shell line, or a program and its arguments. */
+    char *name, *queue, *share_key;
+    struct resources resources;
+    struct runtime_env runtime_env;
+    struct strings outputs;
+    int64_t time_limit, queue_timeout, stop_grace;
+    struct dependencies after;
+    int64_t nodes;
+    char *launcher; /* "ray" or "mpi". */
+    json_t *metadata, *sweep;
+    char *webhook_url;
+
+    /* Only of a request: these two are sealed, and never part of the spec's text. */
+    json_t *secrets; /* An object of strings, perhaps empty. */
+    char *webhook_secret;
+
+    /* The accepted form, from which the members are decoded. It has every top-level key and every
+     * key of `resources`, but only the keys of `runtime_env` that were given. */
+    json_t *accepted;
 };
 
 /* The queue that a request names, or "default". job_spec_parse reports a malformed one. */
@@ -23,28 +74,44 @@ const char *job_spec_queue_name(const json_t *request);
  * max_priority (ERROR_FORBIDDEN). An error names the field. */
 bool job_spec_parse(const json_t *request, const struct queue_settings *queue, bool admin,
                     struct job_spec *out, struct error *err);
+/* From the accepted form, to which it keeps a reference. Refuses a missing or mistyped field. */
+bool job_spec_decode(json_t *accepted, struct job_spec *out, struct error *err);
+bool job_spec_from_text(const char *text, struct job_spec *out, struct error *err);
+/* The text that is stored, and that replies and assignments carry. */
+char *job_spec_to_text(const struct job_spec *spec);
 void job_spec_clear(struct job_spec *spec);
 
-/* Which jobs a patch may be applied to. */
-enum patch_scope { PATCH_ANY_JOB, PATCH_LIVE_JOB, PATCH_QUEUED_JOB };
+/* Which jobs a field may be changed on, the narrowest last. */
+enum patch_scope { PATCH_NEVER, PATCH_ANY_JOB, PATCH_LIVE_JOB, PATCH_QUEUED_JOB };
 
-/* Gives a new accepted spec: `accepted` with the body of PATCH /jobs/{id} applied. Keys of
- * `resources` are merged; `queue` is the one that the job will be in. *field names the key that
- * set the scope, as a string literal. */
-bool job_spec_patch(const json_t *accepted, const json_t *patch, const struct queue_settings *queue,
-                    bool admin, json_t **out, enum patch_scope *scope, const char **field,
+struct spec_patch {
+    struct job_spec spec; /* As it is afterwards. */
+    json_t *changed;      /* The patch's keys, with the values that they now have. */
+    enum patch_scope scope;
+    const char *field; /* The key that set the scope. */
+};
+
+/* Applies the body of PATCH /jobs/{id}. Keys of `resources` are merged; `queue` is the one that
+ * the job will be in. */
+bool job_spec_patch(const struct job_spec *spec, const json_t *patch,
+                    const struct queue_settings *queue, bool admin, struct spec_patch *out,
                     struct error *err);
+void spec_patch_clear(struct spec_patch *patch);
+/* Of a top-level key. */
+enum patch_scope job_spec_patch_scope(const char *key);
 
-/* Of an accepted spec; 0 unless it is a sweep. */
-int64_t job_spec_trial_count(const json_t *accepted);
+/* 0 unless it is a sweep. */
+int64_t job_spec_trial_count(const struct job_spec *spec);
 /* Adds a JSON array with the parameters of each trial of a sweep. */
-void job_spec_add_trial_params(const json_t *accepted, struct buffer *out);
+void job_spec_add_trial_params(const struct job_spec *spec, struct buffer *out);
 /* The text of the spec that a sweep's trials share. */
-char *job_spec_of_trials(const json_t *accepted);
+char *job_spec_of_trials(const struct job_spec *spec);
 
-/* Adds the ids ("sha256:...") of the packages that an accepted spec names, and for each the
- * field that names it. */
-void job_spec_packages(const json_t *accepted, struct strings *ids, struct strings *fields);
+/* Adds the ids ("sha256:...") of the packages that it names, and for each the field that does. */
+void job_spec_packages(const struct job_spec *spec, struct strings *ids, struct strings *fields);
+/* Whether Ray is to be fitted to the job: it has the launcher "ray", or RAY_ADDRESS=local. */
+bool job_spec_has_own_ray(const struct job_spec *spec);
+
 bool package_id_is_valid(const char *id);
 /* For owners, nodes and queues: 1 to 64 letters, digits and "._@-", the first a letter or digit. */
 bool name_is_valid(const char *name);

@@ -1,6 +1,6 @@
 /* A job file or request body, as a spec, as a patch and as a queue's settings. */
 #include "fuzz.h"
-#include "job/spec.h"
+#include "job/shape.h"
 
 /* What is accepted is accepted again unchanged, which a rerun relies on. */
 static void check_accepted(const json_t *accepted, const struct queue_settings *queue) {
@@ -9,11 +9,11 @@ static void check_accepted(const json_t *accepted, const struct queue_settings *
     OWNED(drop_json) json_t *stored = json_loads(text, 0, NULL);
     OWNED(job_spec_clear) struct job_spec again = {0};
     REQUIRE(job_spec_parse(stored, queue, true, &again, &err));
-    OWNED(drop_memory) char *text_again = json_to_text(again.json);
+    OWNED(drop_memory) char *text_again = json_to_text(again.accepted);
     REQUIRE(text_equal(text, text_again));
-    OWNED(demand_clear) struct demand demand = {0};
-    demand_from_spec(stored, &demand);
-    REQUIRE(demand.cpus >= 0 && demand.gpus >= 0 && demand.memory >= 0);
+    OWNED(shape_clear) struct shape shape = {0};
+    shape_from_spec(&again, "ada", NULL, 0, &shape);
+    REQUIRE(shape.demand.cpus >= 0 && shape.demand.gpus >= 0 && shape.demand.memory >= 0);
 }
 
 static void try_as_spec(const json_t *request) {
@@ -23,14 +23,12 @@ static void try_as_spec(const json_t *request) {
     OWNED(job_spec_clear) struct job_spec spec = {0}, original = {0};
     REQUIRE(queue_settings_parse("default", none, &queue, &err));
     if (job_spec_parse(request, &queue, true, &spec, &err))
-        check_accepted(spec.json, &queue);
+        check_accepted(spec.accepted, &queue);
 
     REQUIRE(job_spec_parse(plain, &queue, true, &original, &err));
-    OWNED(drop_json) json_t *patched = NULL;
-    enum patch_scope scope;
-    const char *field;
-    if (job_spec_patch(original.json, request, &queue, true, &patched, &scope, &field, &err))
-        check_accepted(patched, &queue);
+    OWNED(spec_patch_clear) struct spec_patch patch = {0};
+    if (job_spec_patch(&original, request, &queue, true, &patch, &err))
+        check_accepted(patch.spec.accepted, &queue);
 }
 
 /* The scheduler parses stored settings again, and stops if it cannot. */

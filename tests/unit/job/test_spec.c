@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "job/inventory.h"
-#include "job/spec.h"
+#include "job/spec/table.h"
 
 #define PACKAGE "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
@@ -38,7 +38,7 @@ static bool parse(const char *settings, const char *members, struct job_spec *ou
     return job_spec_parse(request, &queue, false, out, err);
 }
 
-static const json_t *member_at(const json_t *json, const char *path) {
+static const json_t *json_at(const json_t *json, const char *path) {
     OWNED(strings_clear) struct strings keys = {0};
     strings_split(&keys, path, '.');
     for (size_t i = 0; i < keys.count; i++)
@@ -51,7 +51,7 @@ static void test_defaults(void **state) {
     struct error err;
     OWNED(job_spec_clear) struct job_spec spec = {0};
     assert_true(parse("{}", "'name': null, 'resources': {'gpus': null}", &spec, &err));
-    assert_json(spec.json,
+    assert_json(spec.accepted,
                 "{'entrypoint': 'true', 'name': null, 'resources': {'cpus': 1, 'gpus': 0,"
                 "'memory': null, 'enforce_memory': true, 'gpu_model': null, 'gpu_memory': null,"
                 "'custom': {}}, 'node_selector': {}, 'runtime_env': {}, 'queue': 'default',"
@@ -107,7 +107,7 @@ static void test_accepted_forms(void **state) {
         OWNED(job_spec_clear) struct job_spec spec = {0};
         if (!parse(cases[i].queue, cases[i].members, &spec, &err))
             fail_msg("%s: %s", cases[i].members, err.message);
-        assert_json(member_at(spec.json, cases[i].path), cases[i].wanted);
+        assert_json(json_at(spec.accepted, cases[i].path), cases[i].wanted);
     }
 }
 
@@ -250,20 +250,18 @@ static void test_patches(void **state) {
                       "'resources': {'cpus': 4, 'gpus': 8, 'gpu_model': 'A100', 'memory': '1G'},"
                       "'node_selector': {'a': 'b'}, 'time_limit': 60",
                       &spec, &err));
-    OWNED(drop_json) json_t *before = json_deep_copy(spec.json);
+    OWNED(drop_json) json_t *before = json_deep_copy(spec.accepted);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         OWNED(drop_json) json_t *patch = json_of(cases[i].patch);
-        OWNED(drop_json) json_t *patched = NULL;
-        enum patch_scope scope = 0;
-        const char *field;
-        bool ok = job_spec_patch(spec.json, patch, &queue, false, &patched, &scope, &field, &err);
+        OWNED(spec_patch_clear) struct spec_patch patched = {0};
+        bool ok = job_spec_patch(&spec, patch, &queue, false, &patched, &err);
         assert_int_equal(ok, cases[i].path != NULL);
-        assert_int_equal(scope, cases[i].scope);
+        assert_int_equal(patched.scope, cases[i].scope);
         if (ok)
-            assert_json(member_at(patched, cases[i].path), cases[i].wanted);
+            assert_json(json_at(patched.spec.accepted, cases[i].path), cases[i].wanted);
         else
             assert_contains(err.message, cases[i].wanted);
-        assert_true(json_equal(spec.json, before));
+        assert_true(json_equal(spec.accepted, before));
     }
 }
 
@@ -276,13 +274,98 @@ static void test_demand(void **state) {
                       "'node_selector': {'zone': {'not': ['a', 'b']}},"
                       "'runtime_env': {'pip': ['six']}",
                       &spec, &err));
-    OWNED(demand_clear) struct demand demand = {0};
-    demand_from_spec(spec.json, &demand);
+    OWNED(shape_clear) struct shape shape = {0};
+    shape_from_spec(&spec, "ada", NULL, 0, &shape);
+    struct demand demand = shape.demand;
     assert_int_equal(demand.gpus, 250);
-    assert_int_equal(demand.custom[0].amount, 2000);
-    assert_true(demand.selector[0].negated);
-    assert_string_equal(demand.selector[0].values.items[1], "b");
-    assert_true(demand.needs_python && !demand.needs_conda);
+    assert_int_equal(demand.custom.items[0].amount, 2000);
+    assert_true(demand.selector.rules[0].negated);
+    assert_string_equal(demand.selector.rules[0].values.items[1], "b");
+    assert_true((demand.tools & TOOL_PYTHON) && !(demand.tools & TOOL_CONDA));
+}
+
+static struct shape shape_of(const char *members) {
+    struct error err;
+    OWNED(job_spec_clear) struct job_spec spec = {0};
+    if (!parse("{}", members, &spec, &err))
+        fail_msg("%s: %s", members, err.message);
+    struct shape shape;
+    shape_from_spec(&spec, "ada", NULL, 0, &shape);
+    return shape;
+}
+
+/* A value of the field's type that is not its default. */
+static void set_another_value(const struct spec_field *field, struct shape *shape) {
+    static const char *const values[] = {
+        [VALUE_TEXT] = "['3.9']",       [VALUE_FLAG] = "[true]",
+        [VALUE_CHOICE] = "['fail']",    [VALUE_INTEGER] = "[7]",
+        [VALUE_THOUSANDTHS] = "[7]",    [VALUE_LIST] = "[['a']]",
+        [VALUE_AMOUNTS] = "[{'a': 1}]", [VALUE_SELECTOR] = "[{'a': 'b'}]"};
+    OWNED(drop_json) json_t *value = json_of(values[field->type]);
+    value_clear(field, member_at(shape, field->in_shape));
+    assert_true(value_decode(field, json_array_get(value, 0), member_at(shape, field->in_shape)));
+}
+
+static void test_each_placement_field_makes_another_shape_and_reaches_a_pool(void **state) {
+    (void)state;
+    OWNED(shape_clear) struct shape plain = shape_of("'name': 'plain'");
+    FOR_EACH_FIELD (field) {
+        if (!field->in_shape)
+            continue;
+        OWNED(shape_clear) struct shape shape = shape_of("'name': 'other'");
+        assert_int_equal(shape_id(&shape), shape_id(&plain));
+        set_another_value(field, &shape);
+        int64_t id = shape_id(&shape);
+        assert_int_not_equal(id, shape_id(&plain));
+
+        OWNED(drop_json) json_t *json = demand_to_json(&shape.demand);
+        unsigned tools = shape.demand.tools;
+        demand_clear(&shape.demand);
+        demand_from_json(json, &shape.demand);
+        shape.demand.tools &= ~field->needs | tools;
+        assert_int_equal(shape_id(&shape), id);
+    }
+}
+
+/* The planner reads the shape alone, so a member without a row would be 0 for every job. */
+static void test_each_member_of_the_shape_has_a_row(void **state) {
+    (void)state;
+    static const size_t sizes[] = {[VALUE_TEXT] = sizeof(char *),
+                                   [VALUE_FLAG] = sizeof(bool),
+                                   [VALUE_CHOICE] = sizeof(bool),
+                                   [VALUE_INTEGER] = sizeof(int64_t),
+                                   [VALUE_THOUSANDTHS] = sizeof(int64_t),
+                                   [VALUE_LIST] = sizeof(struct strings),
+                                   [VALUE_AMOUNTS] = sizeof(struct named_amounts),
+                                   [VALUE_SELECTOR] = sizeof(struct selector)};
+    struct shape filled = {0};
+    memset(&filled, 1, offsetof(struct shape, demand));
+    filled.demand.tools = 1;
+    FOR_EACH_FIELD (field) {
+        if (field->in_shape)
+            memset(member_at(&filled, field->in_shape), 1, sizes[field->type]);
+    }
+    for (size_t word = 0; word < sizeof filled; word += sizeof(int64_t))
+        assert_int_equal(((const char *)&filled)[word], 1);
+}
+
+static void test_a_stored_spec_that_lacks_a_field_is_refused(void **state) {
+    (void)state;
+    struct error err;
+    OWNED(job_spec_clear) struct job_spec spec = {0}, again = {0};
+    assert_true(parse("{}", "'stop_grace': 3", &spec, &err));
+    OWNED(drop_memory) char *text = job_spec_to_text(&spec);
+    assert_true(job_spec_from_text(text, &again, &err));
+    assert_int_equal(again.stop_grace, 3 * SECOND);
+    assert_int_equal(again.runtime_env.setup_timeout, 30 * MINUTE);
+
+    struct job_spec refused;
+    json_object_set_new(spec.accepted, "nodes", json_string("2"));
+    assert_false(job_spec_decode(spec.accepted, &refused, &err));
+    assert_contains(err.message, "wrong type for nodes");
+    json_object_del(spec.accepted, "stop_grace");
+    assert_false(job_spec_decode(spec.accepted, &refused, &err));
+    assert_contains(err.message, "lacks stop_grace");
 }
 
 static void test_queue_settings_read_their_own_json(void **state) {
@@ -300,7 +383,7 @@ static void test_queue_settings_read_their_own_json(void **state) {
     assert_int_equal(again.limits.gpus, 0);
     assert_int_equal(again.limits.cpus, NO_LIMIT);
     assert_int_equal(again.owner_limits.queued, 3);
-    assert_int_equal(again.weights[0].amount, 1500);
+    assert_int_equal(again.weights.items[0].amount, 1500);
     assert_int_equal(again.max_time_limit, HOUR);
 
     const char *const refused[][2] = {
@@ -344,6 +427,9 @@ int main(void) {
         cmocka_unit_test(test_sizes_at_and_past_their_limits),
         cmocka_unit_test(test_patches),
         cmocka_unit_test(test_demand),
+        cmocka_unit_test(test_each_placement_field_makes_another_shape_and_reaches_a_pool),
+        cmocka_unit_test(test_each_member_of_the_shape_has_a_row),
+        cmocka_unit_test(test_a_stored_spec_that_lacks_a_field_is_refused),
         cmocka_unit_test(test_queue_settings_read_their_own_json),
         cmocka_unit_test(test_inventory),
     };

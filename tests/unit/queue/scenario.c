@@ -29,9 +29,11 @@ void set_queue(struct simulator *sim, const char *settings) {
 struct sim_job *submit_child(struct simulator *sim, struct sim_job *parent, const char *members) {
     OWNED(drop_json) json_t *spec = parse_members(members);
     json_object_set_new(spec, "resources", json_copy(spec));
+    if (!json_object_get(spec, "queue"))
+        json_object_set_new(spec, "queue", json_string("default"));
     struct shape shape;
-    shape_from_spec(spec, json_get_text(spec, "owner"), NULL, 0, &shape);
-    shape.demand.nodes = (int)json_get_integer(spec, "nodes");
+    shape_from_spec(&(struct job_spec){.accepted = spec}, json_get_text(spec, "owner"), NULL, 0,
+                    &shape);
     struct sim_job *job = sim_submit(sim, shape, 0, parent);
     job->cache_key = json_get_integer(spec, "cache_key");
     sim_schedule(sim);
@@ -65,5 +67,5 @@ const char *fate(struct simulator *sim, const struct sim_job *job) {
     if (job->state != SIM_QUEUED)
         return sim->nodes[job->placements->node].name;
     OWNED(explanation_clear) struct explanation explanation = explain(sim, job);
-    return wait_reason_name(explanation.reason);
+    return wait_reasons[explanation.reason].name;
 }

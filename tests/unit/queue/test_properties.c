@@ -36,7 +36,7 @@ static void add_random_nodes(struct simulator *sim, struct run *run) {
         bool mig = ONE_IN(2);
         sim_add_gpus(&inventory, PICK(0, 0, 0, 2), "T4", 16 * GIB, mig);
         if (ONE_IN(3))
-            *APPEND(inventory.custom, inventory.custom_count) =
+            *APPEND(inventory.custom.items, inventory.custom.count) =
                 (struct named_amount){xstrdup("licence"), 2 * WHOLE};
         sim_add_node(sim, (char[]){(char)('a' + i), '\0'}, inventory);
     }
@@ -66,10 +66,10 @@ static struct shape random_shape(struct run *run) {
     demand->gpu_model = demand->gpus && ONE_IN(4) ? xstrdup("t4") : NULL;
     demand->gpu_memory = demand->gpus && ONE_IN(6) ? 20 * GIB : 0;
     if (ONE_IN(10))
-        *APPEND(demand->custom, demand->custom_count) =
+        *APPEND(demand->custom.items, demand->custom.count) =
             (struct named_amount){xstrdup("licence"), WHOLE};
     if (ONE_IN(5)) {
-        struct label_rule *rule = APPEND(demand->selector, demand->selector_count);
+        struct label_rule *rule = APPEND(demand->selector.rules, demand->selector.count);
         *rule = (struct label_rule){.key = xstrdup("name"), .negated = ONE_IN(2)};
         strings_add(&rule->values, ONE_IN(2) ? "b" : "c");
     }
@@ -114,7 +114,7 @@ static struct use use_of(const struct simulator *sim, size_t node) {
                 continue;
             use.cpus += demand->cpus;
             use.memory += demand->memory;
-            use.licences += demand->custom_count ? WHOLE : 0;
+            use.licences += demand->custom.count ? WHOLE : 0;
             for (size_t slot = 0; slot < MAX_GPUS; slot++)
                 if (job->placements[rank].gpus >> slot & 1)
                     use.gpus[slot] += min_i64(demand->gpus, WHOLE);
@@ -136,9 +136,10 @@ static bool fits(const struct demand *demand, const struct snapshot_node *node, 
             gpus += part;
     return gpus >= demand->gpus && use.cpus + demand->cpus <= has->cpus &&
            use.memory + demand->memory <= has->memory &&
-           (!demand->custom_count || (has->custom_count && use.licences < has->custom->amount)) &&
-           (!demand->selector_count ||
-            text_equal(demand->selector->values.items[0], node->name) != demand->selector->negated);
+           (!demand->custom.count ||
+            (has->custom.count && use.licences < has->custom.items->amount)) &&
+           (!demand->selector.count || text_equal(demand->selector.rules->values.items[0],
+                                                  node->name) != demand->selector.rules->negated);
 }
 
 static bool has_room(const struct simulator *sim, const struct sim_job *job, bool when_idle) {
@@ -209,7 +210,7 @@ static enum wait_reason reason_of(struct simulator *sim, const struct sim_job *j
     plan_explain(sim->plan, &question, &why);
     expect(text_ends_with(why.message, ".") && !strstr(why.message, " .") &&
            !strstr(why.message, "  "));
-    expect(why.hint || !wait_reason_is_hang(why.reason));
+    expect(why.hint || !wait_reasons[why.reason].hang);
     expect(why.position >= 1 && (size_t)why.position <= sim->live_count);
     if (job->key % 16 == run->number % 16) {
         OWNED(drop_json) json_t *answer = plan_why(sim->plan, &question);

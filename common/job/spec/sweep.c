@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "job/spec.h"
-#include "job/spec_parts.h"
+#include "job/spec/table.h"
 
 /* Of all trials' parameters together. A grid of a few long values could come to terabytes. */
 #define MAX_PARAMS_SIZE (32 * MIB)
@@ -66,7 +66,7 @@ static bool parse_grid(struct section sweep, json_t **out, struct error *err) {
     return true;
 }
 
-static bool parse_list(struct section sweep, json_t **out, struct error *err) {
+static bool parse_trial_list(struct section sweep, json_t **out, struct error *err) {
     const json_t *given = field_get(sweep, "list");
     if (json_array_size(given) == 0)
         return fail_member(err, sweep, "list", "must be a list with an object for each trial.");
@@ -94,16 +94,27 @@ static bool parse_count(struct section sweep, json_t **out, struct error *err) {
     return true;
 }
 
-bool sweep_parse(struct section request, json_t **out, struct error *err) {
+/* A parameter that is also one of `variables`, or NULL. */
+static const char *sweep_param_among(const json_t *sweep, const json_t *variables) {
+    const json_t *list = json_object_get(sweep, "list");
+    const char *name;
+    json_t *value;
+    for (size_t i = 0; i == 0 || i < json_array_size(list); i++)
+        json_object_foreach (list ? json_array_get(list, i) : json_object_get(sweep, "grid"), name,
+                             value)
+            if (json_object_get(variables, name))
+                return name;
+    return NULL;
+}
+
+bool parse_sweep(const struct field_input *in, json_t **out, struct error *err) {
+    struct section request = in->given;
     static const char *const keys[] = {"grid", "list", "count", "parallel", NULL};
     static bool (*const parsers[])(struct section, json_t **,
-                                   struct error *) = {parse_grid, parse_list, parse_count};
+                                   struct error *) = {parse_grid, parse_trial_list, parse_count};
     struct section given;
-    *out = json_null();
     if (!field_section(request, "sweep", "sweep", &given, err))
         return false;
-    if (!given.object)
-        return true;
     int64_t parallel = 0;
     if (!fields_known(given, keys, NULL, err) ||
         (!field_is_none(given, "parallel") &&
@@ -121,23 +132,14 @@ bool sweep_parse(struct section request, json_t **out, struct error *err) {
         return false;
     *out = json_pack("{so so}", keys[form], trials, "parallel",
                      parallel ? json_integer(parallel) : json_null());
-    return true;
+    const char *name = sweep_param_among(*out, in->spec->secrets);
+    return !name ||
+           fail_member(err, request, "sweep",
+                       "has the parameter %s, which is also a secret. Keep one of the two.", name);
 }
 
-const char *sweep_param_among(const json_t *sweep, const json_t *variables) {
-    const json_t *list = json_object_get(sweep, "list");
-    const char *name;
-    json_t *value;
-    for (size_t i = 0; i == 0 || i < json_array_size(list); i++)
-        json_object_foreach (list ? json_array_get(list, i) : json_object_get(sweep, "grid"), name,
-                             value)
-            if (json_object_get(variables, name))
-                return name;
-    return NULL;
-}
-
-int64_t job_spec_trial_count(const json_t *accepted) {
-    const json_t *sweep = json_object_get(accepted, "sweep");
+int64_t job_spec_trial_count(const struct job_spec *spec) {
+    const json_t *sweep = spec->sweep;
     json_t *grid = json_object_get(sweep, "grid"), *values;
     if (!grid)
         return json_get_integer(sweep, "count") +
@@ -164,13 +166,13 @@ static void add_grid_point(json_t *grid, size_t index, size_t count, struct buff
     buffer_add_byte(out, '}');
 }
 
-void job_spec_add_trial_params(const json_t *accepted, struct buffer *out) {
-    const json_t *sweep = json_object_get(accepted, "sweep");
+void job_spec_add_trial_params(const struct job_spec *spec, struct buffer *out) {
+    const json_t *sweep = spec->sweep;
     if (json_object_get(sweep, "list")) {
         buffer_add_json(out, json_object_get(sweep, "list"));
         return;
     }
-    size_t count = (size_t)job_spec_trial_count(accepted);
+    size_t count = (size_t)job_spec_trial_count(spec);
     for (size_t i = 0; i < count; i++) {
         buffer_add_byte(out, i ? ',' : '[');
         add_grid_point(json_object_get(sweep, "grid"), i, count, out);
@@ -178,9 +180,9 @@ void job_spec_add_trial_params(const json_t *accepted, struct buffer *out) {
     buffer_add_byte(out, ']');
 }
 
-char *job_spec_of_trials(const json_t *accepted) {
-    OWNED(drop_json) json_t *spec = json_copy((json_t *)accepted);
-    json_object_update_new(spec,
+char *job_spec_of_trials(const struct job_spec *spec) {
+    OWNED(drop_json) json_t *shared = json_copy(spec->accepted);
+    json_object_update_new(shared,
                            json_pack("{sn sn sn s{}}", "name", "sweep", "webhook", "metadata"));
-    return json_to_text(spec);
+    return json_to_text(shared);
 }

@@ -1,5 +1,5 @@
 /* The spec's `runtime_env`, and variables. Only the keys that were given are kept. */
-#include "job/spec_parts.h"
+#include "job/spec/table.h"
 
 #include <string.h>
 
@@ -94,64 +94,67 @@ bool text_list_parse(struct section section, const char *key, json_t **out, stru
     return true;
 }
 
-/* Each reader gets a member that was given, and yields its accepted form. */
-typedef bool member_reader(struct section env, const char *key, json_t **out, struct error *err);
+bool parse_list(const struct field_input *in, json_t **out, struct error *err) {
+    return text_list_parse(in->given, in->field->name, out, err);
+}
 
-static bool read_text(struct section env, const char *key, json_t **out, struct error *err) {
+static bool parse_text(const struct field_input *in, json_t **out, struct error *err) {
     const char *text;
-    if (!field_text(env, key, MAX_PATH_SIZE, &text, err))
+    if (!field_text(in->given, in->field->name, MAX_PATH_SIZE, &text, err))
         return false;
-    *out = json_incref(field_get(env, key));
+    *out = json_incref(field_get(in->given, in->field->name));
     return true;
 }
 
-static bool read_path(struct section env, const char *key, json_t **out, struct error *err) {
-    if (!read_text(env, key, out, err))
+bool parse_path(const struct field_input *in, json_t **out, struct error *err) {
+    if (!parse_text(in, out, err))
         return false;
     const char *path = json_string_value(*out);
-    if (!field_get(env, "working_dir"))
-        return fail_member(err, env, key,
-                           "is the path \"%s\" in the working dir, but the job has no working_dir. "
-                           "Add one%s.",
-                           path, text_equal(key, "pip") ? ", or give a list of requirements" : "");
+    if (!field_get(in->given, "working_dir"))
+        return fail_member(
+            err, in->given, in->field->name,
+            "is the path \"%s\" in the working dir, but the job has no working_dir. "
+            "Add one%s.",
+            path, text_equal(in->field->name, "pip") ? ", or give a list of requirements" : "");
     return !path_climbs_out(path, 0) ||
-           fail_member(err, env, key,
+           fail_member(err, in->given, in->field->name,
                        "must be a relative path inside the working dir, which \"%s\" is not.",
                        path);
 }
 
-static bool read_working_dir(struct section env, const char *key, json_t **out, struct error *err) {
-    if (!read_text(env, key, out, err))
+bool parse_working_dir(const struct field_input *in, json_t **out, struct error *err) {
+    if (!parse_text(in, out, err))
         return false;
     const char *text = json_string_value(*out);
     bool url = text_starts_with(text, "https://") && !strchr("/", text[8]) && !strchr(text, ' ');
     return url || package_id_is_valid(text) ||
-           fail_member(err, env, key,
+           fail_member(err, in->given, in->field->name,
                        "must be a package's id (\"sha256:...\", from POST /packages) or the https "
                        "URL of an archive. To send a local folder, use `jobsubmit submit -w DIR`.");
 }
 
-static bool read_py_modules(struct section env, const char *key, json_t **out, struct error *err) {
-    if (!text_list_parse(env, key, out, err))
+bool parse_py_modules(const struct field_input *in, json_t **out, struct error *err) {
+    if (!parse_list(in, out, err))
         return false;
     if (json_array_size(*out) > MAX_PY_MODULES)
-        return fail_member(err, env, key, "may name at most %d packages.", MAX_PY_MODULES);
+        return fail_member(err, in->given, in->field->name, "may name at most %d packages.",
+                           MAX_PY_MODULES);
     for (size_t i = 0; i < json_array_size(*out); i++)
         if (!package_id_is_valid(json_string_value(json_array_get(*out, i))))
-            return fail_member(err, env, key,
+            return fail_member(err, in->given, in->field->name,
                                "must hold packages' ids (\"sha256:...\", from POST /packages); "
                                "item %zu is none.",
                                i + 1);
     return true;
 }
 
-static bool read_pip(struct section env, const char *key, json_t **out, struct error *err) {
-    const json_t *given = field_get(env, key);
+bool parse_pip(const struct field_input *in, json_t **out, struct error *err) {
+    const json_t *given = field_get(in->given, in->field->name);
     if (json_is_array(given))
-        return text_list_parse(env, key, out, err);
+        return parse_list(in, out, err);
     if (json_is_string(given))
-        return read_path(env, key, out, err);
-    return fail_member(err, env, key,
+        return parse_path(in, out, err);
+    return fail_member(err, in->given, in->field->name,
                        "must be a list of requirements, or the path of a requirements file.");
 }
 
@@ -171,23 +174,23 @@ bool requirements_include(const json_t *list, const char *name) {
     return false;
 }
 
-static bool read_conda(struct section env, const char *key, json_t **out, struct error *err) {
-    json_t *given = field_get(env, key);
+bool parse_conda(const struct field_input *in, json_t **out, struct error *err) {
+    json_t *given = field_get(in->given, in->field->name);
     if (json_is_string(given))
-        return (conda_names_a_file(json_string_value(given)) ? read_path : read_text)(env, key, out,
-                                                                                      err);
+        return (conda_names_a_file(json_string_value(given)) ? parse_path : parse_text)(in, out,
+                                                                                        err);
     if (!json_is_array(json_object_get(given, "dependencies")))
-        return fail_member(err, env, key,
+        return fail_member(err, in->given, in->field->name,
                            "must be an environment file's content (an object with a list of "
                            "\"dependencies\"), its path, or an existing environment's name.");
     *out = json_incref(given);
     return true;
 }
 
-static bool read_python(struct section env, const char *key, json_t **out, struct error *err) {
-    const json_t *given = field_get(env, key);
+bool parse_python(const struct field_input *in, json_t **out, struct error *err) {
+    const json_t *given = field_get(in->given, in->field->name);
     if (json_is_real(given))
-        return fail_member(err, env, key,
+        return fail_member(err, in->given, in->field->name,
                            "must be in quotes, such as \"3.10\": as a number, 3.10 is 3.1.");
     *out = scalar_as_text(given);
     const char *rest = *out ? json_string_value(*out) : "";
@@ -199,61 +202,26 @@ static bool read_python(struct section env, const char *key, json_t **out, struc
             return true;
         rest += digits + 1;
     }
-    return fail_member(err, env, key, "must be a version such as \"3\", \"3.11\" or \"3.11.7\".");
+    return fail_member(err, in->given, in->field->name,
+                       "must be a version such as \"3\", \"3.11\" or \"3.11.7\".");
 }
 
-static bool read_switch(struct section env, const char *key, json_t **out, struct error *err) {
-    bool on = false;
-    if (!field_bool(env, key, &on, err))
-        return false;
-    *out = json_boolean(on);
-    return true;
-}
-
-static bool read_env_vars(struct section env, const char *key, json_t **out, struct error *err) {
+bool parse_env_vars(const struct field_input *in, json_t **out, struct error *err) {
     struct section given;
-    return field_section(env, key, "runtime_env.env_vars", &given, err) &&
+    return field_section(in->given, in->field->name, "runtime_env.env_vars", &given, err) &&
            variables_parse(given, out, err);
 }
 
-static bool read_build_vars(struct section env, const char *key, json_t **out, struct error *err) {
-    if (!text_list_parse(env, key, out, err))
+bool parse_build_vars(const struct field_input *in, json_t **out, struct error *err) {
+    if (!parse_list(in, out, err))
         return false;
     for (size_t i = 0; i < json_array_size(*out); i++)
         if (!variable_name_is_valid(json_string_value(json_array_get(*out, i))))
-            return fail_member(err, env, key,
+            return fail_member(err, in->given, in->field->name,
                                "must hold names of env_vars or secrets; item %zu is no name.",
                                i + 1);
     return true;
 }
-
-static bool read_timeout(struct section env, const char *key, json_t **out, struct error *err) {
-    int64_t limit = 0;
-    if (!field_time_limit(env, key, &limit, err))
-        return false;
-    *out = json_seconds_or_null(limit);
-    return true;
-}
-
-static const struct {
-    const char *key;
-    member_reader *read;
-} members[] = {
-    {"working_dir", read_working_dir},
-    {"subdir", read_path},
-    {"py_modules", read_py_modules},
-    {"pip", read_pip},
-    {"pip_options", text_list_parse},
-    {"conda", read_conda},
-    {"project", read_path},
-    {"python", read_python},
-    {"system_packages", read_switch},
-    {"env_vars", read_env_vars},
-    {"expand_env_vars", read_switch},
-    {"build_vars", read_build_vars},
-    {"setup_timeout", read_timeout},
-    {"refresh", read_switch},
-};
 
 /* A job has one environment, from one tool. */
 static bool check_conflicts(struct section env, struct error *err) {
@@ -277,26 +245,9 @@ static bool check_conflicts(struct section env, struct error *err) {
     return true;
 }
 
-bool runtime_env_parse(struct section spec, json_t **out, struct error *err) {
-    const char *keys[COUNT_OF(members) + 1] = {0};
-    for (size_t i = 0; i < COUNT_OF(members); i++)
-        keys[i] = members[i].key;
-    struct section given;
-    if (!field_section(spec, "runtime_env", "runtime_env", &given, err) ||
-        !fields_known(given, keys, spec_key_hints, err))
-        return false;
-
-    OWNED(drop_json) json_t *env = json_object();
-    for (size_t i = 0; given.object && i < COUNT_OF(members); i++) {
-        if (!field_get(given, members[i].key))
-            continue;
-        OWNED(drop_json) json_t *value = NULL;
-        if (!members[i].read(given, members[i].key, &value, err))
-            return false;
-        json_object_set(env, members[i].key, value);
-    }
-    if (!check_conflicts((struct section){env, given.path}, err))
-        return false;
-    *out = TAKE(env);
-    return true;
+bool parse_runtime_env(const struct field_input *in, json_t **out, struct error *err) {
+    struct field_input env = {.accepted = *out = json_object()};
+    return field_section(in->given, "runtime_env", "runtime_env", &env.given, err) &&
+           section_apply(RUNTIME_ENV, &env, err) &&
+           check_conflicts((struct section){*out, env.given.path}, err);
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "job/spec_parts.h"
+#include "job/spec/table.h"
 #include "job/webhook.h"
 
 #define MAX_URL_SIZE 2048
@@ -36,16 +36,12 @@ static bool parse_events(struct section given, json_t **out, struct error *err) 
     return true;
 }
 
-bool webhook_parse(struct section request, json_t **out, char **secret_out, struct error *err) {
+bool parse_webhook(const struct field_input *in, json_t **out, struct error *err) {
     static const char *const keys[] = {"url", "secret", "events", NULL};
     struct section given;
     const char *url = NULL;
-    *out = json_null();
-    if (!field_section(request, "webhook", "webhook", &given, err))
-        return false;
-    if (!given.object)
-        return true;
-    if (!fields_known(given, keys, NULL, err) || !field_text(given, "url", MAX_URL_SIZE, &url, err))
+    if (!field_section(in->given, "webhook", "webhook", &given, err) ||
+        !fields_known(given, keys, NULL, err) || !field_text(given, "url", MAX_URL_SIZE, &url, err))
         return false;
     if (!url || (strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0))
         return fail_member(err, given, "url", "must be an http:// or https:// URL.");
@@ -60,6 +56,6 @@ bool webhook_parse(struct section request, json_t **out, char **secret_out, stru
     if (!parse_events(given, &events, err))
         return false;
     *out = json_pack("{ss so}", "url", url, "events", events);
-    *secret_out = xstrdup(secret);
+    in->spec->webhook_secret = xstrdup(secret);
     return true;
 }

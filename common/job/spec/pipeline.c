@@ -2,16 +2,15 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/uuid_text.h"
-#include "job/spec_parts.h"
+#include "job/spec/table.h"
 
 #define MAX_OUTPUT_GLOBS 1000
 #define MAX_DEPENDENCIES 1000
 
-bool outputs_parse(struct section request, json_t **out, struct error *err) {
+bool parse_outputs(const struct field_input *in, json_t **out, struct error *err) {
+    struct section request = in->given;
     OWNED(drop_json) json_t *globs = NULL;
-    if (!field_get(request, "outputs"))
-        globs = json_array();
-    else if (!text_list_parse(request, "outputs", &globs, err))
+    if (!text_list_parse(request, "outputs", &globs, err))
         return false;
     if (json_array_size(globs) > MAX_OUTPUT_GLOBS)
         return fail_member(err, request, "outputs", "may have %d globs at most.", MAX_OUTPUT_GLOBS);
@@ -44,9 +43,10 @@ static bool parse_dependency(const json_t *given, const char *path, json_t **out
     return true;
 }
 
-bool after_parse(struct section request, json_t **out, struct error *err) {
+bool parse_after(const struct field_input *in, json_t **out, struct error *err) {
+    struct section request = in->given;
     const json_t *given = field_get(request, "after");
-    if (given && (!json_is_array(given) || json_array_size(given) > MAX_DEPENDENCIES))
+    if (!json_is_array(given) || json_array_size(given) > MAX_DEPENDENCIES)
         return fail_member(err, request, "after", "must be a list of at most %d jobs' ids.",
                            MAX_DEPENDENCIES);
     OWNED(drop_json) json_t *after = json_array(), *seen = json_object();

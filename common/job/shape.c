@@ -1,0 +1,122 @@
+/* The shape and the demand, which follow from the rows of the spec's table that name a member. */
+#include "job/shape.h"
+
+#include <string.h>
+
+#include "base/digest.h"
+#include "job/spec/table.h"
+
+/* Under "tools", by their bits. */
+static const char *const tool_names[] = {"conda", "python"};
+
+void shape_from_spec(const struct job_spec *spec, const char *owner, const int64_t *ancestors,
+                     size_t ancestor_count, struct shape *out) {
+    *out = (struct shape){.owner = xstrdup(owner)};
+    for (size_t i = 0; i < ancestor_count; i++)
+        *APPEND(out->ancestors, out->ancestor_count) = ancestors[i];
+    FOR_EACH_FIELD (field) {
+        if (!field->in_shape && !field->needs)
+            continue;
+        json_t *value = spec_field_value(field, spec->accepted);
+        if (field->in_shape)
+            value_decode(field, value, member_at(out, field->in_shape));
+        /* An empty `pip` still asks for an environment; empty py_modules ask for nothing. */
+        if (value && (field->type != VALUE_LIST || json_array_size(value) > 0))
+            out->demand.tools |= field->needs;
+    }
+    if (out->demand.tools & TOOL_CONDA) /* It brings its own. */
+        out->demand.tools &= ~TOOL_PYTHON;
+}
+
+static void add_number(struct buffer *out, int64_t number) {
+    buffer_add_integer(out, number);
+    buffer_add_byte(out, ' ');
+}
+
+/* A field that is not set adds nothing, so a new one leaves the ids of existing shapes as they
+ * are. Keys are sorted, since the order in which a user wrote them makes no other shape. */
+int64_t shape_id(const struct shape *shape) {
+    OWNED(buffer_clear) struct buffer text = {0};
+    buffer_add_json_string(&text, shape->owner);
+    add_number(&text, shape->demand.tools);
+    for (size_t i = 0; i < shape->ancestor_count; i++)
+        add_number(&text, shape->ancestors[i]);
+    FOR_EACH_FIELD (field) {
+        OWNED(drop_json)
+        json_t *value =
+            field->in_shape ? value_encode(field, member_at(shape, field->in_shape)) : NULL;
+        if (!value)
+            continue;
+        OWNED(drop_memory)
+        char *sorted = json_is_object(value) ? json_dumps(value, JSON_SORT_KEYS) : NULL;
+        buffer_add_json_string(&text, field->name);
+        if (sorted)
+            buffer_add_text(&text, sorted);
+        else
+            buffer_add_json(&text, value);
+    }
+    struct digest digest = digest_of(text.data, text.size);
+    digest.hex[16] = '\0';
+    return max_i64((int64_t)(strtoull(digest.hex, NULL, 16) >> 1), 1);
+}
+
+void shape_clear(struct shape *shape) {
+    FOR_EACH_FIELD (field) {
+        if (field->in_shape)
+            value_clear(field, member_at(shape, field->in_shape));
+    }
+    free(shape->owner);
+    free(shape->ancestors);
+    *shape = (struct shape){0};
+}
+
+/* NULL if the field is no part of a demand. */
+static void *demand_member(const struct demand *demand, const struct spec_field *field) {
+    size_t start = IN_SHAPE(demand);
+    bool inside = field->in_shape >= start && field->in_shape < start + sizeof *demand;
+    return inside ? (char *)demand + (field->in_shape - start) : NULL;
+}
+
+/* The object of a demand's JSON that holds the field. */
+static json_t *demand_section(const json_t *json, const struct spec_field *field) {
+    static const char *const keys[] = {[RESOURCES] = "resources", [RUNTIME_ENV] = "tools"};
+    return field->section == TOP_LEVEL ? (json_t *)json
+                                       : json_object_get(json, keys[field->section]);
+}
+
+json_t *demand_to_json(const struct demand *demand) {
+    json_t *json = json_pack("{s{si si si s{}} s{} s{} si}", "resources", "cpus", 0, "gpus", 0,
+                             "memory", 0, "custom", "node_selector", "tools", "nodes", 1);
+    for (size_t bit = 0; bit < COUNT_OF(tool_names); bit++)
+        if (demand->tools & 1U << bit)
+            json_object_set_new(json_object_get(json, "tools"), tool_names[bit],
+                                1U << bit == TOOL_PYTHON ? json_string("3") : json_true());
+    FOR_EACH_FIELD (field) {
+        const void *member = demand_member(demand, field);
+        json_t *value = member ? value_encode(field, member) : NULL;
+        if (value)
+            json_object_set_new(demand_section(json, field), field->name, value);
+    }
+    return json;
+}
+
+void demand_from_json(const json_t *json, struct demand *out) {
+    *out = (struct demand){0};
+    for (size_t bit = 0; bit < COUNT_OF(tool_names); bit++)
+        if (json_object_get(json_object_get(json, "tools"), tool_names[bit]))
+            out->tools |= 1U << bit;
+    FOR_EACH_FIELD (field) {
+        void *member = demand_member(out, field);
+        if (member)
+            value_decode(field, json_object_get(demand_section(json, field), field->name), member);
+    }
+}
+
+void demand_clear(struct demand *demand) {
+    FOR_EACH_FIELD (field) {
+        void *member = demand_member(demand, field);
+        if (member)
+            value_clear(field, member);
+    }
+    *demand = (struct demand){0};
+}
