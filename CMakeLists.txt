@@ -40,6 +40,7 @@ include(cmake/folders.cmake)
 # Each folder may use only the folders that it names, all of which stand above it.
 add_folder(common/base USES PkgConfig::jansson PkgConfig::yaml-0.1 PkgConfig::nettle
                             PkgConfig::uuid Threads::Threads m)
+add_folder(common/options USES base)
 add_folder(common/job USES base)
 add_folder(common/protocol USES job)
 add_folder(common/package USES base ALONE PkgConfig::zlib ${CMAKE_DL_LIBS})
@@ -47,16 +48,16 @@ target_include_directories(package PRIVATE ${libarchive_INCLUDE_DIRS})
 add_folder(common/client USES base ALONE PkgConfig::libcurl)
 add_folder(queue USES job)
 add_folder(store USES base ALONE PkgConfig::libpq)
-add_folder(service USES protocol package queue store client)
+add_folder(service USES options protocol package queue store client)
 add_folder(api USES service ALONE PkgConfig::libmicrohttpd ${WSLAY})
 add_folder(server PROGRAM jobsubmit-server USES api)
 add_folder(runtime_env WITHOUT setup USES job)
 add_folder(runtime_env/setup PROGRAM jobsubmit-setup USES protocol package runtime_env client)
 add_folder(worker PROGRAM jobsubmit-worker WITHOUT keeper launch
-                  USES protocol client ${CMAKE_DL_LIBS})
+                  USES options protocol client ${CMAKE_DL_LIBS})
 add_folder(worker/keeper PROGRAM jobsubmit-keeper USES protocol package)
 add_folder(worker/launch PROGRAM jobsubmit-launch USES base)
-add_folder(cli PROGRAM jobsubmit USES package runtime_env client)
+add_folder(cli PROGRAM jobsubmit USES options package runtime_env client)
 target_link_options(jobsubmit PRIVATE -Wl,--export-dynamic-symbol=_gnutls_global_init_skip)
 
 embed_files(store sql store/sql/*.sql routine store/routines/*.sql

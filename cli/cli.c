@@ -135,7 +135,7 @@ static int run_command(int argc, char **argv, int place) {
     endpoint_clear(&cli.endpoint);
     arguments_clear(&cli.arguments);
     if (cli.command)
-        options_clear(&cli.options, cli.command->tables);
+        options_clear(&cli.options, cli.command->tables, cli.command->forwarded);
     return cli.exit_code;
 }
 

@@ -37,7 +37,8 @@ struct cli_command {
     const char *name;    /* One word, or two: "token create". */
     const char *heading; /* In the overview, before this command; or NULL. */
     const char *synopsis, *summary, *details, *examples;
-    const struct flag *tables[12]; /* Ends with NULL. */
+    const struct flag *tables[12];   /* Ends with NULL. */
+    const struct flag *forwarded[3]; /* As in struct usage. */
     size_t least_words, most_words;
     bool takes_command; /* After "--". */
     bool exits_as_job;  /* So its own failures exit with EXIT_NO_VERDICT. */

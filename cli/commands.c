@@ -1,6 +1,9 @@
 /* The command table, which drives both dispatch and --help. */
 #include "cli/commands.h"
 
+#include "options/server.h"
+#include "options/worker.h"
+
 #define COMMON json_flags, connection_flags
 #define SUBMISSION                                                                                 \
     submit_flags, environment_flags, changeable_flags, sweep_flags, job_flags, quiet_flags, COMMON
@@ -331,6 +334,7 @@ const struct cli_command cli_commands[] = {
         .examples = "  jobsubmit up --detach\n  jobsubmit up --dir /srv/jobs --listen 0.0.0.0:8642 "
                     "--no-worker",
         .tables = {dir_flags, up_flags, server_flags, worker_flags, json_flags},
+        .forwarded = {server_flags, worker_flags},
         .run = command_up,
     },
     {

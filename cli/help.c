@@ -67,7 +67,9 @@ static char *describe_command(const struct cli_command *command) {
 struct command_help help_of(const struct cli_command *command) {
     char *name = xasprintf("jobsubmit %s", command->name), *summary = describe_command(command);
     return (struct command_help){
-        {name, command->synopsis, summary, command->tables, command->examples}, name, summary};
+        {name, command->synopsis, summary, command->tables, command->examples, command->forwarded},
+        name,
+        summary};
 }
 
 void help_clear(struct command_help *help) {

@@ -1,8 +1,6 @@
 /* Every flag of every command. */
 #include "cli/options.h"
 
-#include "base/text.h"
-
 #define TEXT(name, letter, member, value, help)                                                    \
     { name, letter, FLAG_TEXT, OPTION(member), value, help }
 #define LIST(name, letter, member, value, help)                                                    \
@@ -245,10 +243,8 @@ const struct flag dir_flags[] = {
 };
 
 const struct flag up_flags[] = {
-    TEXT("listen", 0, up.listen, "HOST:PORT", "Default: 127.0.0.1:8642. Port 0 picks a free one."),
     SWITCH("detach", 'd', up.detach, "Return once it serves, and leave it running."),
     SWITCH("no-worker", 0, up.no_worker, "Run no jobs on this machine."),
-    SWITCH("no-auth", 0, up.no_auth, "Ask for no token; only on loopback."),
     TEXT("postgres-bin", 0, up.postgres_bin, "DIR",
          "The folder of initdb and postgres, if they are not found."),
     TEXT("url", 0, connection.url, "URL",
@@ -258,69 +254,14 @@ const struct flag up_flags[] = {
     {0},
 };
 
-const struct flag server_flags[] = {
-    LIST("tls-cert", 0, up.server[0], "FILE", "Serve https with this certificate."),
-    LIST("tls-key", 0, up.server[1], "FILE", "Its private key."),
-    LIST("secret-key-file", 0, up.server[2], "FILE", "The key that seals secrets."),
-    LIST("warn-after", 0, up.server[3], "DURATION", "Warn of a wait that lasts this long."),
-    LIST("stall-after", 0, up.server[4], "DURATION",
-         "Warn of a job that does nothing for this long."),
-    LIST("node-timeout", 0, up.server[5], "DURATION",
-         "Give up on a node that is silent for this long."),
-    LIST("keep-jobs", 0, up.server[6], "DURATION", "How long finished jobs stay."),
-    LIST("lock-ttl", 0, up.server[7], "DURATION", "How long resolved versions are reused."),
-    LIST("max-package", 0, up.server[8], "SIZE", "The largest upload."),
-    LIST("max-log", 0, up.server[9], "SIZE", "The most output kept of one attempt."),
-    LIST("max-storage", 0, up.server[10], "SIZE", "The most for packages, logs and outputs."),
-    LIST("max-unpacked", 0, up.server[11], "SIZE", "The most that a package may unpack to."),
-    LIST("max-entries", 0, up.server[12], "N", "The most files and folders in a package."),
-    LIST("max-connections", 0, up.server[13], "N", "The most clients at once."),
-    LIST("client-timeout", 0, up.server[14], "DURATION", "Drop a client that is idle this long."),
-    LIST("max-outputs", 0, up.server[15], "SIZE", "The most that one job's outputs may take."),
-    LIST("webhook-allow", 0, up.server[16], "HOST",
-         "Let webhooks go to this host although its address is not public."),
-    SWITCH("log-json", 0, up.log_json, "Write the server's log as JSON lines."),
-    SWITCH("quiet", 0, up.quiet, "Log only the requests that fail."),
-    {0},
-};
-
-const struct flag worker_flags[] = {
-    LIST("name", 0, up.worker[0], "NAME", "This node's name."),
-    LIST("cpus", 0, up.worker[1], "N", "The CPUs to offer, instead of those found."),
-    LIST("gpus", 0, up.worker[2], "N", "The GPUs to offer."),
-    LIST("memory", 0, up.worker[3], "SIZE", "The memory to offer."),
-    LIST("resource", 0, up.worker[4], "NAME=N", "A custom resource to offer."),
-    LIST("label", 0, up.worker[5], "KEY=VALUE", "A label of this node."),
-    LIST("address", 0, up.worker[6], "HOST", "How other nodes reach this one."),
-    LIST("run-as", 0, up.worker[7], "USER", "As root, run jobs as this account instead."),
-    LIST("checkpoint-root", 0, up.worker[8], "DIR", "Where jobs' checkpoint folders are."),
-    LIST("pass-env", 0, up.worker[9], "NAME", "Let jobs see this variable of yours."),
-    LIST("package-cache-size", 0, up.worker[10], "SIZE", "How much code the node keeps."),
-    LIST("environment-cache-size", 0, up.worker[11], "SIZE", "How much of environments it keeps."),
-    LIST("min-free-disk", 0, up.worker[12], "SIZE", "Take no work with less room than this."),
-    LIST("cgroup", 0, up.worker[13], "DIR|none", "A cgroup v2 folder for jobs."),
-    LIST("leave-when-idle", 0, up.worker[14], "DURATION",
-         "Stop the worker after so long without a job; the server stays."),
-    LIST("drain-after", 0, up.worker[15], "DURATION",
-         "After so long, take no more work, and stop the worker after its last job."),
-    {0},
-};
-
-const struct flag *flag_named(const struct flag *const *tables, const char *name) {
-    FOR_EACH_FLAG(flag, tables) {
-        if (text_equal(flag->name, name))
-            return flag;
-    }
-    return NULL;
-}
-
 const void *flag_value(const struct options *options, const struct flag *flag) {
     return (const char *)options + flag->offset;
 }
 
-void options_clear(struct options *options, const struct flag *const *tables) {
+void options_clear(struct options *options, const struct flag *const *tables,
+                   const struct flag *const *forwarded) {
     FOR_EACH_FLAG(flag, tables) {
-        if (flag->type == FLAG_LIST)
+        if (flag->type == FLAG_LIST && !flag_named(forwarded, flag->name))
             strings_clear((struct strings *)flag_value(options, flag));
     }
 }

@@ -55,13 +55,9 @@ struct queue_options {
     struct strings default_resources, weights, limits, owner_limits, share_key_limits;
 };
 
-#define MAX_PASSED_FLAGS 24
-
 struct up_options {
-    const char *dir, *listen, *postgres_bin;
-    bool no_worker, detach, no_auth, log_json, quiet;
-    /* What is passed on, by the flag's place in its table. */
-    struct strings server[MAX_PASSED_FLAGS], worker[MAX_PASSED_FLAGS];
+    const char *dir, *postgres_bin;
+    bool no_worker, detach;
 };
 
 struct options {
@@ -82,11 +78,10 @@ struct options {
 extern const struct flag json_flags[], connection_flags[], quiet_flags[], submit_flags[],
     changeable_flags[], job_flags[], environment_flags[], log_flags[], wait_flags[], list_flags[],
     sweep_flags[], all_ranks_flags[], trial_flags[], download_flags[], rerun_flags[], token_flags[],
-    queue_flags[], login_flags[], dir_flags[], up_flags[], server_flags[], worker_flags[];
+    queue_flags[], login_flags[], dir_flags[], up_flags[];
 
-/* The flag of that name in a list of tables, or NULL. */
-const struct flag *flag_named(const struct flag *const *tables, const char *name);
 /* Where the flag's value is. */
 const void *flag_value(const struct options *options, const struct flag *flag);
 /* Releases what the flags of these tables gathered. */
-void options_clear(struct options *options, const struct flag *const *tables);
+void options_clear(struct options *options, const struct flag *const *tables,
+                   const struct flag *const *forwarded);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "api/http/listener.h"
 #include "api/routes.h"
 #include "base/files.h"
 #include "base/log.h"

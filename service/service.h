@@ -4,18 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/buffer.h"
-#include "base/error.h"
-#include "base/string_list.h"
-
-/* A limit or a duration of 0 is none. */
-struct service_options {
-    const char *database;
-    const char *admin_token_file, *secret_key_file;
-    bool no_auth;
-    struct strings webhook_allow;
-    int64_t warn_after, stall_after, node_timeout, keep_jobs, lock_ttl;
-    int64_t max_package, max_unpacked, max_entries, max_log, max_outputs, max_storage;
-};
+#include "options/server.h"
 
 struct service {
     struct service_options options;

@@ -132,7 +132,7 @@ static bool add_resources_and_labels(struct node *node, struct error *err) {
 }
 
 static bool take_inventory(struct node *node, struct error *err) {
-    const struct options *options = &node->options;
+    const struct worker_options *options = &node->options;
     struct allowance cpus = {options->cpus, "--cpus"}, memory = {options->memory, "--memory"};
     if (cpus.amount == NOT_GIVEN)
         cpus = machine_cpus("");
@@ -184,7 +184,7 @@ static char *choose_shell(void) {
 }
 
 bool node_discover(struct node *node, struct error *err) {
-    const struct options *options = &node->options;
+    const struct worker_options *options = &node->options;
     if (!choose_account(node, err) || !choose_name(node, err) || !read_credentials(node, err) ||
         !read_line("/proc/sys/kernel/random/boot_id", &node->boot_id, err) ||
         !home_open(options->dir, options->checkpoint_root, &node->home, err) ||

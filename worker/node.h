@@ -8,7 +8,7 @@
 #include "worker/tools.h"
 
 struct node {
-    struct options options;
+    struct worker_options options;
     struct home home;
     char *name, *address, *boot_id;
     char *token, *ca_file;  /* Or NULL. */

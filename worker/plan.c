@@ -65,7 +65,7 @@ static bool add_setup(const struct node *node, const json_t *assignment,
     if (!make_cache(cache, account, err))
         return false;
     const char *folder = json_get_text(plan, "folder");
-    const struct options *options = &node->options;
+    const struct worker_options *options = &node->options;
     json_t *variables = json_object_get(plan, "variables");
     json_t *request = json_object();
     const char *copied[] = {"token", "run", "owner"};

@@ -3,15 +3,6 @@
 
 #include "api/http/route.h"
 
-struct listener_options {
-    const char *address;
-    const char *tls_cert, *tls_key; /* Files, or NULL. */
-    int64_t max_connections;
-    /* For a request's headers to arrive, and for any pause in its body or its reply. */
-    int64_t client_timeout;
-    bool quiet; /* Log only the requests that fail. */
-};
-
 struct listener;
 
 /* Takes the port, but serves nothing yet. */

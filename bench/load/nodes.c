@@ -195,8 +195,9 @@ static void retry_due(struct node *nodes) {
 }
 
 int main(int argc, char **argv) {
-    const struct usage usage = {"bench-nodes", "--port N --header LINE [flags]", "Plays nodes.",
-                                (const struct flag *[]){flags, NULL}, NULL};
+    const struct usage usage = {"bench-nodes",  "--port N --header LINE [flags]",
+                                "Plays nodes.", (const struct flag *[]){flags, NULL},
+                                NULL,           NULL};
     struct error err;
     if (!flags_parse(&usage, argc, argv, &options, NULL, &err))
         errx(2, "%s", err.message);

@@ -88,8 +88,12 @@ static bool is_over(void) {
 }
 
 static bool prepare(int argc, char **argv, struct error *err) {
-    const struct usage usage = {"bench-requests", "--port N --paths FILE [flags]",
-                                "Repeats a request.", (const struct flag *[]){flags, NULL}, NULL};
+    const struct usage usage = {"bench-requests",
+                                "--port N --paths FILE [flags]",
+                                "Repeats a request.",
+                                (const struct flag *[]){flags, NULL},
+                                NULL,
+                                NULL};
     OWNED(buffer_clear) struct buffer paths = {0};
     if (!flags_parse(&usage, argc, argv, &run.options, NULL, err) ||
         !file_read(run.options.paths, GIB, &paths, err) ||

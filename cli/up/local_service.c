@@ -12,8 +12,8 @@
 #include "cli/describe.h"
 #include "cli/endpoint.h"
 #include "job/spec.h"
-
-#define DEFAULT_LISTEN "127.0.0.1:8642"
+#include "options/server.h"
+#include "options/worker.h"
 
 static void add_flag(struct strings *argv, const char *name, const char *value) {
     strings_addf(argv, "--%s=%s", name, value);
@@ -25,29 +25,25 @@ static void add_path_flag(struct strings *argv, const char *name, const char *di
     add_flag(argv, name, path);
 }
 
-/* The children run in DIR, which outlasts the folder where the user stood. */
-static void pass_on(const struct options *options, const struct flag *flags, struct strings *argv) {
-    for (const struct flag *flag = flags; flag->name; flag++) {
-        if (flag->type == FLAG_SWITCH) {
-            if (*(const bool *)flag_value(options, flag))
-                strings_addf(argv, "--%s", flag->name);
+/* Paths become absolute, since the children run in DIR. */
+static void forward_flags(const struct cli *cli, const struct flag *table, struct strings *argv) {
+    for (size_t i = 0; i < cli->arguments.forwarded_count; i++) {
+        const struct forwarded_flag *given = &cli->arguments.forwarded[i];
+        const struct flag *flag = given->flag;
+        if (!flag_named((const struct flag *const[]){table, NULL}, flag->name))
             continue;
-        }
-        const struct strings *values = flag_value(options, flag);
         bool is_path = text_equal(flag->value, "FILE") || text_equal(flag->value, "DIR");
-        for (size_t i = 0; i < values->count; i++) {
-            OWNED(drop_memory)
-            char *value = is_path ? path_absolute(values->items[i]) : xstrdup(values->items[i]);
-            add_flag(argv, flag->name, value);
-        }
+        OWNED(drop_memory) char *path = is_path ? path_absolute(given->value) : NULL;
+        add_flag(argv, flag->name, path ? path : given->value);
     }
 }
 
-/* The value that was given for a flag that is passed on, or NULL. */
-static const char *passed(const struct options *options, const char *name) {
-    const struct flag *const tables[] = {server_flags, worker_flags, NULL};
-    const struct strings *values = flag_value(options, flag_named(tables, name));
-    return values->count ? values->items[values->count - 1] : NULL;
+/* The last value that was given for a forwarded flag, or NULL. */
+static const char *forwarded(const struct cli *cli, const char *name) {
+    for (size_t i = cli->arguments.forwarded_count; i-- > 0;)
+        if (text_equal(cli->arguments.forwarded[i].flag->name, name))
+            return cli->arguments.forwarded[i].value;
+    return NULL;
 }
 
 static bool check_is_beside(const char *name, struct error *err) {
@@ -62,10 +58,10 @@ static bool database_is_ready(void *postgres, pid_t pid) {
     return postgres_is_ready(postgres, pid);
 }
 
-static bool start_database(struct local_service *service, const struct options *options,
+static bool start_database(struct local_service *service, const struct cli *cli,
                            struct error *err) {
     struct postgres *postgres = &service->postgres;
-    if (!postgres_prepare(service->supervisor.dir, options->up.postgres_bin, postgres, err))
+    if (!postgres_prepare(service->supervisor.dir, cli->options.up.postgres_bin, postgres, err))
         return false;
     /* SIGINT is its fast shutdown: SIGTERM would wait for every client. */
     struct child child = {.name = "database",
@@ -90,35 +86,33 @@ static bool read_line_of(const char *dir, const char *name, char **out, struct e
     return true;
 }
 
-static bool learn_endpoint(struct local_service *service, const struct options *options,
+static bool learn_endpoint(struct local_service *service, const struct cli *cli,
                            struct error *err) {
     struct endpoint *endpoint = &service->endpoint;
     const char *dir = service->supervisor.dir;
-    const char *ca_file =
-        options->connection.ca_file ? options->connection.ca_file : passed(options, "tls-cert");
+    const char *ca_file = cli->options.connection.ca_file ? cli->options.connection.ca_file
+                                                          : forwarded(cli, "tls-cert");
     /* A certificate that signed itself is its own authority, and libcurl takes any other as well.
      */
     endpoint->ca_file = ca_file ? path_absolute(ca_file) : NULL;
-    endpoint->url = xstrdup(options->connection.url);
+    endpoint->url = xstrdup(cli->options.connection.url);
     return (endpoint->url || read_line_of(dir, "url", &endpoint->url, err)) &&
            read_line_of(dir, "token", &endpoint->token, err);
 }
 
 /* A restarted server must come back on the port that the first one picked. */
-static bool pin_port(struct child *server, const char *dir, struct error *err) {
-    char **listen = &server->argv.items[1];
+static bool pin_port(struct child *server, const char *listen, const char *dir, struct error *err) {
     OWNED(drop_memory) char *url = NULL;
-    if (!text_ends_with(*listen, ":0"))
+    if (!listen || !text_ends_with(listen, ":0"))
         return true;
     if (!read_line_of(dir, "url", &url, err))
         return false;
-    OWNED(drop_memory) char *before = *listen;
-    *listen = xasprintf("%.*s%s", (int)(strrchr(before, ':') - before), before, strrchr(url, ':'));
+    strings_addf(&server->argv, "--listen=%.*s%s", (int)(strrchr(listen, ':') - listen), listen,
+                 strrchr(url, ':'));
     return true;
 }
 
-static bool start_server(struct local_service *service, const struct options *options,
-                         struct error *err) {
+static bool start_server(struct local_service *service, const struct cli *cli, struct error *err) {
     struct supervisor *supervisor = &service->supervisor;
     const char *dir = supervisor->dir;
     OWNED(drop_memory) char *ready_file = path_join(dir, "url");
@@ -127,17 +121,15 @@ static bool start_server(struct local_service *service, const struct options *op
                           .folder = dir,
                           .stop_signal = SIGTERM};
     strings_add_owned(&child.argv, program_beside("jobsubmit-server"));
-    add_flag(&child.argv, "listen", options->up.listen ? options->up.listen : DEFAULT_LISTEN);
     add_flag(&child.argv, "database", service->postgres.url);
     add_flag(&child.argv, "ready-file", ready_file);
     add_path_flag(&child.argv, "admin-token-file", dir, "token");
-    if (options->up.no_auth)
-        strings_add(&child.argv, "--no-auth");
-    pass_on(options, server_flags, &child.argv);
+    forward_flags(cli, server_flags, &child.argv);
     unlink(ready_file);
     return supervisor_add(supervisor, child, has_written, ready_file, err) &&
-           pin_port(&supervisor->children[supervisor->count - 1], dir, err) &&
-           learn_endpoint(service, options, err);
+           pin_port(&supervisor->children[supervisor->count - 1], forwarded(cli, "listen"), dir,
+                    err) &&
+           learn_endpoint(service, cli, err);
 }
 
 struct arrival {
@@ -160,28 +152,27 @@ static bool node_has_joined(void *context, pid_t pid) {
 }
 
 /* The host's name when DIR was first used: a container gets a new one each time. */
-static bool choose_node_name(const char *dir, const struct options *options, char **name,
+static bool choose_node_name(const char *dir, const struct cli *cli, char **name,
                              struct error *err) {
     OWNED(drop_memory) char *path = path_join(dir, "node-name");
-    if (!passed(options, "name") && file_exists(path))
+    if (!forwarded(cli, "name") && file_exists(path))
         return read_line_of(dir, "node-name", name, err);
     char host[256] = "";
     gethostname(host, sizeof host - 1);
-    *name = xstrdup(passed(options, "name") ? passed(options, "name")
-                    : name_is_valid(host)   ? host
-                                            : "local");
+    *name = xstrdup(forwarded(cli, "name") ? forwarded(cli, "name")
+                    : name_is_valid(host)  ? host
+                                           : "local");
     return !name_is_valid(*name) || file_replace(path, *name, strlen(*name), 0600, false, err);
 }
 
-static bool start_worker(struct local_service *service, const struct options *options,
-                         struct error *err) {
+static bool start_worker(struct local_service *service, const struct cli *cli, struct error *err) {
     const char *dir = service->supervisor.dir;
     OWNED(drop_memory) char *name = NULL;
-    if (!choose_node_name(dir, options, &name, err))
+    if (!choose_node_name(dir, cli, &name, err))
         return false;
     struct child child = {
         .name = "worker", .folder = dir, .stop_signal = SIGTERM, .start_timeout = MINUTE};
-    child.may_finish = passed(options, "leave-when-idle") || passed(options, "drain-after");
+    child.may_finish = forwarded(cli, "leave-when-idle") || forwarded(cli, "drain-after");
     strings_add_owned(&child.argv, program_beside("jobsubmit-worker"));
     add_flag(&child.argv, "server", service->endpoint.url);
     add_flag(&child.argv, "name", name);
@@ -189,9 +180,9 @@ static bool start_worker(struct local_service *service, const struct options *op
     add_path_flag(&child.argv, "dir", dir, "worker");
     if (service->endpoint.ca_file)
         add_flag(&child.argv, "ca-file", service->endpoint.ca_file);
-    if (geteuid() == 0 && !passed(options, "run-as"))
+    if (geteuid() == 0 && !forwarded(cli, "run-as"))
         add_flag(&child.argv, "run-as", "root");
-    pass_on(options, worker_flags, &child.argv);
+    forward_flags(cli, worker_flags, &child.argv);
     struct arrival arrival = {endpoint_connect(&service->endpoint), name, clock_now()};
     bool joined = supervisor_add(&service->supervisor, child, node_has_joined, &arrival, err);
     client_free(arrival.client);
@@ -208,17 +199,17 @@ static bool check_answers(const struct endpoint *endpoint, struct error *err) {
                "The server started, but cannot be used from here; --url sets the address to use. ");
 }
 
-bool local_service_start(struct local_service *service, const char *dir,
-                         const struct options *options, struct error *err) {
+bool local_service_start(struct local_service *service, const char *dir, const struct cli *cli,
+                         struct error *err) {
     *service = (struct local_service){.supervisor.dir = dir};
     OWNED(drop_memory) char *endpoint_file = path_join(dir, ENDPOINT_FILE);
     unlink(endpoint_file);
     supervisor_stop_orphans(dir);
     return check_is_beside("jobsubmit-server", err) &&
-           (options->up.no_worker || check_is_beside("jobsubmit-worker", err)) &&
-           start_database(service, options, err) && start_server(service, options, err) &&
+           (cli->options.up.no_worker || check_is_beside("jobsubmit-worker", err)) &&
+           start_database(service, cli, err) && start_server(service, cli, err) &&
            check_answers(&service->endpoint, err) &&
-           (options->up.no_worker || start_worker(service, options, err)) &&
+           (cli->options.up.no_worker || start_worker(service, cli, err)) &&
            endpoint_save(&service->endpoint, endpoint_file, err);
 }
 

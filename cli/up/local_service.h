@@ -13,6 +13,6 @@ struct local_service {
 
 /* Returns once jobs can be submitted and run, with the endpoint's file in `dir`. It needs
  * local_service_stop even after a failure. */
-bool local_service_start(struct local_service *service, const char *dir,
-                         const struct options *options, struct error *err);
+bool local_service_start(struct local_service *service, const char *dir, const struct cli *cli,
+                         struct error *err);
 void local_service_stop(struct local_service *service);

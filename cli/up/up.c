@@ -142,7 +142,7 @@ static bool serve(const struct cli *cli, const char *dir, int lock, int report, 
     if (!outcome.was_running) {
         log_set_program("jobsubmit up");
         supervisor_block_signals();
-        outcome.started = local_service_start(&service, dir, &cli->options, &outcome.error);
+        outcome.started = local_service_start(&service, dir, cli, &outcome.error);
         if (!outcome.started)
             local_service_stop(&service);
     }

@@ -15,6 +15,7 @@ enum { HELP_WIDTH = 100, HELP_INDENT = 32, NARROW_HELP_INDENT = 10, NARROW_HELP 
 struct parser {
     const struct usage *usage;
     void *options;
+    struct arguments *rest;
     char **next, **end;
     struct strings given; /* The names of the flags on the command line. */
     const char *config;
@@ -23,9 +24,17 @@ struct parser {
 /* Texts from a configuration file, which must last as long as those of argv do. */
 static struct strings config_texts;
 
-static const struct flag *find_flag(const struct usage *usage, const char *name, char letter) {
-    FOR_EACH_FLAG(flag, usage->tables) {
-        if (name ? text_equal(flag->name, name) : flag->letter == letter)
+const struct flag *flag_named(const struct flag *const *tables, const char *name) {
+    FOR_EACH_FLAG(flag, tables) {
+        if (text_equal(flag->name, name))
+            return flag;
+    }
+    return NULL;
+}
+
+static const struct flag *flag_lettered(const struct flag *const *tables, char letter) {
+    FOR_EACH_FLAG(flag, tables) {
+        if (flag->letter == letter)
             return flag;
     }
     return NULL;
@@ -57,6 +66,11 @@ static bool parse_switch(const char *text, bool *out, struct error *err) {
 
 static bool store(struct parser *parser, const struct flag *flag, const char *text,
                   struct error *err) {
+    if (flag_named(parser->usage->forwarded, flag->name)) {
+        struct arguments *rest = parser->rest;
+        *APPEND(rest->forwarded, rest->forwarded_count) = (struct forwarded_flag){flag, text};
+        return flag->type != FLAG_SWITCH || parse_switch(text, &(bool){false}, err);
+    }
     void *target = (char *)parser->options + flag->offset;
     const char *number = text_equal(text, "none") ? "0" : text;
     switch (flag->type) {
@@ -105,7 +119,7 @@ static _Noreturn void exit_with_help(const struct usage *usage) {
 static bool parse_long(struct parser *parser, const char *word, struct error *err) {
     size_t size = strcspn(word, "=");
     OWNED(drop_memory) char *name = xstrndup(word, size);
-    const struct flag *flag = find_flag(parser->usage, name, 0);
+    const struct flag *flag = flag_named(parser->usage->tables, name);
     if (flag)
         return take_flag(parser, flag, word[size] ? word + size + 1 : NULL, err);
     if (text_equal(word, "help"))
@@ -124,10 +138,10 @@ static bool parse_long(struct parser *parser, const char *word, struct error *er
 
 /* Switches may be bundled, and a value attached: -fq, -n10. */
 static bool parse_letters(struct parser *parser, const char *word, struct error *err) {
-    if (word[1] && find_flag(parser->usage, word, 0))
+    if (word[1] && flag_named(parser->usage->tables, word))
         return fail(err, ERROR_INVALID, "Unknown flag -%s; did you mean --%s?", word, word);
     for (const char *letter = word; *letter; letter++) {
-        const struct flag *flag = find_flag(parser->usage, NULL, *letter);
+        const struct flag *flag = flag_lettered(parser->usage->tables, *letter);
         if (!flag && text_equal(word, "h"))
             exit_with_help(parser->usage);
         if (!flag)
@@ -178,7 +192,7 @@ static bool apply_config(struct parser *parser, const struct buffer *text, struc
         OWNED(drop_memory) char *name = xstrdup(key);
         for (char *underscore = name; (underscore = strchr(underscore, '_'));)
             *underscore = '-';
-        const struct flag *flag = find_flag(parser->usage, name, 0);
+        const struct flag *flag = flag_named(parser->usage->tables, name);
         if (!flag)
             return fail_unknown(parser->usage, "setting", "", key, err);
         if (flag->type == FLAG_CONFIG)
@@ -197,7 +211,8 @@ static bool read_config(struct parser *parser, struct error *err) {
     return apply_config(parser, &text, err) || fail_prefix(err, "%s: ", parser->config);
 }
 
-static bool parse_words(struct parser *parser, struct arguments *rest, struct error *err) {
+static bool parse_words(struct parser *parser, struct error *err) {
+    struct arguments *rest = parser->rest;
     bool in_command = false;
     while (parser->next < parser->end) {
         const char *word = *parser->next++;
@@ -219,9 +234,12 @@ static bool parse_words(struct parser *parser, struct arguments *rest, struct er
 
 bool flags_parse(const struct usage *usage, int argc, char **argv, void *options,
                  struct arguments *rest, struct error *err) {
-    struct parser parser = {
-        .usage = usage, .options = options, .next = argv + (argc > 0), .end = argv + argc};
-    bool parsed = parse_words(&parser, rest, err) && (!parser.config || read_config(&parser, err));
+    struct parser parser = {.usage = usage,
+                            .options = options,
+                            .rest = rest,
+                            .next = argv + (argc > 0),
+                            .end = argv + argc};
+    bool parsed = parse_words(&parser, err) && (!parser.config || read_config(&parser, err));
     strings_clear(&parser.given);
     return parsed;
 }
@@ -285,4 +303,6 @@ void flags_print_help(const struct usage *usage, FILE *out) {
 void arguments_clear(struct arguments *arguments) {
     strings_clear(&arguments->words);
     strings_clear(&arguments->command);
+    free(TAKE(arguments->forwarded));
+    arguments->forwarded_count = 0;
 }

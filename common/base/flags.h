@@ -38,12 +38,24 @@ struct usage {
     const char *summary;
     const struct flag *const *tables; /* Ends with NULL; all fill the same options struct. */
     const char *examples;
+    /* Those of `tables` that belong to other programs. Their flags are only collected. */
+    const struct flag *const *forwarded;
+};
+
+struct forwarded_flag {
+    const struct flag *flag;
+    const char *value; /* As it was given. */
 };
 
 struct arguments {
     struct strings words;   /* What is not a flag, before any "--". */
     struct strings command; /* What follows "--". */
+    struct forwarded_flag *forwarded;
+    size_t forwarded_count;
 };
+
+/* The flag of that name in a list of tables, or NULL. */
+const struct flag *flag_named(const struct flag *const *tables, const char *name);
 
 /* Reads argv[1..]: --name VALUE, --name=VALUE, -x VALUE. Prints and exits 0 for --help and
  * --version. An unknown flag is an error that names the nearest. With NULL `rest`, so is a word. */

@@ -153,6 +153,18 @@ def test_up_takes_every_flag_of_the_server_and_the_worker(cluster):
     assert theirs - flags("jobsubmit", "up") == set_by_up
 
 
+def test_up_forwards_flags_and_settings_as_they_were_given(cluster, service):
+    config = cluster.dir / "up.yaml"
+    config.write_text("max_spool: none\nno-auth: yes\ncpus: 9\nlabel: {zone: a, rack: b}\n")
+    flags = ["--config", config, "--cpus", 3, "--checkpoint-root", "saved", "--cgroup", "none"]
+    ok(service("up", "--detach", *ANY_PORT, *flags, cwd=cluster.dir))
+    (node,) = Api(api_of(service.dir).url, None).get("/nodes").json["nodes"]
+    assert (node["total"]["cpus"], node["labels"]["zone"], node["labels"]["rack"]) == (3, "a", "b")
+    folder = ok(service("run", "--", "echo $JOBSUBMIT_CHECKPOINT_DIR"))
+    assert folder.startswith(f"{cluster.dir}/saved/")
+    assert "neither true nor false" in refused(service("up", "--quiet=maybe"), 2)
+
+
 def test_a_worker_that_was_asked_to_leave_stays_away(service):
     ok(service("up", "--detach", *ANY_PORT, "--leave-when-idle", "2s"))
     log = service.dir / "logs" / "up.log"

@@ -100,7 +100,7 @@ static void test_no_two_flags_of_a_command_clash(void **state) {
                 strings_addf(&taken, "--%s", flag->name);
                 if (flag->letter)
                     strings_addf(&taken, "-%c", flag->letter);
-                if (flag->type != FLAG_CONFIG)
+                if (flag->type != FLAG_CONFIG && !flag_named(command->forwarded, flag->name))
                     strings_addf(&taken, "the target at %zu", flag->offset);
             }
         }
