@@ -1,0 +1,104 @@
+/* The body of POST /worker/report and /worker/logs: what a node's runs have done.
+ * docs/worker-protocol.md describes it; protocol/message.h says who owns the members. */
+#pragma once
+
+#include "protocol/log_frames.h"
+#include "protocol/message.h"
+
+struct run_usage {
+    int64_t cpu_time, peak_memory; /* Milliseconds and bytes. */
+};
+
+/* A warning's code and a failure's kind stay text, since a later worker may send one that
+ * job/codes.h does not have. The decoder checks that each is a short label without a comma. */
+struct run_warning {
+    const char *code, *message;
+    const char *hint; /* Or NULL. */
+};
+
+struct run_failure {
+    const char *kind, *message;
+    const char *hint, *log_tail; /* Or NULL. */
+};
+
+struct run_health {
+    bool idle;
+    struct {
+        struct run_warning *items;
+        size_t count;
+    } warnings; /* All that hold now. */
+};
+
+/* A rank has reached a barrier of its gang. */
+struct barrier_arrival {
+    int64_t step;
+    const char *value; /* One line of JSON, or NULL. */
+};
+
+struct run_end {
+    struct optional_integer exit_code; /* 0 to 255. */
+    const char *signal;                /* "SIGKILL", or NULL. */
+    struct run_failure *failure;       /* NULL for a success. */
+    const char *result;                /* One line of JSON, or NULL. */
+    int64_t ago; /* Milliseconds since its main process ended, or the node began to end it. */
+};
+
+struct report_log {
+    struct log_offsets start;
+    int64_t size;
+    bool after_gap;
+
+    /* Set by the decoder. */
+    struct log_offsets end;
+    const char *data; /* Whole frames, borrowed from the body. */
+};
+
+/* Each pointer is NULL if the report has nothing to say of that. */
+struct run_report {
+    int64_t run;
+    bool running;
+    struct report_log *log;
+    struct run_usage *usage;
+    const char *progress; /* One line of JSON. */
+    struct barrier_arrival *barrier;
+    struct run_health *health;
+    struct run_end *end;
+};
+
+/* To encode a part by itself, with message_encode. */
+extern const struct message_type run_usage_message, run_warning_message, run_failure_message,
+    run_health_message, barrier_arrival_message, run_end_message;
+
+struct report_request {
+    int64_t node, clock;
+    const char *identity, *boot_id;
+    struct {
+        struct run_report *items;
+        size_t count;
+    } reports;
+    const char *chunks; /* The reports' log chunks in order; borrowed. */
+    size_t chunks_size;
+};
+
+void report_request_encode(const struct report_request *request, struct buffer *out);
+/* Checks all of it, since it comes over the network. `body` must outlive *out. */
+bool report_request_decode(const char *body, size_t size, struct report_request *out,
+                           struct error *err);
+void report_request_clear(struct report_request *request);
+
+struct report_ack {
+    int64_t run, log_position;
+    bool ended;
+};
+
+/* Acknowledges each report. */
+struct report_reply {
+    struct {
+        struct report_ack *items;
+        size_t count;
+    } runs;
+};
+
+void report_reply_encode(const struct report_reply *reply, struct buffer *out);
+bool report_reply_decode(const json_t *json, struct report_reply *out, struct error *err);
+void report_reply_clear(struct report_reply *reply);
