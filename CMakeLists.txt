@@ -60,7 +60,7 @@ add_folder(worker/launch PROGRAM jobsubmit-launch USES base)
 add_folder(cli PROGRAM jobsubmit USES options package runtime_env client)
 target_link_options(jobsubmit PRIVATE -Wl,--export-dynamic-symbol=_gnutls_global_init_skip)
 
-embed_files(store sql store/sql/*.sql routine store/routines/*.sql
+embed_files(store sql store/sql/*/*.sql routine store/routines/*.sql
             migration migrations/*.sql)
 embed_files(worker ray worker/ray/*.py)
 embed_files(setup site runtime_env/setup/site/*.py)

@@ -1,11 +1,11 @@
 /* Nodes, queues and the cluster. */
-#include "service/cluster.h"
+#include "service/cluster/cluster.h"
 
 #include "api/paging.h"
 #include "api/routes.h"
-#include "service/cluster_history.h"
-#include "service/holders.h"
-#include "service/queues.h"
+#include "service/cluster/history.h"
+#include "service/cluster/holders.h"
+#include "service/cluster/queues.h"
 
 bool get_nodes(struct request *request, struct response *response, struct error *err) {
     int64_t limit;

@@ -6,7 +6,7 @@
 #include "api/routes.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "service/feed.h"
+#include "service/notify/feed.h"
 
 #define EVENTS_A_PIECE 500
 /* Proxies close a stream that is silent for a minute or so. */

@@ -2,7 +2,7 @@
 
 #include "api/http/pool.h"
 #include "api/routes.h"
-#include "service/joint.h"
+#include "service/submit/joint.h"
 
 /* A request that the handler would refuse is left to it, to say why. */
 static bool is_plain_submission(struct request *request, json_t **spec) {

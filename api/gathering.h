@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/http/request.h"
-#include "service/submit.h"
+#include "service/submit/submit.h"
 
 /* These take over request->ahead, and are submit_jobs() and job_find() for such a request. */
 bool gathered_submission(struct request *request, struct submitted *out, struct error *err);

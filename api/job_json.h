@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "service/waiting.h"
+#include "service/jobs/waiting.h"
 
 /* A job with all that is worked out when it is read. */
 struct shown_job {

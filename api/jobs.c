@@ -7,10 +7,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "job/fields.h"
-#include "service/board.h"
-#include "service/listing.h"
-#include "service/manage.h"
-#include "service/rerun.h"
+#include "service/jobs/listing.h"
+#include "service/jobs/manage.h"
+#include "service/service.h"
+#include "service/submit/rerun.h"
 
 #define MAX_IDEMPOTENCY_KEY 255
 /* A wait's reason changes with the load, of which the job's own topic says nothing. */
@@ -175,7 +175,7 @@ bool get_job(struct request *request, struct response *response, struct error *e
 
 /* The job as it is after a change, explained by a plan that has the change. */
 static bool respond_changed(struct request *request, struct response *response, struct error *err) {
-    board_sync(request->service->board, false);
+    inbox_sync(request->service->inbox, false);
     OWNED(job_record_clear) struct job_record job = {0};
     if (!find(request, ACCESS_READ, &job, err))
         return false;
@@ -214,7 +214,7 @@ bool patch_job(struct request *request, struct response *response, struct error 
 }
 
 bool get_why(struct request *request, struct response *response, struct error *err) {
-    board_sync(request->service->board, false);
+    inbox_sync(request->service->inbox, false);
     OWNED(job_record_clear) struct job_record job = {0};
     if (!find(request, ACCESS_READ, &job, err))
         return false;

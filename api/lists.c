@@ -5,7 +5,7 @@
 #include "api/paging.h"
 #include "api/routes.h"
 #include "base/text.h"
-#include "service/listing.h"
+#include "service/jobs/listing.h"
 
 #define METADATA_PREFIX "metadata."
 

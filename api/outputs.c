@@ -1,5 +1,5 @@
 /* A job's outputs: sent by its node, listed, and downloaded. */
-#include "service/outputs.h"
+#include "service/files/outputs.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #include "api/embedded.h"
 #include "api/routes.h"
 #include "protocol/version.h"
-#include "service/metrics.h"
-#include "service/tokens.h"
+#include "service/auth/tokens.h"
+#include "service/cluster/metrics.h"
 
 bool post_token(struct request *request, struct response *response, struct error *err) {
     json_t *body, *token;

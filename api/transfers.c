@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "protocol/log_frames.h"
-#include "service/logs.h"
+#include "service/files/logs.h"
 
 /* A follow's headers name its attempt. Proxies give up on a reply that has not begun in a while. */
 #define MAX_WAIT_FOR_ATTEMPT (25 * SECOND)

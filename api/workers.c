@@ -1,9 +1,9 @@
 /* The routes of docs/worker-protocol.md. */
-#include "service/workers.h"
+#include "service/workers/workers.h"
 
 #include "api/routes.h"
 #include "base/clock.h"
-#include "service/reports.h"
+#include "service/workers/reports.h"
 
 bool post_join(struct request *request, struct response *response, struct error *err) {
     json_t *message, *reply;

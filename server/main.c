@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "server/options.h"
 #include "server/retention.h"
-#include "server/scheduler.h"
+#include "server/scheduler/scheduler.h"
 #include "server/webhooks.h"
 
 static sigset_t stop_signals(void) {

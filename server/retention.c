@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "service/cluster_history.h"
+#include "service/cluster/history.h"
 #include "store/store.h"
 
 #define PERIOD SECOND

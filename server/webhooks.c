@@ -9,9 +9,9 @@
 #include "client/courier.h"
 #include "client/destination.h"
 #include "job/webhook.h"
-#include "service/keys.h"
-#include "service/metrics.h"
-#include "service/wakeups.h"
+#include "service/auth/keys.h"
+#include "service/cluster/metrics.h"
+#include "service/notify/wakeups.h"
 
 #define MOST_AT_ONCE 1024
 #define KEPT_FOR_FIRST_TRIES 512

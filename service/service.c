@@ -1,21 +1,20 @@
 #include "service/service.h"
 
 #include "base/clock.h"
-#include "service/auth.h"
+#include "service/auth/auth.h"
+#include "service/auth/keys.h"
+#include "service/auth/tokens.h"
 #include "service/batcher.h"
-#include "service/board.h"
-#include "service/feed.h"
-#include "service/keys.h"
-#include "service/metrics.h"
-#include "service/peers.h"
-#include "service/tokens.h"
-#include "service/wakeups.h"
+#include "service/cluster/metrics.h"
+#include "service/notify/feed.h"
+#include "service/notify/peers.h"
+#include "service/notify/wakeups.h"
 #include "store/blob.h"
 
-/* The board first: a request that is woken then finds the change on its way there. */
+/* The inbox first: a request that is woken then finds the change on its way there. */
 static void take_changes(void *context, const char *topics) {
     struct service *service = context;
-    board_note(service->board, topics);
+    inbox_note(service->inbox, topics);
     wakeups_publish(service->wakeups, topics);
 }
 
@@ -48,7 +47,8 @@ bool service_open(const struct service_options *options, struct service **out, s
     service->reads = batcher_new(service->requests, &sql_read_jobs, false);
     service->reports = batcher_new(service->workers, &sql_report_runs, true);
     service->wakeups = wakeups_new();
-    service->board = board_new();
+    service->inbox = inbox_new();
+    pthread_mutex_init(&service->view_mutex, NULL);
     service->feed = feed_new();
     service->metrics = metrics_new();
     service->tokens = token_cache_new();
@@ -67,7 +67,7 @@ bool service_open(const struct service_options *options, struct service **out, s
 void service_close(struct service *service) {
     peers_stop(service->peers);
     wakeups_free(service->wakeups);
-    board_free(service->board);
+    inbox_free(service->inbox);
     feed_free(service->feed);
     metrics_free(service->metrics);
     token_cache_free(service->tokens);

@@ -5,6 +5,8 @@
 
 #include "base/buffer.h"
 #include "options/server.h"
+#include "service/scheduler/inbox.h"
+#include "service/scheduler/view.h"
 
 struct service {
     struct service_options options;
@@ -13,7 +15,10 @@ struct service {
     struct batcher *reads, *reports;
     struct wakeups *wakeups;
     struct peers *peers;
-    struct board *board;
+    struct scheduler_inbox *inbox;
+    /* NULL only before the first pass, which ends before any request is served. */
+    struct scheduler_view *view;
+    pthread_mutex_t view_mutex;
     struct feed *feed;
     struct metrics *metrics;
     struct keys *keys;

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/units.h"
-#include "service/packages.h"
+#include "service/files/packages.h"
 
 enum body_kind {
     BODY_NONE, /* Whatever comes is ignored. */

@@ -1,6 +1,6 @@
 #include "api/http/exchange.h"
 
-#include "api/http/lanes.h"
+#include "api/http/dispatch.h"
 #include "api/http/reply.h"
 #include "api/http/websocket.h"
 #include "base/clock.h"
@@ -19,15 +19,15 @@
 static bool check_room(const struct exchange *exchange, struct error *err) {
     struct listener *listener = exchange->listener;
     if (listener->stopping)
-        return lanes_fail_stopping(err);
-    if (exchange->lane == LANE_AT_ONCE || exchange->route->roles & ROLE_WORKER)
+        return dispatch_fail_stopping(err);
+    if (exchange->pool == POOL_NONE || exchange->route->roles & ROLE_WORKER)
         return true;
     if (listener->connection_count > listener->options.max_connections)
-        return lanes_fail_busy("connections for its --max-connections", err);
-    int backlog = pool_backlog(listener->lanes[exchange->lane]);
-    if (listener->api->gatherers[exchange->lane]) /* What it passes over goes there. */
-        backlog += pool_backlog(listener->lanes[LANE_USERS]);
-    return backlog < MAX_BACKLOG || lanes_fail_busy("requests in hand", err);
+        return dispatch_fail_busy("connections for its --max-connections", err);
+    int backlog = pool_backlog(listener->pools[exchange->pool]);
+    if (listener->api->gatherers[exchange->pool]) /* What it passes over goes there. */
+        backlog += pool_backlog(listener->pools[POOL_USERS]);
+    return backlog < MAX_BACKLOG || dispatch_fail_busy("requests in hand", err);
 }
 
 static bool check_header_size(const struct request *request, struct error *err) {
@@ -44,13 +44,13 @@ static bool has_large_body(const struct exchange *exchange) {
     return exchange->length < 0 || exchange->length > SMALL_BODY;
 }
 
-static enum lane choose_lane(const struct exchange *exchange) {
-    enum lane lane = exchange->route->lane;
+static enum pool_id choose_pool(const struct exchange *exchange) {
+    enum pool_id pool = exchange->route->pool;
     if (exchange->request.body.multipart)
-        return LANE_UPLOADS;
-    bool gathers = lane < LANE_COUNT && exchange->listener->api->gatherers[lane];
+        return POOL_UPLOADS;
+    bool gathers = pool < POOL_COUNT && exchange->listener->api->gatherers[pool];
     bool is_slow = gathers && (has_large_body(exchange) || route_has_job_token(&exchange->request));
-    return is_slow ? LANE_USERS : lane;
+    return is_slow ? POOL_USERS : pool;
 }
 
 /* All that can be judged from the headers without the database. */
@@ -66,7 +66,7 @@ static bool screen(struct exchange *exchange, const char *method, const char *pa
         !body_begin(&request->body, route->body, request_header(request, "Content-Type"),
                     exchange->length, &request->service->options, err))
         return false;
-    exchange->lane = choose_lane(exchange);
+    exchange->pool = choose_pool(exchange);
     return check_room(exchange, err);
 }
 
@@ -76,8 +76,9 @@ static struct exchange *exchange_new(struct listener *listener, struct MHD_Conne
     exchange->connection =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     exchange->connection->awaiting_since = 0;
-    exchange->request = (struct request){listener->service, connection, .waiter.wake = lanes_wake,
-                                         .arrived_at = clock_monotonic()};
+    exchange->request =
+        (struct request){listener->service, connection, .waiter.wake = dispatch_wake,
+                         .arrived_at = clock_monotonic()};
     const char *length = request_header(&exchange->request, "Content-Length");
     if (request_header(&exchange->request, "Transfer-Encoding") ||
         (length && !text_to_integer(length, &exchange->length)))
@@ -101,7 +102,7 @@ static enum MHD_Result begin(struct exchange *exchange, const char *method, cons
     exchange->plain_problems = text_starts_with(path, RAY_ROUTES);
     bool accepted = screen(exchange, method, path, &allowed, &err);
     if (accepted && has_large_body(exchange) && exchange->route->roles != NO_TOKEN) {
-        if (lanes_take(exchange, lanes_run_admission, &err))
+        if (dispatch_take(exchange, dispatch_run_admission, &err))
             return MHD_YES;
         accepted = false;
     }
@@ -136,10 +137,10 @@ static enum MHD_Result answer(struct exchange *exchange) {
     exchange->phase = PHASE_ANSWERED;
     if (exchange->response.status)
         return reply_send(exchange);
-    if (exchange->lane == LANE_AT_ONCE)
-        lanes_call_handler(exchange);
+    if (exchange->pool == POOL_NONE)
+        dispatch_call_handler(exchange);
     else if (body_finish(&exchange->request.body, &err) &&
-             lanes_take(exchange, lanes_run_handler, &err))
+             dispatch_take(exchange, dispatch_run_handler, &err))
         return MHD_YES;
     else
         respond_problem(&exchange->response, &err);

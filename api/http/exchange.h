@@ -1,8 +1,8 @@
-/* One request, from its headers to the last byte of its reply. exchange.c receives it, lanes.c has
- * it handled, and reply.c sends the answer.
+/* One request, from its headers to the last byte of its reply. exchange.c receives it, dispatch.c
+ * has it handled, and reply.c sends the answer.
  *
  * The event thread does only what cannot block. For the rest the connection is suspended, and a
- * lane's thread has the exchange to itself until it resumes it. A parked request stays suspended.
+ * pool's thread has the exchange to itself until it resumes it. A parked request stays suspended.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct exchange {
     struct access access;
     struct task task;
     enum phase phase;
-    enum lane lane;
+    enum pool_id pool;
     int64_t length, received, discarded; /* Of the body; the length is -1 if it is unknown. */
     size_t sent;                         /* Of response.body. */
     enum stream_step step;

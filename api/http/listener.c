@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "api/http/address.h"
-#include "api/http/lanes.h"
+#include "api/http/dispatch.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -15,8 +15,8 @@
 #define SPARE_FILES 256
 #define TIME_TO_FLUSH (2 * SECOND)
 
-static const int lane_threads[LANE_COUNT] = {
-    [LANE_USERS] = 64, [LANE_WORKERS] = 32, [LANE_STREAMS] = 8, [LANE_UPLOADS] = 4};
+static const int pool_threads[POOL_COUNT] = {
+    [POOL_USERS] = 64, [POOL_WORKERS] = 32, [POOL_STREAMS] = 8, [POOL_UPLOADS] = 4};
 
 static void fit_file_limit(struct listener_options *options) {
     int64_t most = max_i64(raise_file_limit() - SPARE_CONNECTIONS - SPARE_FILES, 16);
@@ -91,9 +91,9 @@ bool listener_start(struct listener *listener, struct service *service, const st
                     struct error *err) {
     listener->service = service;
     listener->api = api;
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        listener->lanes[lane] = api->gatherers[lane] ? pool_new_gathering(lanes_run_gathered)
-                                                     : pool_new(lane_threads[lane]);
+    for (int pool = 0; pool < POOL_COUNT; pool++)
+        listener->pools[pool] = api->gatherers[pool] ? pool_new_gathering(dispatch_run_gathered)
+                                                     : pool_new(pool_threads[pool]);
 
     const struct listener_options *options = &listener->options;
     bool tls = options->tls_cert;
@@ -143,8 +143,8 @@ static void stop_serving(struct listener *listener) {
 void listener_close(struct listener *listener) {
     if (listener->daemon)
         stop_serving(listener);
-    for (int lane = 0; lane < LANE_COUNT && listener->lanes[lane]; lane++)
-        pool_free(listener->lanes[lane]);
+    for (int pool = 0; pool < POOL_COUNT && listener->pools[pool]; pool++)
+        pool_free(listener->pools[pool]);
     drop_fd(&listener->fd);
     buffer_clear(&listener->tls_cert);
     buffer_clear(&listener->tls_key);

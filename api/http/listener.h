@@ -1,4 +1,4 @@
-/* The HTTP server: one event thread, which never blocks, and the lanes' pools behind it. */
+/* The HTTP server: one event thread, which never blocks, and the pools' pools behind it. */
 #pragma once
 
 #include "api/http/route.h"

@@ -21,7 +21,7 @@ struct listener {
     struct service *service;
     const struct api *api;
     struct MHD_Daemon *daemon;
-    struct pool *lanes[LANE_COUNT];
+    struct pool *pools[POOL_COUNT];
     atomic_int connection_count, exchange_count;
 
     pthread_mutex_t mutex;

@@ -4,7 +4,7 @@
 #include <netinet/tcp.h>
 #include <string.h>
 
-#include "api/http/lanes.h"
+#include "api/http/dispatch.h"
 #include "api/http/websocket.h"
 #include "base/clock.h"
 
@@ -14,15 +14,15 @@ static void run_stream(struct task *task) {
     struct error err;
     exchange->sent = 0;
     buffer_truncate(&response->body, 0);
-    exchange->cut = !lanes_still_wanted(exchange, &err) || exchange->request.must_answer ||
+    exchange->cut = !dispatch_still_wanted(exchange, &err) || exchange->request.must_answer ||
                     !response->stream.next(&exchange->request, response->stream.state,
                                            &response->body, &exchange->step, &err);
     if (exchange->cut || exchange->step == STREAM_END || response->body.size > 0)
-        lanes_hand_back(exchange);
+        dispatch_hand_back(exchange);
     else if (exchange->step == STREAM_WAIT)
-        lanes_park(exchange, response->stream.topic, INT64_MAX);
+        dispatch_park(exchange, response->stream.topic, INT64_MAX);
     else
-        lanes_wake(&exchange->request.waiter);
+        dispatch_wake(&exchange->request.waiter);
 }
 
 static ssize_t read_stream(void *context, uint64_t position, char *out, size_t room) {
@@ -38,7 +38,7 @@ static ssize_t read_stream(void *context, uint64_t position, char *out, size_t r
     if (!exchange->cut && exchange->step == STREAM_END)
         return MHD_CONTENT_READER_END_OF_STREAM;
     struct error err;
-    if (exchange->cut || !lanes_take(exchange, run_stream, &err))
+    if (exchange->cut || !dispatch_take(exchange, run_stream, &err))
         return MHD_CONTENT_READER_END_WITH_ERROR;
     return 0;
 }
@@ -52,7 +52,7 @@ static bool feed_websocket(struct exchange *exchange) {
         websocket_queue_close(exchange->websocket);
         return true;
     }
-    if (!lanes_still_wanted(exchange, &err) ||
+    if (!dispatch_still_wanted(exchange, &err) ||
         !stream->next(&exchange->request, stream->state, &piece, &exchange->step, &err))
         return false;
     websocket_queue_text(exchange->websocket, &piece);
@@ -70,13 +70,13 @@ static void run_websocket(struct task *task) {
         state = feed_websocket(exchange) ? websocket_pump(websocket) : WEBSOCKET_OVER;
     int64_t quiet = websocket_quiet_time(websocket);
     if (state == WEBSOCKET_WAITING && quiet < listener->options.client_timeout)
-        lanes_park(exchange, topic, clock_monotonic() + min_i64(quiet, SECOND));
+        dispatch_park(exchange, topic, clock_monotonic() + min_i64(quiet, SECOND));
     else if (state != WEBSOCKET_READY)
-        lanes_hand_back(exchange);
+        dispatch_hand_back(exchange);
     else if (exchange->step == STREAM_WAIT)
-        lanes_park(exchange, topic, INT64_MAX);
+        dispatch_park(exchange, topic, INT64_MAX);
     else
-        lanes_wake(&exchange->request.waiter);
+        dispatch_wake(&exchange->request.waiter);
 }
 
 /* The connection is suspended from here until we close it. */
@@ -85,7 +85,7 @@ static void begin_websocket(void *context, struct MHD_Connection *connection, vo
                             struct MHD_UpgradeResponseHandle *upgrade) {
     (void)connection, (void)state;
     struct exchange *exchange = context;
-    if (!lanes_count_suspension(exchange->listener)) {
+    if (!dispatch_count_suspension(exchange->listener)) {
         MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
         return;
     }
@@ -94,7 +94,7 @@ static void begin_websocket(void *context, struct MHD_Connection *connection, vo
     exchange->upgrade = upgrade;
     exchange->websocket = websocket_new(fd, early, early_size);
     exchange->task.run = run_websocket;
-    lanes_wake(&exchange->request.waiter);
+    dispatch_wake(&exchange->request.waiter);
 }
 
 static struct MHD_Response *make_reply(struct exchange *exchange) {

@@ -3,8 +3,8 @@
 
 #include "api/http/body.h"
 #include "api/http/response.h"
-#include "service/auth.h"
-#include "service/wakeups.h"
+#include "service/auth/auth.h"
+#include "service/notify/wakeups.h"
 
 struct MHD_Connection;
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/json.h"
-#include "service/topics.h"
+#include "service/notify/topics.h"
 
 struct request;
 
 enum stream_step { STREAM_MORE, STREAM_WAIT, STREAM_END };
 
-/* The rest of a body, made while it is sent. `next` runs on the route's lane, and adds a piece to
+/* The rest of a body, made while it is sent. `next` runs on the route's pool, and adds a piece to
  * `out`; after STREAM_WAIT it is called again when `topic` changes. A failure cuts the reply. */
 struct stream {
     bool (*next)(struct request *request, void *state, struct buffer *out, enum stream_step *step,

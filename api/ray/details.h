@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/http/request.h"
-#include "service/job_record.h"
+#include "service/jobs/find.h"
 
 /* Ray's JobDetails. `aliases` has the job's alias in that row, or no rows. */
 json_t *ray_details(const struct request *request, const struct job_record *job,

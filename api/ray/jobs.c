@@ -7,9 +7,9 @@
 #include "api/ray/translate.h"
 #include "base/text.h"
 #include "job/fields.h"
-#include "service/aliases.h"
-#include "service/manage.h"
-#include "service/submit.h"
+#include "service/jobs/aliases.h"
+#include "service/jobs/manage.h"
+#include "service/submit/submit.h"
 
 #define JOBS_IN_A_PIECE 200
 #define MAX_PACKAGE_NAME 255

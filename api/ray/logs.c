@@ -10,7 +10,7 @@
 #include "api/ray/routes.h"
 #include "base/text.h"
 #include "protocol/log_frames.h"
-#include "service/logs.h"
+#include "service/files/logs.h"
 
 #define OUTPUT (1U << LOG_STDOUT | 1U << LOG_STDERR)
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/http/route.h"
-#include "service/job_record.h"
+#include "service/jobs/find.h"
 
 /* The release whose client the tests run. */
 #define RAY_VERSION "2.61.0"

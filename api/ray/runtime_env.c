@@ -4,7 +4,7 @@
 #include "api/ray/translate.h"
 #include "base/text.h"
 #include "job/spec.h"
-#include "service/aliases.h"
+#include "service/jobs/aliases.h"
 
 #define UPLOADED "gcs://"
 #define WORKING_DIR "${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job/fields.h"
-#include "service/auth.h"
+#include "service/auth/auth.h"
 
 /* Zero it first, and clear it whatever happens. */
 struct translation {

@@ -49,9 +49,13 @@ STATEMENTS = [
 ]
 
 
+def statement(name):
+    return next(SQL.glob(f"*/{name}.sql")).read_text()
+
+
 def session_settings(cluster):
     schema = cluster.sql("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'jobsubmit%'")
-    return (SQL / "session_settings.sql").read_text().replace("$1", f"'{schema}'")
+    return statement("session_settings").replace("$1", f"'{schema}'")
 
 
 @pytest.fixture(params=PASTS)
@@ -64,7 +68,7 @@ def rows_read(cluster, request):
     settings = session_settings(cluster)
 
     def count(name, arguments):
-        prepare = f"PREPARE asked AS {(SQL / f'{name}.sql').read_text()}"
+        prepare = f"PREPARE asked AS {statement(name)}"
         execute = f"EXECUTE asked({arguments})" if arguments else "EXECUTE asked"
         return int(cluster.sql(f"{settings} {prepare} {execute}; {READ}").split()[-1])
 
@@ -72,8 +76,8 @@ def rows_read(cluster, request):
 
 
 def test_no_first_page_walks_a_whole_table(rows_read):
-    counts = {statement: rows_read(*statement) for statement in STATEMENTS}
-    assert {statement: count for statement, count in counts.items() if count > 500} == {}
+    counts = {call: rows_read(*call) for call in STATEMENTS}
+    assert {call: count for call, count in counts.items() if count > 500} == {}
     assert max(counts.values()) > 10
 
 

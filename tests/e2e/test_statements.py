@@ -11,7 +11,7 @@ def test_postgresql_accepts_every_statement(cluster):
         "SELECT pronamespace::regnamespace FROM pg_proc WHERE proname = 'job_view'"
     )
     script = [f"SET search_path = public, {routines};"]
-    for path in (ROOT / "store/sql").glob("*.sql"):
+    for path in (ROOT / "store/sql").glob("*/*.sql"):
         lines = [line for line in path.read_text().splitlines() if not line.startswith("--")]
         if lines[0].startswith(PREPARABLE) and not path.stem.startswith("migration_"):
             script += [f'PREPARE "{path.stem}" AS', *lines, ";"]

@@ -1,7 +1,7 @@
 /* A worker's report with its log chunks, and its inventory. */
 #include "fuzz.h"
 #include "job/inventory.h"
-#include "service/reports.h"
+#include "service/workers/reports.h"
 
 /* The database cuts the chunks apart by these sizes. */
 static void try_as_report(const char *data, size_t size) {

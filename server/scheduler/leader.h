@@ -1,0 +1,18 @@
+/* What only the holder of the lease does. Every write checks its term. */
+#pragma once
+
+#include "server/scheduler/model.h"
+
+struct leader {
+    struct model *model;
+    int64_t term;          /* 0 while another server leads. */
+    int64_t review_cursor; /* The last queued job whose warnings were looked at. */
+};
+
+/* Commits the plan's starts, and fails the job that it has doomed. */
+bool leader_carry_out(struct leader *leader, const struct scheduler_view *view, struct error *err);
+/* Ends back-offs and queue timeouts that are due, and loses the runs of silent nodes. */
+bool leader_keep_time(struct leader *leader, struct error *err);
+/* Records, with events, the warnings that have come to hold or have ceased to. */
+bool leader_review_warnings(struct leader *leader, const struct scheduler_view *view,
+                            struct error *err);

@@ -1,0 +1,187 @@
+/* The model's waiting jobs: for each shape, a window on the start of its queue. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "server/scheduler/model.h"
+#include "service/jobs/ids.h"
+
+/* While the queue is short it is known whole, and positions are exact. */
+#define HEADS_IN_ALL 4096
+#define FEWEST_HEADS 8
+#define MOST_HEADS (MAX_POSITION + 24)
+
+static size_t window_size(const struct model *model) {
+    int64_t share = HEADS_IN_ALL / max_i64((int64_t)model->groups.count, 1);
+    return (size_t)min_i64(max_i64(share, FEWEST_HEADS), MOST_HEADS);
+}
+
+static void free_group(void *memory) {
+    struct model_group *group = memory;
+    free(group->heads);
+    free(group);
+}
+
+/* A shape that has no group has no ready jobs, but those whose change is yet to be read. */
+struct model_group *model_group_for(struct model *model, int64_t shape) {
+    struct model_group *group = keyed_find(&model->groups, shape);
+    if (!group) {
+        group = xcalloc(1, sizeof *group);
+        *group =
+            (struct model_group){shape, keyed_find(&model->shapes, shape), .known_to = ALL_KNOWN};
+        keyed_insert(&model->groups, group);
+    }
+    return group;
+}
+
+static size_t place_of(const struct model_group *group, int64_t job) {
+    size_t low = 0, high = group->head_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (group->heads[middle].job < job)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void model_forget_head(struct model *model, int64_t job) {
+    struct model_group *group = map_remove(&model->group_of_head, &job, sizeof job);
+    if (!group)
+        return;
+    size_t place = place_of(group, job);
+    memmove(&group->heads[place], &group->heads[place + 1],
+            (--group->head_count - place) * sizeof *group->heads);
+}
+
+struct snapshot_head model_head_of(const struct rows *rows, int row) {
+    struct snapshot_head head = {rows_integer(rows, row, "job"),
+                                 rows_integer(rows, row, "cache_key"), ""};
+    text_copy(head.id, sizeof head.id, rows_text(rows, row, "id"));
+    return head;
+}
+
+static void insert_head(struct model *model, struct model_group *group, struct snapshot_head head) {
+    model_forget_head(model, head.job);
+    if (group->head_count == group->capacity) {
+        group->capacity = group->capacity * 2 + 2;
+        group->heads = xrealloc(group->heads, group->capacity * sizeof head);
+    }
+    size_t place = place_of(group, head.job);
+    memmove(&group->heads[place + 1], &group->heads[place],
+            (group->head_count++ - place) * sizeof head);
+    group->heads[place] = head;
+    map_put(&model->group_of_head, &head.job, sizeof head.job, group);
+}
+
+void model_add_head(struct model *model, int64_t shape, struct snapshot_head head) {
+    struct model_group *group = model_group_for(model, shape);
+    if (head.job <= group->known_to)
+        insert_head(model, group, head);
+    else if (head.job > group->newest)
+        group->others++;
+    group->newest = max_i64(group->newest, head.job);
+
+    while (group->head_count > window_size(model)) {
+        int64_t last = group->heads[group->head_count - 1].job;
+        model_forget_head(model, last);
+        group->known_to = last - 1;
+        group->others++;
+    }
+}
+
+void model_forget_all_heads(struct model *model) {
+    map_clear(&model->group_of_head, NULL);
+    for (size_t i = 0; i < model->groups.count; i++) {
+        struct model_group *group = model->groups.items[i];
+        group->others += (int64_t)group->head_count;
+        group->head_count = 0;
+        group->known_to = 0;
+    }
+}
+
+static bool runs_low(const struct model_group *group, size_t window) {
+    return group->known_to != ALL_KNOWN && group->head_count <= window / 2;
+}
+
+/* Takes the rows from *row on that are this group's. Fewer than were asked for are the last. */
+static void take_heads(struct model *model, struct model_group *group, size_t asked,
+                       const struct rows *rows, int *row) {
+    size_t taken = 0;
+    for (; *row < rows_count(rows) && rows_integer(rows, *row, "shape") == group->id; ++*row) {
+        insert_head(model, group, model_head_of(rows, *row));
+        group->known_to = rows_integer(rows, *row, "job");
+        taken++;
+    }
+    group->others = taken < asked ? 0 : max_i64(group->others - (int64_t)taken, 0);
+    if (taken < asked)
+        group->known_to = ALL_KNOWN;
+}
+
+bool model_load_heads(struct model *model, struct error *err) {
+    struct wish {
+        struct model_group *group;
+        size_t most;
+    };
+    OWNED(drop_memory) struct wish *wishes = NULL;
+    size_t count = 0, window = window_size(model);
+    OWNED(buffer_clear) struct buffer json = {0};
+    for (size_t i = 0; i < model->groups.count; i++) {
+        struct model_group *group = model->groups.items[i];
+        if (!runs_low(group, window))
+            continue;
+        *APPEND(wishes, count) = (struct wish){group, window - group->head_count};
+        buffer_printf(&json, "%c{\"shape\":%" PRId64 ",\"after\":%" PRId64 ",\"most\":%zu}",
+                      json.size ? ',' : '[', group->id, group->known_to, wishes[count - 1].most);
+    }
+    if (count == 0)
+        return true;
+    buffer_add_byte(&json, ']');
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (!store_query(model->store, sql_load_heads, &rows, err, TEXT(json.data)))
+        return false;
+    int row = 0;
+    for (size_t i = 0; i < count; i++)
+        take_heads(model, wishes[i].group, wishes[i].most, rows, &row);
+    return true;
+}
+
+void model_drop_empty_groups(struct model *model) {
+    size_t kept = 0;
+    for (size_t i = 0; i < model->groups.count; i++) {
+        struct model_group *group = model->groups.items[i];
+        if (group->head_count == 0 && group->known_to == ALL_KNOWN)
+            free_group(group);
+        else
+            model->groups.items[kept++] = group;
+    }
+    model->groups.count = kept;
+}
+
+bool model_count_groups(struct model *model, struct error *err) {
+    OWNED(drop_memory) int64_t *shapes = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < model->groups.count; i++) {
+        const struct model_group *group = model->groups.items[i];
+        if (group->known_to != ALL_KNOWN)
+            *APPEND(shapes, count) = group->id;
+    }
+    if (count == 0)
+        return true;
+    OWNED(buffer_clear) struct buffer list = {0};
+    buffer_add_keys(&list, shapes, count);
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (!store_query(model->store, sql_count_shapes, &rows, err, TEXT(list.data)))
+        return false;
+    for (int row = 0; row < rows_count(rows); row++) {
+        struct model_group *group = keyed_find(&model->groups, rows_integer(rows, row, "shape"));
+        group->others = max_i64(rows_integer(rows, row, "count") - (int64_t)group->head_count, 0);
+    }
+    return true;
+}
+
+void model_clear_groups(struct model *model) {
+    keyed_clear(&model->groups, free_group);
+    map_clear(&model->group_of_head, NULL);
+}

@@ -1,0 +1,165 @@
+#include "server/scheduler/snapshot.h"
+
+#include <string.h>
+
+/* A view with the arrays that it points to. Shapes, names and inventories stay the model's, which
+ * retires rather than frees them. */
+struct view {
+    struct scheduler_view posted;
+    struct snapshot_node *nodes;
+    struct node_facts *facts;
+    int64_t (*warm)[WARM_KEYS];
+    struct snapshot_holder *holders;
+    struct placement *placements;
+    int64_t *targets;
+    struct snapshot_group *groups;
+    struct snapshot_head *heads;
+};
+
+static enum node_state state_of(const struct model *model, const struct model_node *node,
+                                int64_t now) {
+    if (node->departed || now - node->seen_at > service_silence_limit(model->service))
+        return NODE_OFFLINE;
+    return node->draining || node->trouble ? NODE_DRAINING : NODE_ONLINE;
+}
+
+static void add_nodes(struct view *view, const struct model *model) {
+    size_t count = model->nodes.count;
+    view->nodes = xcalloc(count, sizeof *view->nodes);
+    view->facts = xcalloc(count, sizeof *view->facts);
+    view->warm = xcalloc(count, sizeof *view->warm);
+    for (size_t i = 0; i < count; i++) {
+        const struct model_node *node = model->nodes.items[i];
+        const struct node_details *details = node->details;
+        memcpy(view->warm[i], node->warm, sizeof node->warm);
+        view->nodes[i] = (struct snapshot_node){
+            .name = details->name,
+            .state = state_of(model, node, view->posted.snapshot.now),
+            .trouble = node->trouble,
+            .inventory = &details->inventory,
+            .warm = view->warm[i],
+            .warm_count = (size_t)min_i64((int64_t)node->warm_count, WARM_KEYS),
+        };
+        view->facts[i] = (struct node_facts){node->key,        details->revision, details->address,
+                                             details->version, node->seen_at,     node->vitals};
+    }
+    view->posted.snapshot.nodes = view->nodes;
+    view->posted.snapshot.node_count = count;
+    view->posted.nodes = view->facts;
+}
+
+/* None on a node that has been deleted; and no GPU that it has ceased to have. */
+static size_t place_run(const struct model *model, const struct model_run *run,
+                        struct placement *out) {
+    const struct model_node *node = keyed_find(&model->nodes, run->node);
+    if (!node)
+        return 0;
+    size_t slots = node->details->inventory.gpu_count;
+    uint64_t present = slots < MAX_NODE_GPUS ? (UINT64_C(1) << slots) - 1 : UINT64_MAX;
+    *out = (struct placement){keyed_place(&model->nodes, run->node), run->gpus & present};
+    return 1;
+}
+
+static void add_blocked(struct view *view, const struct model *model) {
+    int count = model->blocked ? rows_count(model->blocked) : 0;
+    view->targets = xcalloc((size_t)count, sizeof *view->targets);
+    for (int row = 0; row < count; row++) {
+        int64_t job = rows_integer(model->blocked, row, "job");
+        if (!keyed_find(&model->holders, job))
+            continue;
+        struct snapshot_holder *holder = &view->holders[keyed_place(&model->holders, job)];
+        view->targets[row] = rows_integer(model->blocked, row, "target");
+        if (holder->blocked_on_count++ == 0)
+            holder->blocked_on = &view->targets[row];
+    }
+}
+
+static void add_holders(struct view *view, const struct model *model) {
+    size_t count = model->holders.count;
+    view->holders = xcalloc(count, sizeof *view->holders);
+    size_t runs = 0;
+    for (size_t i = 0; i < count; i++)
+        runs += ((const struct model_holder *)model->holders.items[i])->run_count;
+    struct placement *next = view->placements = xcalloc(runs, sizeof *view->placements);
+    for (size_t i = 0; i < count; i++) {
+        const struct model_holder *holder = model->holders.items[i];
+        struct placement *first = next;
+        for (size_t run = 0; run < holder->run_count; run++)
+            next += place_run(model, &holder->runs[run], next);
+        view->holders[i] = (struct snapshot_holder){
+            .job = holder->job,
+            .id = holder->id,
+            .name = holder->name,
+            .shape = &holder->shape->shape,
+            .placements = first,
+            .placement_count = (size_t)(next - first),
+            .assigned_at = holder->assigned_at,
+            .started_at = holder->started_at,
+        };
+    }
+    add_blocked(view, model);
+    view->posted.snapshot.holders = view->holders;
+    view->posted.snapshot.holder_count = count;
+}
+
+static void add_groups(struct view *view, const struct model *model) {
+    view->groups = xcalloc(model->groups.count, sizeof *view->groups);
+    view->heads = xrealloc(NULL, model->group_of_head.count * sizeof *view->heads);
+    struct snapshot_head *heads = view->heads;
+    size_t count = 0;
+    for (size_t i = 0; i < model->groups.count; i++) {
+        const struct model_group *group = model->groups.items[i];
+        if (!group->shape || group->head_count == 0)
+            continue;
+        int64_t others = group->known_to == ALL_KNOWN ? 0 : max_i64(group->others, 1);
+        view->groups[count++] =
+            (struct snapshot_group){group->id, &group->shape->shape, heads, group->head_count,
+                                    (int64_t)group->head_count + others};
+        heads = mempcpy(heads, group->heads, group->head_count * sizeof *heads);
+    }
+    view->posted.snapshot.groups = view->groups;
+    view->posted.snapshot.group_count = count;
+}
+
+static void free_view(struct scheduler_view *posted) {
+    struct view *view = (struct view *)posted;
+    if (!view)
+        return;
+    plan_free(posted->plan);
+    free(view->nodes);
+    free(view->facts);
+    free(view->warm);
+    free(view->holders);
+    free(view->placements);
+    free(view->targets);
+    free(view->groups);
+    free(view->heads);
+    free(view);
+}
+
+const struct scheduler_view *view_post(struct model *model, struct plan_memory *memory) {
+    struct view *view = xcalloc(1, sizeof *view);
+    view->posted.snapshot = (struct snapshot){
+        .now = service_now(model->service),
+        .queues = model->queues->items,
+        .queue_count = model->queues->count,
+    };
+    add_nodes(view, model);
+    add_holders(view, model);
+    add_groups(view, model);
+
+    /* Under the lock, since planning changes the memory that the old plan explains from. */
+    struct service *service = model->service;
+    view->posted.mutex = &service->view_mutex;
+    struct scheduler_view *old = view_lock(service);
+    view->posted.plan = plan(&view->posted.snapshot, memory);
+    service->view = &view->posted;
+    pthread_mutex_unlock(&service->view_mutex);
+    free_view(old);
+    model_free_retired(model);
+    return &view->posted;
+}
+
+void view_withdraw(struct service *service) {
+    free_view(TAKE(service->view));
+}

@@ -1,0 +1,44 @@
+/* Who is calling. */
+#pragma once
+
+#include "service/jobs/ids.h"
+#include "service/service.h"
+
+/* Bits, so that a route can name the roles that may use it. */
+enum role {
+    ROLE_ADMIN = 1,
+    ROLE_USER = 2,
+    ROLE_VIEWER = 4,
+    ROLE_WORKER = 8,
+    ROLE_JOB = 16, /* A job's own token. */
+};
+
+#define NAME_SIZE 65
+
+struct caller {
+    enum role role;
+    char owner[NAME_SIZE];
+    char account[NAME_SIZE]; /* Or empty. */
+    /* Only of ROLE_JOB. The job itself is the first of `lineage`, which its children inherit. */
+    int64_t job;
+    struct uuid_text job_id;
+    int64_t attempt, run;
+    struct ancestors lineage;
+};
+
+/* A server may go on accepting a revoked token for this long; a revocation waits it out. */
+#define TOKEN_CACHE_TIME 250
+
+struct token_cache *token_cache_new(void);
+void token_cache_free(struct token_cache *cache);
+
+const char *role_name(enum role role);
+/* `token` may be NULL. */
+bool auth_identify(struct service *service, const char *token, struct caller *out,
+                   struct error *err);
+/* It is signed rather than stored, so any server can send it again; it holds while its run does. */
+char *auth_job_token(const struct service *service, int64_t run, const char *job_id);
+/* The one owner whose jobs the caller may know of, or NULL for all. */
+const char *caller_scope(const struct caller *caller);
+/* By its form alone; `token` may be NULL. */
+bool auth_is_job_token(const char *token);

@@ -1,0 +1,92 @@
+#include "service/cluster/cluster.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "service/service.h"
+#include "store/store.h"
+
+static json_t *render_node(const struct scheduler_view *view, size_t index) {
+    static const char *const states[] = {
+        [NODE_ONLINE] = "online", [NODE_DRAINING] = "draining", [NODE_OFFLINE] = "offline"};
+    const struct snapshot_node *node = &view->snapshot.nodes[index];
+    const struct node_facts *facts = &view->nodes[index];
+    json_t *json = json_pack(
+        "{ss ss ss? ss ss? ss so}", "name", node->name, "state", states[node->state], "trouble",
+        node->trouble, "version", facts->version, "address", facts->address, "seen_at",
+        format_time(facts->seen_at).text, "free", plan_node_free(view->plan, index));
+    const struct node_vitals *vitals = &facts->vitals;
+    json_object_set_new(json, "free_disk",
+                        vitals->has_free_disk ? json_integer(vitals->free_disk) : json_null());
+    json_object_set_new(json, "clock_ahead",
+                        vitals->has_clock ? json_thousandths(vitals->clock_ahead) : json_null());
+    json_object_update_new(json, inventory_to_json(node->inventory));
+    return json;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp((*(const struct snapshot_node *const *)a)->name,
+                  (*(const struct snapshot_node *const *)b)->name);
+}
+
+json_t *cluster_list_nodes(struct service *service, const char *after, int64_t limit) {
+    inbox_sync(service->inbox, true);
+    OWNED(view_unlock) struct scheduler_view *view = view_lock(service);
+    const struct snapshot *snapshot = &view->snapshot;
+    OWNED(drop_memory)
+    const struct snapshot_node **wanted = xcalloc(snapshot->node_count, sizeof *wanted);
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->node_count; i++)
+        if (!after || strcmp(snapshot->nodes[i].name, after) > 0)
+            wanted[count++] = &snapshot->nodes[i];
+    qsort(wanted, count, sizeof *wanted, compare_names);
+
+    json_t *nodes = json_array();
+    for (size_t i = 0; i < count && i < (size_t)limit; i++)
+        json_array_append_new(nodes, render_node(view, wanted[i] - snapshot->nodes));
+    return nodes;
+}
+
+bool cluster_show_node(struct service *service, const char *name, json_t **out, struct error *err) {
+    inbox_sync(service->inbox, true);
+    OWNED(view_unlock) struct scheduler_view *view = view_lock(service);
+    for (size_t i = 0; i < view->snapshot.node_count; i++) {
+        if (text_equal(view->snapshot.nodes[i].name, name)) {
+            *out = render_node(view, i);
+            return true;
+        }
+    }
+    error_set(err, ERROR_NOT_FOUND, "There is no node %.64s; GET /nodes lists them.", name);
+    err->code = "node_not_found";
+    return false;
+}
+
+bool cluster_drain_node(struct service *service, const char *name, bool drain, struct error *err) {
+    return store_query(service->requests, sql_drain_node, NULL, err, TEXT(name), BOOLEAN(drain));
+}
+
+bool cluster_delete_node(struct service *service, const char *name, struct error *err) {
+    if (!store_query(service->requests, sql_delete_node, NULL, err, TEXT(name),
+                     INTEGER(service_silence_limit(service))))
+        return false;
+    inbox_sync(service->inbox, false);
+    return true;
+}
+
+bool cluster_show(struct service *service, const struct caller *caller, json_t **out,
+                  struct error *err) {
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (!store_query(service->requests, sql_hung_jobs, &rows, err, TEXT(HANG_CODES),
+                     TEXT(caller_scope(caller)), KEY_OR_NULL(caller->job)))
+        return false;
+    json_t *hung = json_array();
+    for (int row = 0; row < rows_count(rows); row++)
+        json_array_append_new(hung, json_loads(rows_text(rows, row, "item"), 0, NULL));
+
+    inbox_sync(service->inbox, false);
+    OWNED(view_unlock) struct scheduler_view *view = view_lock(service);
+    *out = plan_cluster(view->plan);
+    json_object_set_new(*out, "hung", hung);
+    return true;
+}

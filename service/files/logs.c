@@ -1,0 +1,180 @@
+#include "service/files/logs.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "protocol/log_frames.h"
+#include "store/store.h"
+
+/* A progress bar is one line however long it grows, so a tail is bounded in bytes as well. */
+#define MAX_TAIL (8 * MIB)
+
+/* All is stored up to `end`, but what lies between the gap's two offsets. */
+struct extent {
+    int64_t run, end, gap_start, gap_end;
+    bool open;
+};
+
+static bool read_extent(struct service *service, const struct log_reader *reader,
+                        struct extent *out, struct error *err) {
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (!store_query(service->transfers, sql_log_extent, &rows, err, INTEGER(reader->job),
+                     INTEGER(reader->attempt), INTEGER(reader->rank), INTEGER(reader->streams)))
+        return false;
+    if (rows_count(rows) == 0)
+        return fail(err, ERROR_NOT_FOUND,
+                    "This job has no attempt %" PRId64 " with a rank %" PRId64 ".", reader->attempt,
+                    reader->rank);
+    *out = (struct extent){rows_integer(rows, 0, "run"), rows_integer(rows, 0, "end_offset"),
+                           rows_integer(rows, 0, "gap_start"), rows_integer(rows, 0, "gap_end"),
+                           rows_bool(rows, 0, "open")};
+    return true;
+}
+
+/* Replaces `out` with the chosen streams' bytes of one chunk. */
+static void unframe(const struct rows *rows, int row, unsigned streams, struct buffer *out) {
+    size_t size;
+    const char *frames = rows_bytes(rows, row, "frames", &size);
+    buffer_truncate(out, 0);
+    for (struct log_frame frame; log_frames_next(&frames, &size, &frame);)
+        if (streams & 1U << frame.stream)
+            buffer_add(out, frame.data, frame.size);
+}
+
+/* Moves *start back over the chunk until `lines` line starts are found. The log's last newline
+ * ends a line, and starts none. */
+static void scan_back(const struct buffer *chunk, int64_t chunk_start, int64_t floor, int64_t end,
+                      int64_t *start, int64_t *lines) {
+    *start = min_i64(*start, chunk_start + (int64_t)chunk->size);
+    for (; *start > max_i64(chunk_start, floor); --*start)
+        if (*start < end && chunk->data[*start - 1 - chunk_start] == '\n' && --*lines == 0)
+            return;
+}
+
+static bool find_tail(struct service *service, struct log_reader *reader,
+                      const struct extent *extent, int64_t lines, struct error *err) {
+    bool has_gap = extent->gap_end > extent->gap_start;
+    int64_t floor = max_i64(has_gap ? extent->gap_end : 0, extent->end - MAX_TAIL);
+    OWNED(buffer_clear) struct buffer chunk = {0};
+    reader->start = extent->end;
+    for (int64_t before = INT64_MAX; lines > 0 && reader->start > floor;) {
+        OWNED(drop_rows) struct rows *rows = NULL;
+        if (!store_query(service->transfers, sql_log_backward, &rows, err, INTEGER(reader->run),
+                         INTEGER(reader->streams), INTEGER(reader->start), INTEGER(before)))
+            return false;
+        if (rows_count(rows) == 0)
+            break;
+        for (int row = 0; row < rows_count(rows) && lines > 0 && reader->start > floor; row++) {
+            unframe(rows, row, reader->streams, &chunk);
+            before = rows_integer(rows, row, "end_position");
+            scan_back(&chunk, rows_integer(rows, row, "start_offset"), floor, extent->end,
+                      &reader->start, &lines);
+        }
+    }
+    return true;
+}
+
+/* Sets where the reader stops, given what is stored now. */
+static void set_end(struct log_reader *reader, const struct extent *extent) {
+    bool gap_ahead = extent->gap_end > max_i64(extent->gap_start, reader->offset);
+    int64_t stop = gap_ahead && !reader->marks_gap ? extent->gap_start : INT64_MAX;
+    reader->limit = min_i64(reader->limit, stop);
+    reader->end = max_i64(min_i64(extent->end, reader->limit), reader->offset);
+    reader->complete = !extent->open && reader->end >= extent->end;
+}
+
+bool log_open(struct service *service, const struct job_record *job,
+              const struct log_request *request, struct log_reader *out, struct error *err) {
+    *out = (struct log_reader){
+        .job = job->key,
+        .attempt = request->attempt ? request->attempt : job->attempt,
+        .rank = request->rank,
+        .streams = request->streams,
+        .start = max_i64(request->offset, 0),
+        .follow = request->follow,
+        .marks_gap =
+            request->offset == NO_OFFSET && request->limit == NO_OFFSET && !request->follow,
+        .complete = job_state_is_final(job->state),
+    };
+    bool is_next = out->attempt == job->attempt + 1 && !out->complete;
+    if (out->attempt == 0 || is_next) {
+        out->attempt = 0;
+        out->offset = out->end = out->start;
+        return true;
+    }
+
+    struct extent extent;
+    if (!read_extent(service, out, &extent, err))
+        return false;
+    out->run = extent.run;
+    if (request->tail != NO_OFFSET && !find_tail(service, out, &extent, request->tail, err))
+        return false;
+    if (!out->marks_gap && out->start >= extent.gap_start && out->start < extent.gap_end)
+        out->start = extent.gap_end;
+    out->offset = out->start;
+    out->limit = request->limit == NO_OFFSET ? INT64_MAX : out->start + request->limit;
+    set_end(out, &extent);
+    return true;
+}
+
+/* The next chunk starts later than it should. */
+static bool meet_gap(struct log_reader *reader, int64_t next, struct buffer *out,
+                     struct error *err) {
+    if (reader->marks_gap) {
+        buffer_printf(out, "\n[jobsubmit: %" PRId64 " bytes were dropped here, past --max-log]\n",
+                      next - reader->offset);
+        reader->offset = next;
+    } else if (reader->follow) {
+        reader->limit = reader->end = reader->offset;
+    } else {
+        return fail(err, ERROR_CONFLICT, "The log's tail moved on while it was being read.");
+    }
+    return true;
+}
+
+static bool read_chunks(struct service *service, struct log_reader *reader, struct buffer *out,
+                        struct error *err) {
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (!store_query(service->transfers, sql_log_forward, &rows, err, INTEGER(reader->run),
+                     INTEGER(reader->streams), INTEGER(reader->offset), INTEGER(reader->position)))
+        return false;
+    if (rows_count(rows) == 0)
+        return meet_gap(reader, reader->end, out, err);
+
+    OWNED(buffer_clear) struct buffer chunk = {0};
+    for (int row = 0; row < rows_count(rows) && reader->offset < reader->end; row++) {
+        int64_t start = rows_integer(rows, row, "start_offset");
+        if (start > reader->offset && !meet_gap(reader, start, out, err))
+            return false;
+        unframe(rows, row, reader->streams, &chunk);
+        int64_t chunk_end = start + (int64_t)chunk.size, until = min_i64(chunk_end, reader->end);
+        if (until <= reader->offset)
+            break;
+        buffer_add(out, chunk.data + (reader->offset - start), (size_t)(until - reader->offset));
+        reader->offset = until;
+        if (until == chunk_end)
+            reader->position = rows_integer(rows, row, "end_position");
+    }
+    return true;
+}
+
+bool log_read(struct service *service, struct log_reader *reader, struct buffer *out,
+              enum log_progress *progress, struct error *err) {
+    bool following = reader->follow && reader->run;
+    if (following && reader->offset >= reader->end && !reader->complete) {
+        struct extent extent;
+        if (!read_extent(service, reader, &extent, err))
+            return false;
+        set_end(reader, &extent);
+    }
+    if (reader->offset < reader->end && !read_chunks(service, reader, out, err))
+        return false;
+
+    if (reader->offset < reader->end)
+        *progress = LOG_MORE;
+    else if (following && !reader->complete && reader->offset < reader->limit)
+        *progress = LOG_WAIT;
+    else
+        *progress = LOG_END;
+    return true;
+}

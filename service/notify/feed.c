@@ -1,0 +1,99 @@
+#include "service/notify/feed.h"
+
+#include "base/clock.h"
+#include "store/store.h"
+
+/* A writer is one statement, and is gone in milliseconds. One that is not delays only the feed. */
+#define PATIENCE 250
+
+struct feed {
+    pthread_mutex_t mutex;
+    _Atomic int64_t begun; /* How many advances have begun, */
+    int64_t finished;      /* and the number of the last that succeeded. */
+    int64_t settled;
+    int64_t candidate; /* It is settled once `writers` have gone. */
+    char *writers;
+    bool stuck; /* They have outlasted our patience, and are not waited for again. */
+};
+
+struct feed *feed_new(void) {
+    struct feed *feed = xcalloc(1, sizeof *feed);
+    pthread_mutex_init(&feed->mutex, NULL);
+    return feed;
+}
+
+void feed_free(struct feed *feed) {
+    free(feed->writers);
+    free(feed);
+}
+
+static bool look(struct service *service, int64_t *newest, struct error *err) {
+    struct feed *feed = service->feed;
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (!store_query(service->requests, sql_event_writers, &rows, err, TEXT(feed->writers)))
+        return false;
+    *newest = rows_integer(rows, 0, "newest");
+    if (rows_bool(rows, 0, "waiting"))
+        return true;
+    feed->stuck = false;
+    free(feed->writers);
+    feed->writers = xstrdup(rows_text(rows, 0, "writers"));
+    feed->settled = max_i64(feed->settled, max_i64(feed->candidate, feed->writers ? 0 : *newest));
+    feed->candidate = *newest;
+    return true;
+}
+
+static bool advance(struct service *service, struct error *err) {
+    struct feed *feed = service->feed;
+    int64_t wanted, newest, deadline = clock_monotonic() + PATIENCE;
+    if (!look(service, &wanted, err))
+        return false;
+    while (feed->settled < wanted && !feed->stuck) {
+        clock_sleep(1);
+        feed->stuck = clock_monotonic() >= deadline;
+        if (!look(service, &newest, err))
+            return false;
+    }
+    return true;
+}
+
+/* Readers that arrive during one advance share the next. */
+bool feed_settled(struct service *service, int64_t *out, struct error *err) {
+    struct feed *feed = service->feed;
+    int64_t needed = feed->begun + 1;
+    pthread_mutex_lock(&feed->mutex);
+    bool done = feed->finished >= needed;
+    if (!done) {
+        int64_t number = ++feed->begun;
+        if ((done = advance(service, err)))
+            feed->finished = number;
+    }
+    *out = feed->settled;
+    pthread_mutex_unlock(&feed->mutex);
+    return done;
+}
+
+bool feed_check_cursor(struct service *service, const struct caller *caller, int64_t cursor,
+                       struct error *err) {
+    OWNED(drop_rows) struct rows *rows = NULL;
+    if (cursor == 0)
+        return true;
+    if (!store_query(service->requests, sql_cursor_expired, &rows, err, INTEGER(cursor),
+                     TEXT(caller_scope(caller))))
+        return false;
+    if (rows_bool(rows, 0, "unknown"))
+        return fail(
+            err, ERROR_GONE,
+            "No event has had this id yet: it is another installation's, or the database "
+            "was restored. Read GET /jobs for the jobs' states, and go on with cursor=now.");
+    return !rows_bool(rows, 0, "expired") ||
+           fail(err, ERROR_GONE,
+                "Events after this one have expired with their jobs. Read GET /jobs for the state "
+                "of those that remain, and go on with cursor=now.");
+}
+
+bool feed_read(struct service *service, const struct caller *caller, int64_t after, int64_t until,
+               int64_t limit, struct rows **out, struct error *err) {
+    return store_query(service->requests, sql_read_feed, out, err, INTEGER(after), INTEGER(until),
+                       TEXT(caller_scope(caller)), KEY_OR_NULL(caller->job), INTEGER(limit));
+}

@@ -1,0 +1,20 @@
+/* All jobs' events in one sequence, which a reader can resume with none missed.
+ *
+ * Ids are not committed in their order, so a reader may be given only those up to a watermark,
+ * below which no transaction can still commit one. See next_event_id() in the schema. */
+#pragma once
+
+#include "service/auth/auth.h"
+#include "store/rows.h"
+
+struct feed *feed_new(void);
+void feed_free(struct feed *feed);
+
+/* The watermark: past all that was committed before the call, unless a writer is stuck. */
+bool feed_settled(struct service *service, int64_t *out, struct error *err);
+/* ERROR_GONE if retention has removed events that follow the cursor, or it was never given. */
+bool feed_check_cursor(struct service *service, const struct caller *caller, int64_t cursor,
+                       struct error *err);
+/* Rows of a `cursor` and an `item`, which is null in a last row that only says where to go on. */
+bool feed_read(struct service *service, const struct caller *caller, int64_t after, int64_t until,
+               int64_t limit, struct rows **out, struct error *err);
