@@ -237,12 +237,12 @@ static bool add_modules(const struct cli *cli, const char *file_folder, struct j
 }
 
 /* With the server's own parser, in a queue that allows everything. */
-static bool check_spec(const struct cli *cli, const json_t *spec, struct error *err) {
+static bool check_spec(const struct cli *cli, const json_t *spec, struct job_spec *accepted,
+                       struct error *err) {
     OWNED(drop_json) json_t *no_settings = json_object();
     OWNED(queue_settings_clear) struct queue_settings queue = {0};
-    OWNED(job_spec_clear) struct job_spec accepted = {0};
     if (queue_settings_parse("default", no_settings, &queue, err) &&
-        job_spec_parse(spec, &queue, true, &accepted, err))
+        job_spec_parse(spec, &queue, true, accepted, err))
         return true;
     fail_naming_flag(cli, job_bindings, err);
     if (!cli->options.file)
@@ -282,8 +282,10 @@ bool job_request_build(struct cli *cli, struct job_request *request, struct erro
     bool packs_working_dir = request->upload_count && request->uploads[0].module == NOT_A_MODULE &&
                              request->uploads[0].list.root;
     const struct pack_list *packed = packs_working_dir ? &request->uploads[0].list : NULL;
+    OWNED(job_spec_clear) struct job_spec accepted = {0};
     return local_environment_resolve(options, file_folder, packed, env, err) &&
-           check_spec(cli, spec, err) && local_environment_check(packed, spec, err) &&
+           check_spec(cli, spec, &accepted, err) &&
+           local_environment_check(packed, &accepted, err) &&
            (options->no_working_dir || json_get_text(env, "working_dir") ||
             check_no_file_is_named(cli, spec, err));
 }

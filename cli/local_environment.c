@@ -309,9 +309,9 @@ static bool check_is_packed(const struct pack_list *packed, const char *real, st
                 rule ? rule : "--exclude", as_matched);
 }
 
-bool local_environment_check(const struct pack_list *packed, const json_t *spec,
+bool local_environment_check(const struct pack_list *packed, const struct job_spec *spec,
                              struct error *err) {
-    const json_t *env = json_object_get(spec, "runtime_env");
+    const json_t *env = json_object_get(spec->accepted, "runtime_env");
     OWNED(places_clear) struct places places = {0};
     if (!find_places(packed, env, &places, err))
         return false;
@@ -320,7 +320,8 @@ bool local_environment_check(const struct pack_list *packed, const json_t *spec,
     OWNED(strings_clear) struct strings warnings = {0};
     OWNED(strings_clear) struct strings needed = {0};
     /* Without a working dir the job starts in an empty folder, and nothing is beneath this. */
-    if (!environment_precheck(env, packed ? places.start : "/dev/null", &warnings, &needed, err))
+    if (!environment_precheck(&spec->runtime_env, packed ? places.start : "/dev/null", &warnings,
+                              &needed, err))
         return false;
     for (size_t i = 0; i < warnings.count; i++)
         say_warning("%s", warnings.items[i]);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "job/spec.h"
 #include "package/pack.h"
 
 /* Sets `pip`, `conda` and `project` in the runtime_env `env`, from the flags, and from the job
@@ -11,4 +12,5 @@ bool local_environment_resolve(const struct environment_options *options, const 
                                const struct pack_list *packed, json_t *env, struct error *err);
 /* Refuses a spec whose environment needs a file that is missing or would not be sent, and warns of
  * lines that are likely to fail on a node. */
-bool local_environment_check(const struct pack_list *packed, const json_t *spec, struct error *err);
+bool local_environment_check(const struct pack_list *packed, const struct job_spec *spec,
+                             struct error *err);

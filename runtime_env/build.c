@@ -72,10 +72,6 @@ json_t *build_variables(const struct environment_request *request, const struct 
     return variables;
 }
 
-const char *build_tool(const struct build *build, const char *name) {
-    return json_get_text(build->request->tools, name);
-}
-
 /* Passes on whole words only, so that no URL is cut in two before it is masked. */
 static void pass_on(const struct build *build, struct buffer *pending, bool all) {
     size_t size = pending->size;

@@ -15,8 +15,6 @@ struct build {
 
 /* The variables that every installer gets. */
 json_t *build_variables(const struct environment_request *request, const struct recipe *recipe);
-/* The path of the node's "uv" or "conda", or NULL. */
-const char *build_tool(const struct build *build, const char *name);
 
 struct installer_command {
     const char *name; /* For messages: "uv". */

@@ -49,7 +49,7 @@ static bool forget_indexes(const struct build *build, json_t *variables, struct 
  */
 static void keep_passwords_out(const struct build *build, json_t *variables) {
     OWNED(drop_memory) char *channels = json_to_text(build->recipe->conda.channels);
-    if (strstr(path_name(build_tool(build, "conda")), "mamba") ||
+    if (strstr(path_name(build->request->tools->conda), "mamba") ||
         (!strpbrk(channels, "$@") && !strstr(channels, "/t/")))
         return;
     OWNED(drop_memory) char *folder = path_join(build->request->scratch_dir, "conda");
@@ -68,7 +68,7 @@ static void provide_writable_home(const struct build *build, json_t *variables) 
 }
 
 bool conda_create(const struct build *build, struct error *err) {
-    const char *tool = build_tool(build, "conda");
+    const char *tool = build->request->tools->conda;
     if (!tool)
         return fail(err, ERROR_UNPROCESSABLE, "This node has no micromamba, mamba or conda.");
     if (strlen(build->prefix) > MAX_PREFIX)
@@ -81,7 +81,7 @@ bool conda_create(const struct build *build, struct error *err) {
     keep_passwords_out(build, variables);
     provide_writable_home(build, variables);
     /* A lock from another node may name a version that came out since this one last looked. */
-    bool fresh = build->locked || json_get_bool(build->request->runtime_env, "refresh");
+    bool fresh = build->locked || build->request->runtime_env->refresh;
     if (fresh && !forget_indexes(build, variables, err))
         return false;
     OWNED(strings_clear) struct strings words = {0};
@@ -139,8 +139,8 @@ bool conda_find(const struct environment_request *request, const char *name, cha
     OWNED(drop_json) json_t *variables = json_copy((json_t *)request->inherited);
     json_object_update(variables, (json_t *)request->own_variables);
     OWNED(strings_clear) struct strings known = {0};
-    if (json_get_text(request->tools, "conda"))
-        list_environments(json_get_text(request->tools, "conda"), variables, &known);
+    if (request->tools->conda)
+        list_environments(request->tools->conda, variables, &known);
     for (size_t i = 0; i < known.count; i++) {
         if (has_name(known.items[i], name)) {
             *prefix = xstrdup(known.items[i]);

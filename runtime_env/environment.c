@@ -172,9 +172,9 @@ static bool attach_projects(struct preparation *preparation, json_t *variables, 
            layer_attach(&build, projects, variables, &preparation->out->bin_folders, err);
 }
 
-bool environment_is_wanted(const json_t *runtime_env) {
-    return json_object_get(runtime_env, "pip") || json_object_get(runtime_env, "conda") ||
-           json_object_get(runtime_env, "project") || json_object_get(runtime_env, "python");
+bool environment_is_wanted(const struct runtime_env *runtime_env) {
+    return runtime_env->pip.text || runtime_env->pip.is_list || runtime_env->conda ||
+           runtime_env->project || runtime_env->python;
 }
 
 static bool use_existing(const struct environment_request *request, const char *name,
@@ -189,7 +189,7 @@ static bool use_existing(const struct environment_request *request, const char *
 
 bool environment_prepare(const struct environment_request *request, json_t *variables,
                          struct environment *out, struct error *err) {
-    const json_t *conda = json_object_get(request->runtime_env, "conda");
+    const json_t *conda = request->runtime_env->conda;
     if (json_is_string(conda) && !conda_is_described(conda))
         return use_existing(request, json_string_value(conda), variables, out, err);
     OWNED(preparation_clear)

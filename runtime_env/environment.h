@@ -2,14 +2,14 @@
  * and activated. Installers write to our standard error, which is the setup log. */
 #pragma once
 
-#include "base/json.h"
+#include "protocol/setup_messages.h"
 
 struct environment_request {
-    const json_t *runtime_env; /* As accepted. */
+    const struct runtime_env *runtime_env;
     const json_t *secrets;
     const json_t *own_variables; /* The job's env_vars, expanded if it asked, and its secrets. */
     const json_t *inherited;     /* What the worker passes on. */
-    const json_t *tools;         /* {"pythons": [{"path", "version"}], "uv", "conda"} */
+    const struct setup_tools *tools;
     const char *owner;
     const char *work_dir, *folder; /* The job starts in `folder`. Neither has a link in it. */
     const char *scratch_dir;       /* An environment is in use for as long as this exists. */
@@ -29,7 +29,7 @@ struct environment {
 };
 
 /* Whether there is anything to prepare. */
-bool environment_is_wanted(const json_t *runtime_env);
+bool environment_is_wanted(const struct runtime_env *runtime_env);
 /* Activates the environment in `variables`. */
 bool environment_prepare(const struct environment_request *request, json_t *variables,
                          struct environment *out, struct error *err);

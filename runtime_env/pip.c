@@ -24,8 +24,13 @@ static void installation_clear(struct installation *installation) {
     strings_clear(&installation->for_pip);
 }
 
-static const json_t *pip_options(const struct build *build) {
-    return json_object_get(build->request->runtime_env, "pip_options");
+static const struct strings *pip_options(const struct build *build) {
+    return &build->request->runtime_env->pip_options;
+}
+
+/* Its path, or NULL. */
+static const char *uv_of(const struct build *build) {
+    return build->request->tools->uv;
 }
 
 static struct installation installation_for(const struct build *build, enum uv_purpose purpose) {
@@ -61,7 +66,7 @@ static bool run_plain_uv(const struct build *build, const struct strings *argume
     for (size_t i = 0; i < COUNT_OF(for_the_users_packages); i++)
         json_object_del(variables, for_the_users_packages[i]);
     use_node_configuration_only(variables);
-    strings_add(&words, build_tool(build, "uv"));
+    strings_add(&words, uv_of(build));
     strings_extend(&words, arguments);
     return build_run(build, &(struct installer_command){"uv", &words, variables, "/"}, err);
 }
@@ -69,13 +74,13 @@ static bool run_plain_uv(const struct build *build, const struct strings *argume
 static bool make_venv(const struct build *build, struct error *err) {
     const struct recipe *recipe = build->recipe;
     OWNED(strings_clear) struct strings words = {0};
-    if (build_tool(build, "uv"))
+    if (uv_of(build))
         add_words(&words, "venv", "--quiet", "--python", recipe->python, build->prefix, NULL);
     else
         add_words(&words, recipe->python, "-m", "venv", build->prefix, NULL);
     if (recipe->system_packages)
         strings_add(&words, "--system-site-packages");
-    if (build_tool(build, "uv"))
+    if (uv_of(build))
         return run_plain_uv(build, &words, err);
     return build_run(build, &(struct installer_command){"venv", &words, build->variables, "/"},
                      err);
@@ -136,7 +141,7 @@ bool pip_is_seed(const struct build *build, const json_t *package) {
 }
 
 bool pip_seed(const struct build *build, struct error *err) {
-    if (!build_tool(build, "uv") || !build->recipe->python)
+    if (!uv_of(build) || !build->recipe->python)
         return true;
     OWNED(drop_memory) char *python = python_of(build);
     OWNED(strings_clear) struct strings words = {0};
@@ -162,7 +167,7 @@ static bool run_uv(const struct build *build, const struct installation *install
     OWNED(drop_memory) char *python = python_of(build);
     OWNED(drop_json) json_t *variables = json_copy(build->variables);
     OWNED(strings_clear) struct strings words = {0};
-    add_words(&words, build_tool(build, "uv"), sync ? "sync" : "pip", sync ? "--frozen" : "install",
+    add_words(&words, uv_of(build), sync ? "sync" : "pip", sync ? "--frozen" : "install",
               "--python", python, NULL);
     pip_settings_for_uv(installation->settings, sync ? UV_TO_BUILD_ONLY : installation->purpose,
                         build->recipe->scan.folder, &words, variables);
@@ -245,13 +250,12 @@ static bool install(const struct build *build, const struct installation *instal
     const char *needs_uv = json_object_get(build->recipe->job_variables, "PIP_INDEX_URL")
                                ? NULL
                                : uv_index_variable(build);
-    if (needs_uv &&
-        (!build_tool(build, "uv") || (beyond_uv && build->recipe->source != PIP_LOCKED_PROJECT)))
+    if (needs_uv && (!uv_of(build) || (beyond_uv && build->recipe->source != PIP_LOCKED_PROJECT)))
         return fail(err, ERROR_UNPROCESSABLE,
                     "Only pip can install this here, and it would not heed %s. Name the index in "
                     "PIP_INDEX_URL too.",
                     needs_uv);
-    if (!build_tool(build, "uv"))
+    if (!uv_of(build))
         return run_pip(build, installation, err);
     if (needs_uv || build->recipe->source == PIP_LOCKED_PROJECT)
         return run_uv(build, installation, err);
@@ -298,7 +302,7 @@ static bool project_is_package(const struct build *build) {
 
 static bool sync_project(const struct build *build, struct installation *installation,
                          struct error *err) {
-    if (!build_tool(build, "uv"))
+    if (!uv_of(build))
         return fail(err, ERROR_UNPROCESSABLE,
                     "The project has a uv.lock, and this node has no uv to install it with. Put uv "
                     "on the worker's PATH, or leave the file out with --exclude uv.lock.");
@@ -352,13 +356,13 @@ bool pip_install(const struct build *build, struct error *err) {
 bool pip_uninstall_projects(const struct build *build, const json_t *projects, struct error *err) {
     OWNED(drop_memory) char *python = python_of(build);
     OWNED(strings_clear) struct strings words = {0};
-    if (build_tool(build, "uv"))
+    if (uv_of(build))
         add_words(&words, "pip", "uninstall", "--quiet", "--python", python, NULL);
     else
         add_words(&words, python, "-m", "pip", "uninstall", "--quiet", "--yes", NULL);
     for (size_t i = 0; i < json_array_size(projects); i++)
         strings_add(&words, json_get_text(json_array_get(projects, i), "name"));
-    if (build_tool(build, "uv"))
+    if (uv_of(build))
         return run_plain_uv(build, &words, err);
     return build_run(build, &(struct installer_command){"pip", &words, build->variables, "/"}, err);
 }

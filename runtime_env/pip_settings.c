@@ -205,9 +205,9 @@ static void configuration_files(const json_t *variables, const char *folder, boo
     }
 }
 
-static void words_of(const json_t *options, struct strings *words) {
-    for (size_t i = 0; i < json_array_size(options); i++) {
-        const char *word = json_string_value(json_array_get(options, i));
+static void words_of(const struct strings *options, struct strings *words) {
+    for (size_t i = 0; i < options->count; i++) {
+        const char *word = options->items[i];
         /* People write an option and its value as one item. */
         size_t size = strcspn(word, " =");
         if (word[0] == '-' && word[size] == ' ') {
@@ -218,8 +218,8 @@ static void words_of(const json_t *options, struct strings *words) {
     }
 }
 
-json_t *pip_settings_read(const json_t *variables, const json_t *options, const char *folder,
-                          bool with_node_files) {
+json_t *pip_settings_read(const json_t *variables, const struct strings *options,
+                          const char *folder, bool with_node_files) {
     json_t *settings = json_object();
     OWNED(strings_clear) struct strings files = {0};
     configuration_files(variables, folder, with_node_files, &files);
@@ -296,7 +296,7 @@ static char *joined_values(const json_t *settings, const char *name, const char 
     return strings_join(&links, separator);
 }
 
-void pip_settings_for_pip(const json_t *settings, const json_t *options, const char *folder,
+void pip_settings_for_pip(const json_t *settings, const struct strings *options, const char *folder,
                           struct strings *words, json_t *variables) {
     OWNED(strings_clear) struct strings given = {0};
     words_of(options, &given);

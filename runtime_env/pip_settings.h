@@ -7,9 +7,9 @@
 #include "base/json.h"
 
 /* From the configuration files (the node's own only `with_node_files`), then the PIP_* among
- * `variables`, then `options`, an array of command-line words or NULL. */
-json_t *pip_settings_read(const json_t *variables, const json_t *options, const char *folder,
-                          bool with_node_files);
+ * `variables`, then `options`, which are command-line words. */
+json_t *pip_settings_read(const json_t *variables, const struct strings *options,
+                          const char *folder, bool with_node_files);
 /* Adds the options among `words`; "-e PATH" counts as one. */
 void pip_settings_add_words(json_t *settings, const struct strings *words);
 /* Lets the options of a requirements file take effect, as pip does. */
@@ -22,7 +22,7 @@ const char *pip_settings_beyond_uv(const json_t *settings);
 
 /* These add to a command's words and variables. Whatever may hold a password goes into a variable,
  * since every account on the node can read a command line. */
-void pip_settings_for_pip(const json_t *settings, const json_t *options, const char *folder,
+void pip_settings_for_pip(const json_t *settings, const struct strings *options, const char *folder,
                           struct strings *words, json_t *variables);
 enum uv_purpose { UV_TO_INSTALL, UV_TO_BUILD_ONLY /* Nothing is resolved. */ };
 void pip_settings_for_uv(const json_t *settings, enum uv_purpose purpose, const char *folder,

@@ -10,13 +10,13 @@ static void add_needed(struct strings *needed, const char *folder, const char *n
         strings_add_owned(needed, real);
 }
 
-bool environment_precheck(const json_t *runtime_env, const char *folder, struct strings *warnings,
-                          struct strings *needed, struct error *err) {
+bool environment_precheck(const struct runtime_env *runtime_env, const char *folder,
+                          struct strings *warnings, struct strings *needed, struct error *err) {
     OWNED(recipe_clear) struct recipe recipe = {0};
     if (!recipe_read_files(runtime_env, folder, false, &recipe, err))
         return false;
-    if (recipe.conda.dependencies && json_get_text(runtime_env, "conda"))
-        add_needed(needed, folder, json_get_text(runtime_env, "conda"));
+    if (recipe.conda.dependencies && json_is_string(runtime_env->conda))
+        add_needed(needed, folder, json_string_value(runtime_env->conda));
     strings_extend(warnings, &recipe.scan.warnings);
     for (size_t i = 0; i < recipe.scan.local_paths.count; i++)
         add_needed(needed, recipe.scan.folder, recipe.scan.local_paths.items[i]);

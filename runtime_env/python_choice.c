@@ -50,10 +50,11 @@ bool python_satisfies(const char *version, const char *specifiers) {
     return true;
 }
 
-static const json_t *first_that_satisfies(const json_t *pythons, const char *specifiers) {
-    for (size_t i = 0; specifiers && i < json_array_size(pythons); i++) {
-        if (python_satisfies(json_get_text(json_array_get(pythons, i), "version"), specifiers))
-            return json_array_get(pythons, i);
+static const struct python_tool *first_that_satisfies(const struct setup_tools *tools,
+                                                      const char *specifiers) {
+    for (size_t i = 0; specifiers && i < tools->pythons.count; i++) {
+        if (python_satisfies(tools->pythons.items[i].version, specifiers))
+            return &tools->pythons.items[i];
     }
     return NULL;
 }
@@ -71,21 +72,20 @@ static char *project_wish(const char *project, const char *file, const char *key
     return xstrndup(value, strcspn(value, "\"'\n"));
 }
 
-bool python_choose(const struct environment_request *request, const json_t **python,
+bool python_choose(const struct environment_request *request, const struct python_tool **python,
                    struct error *err) {
-    const json_t *pythons = json_object_get(request->tools, "pythons");
-    const char *wanted = json_get_text(request->runtime_env, "python");
-    const char *project = json_get_text(request->runtime_env, "project");
-    const json_t *found = NULL;
+    const char *wanted = request->runtime_env->python;
+    const char *project = request->runtime_env->project;
+    const struct python_tool *found = NULL;
     if (project && !wanted) {
         OWNED(drop_memory) char *folder = path_join(request->folder, project);
         OWNED(drop_memory) char *pinned = project_wish(folder, ".python-version", "");
         OWNED(drop_memory)
         char *range = project_wish(folder, "pyproject.toml", "\nrequires-python");
-        found = first_that_satisfies(pythons, pinned);
-        found = found ? found : first_that_satisfies(pythons, range);
+        found = first_that_satisfies(request->tools, pinned);
+        found = found ? found : first_that_satisfies(request->tools, range);
     }
-    found = found ? found : first_that_satisfies(pythons, wanted ? wanted : "");
+    found = found ? found : first_that_satisfies(request->tools, wanted ? wanted : "");
     if (!found)
         return fail(err, ERROR_UNPROCESSABLE,
                     "This node has no Python%s%s. Install it there, or use a conda environment.",

@@ -6,7 +6,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "job/spec.h"
 #include "runtime_env/pip_settings.h"
 #include "runtime_env/python_choice.h"
 #include "runtime_env/variables.h"
@@ -27,10 +26,10 @@ static void start_scan(struct recipe *recipe, enum pip_source source, const char
     requirements_init(&recipe->scan, folder, recipe->all_variables, on_node);
 }
 
-static bool read_conda(const json_t *runtime_env, const char *folder, bool on_node,
+static bool read_conda(const struct runtime_env *runtime_env, const char *folder, bool on_node,
                        struct recipe *recipe, struct error *err) {
     struct conda_file *file = &recipe->conda;
-    if (!conda_file_read(json_object_get(runtime_env, "conda"), folder, file, err))
+    if (!conda_file_read(runtime_env->conda, folder, file, err))
         return false;
     if (!file->pip)
         return true;
@@ -56,8 +55,9 @@ static bool read_project(const char *project, const char *folder, bool on_node,
     return true;
 }
 
-static bool read_pip(const json_t *runtime_env, struct recipe *recipe, struct error *err) {
-    const char *file = json_get_text(runtime_env, "pip");
+static bool read_pip(const struct runtime_env *runtime_env, struct recipe *recipe,
+                     struct error *err) {
+    const char *file = runtime_env->pip.text;
     if (file) {
         recipe->file = file;
         if (!requirements_scan_file(&recipe->scan, file, err))
@@ -66,21 +66,17 @@ static bool read_pip(const json_t *runtime_env, struct recipe *recipe, struct er
             strings_addf(&recipe->scan.warnings, "%s is empty, so nothing is installed.", file);
         return true;
     }
-    OWNED(strings_clear) struct strings lines = {0};
-    json_get_strings(runtime_env, "pip", &lines);
-    OWNED(drop_memory) char *text = strings_join(&lines, "\n");
+    OWNED(drop_memory) char *text = strings_join(&runtime_env->pip.list, "\n");
     return requirements_scan_lines(&recipe->scan, text, "runtime_env.pip", err);
 }
 
-bool recipe_read_files(const json_t *runtime_env, const char *folder, bool on_node,
+bool recipe_read_files(const struct runtime_env *runtime_env, const char *folder, bool on_node,
                        struct recipe *recipe, struct error *err) {
-    const json_t *pip = json_object_get(runtime_env, "pip");
-    const char *project = json_get_text(runtime_env, "project");
-    if (conda_is_described(json_object_get(runtime_env, "conda")))
+    if (conda_is_described(runtime_env->conda))
         return read_conda(runtime_env, folder, on_node, recipe, err);
-    if (project)
-        return read_project(project, folder, on_node, recipe, err);
-    if (!json_is_string(pip) && !json_array_size(pip))
+    if (runtime_env->project)
+        return read_project(runtime_env->project, folder, on_node, recipe, err);
+    if (!runtime_env->pip.text && !runtime_env->pip.list.count)
         return true;
     start_scan(recipe, PIP_REQUIREMENTS, folder, on_node);
     return read_pip(runtime_env, recipe, err);
@@ -94,7 +90,7 @@ static void add_names_in(const json_t *json, struct strings *names) {
 
 static void choose_variables(const struct environment_request *request, struct recipe *recipe) {
     OWNED(strings_clear) struct strings named = {0};
-    json_get_strings(request->runtime_env, "build_vars", &named);
+    strings_extend(&named, &request->runtime_env->build_vars);
     add_names_in(recipe->conda.channels, &named);
     strings_extend(&named, &recipe->scan.named_variables);
     recipe->job_variables = json_object();
@@ -115,12 +111,12 @@ static bool choose_base(const struct environment_request *request, struct recipe
             json_array_append_new(recipe->conda.dependencies, json_string("pip"));
         return true;
     }
-    const json_t *python = NULL;
+    const struct python_tool *python = NULL;
     if (!python_choose(request, &python, err))
         return false;
-    recipe->python = xstrdup(json_get_text(python, "path"));
-    recipe->python_version = xstrdup(json_get_text(python, "version"));
-    recipe->system_packages = json_get_bool(request->runtime_env, "system_packages");
+    recipe->python = xstrdup(python->path);
+    recipe->python_version = xstrdup(python->version);
+    recipe->system_packages = request->runtime_env->system_packages;
     return true;
 }
 
@@ -144,7 +140,7 @@ static json_t *minor_version(const char *version) {
 
 static bool make_keys(const struct environment_request *request, struct recipe *recipe,
                       struct error *err) {
-    const json_t *options = json_object_get(request->runtime_env, "pip_options");
+    const struct strings *options = &request->runtime_env->pip_options;
     OWNED(drop_json) json_t *packages = NULL;
     OWNED(drop_json) json_t *node_settings = NULL;
     struct requirements *scan = &recipe->scan;
@@ -155,7 +151,8 @@ static bool make_keys(const struct environment_request *request, struct recipe *
             return false;
         packages =
             json_pack("[i,s,O]", recipe->source, digest_finish(&scan->content).hex, settings);
-        node_settings = pip_settings_read(recipe->variables, NULL, scan->folder, true);
+        node_settings =
+            pip_settings_read(recipe->variables, &(struct strings){0}, scan->folder, true);
     }
     struct utsname system;
     uname(&system);

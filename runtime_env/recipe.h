@@ -28,7 +28,7 @@ struct recipe {
 bool recipe_read(const struct environment_request *request, struct recipe *recipe,
                  struct error *err);
 /* Only the user's files, as a client can check them before it submits. */
-bool recipe_read_files(const json_t *runtime_env, const char *folder, bool on_node,
+bool recipe_read_files(const struct runtime_env *runtime_env, const char *folder, bool on_node,
                        struct recipe *recipe, struct error *err);
 void recipe_clear(struct recipe *recipe);
 

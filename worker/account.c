@@ -32,14 +32,13 @@ bool account_find(const char *name, struct account *out, struct error *err) {
     return true;
 }
 
-json_t *account_to_json(const struct account *account) {
+struct run_account *account_for_run(const struct account *account) {
     if (account->uid == geteuid())
-        return json_null();
-    json_t *groups = json_array();
+        return NULL;
+    struct integers groups = {0};
     for (int i = 0; i < account->group_count; i++)
-        json_array_append_new(groups, json_integer(account->groups[i]));
-    return json_pack("{s:s, s:I, s:I, s:o}", "name", account->name, "uid", (json_int_t)account->uid,
-                     "gid", (json_int_t)account->gid, "groups", groups);
+        *APPEND(groups.items, groups.count) = account->groups[i];
+    return NEW(run_account, xstrdup(account->name), account->uid, account->gid, groups);
 }
 
 static bool may_execute(const struct account *account, const char *path) {

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/json.h"
+#include "protocol/launch_plan.h"
 
 struct account {
     char *name, *home, *shell;
@@ -14,8 +14,8 @@ struct account {
 
 /* A NULL name gives our own account, even where the system has no entry for it. */
 bool account_find(const char *name, struct account *out, struct error *err);
-/* As a plan has it: null for our own. */
-json_t *account_to_json(const struct account *account);
+/* As a launch plan has it, on the heap: NULL for our own. */
+struct run_account *account_for_run(const struct account *account);
 /* By the mode bits, the first of `path` and the folders above it that the account may not enter or
  * execute; or NULL. */
 char *account_obstacle(const struct account *account, const char *path);

@@ -120,13 +120,6 @@ char *gpus_mask_of(const struct inventory *inventory, uint64_t slots) {
     return strings_join(&names, ",");
 }
 
-uint64_t gpus_slots_of(const json_t *list) {
-    uint64_t slots = 0;
-    for (size_t i = 0; i < json_array_size(list); i++)
-        slots |= UINT64_C(1) << (json_integer_value(json_array_get(list, i)) & (MAX_NODE_GPUS - 1));
-    return slots;
-}
-
 void gpus_read_utilisation(const struct gpu_source *source, const struct inventory *inventory,
                            int64_t *percents) {
     for (size_t slot = 0; slot < inventory->gpu_count; slot++)

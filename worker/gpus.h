@@ -17,8 +17,6 @@ bool gpus_discover(int64_t wanted, const char *mask, struct inventory *inventory
 bool gpus_apply_mask(const char *mask, struct inventory *inventory, struct error *err);
 /* CUDA_VISIBLE_DEVICES for a set of slots. */
 char *gpus_mask_of(const struct inventory *inventory, uint64_t slots);
-/* The set that a JSON list of slots names. */
-uint64_t gpus_slots_of(const json_t *list);
 /* Sets percents[slot] for every GPU: -1 where it is unknown. */
 void gpus_read_utilisation(const struct gpu_source *source, const struct inventory *inventory,
                            int64_t *percents);

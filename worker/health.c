@@ -97,72 +97,75 @@ bool health_update(struct health *health, const struct health_sample *sample,
            health->idle_gpu_count != before.idle_gpu_count;
 }
 
-static void warn(json_t *health, const char *code, json_t *message, const char *hint) {
-    json_array_append_new(
-        json_object_get(health, "warnings"),
-        json_pack("{s:s, s:o, s:s}", "code", code, "message", message, "hint", hint));
+void health_warn(struct run_health *out, enum warning_code code, char *message, const char *hint) {
+    *APPEND(out->warnings.items, out->warnings.count) =
+        (struct run_warning){xstrdup(warning_codes[code].name), message, xstrdup(hint)};
 }
 
-static void warn_of_idle_gpus(json_t *json, const struct health *health, int64_t duration) {
+static void warn_of_idle_gpus(struct run_health *out, const struct health *health,
+                              int64_t duration) {
     struct short_text time = format_duration(duration);
-    warn(json, "idle_gpu",
-         health->gpu_count == 1
-             ? json_sprintf("The job has not used its GPU for %s.", time.text)
-             : json_sprintf("The job has not used %d of its %d GPUs for %s.",
-                            health->idle_gpu_count, health->gpu_count, time.text),
-         "Check that the framework is a CUDA build and that the model is on every device, or ask "
-         "for fewer GPUs.");
+    health_warn(
+        out, WARNING_IDLE_GPU,
+        health->gpu_count == 1 ? xasprintf("The job has not used its GPU for %s.", time.text)
+                               : xasprintf("The job has not used %d of its %d GPUs for %s.",
+                                           health->idle_gpu_count, health->gpu_count, time.text),
+        "Check that the framework is a CUDA build and that the model is on every device, or ask "
+        "for fewer GPUs.");
 }
 
-json_t *health_to_json(const struct health *health, const struct health_rules *rules) {
-    json_t *json = json_pack("{s:b, s:[]}", "idle", health->idle, "warnings");
+void health_describe(const struct health *health, const struct health_rules *rules,
+                     struct run_health *out) {
+    out->idle = health->idle;
     if (health->slow_gang)
-        warn(json, "slow_setup",
-             json_sprintf("A rank has waited %s for the other ranks to be ready.",
-                          format_duration(rules->warn_after).text),
-             "Each rank has a setup log of its own, which shows what it is doing. If one is empty, "
-             "check that its node's worker is running.");
+        health_warn(
+            out, WARNING_SLOW_SETUP,
+            xasprintf("A rank has waited %s for the other ranks to be ready.",
+                      format_duration(rules->warn_after).text),
+            "Each rank has a setup log of its own, which shows what it is doing. If one is empty, "
+            "check that its node's worker is running.");
     else if (health->slow_setup)
-        warn(json, "slow_setup",
-             json_sprintf("Setup has printed nothing for %s.",
-                          format_duration(rules->warn_after).text),
-             "The setup log shows its last step. A large download or a build from source may just "
-             "be slow; otherwise check that the node can reach the package index.");
+        health_warn(
+            out, WARNING_SLOW_SETUP,
+            xasprintf("Setup has printed nothing for %s.", format_duration(rules->warn_after).text),
+            "The setup log shows its last step. A large download or a build from source may just "
+            "be slow; otherwise check that the node can reach the package index.");
     if (health->stalled)
-        warn(json, "stalled",
-             json_sprintf("The job has printed nothing, and used next to no CPU, GPU or I/O, for "
-                          "%s.",
-                          format_duration(rules->stall_after).text),
-             "It may be waiting for a lock, a connection or another process. See its last lines; "
-             "for Python, `py-spy dump` on the node shows where it stands.");
+        health_warn(
+            out, WARNING_STALLED,
+            xasprintf("The job has printed nothing, and used next to no CPU, GPU or I/O, for "
+                      "%s.",
+                      format_duration(rules->stall_after).text),
+            "It may be waiting for a lock, a connection or another process. See its last lines; "
+            "for Python, `py-spy dump` on the node shows where it stands.");
     if (health->oversubscribed)
-        warn(json, "oversubscribed",
-             json_sprintf("The job has work for about %s CPUs, but asked for %s.",
-                          format_amount((health->load + 50) / 100 * 100).text,
-                          format_amount(health->cpus).text),
-             "Ask for more CPUs, or size its pools by $JOBSUBMIT_CPUS rather than by the number "
-             "that the machine has.");
+        health_warn(
+            out, WARNING_OVERSUBSCRIBED,
+            xasprintf("The job has work for about %s CPUs, but asked for %s.",
+                      format_amount((health->load + 50) / 100 * 100).text,
+                      format_amount(health->cpus).text),
+            "Ask for more CPUs, or size its pools by $JOBSUBMIT_CPUS rather than by the number "
+            "that the machine has.");
     if (health->idle_gpu_count)
-        warn_of_idle_gpus(json, health, rules->stall_after);
-    return json;
+        warn_of_idle_gpus(out, health, rules->stall_after);
 }
 
-void health_add_isolation(json_t *health, int64_t warn_after) {
-    warn(
-        health, "ranks_isolated",
-        json_sprintf("The job's processes have made no connection between its nodes for %s, so "
-                     "each rank may be working alone.",
-                     format_duration(warn_after).text),
+void health_add_isolation(struct run_health *out, int64_t warn_after) {
+    health_warn(
+        out, WARNING_RANKS_ISOLATED,
+        xasprintf("The job's processes have made no connection between its nodes for %s, so "
+                  "each rank may be working alone.",
+                  format_duration(warn_after).text),
         "Start PyTorch with torchrun, or call torch.distributed.init_process_group(); give Horovod "
         "the launcher \"mpi\", and Ray the launcher \"ray\". Ranks that are meant to work apart "
         "can ignore this.");
 }
 
-void health_add_truncation(json_t *health, int64_t max_log) {
-    warn(health, "log_truncated",
-         max_log ? json_sprintf("The job has printed more than the %s that is kept, so its log "
-                                "lacks the middle.",
-                                format_size(max_log).text)
-                 : json_string("The node's disk had no room for part of the job's log."),
-         "Print less, or write bulky output to a file.");
+void health_add_truncation(struct run_health *out, int64_t max_log) {
+    health_warn(out, WARNING_LOG_TRUNCATED,
+                max_log ? xasprintf("The job has printed more than the %s that is kept, so its log "
+                                    "lacks the middle.",
+                                    format_size(max_log).text)
+                        : xstrdup("The node's disk had no room for part of the job's log."),
+                "Print less, or write bulky output to a file.");
 }

@@ -5,7 +5,8 @@
  * overdraws one. */
 #pragma once
 
-#include "base/json.h"
+#include "job/codes.h"
+#include "protocol/report.h"
 #include "worker/census.h"
 
 struct health_rules {
@@ -43,8 +44,10 @@ struct health {
 /* True if the verdict has changed. */
 bool health_update(struct health *health, const struct health_sample *sample,
                    const struct health_rules *rules);
-/* As the protocol's "health". */
-json_t *health_to_json(const struct health *health, const struct health_rules *rules);
-/* These add ranks_isolated and log_truncated to that. */
-void health_add_isolation(json_t *health, int64_t warn_after);
-void health_add_truncation(json_t *health, int64_t max_log);
+/* These add to what a report says: the verdict, one warning, ranks_isolated and log_truncated.
+ * health_warn takes ownership of the message. */
+void health_describe(const struct health *health, const struct health_rules *rules,
+                     struct run_health *out);
+void health_warn(struct run_health *out, enum warning_code code, char *message, const char *hint);
+void health_add_isolation(struct run_health *out, int64_t warn_after);
+void health_add_truncation(struct run_health *out, int64_t max_log);

@@ -65,12 +65,12 @@ void *janitor_run(void *context) {
     struct worker *worker = context;
     while (!worker->stopping) {
         struct run *run = next_finished(worker);
-        const char *cgroup = json_get_text(run->start, "cgroup");
+        const char *cgroup = run->start.cgroup;
         if (cgroup)
             rmdir(cgroup);
         /* The folder goes last, since its record is what tells a later worker of the rest. */
         if (!spares_keep(worker, run)) {
-            remove_tree(json_get_text(run->start, "temporary"));
+            remove_tree(run->start.temporary);
             remove_run_folder(run->folder);
         }
         run_free(run);
@@ -98,8 +98,7 @@ static void remove_unused(struct link *link, const struct strings *names) {
     OWNED(drop_json) json_t *request = build_question(link->worker, names);
     OWNED(drop_json) json_t *reply = NULL;
     struct error ignored;
-    if (!request ||
-        !link_post(link, "/worker/checkpoints", request, NULL, MINUTE, &reply, &ignored))
+    if (!request || !link_post(link, "/worker/checkpoints", request, MINUTE, &reply, &ignored))
         return;
     OWNED(strings_clear) struct strings unused = {0};
     json_get_strings(reply, "unused", &unused);

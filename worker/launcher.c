@@ -13,7 +13,6 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "protocol/launch.h"
-#include "protocol/record.h"
 #include "worker/plan.h"
 #include "worker/spares.h"
 #include "worker/trouble.h"
@@ -55,88 +54,85 @@ bool launcher_open(struct worker *worker, struct error *err) {
 
 static bool launch(struct worker *worker, struct run *run, struct error *err) {
     OWNED(drop_memory) char *path = path_join(run->folder, RECORD_NAME);
-    OWNED(drop_json) json_t *entry = json_pack("{s:O}", "start", run->start);
     if (!spares_take(worker, run) &&
         (mkdir(run->folder, 0700) != 0 || chmod(run->folder, 0711) != 0))
         return fail_errno(err, "The node cannot make the folder %s", run->folder);
     OWNED(drop_fd) int record = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    if (record < 0 || flock(record, LOCK_EX) != 0 || !record_append(record, entry))
+    if (record < 0 || flock(record, LOCK_EX) != 0 ||
+        !record_append(record, &(struct record_entry){.start = &run->start}))
         return fail_errno(err, "The node cannot write %s", path);
     run->record_offset = lseek(record, 0, SEEK_CUR);
-    json_object_set_new(run->plan, "record_offset", json_integer(run->record_offset));
-    json_object_set_new(run->plan, "max_log", json_integer(worker->settings.max_log));
-    json_object_set_new(run->plan, "warn_after",
-                        json_thousandths(worker->settings.health.warn_after));
-    json_object_set_new(run->plan, "node_timeout", json_thousandths(worker->settings.node_timeout));
-    if (launch_send(worker->nursery_socket, record, run->plan, err))
+    if (run->early_update.revision &&
+        !record_append(record, &(struct record_entry){.update = run->early_update}))
+        return fail_errno(err, "The node cannot write %s", path);
+    run->launch_plan->record_offset = run->record_offset;
+    run->launch_plan->max_log = worker->settings.max_log;
+    run->launch_plan->warn_after = worker->settings.health.warn_after;
+    run->launch_plan->node_timeout = worker->settings.node_timeout;
+    if (launch_send(worker->nursery_socket, record, run->launch_plan, err))
         return true;
     return err->kind == ERROR_UNAVAILABLE && launcher_open(worker, err) &&
-           launch_send(worker->nursery_socket, record, run->plan, err);
+           launch_send(worker->nursery_socket, record, run->launch_plan, err);
 }
 
 /* The server counts a dropped run's room as free already. */
 static bool has_room(const struct worker *worker, const struct run *run) {
     if (worker->dying_count == 0)
         return true;
-    int64_t cpus = run->cpus, memory = run->memory;
+    int64_t cpus = run->start.cpus, memory = run->start.memory;
     const struct run *other;
     TAILQ_FOREACH (other, &worker->runs, listed) {
-        if (other->plan || other->end)
+        if (other->launch_plan || other->end)
             continue;
-        if (other->dropped_at && (other->gpus & run->gpus))
+        if (other->dropped_at && (other->start.gpus & run->start.gpus))
             return false;
-        cpus += other->cpus;
-        memory += other->memory;
+        cpus += other->start.cpus;
+        memory += other->start.memory;
     }
     return cpus <= worker->node->inventory.cpus && memory <= worker->node->inventory.memory;
 }
 
 void launcher_try(struct worker *worker, struct run *run) {
     struct error err;
-    if (!run->plan || !has_room(worker, run))
+    if (!run->launch_plan || !has_room(worker, run))
         return;
     if (launch(worker, run, &err)) {
-        json_decref(TAKE(run->plan));
+        message_free(&launch_plan_message, TAKE(run->launch_plan));
         run->launched_at = clock_monotonic();
         return;
     }
     trouble_note_fault(worker, err.message);
-    run_fail(worker, run, "launch", err.message);
+    run_fail(worker, run, FAILURE_LAUNCH, err.message);
 }
 
-/* A trial's parameter wins over an entry of env_vars, which setup would otherwise put back. */
-static void prefer_parameters(const json_t *assignment) {
-    const json_t *environment = json_object_get(json_object_get(assignment, "spec"), "runtime_env");
-    const char *name;
-    json_t *value;
-    json_object_foreach (json_object_get(assignment, "params"), name, value)
-        json_object_del(json_object_get(environment, "env_vars"), name);
+static bool is_held(struct worker *worker, int64_t id) {
+    HOLD_LOCK(worker);
+    return runs_find(worker, id) != NULL;
 }
 
-void launcher_accept(struct worker *worker, const json_t *assignment, const char *url) {
+void launcher_accept(struct worker *worker, const json_t *json, const char *url) {
     const struct node *node = worker->node;
-    int64_t id = json_get_integer(assignment, "run");
-    prefer_parameters(assignment);
+    struct run_start start = {.run = json_get_integer(json, "run"),
+                              .revision = json_get_integer(json, "revision")};
+    if (is_held(worker, start.run))
+        return;
     /* The random part keeps it apart from a namesake that the janitor has not removed yet. */
     OWNED(drop_memory) char *unique = random_hex(3);
-    OWNED(drop_memory) char *folder = xasprintf("%s/%" PRId64 "-%s", node->home.runs, id, unique);
-    OWNED(drop_json) json_t *start = plan_describe(node, assignment, folder);
-    OWNED(drop_json) json_t *plan = NULL;
+    char *folder = xasprintf("%s/%" PRId64 "-%s", node->home.runs, start.run, unique);
+    OWNED(assignment_clear) struct assignment assignment = {0};
+    struct launch_plan *launch_plan = NEW(launch_plan, 0);
     struct error err;
-    bool planned = plan_make(node, assignment, start, folder, url, &plan, &err);
-    json_object_set(start, "account", json_object_get(plan, "account"));
-    json_object_set(start, "results", json_object_get(plan, "results"));
+    bool built = assignment_decode(json, &assignment, &err) &&
+                 launch_plan_build(node, &assignment, folder, url, launch_plan, &start, &err);
 
     HOLD_LOCK(worker);
-    if (runs_find(worker, id))
-        return;
-    struct run *run = runs_add(worker, TAKE(folder), TAKE(start));
-    run->plan = TAKE(plan);
-    if (planned) {
+    struct run *run = runs_add(worker, folder, start);
+    run->launch_plan = launch_plan;
+    if (built) {
         launcher_try(worker, run);
         return;
     }
     if (err.kind != ERROR_INVALID && err.kind != ERROR_NOT_FOUND)
         trouble_note_fault(worker, err.message);
-    run_fail(worker, run, "launch", err.message);
+    run_fail(worker, run, FAILURE_LAUNCH, err.message);
 }

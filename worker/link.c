@@ -60,20 +60,13 @@ static int64_t patience(const struct link *link) {
     return min_i64(PATIENCE_WITH_CHOICE * (1 + rounds), PATIENCE_ALONE);
 }
 
-bool link_post(struct link *link, const char *path, const json_t *json,
-               const struct buffer *attached, int64_t wait, json_t **reply, struct error *err) {
-    OWNED(buffer_clear) struct buffer body = {0};
-    buffer_add_json(&body, json);
-    if (attached) {
-        buffer_add_byte(&body, '\n');
-        buffer_add(&body, buffer_text(attached), attached->size);
-    }
-    const char *const binary[] = {"Content-Type: application/octet-stream", NULL};
+static bool post(struct link *link, const char *path, const char *const *headers,
+                 const struct buffer *body, int64_t wait, json_t **reply, struct error *err) {
     struct client_request request = {.method = "POST",
                                      .path = path,
-                                     .headers = attached ? binary : NULL,
-                                     .body = body.data,
-                                     .body_size = body.size,
+                                     .headers = headers,
+                                     .body = body->data,
+                                     .body_size = body->size,
                                      .silence = wait + patience(link),
                                      .tick = is_still_wanted,
                                      .context = link};
@@ -92,6 +85,19 @@ bool link_post(struct link *link, const char *path, const json_t *json,
         atomic_compare_exchange_strong(&link->worker->server, &server,
                                        (server + 1) % server_count(link));
     return false;
+}
+
+bool link_post(struct link *link, const char *path, const json_t *json, int64_t wait,
+               json_t **reply, struct error *err) {
+    OWNED(buffer_clear) struct buffer body = {0};
+    buffer_add_json(&body, json);
+    return post(link, path, NULL, &body, wait, reply, err);
+}
+
+bool link_post_bytes(struct link *link, const char *path, const struct buffer *body, int64_t wait,
+                     json_t **reply, struct error *err) {
+    const char *const headers[] = {"Content-Type: application/octet-stream", NULL};
+    return post(link, path, headers, body, wait, reply, err);
 }
 
 void link_back_off(struct link *link, const struct error *err) {

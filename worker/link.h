@@ -26,9 +26,10 @@ const char *link_url(const struct link *link);
 
 /* What every request after joining starts with. With the lock. */
 json_t *link_envelope(const struct worker *worker);
-/* Posts the JSON, followed by a newline and `attached` unless that is NULL. `wait` is how long the
- * server may rightly keep silent. `reply` may be NULL. */
-bool link_post(struct link *link, const char *path, const json_t *json,
-               const struct buffer *attached, int64_t wait, json_t **reply, struct error *err);
+/* `wait` is how long the server may rightly keep silent. `reply` may be NULL. */
+bool link_post(struct link *link, const char *path, const json_t *json, int64_t wait,
+               json_t **reply, struct error *err);
+bool link_post_bytes(struct link *link, const char *path, const struct buffer *body, int64_t wait,
+                     json_t **reply, struct error *err);
 /* After a failure: logs it unless it repeats, and pauses once every server has been tried. */
 void link_back_off(struct link *link, const struct error *err);

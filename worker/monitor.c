@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "protocol/launch.h"
-#include "protocol/record.h"
 #include "worker/launcher.h"
 #include "worker/retirement.h"
 #include "worker/strays.h"
@@ -39,7 +38,7 @@ static int64_t thrifty_pause(int64_t cpu_before) {
 
 /* Also the safety net under the keepers' wake-ups, which may be lost. */
 static void check_keeper(struct worker *worker, struct run *run) {
-    if (run->end || run->plan || run_catch_up(worker, run) || run->end)
+    if (run->end || run->launch_plan || run_catch_up(worker, run) || run->end)
         return;
     if (run->keeper) {
         run->abandoned = true;
@@ -47,7 +46,7 @@ static void check_keeper(struct worker *worker, struct run *run) {
     }
     const char *message = "The job's keeper ended before it could start anything.";
     trouble_note_fault(worker, message);
-    run_fail(worker, run, "node_lost", message);
+    run_fail(worker, run, FAILURE_NODE_LOST, message);
 }
 
 static struct round begin_round(struct worker *worker) {
@@ -88,9 +87,9 @@ static void measure_memory(struct run *run, int64_t now) {
         return;
     int64_t cpu_before = own_cpu_time(), memory = tree_exact_memory(&watch->tree);
     /* Shares shift while processes come and go, which can make one measurement too high. */
-    if (run->memory_limit && memory > run->memory_limit)
+    if (run->start.memory_limit && memory > run->start.memory_limit)
         memory = min_i64(memory, tree_exact_memory(&watch->tree));
-    bool may_be_over = run->memory_limit && watch->tree.memory > run->memory_limit;
+    bool may_be_over = run->start.memory_limit && watch->tree.memory > run->start.memory_limit;
     watch->measured_at = now;
     watch->measure_at = now + thrifty_pause(cpu_before) / (may_be_over ? 4 : 1);
     watch->peak_memory = max_i64(watch->peak_memory, memory);
@@ -98,20 +97,21 @@ static void measure_memory(struct run *run, int64_t now) {
 
 static void enforce_memory(struct worker *worker, struct run *run) {
     int64_t peak = run->watch.peak_memory;
-    if (run->memory_limit && peak > run->memory_limit && !run->in_cgroup && !run->over_memory)
-        run->over_memory = run_order(worker, run, json_pack("{s:I}", "over_memory", peak));
+    if (run->start.memory_limit && peak > run->start.memory_limit && !run->in_cgroup &&
+        !run->over_memory)
+        run->over_memory = run_order(worker, run, &(struct record_entry){.over_memory = peak});
 }
 
 static void update_usage(struct worker *worker, struct run *run, int64_t now) {
     struct watch *watch = &run->watch;
     int64_t cpu_time = watch->tree.cpu_time / NANOSECONDS_PER_MILLISECOND - run->setup_cpu_time;
-    struct usage_figures usage = {max_i64(cpu_time, run->usage.cpu_time), watch->peak_memory};
+    struct run_usage usage = {max_i64(cpu_time, run->usage.cpu_time), watch->peak_memory};
     if (!watch->running || now < watch->usage_at ||
         (usage.cpu_time == run->usage.cpu_time && usage.peak_memory == run->usage.peak_memory))
         return;
     run->usage = usage;
     /* Each report is a write to the database, and an old run's figures change slowly. */
-    int64_t age = now - watch->health.phase_start;
+    int64_t age = now - run->health.phase_start;
     watch->usage_at = now + max_i64(500, min_i64(age / 10, 15 * SECOND));
     run_announce(worker, run, NEWS_USAGE);
 }
@@ -120,7 +120,7 @@ static void sample_gpus(const struct worker *worker, const struct run *run,
                         struct health_sample *sample) {
     for (size_t slot = 0; slot < worker->node->inventory.gpu_count; slot++) {
         const struct gpu_use *use = &worker->gpu_use[slot];
-        if (!(run->gpus >> slot & 1))
+        if (!(run->start.gpus >> slot & 1))
             continue;
         sample->gpu_count++;
         int64_t active_at = use->busy ? sample->time : use->active_at;
@@ -137,13 +137,10 @@ static void update_health(struct worker *worker, struct run *run, int64_t now) {
                                    .running = run->watch.running,
                                    .at_barrier = run->at_barrier,
                                    .effort = run->watch.tree.effort,
-                                   .cpus = run->cpus};
+                                   .cpus = run->start.cpus};
     sample_gpus(worker, run, &sample);
-    if (!health_update(&run->watch.health, &sample, &worker->settings.health))
-        return;
-    json_decref(run->health);
-    run->health = health_to_json(&run->watch.health, &worker->settings.health);
-    run_announce(worker, run, NEWS_HEALTH);
+    if (health_update(&run->health, &sample, &worker->settings.health))
+        run_announce(worker, run, NEWS_HEALTH);
 }
 
 static void pace_flood(struct worker *worker, struct run *run, int64_t now) {
@@ -157,8 +154,8 @@ static void pace_flood(struct worker *worker, struct run *run, int64_t now) {
 /* The keeper reads the file, since it has the secrets to mask; it sleeps until there is news. */
 static void look_at_progress(struct run *run) {
     struct watch *watch = &run->watch;
-    const char *results = json_get_text(run->start, "results");
-    if (!watch->running || !results || !watch->tree.stirred)
+    const char *results = run->start.results;
+    if (!watch->running || !watch->tree.stirred)
         return;
     int64_t last_look = watch->progress_looked_at;
     watch->progress_looked_at = clock_now();
@@ -176,7 +173,7 @@ static bool judge(struct worker *worker, struct run *run, int64_t now) {
     HOLD_LOCK(worker);
     if (tree->keeper_stirred || tree->member_count <= 1) {
         check_keeper(worker, run);
-        run_announce(worker, run, run->end || run->plan ? 0 : NEWS_LOG);
+        run_announce(worker, run, run->end || run->launch_plan ? 0 : NEWS_LOG);
     }
     if (run->end || run->abandoned)
         return !run->end;
@@ -194,7 +191,7 @@ static void bury(struct worker *worker, struct run *run) {
     if (!strays_kill(run))
         return;
     HOLD_LOCK(worker);
-    run_fail(worker, run, "node_lost",
+    run_fail(worker, run, FAILURE_NODE_LOST,
              "The keeper that watched the job on its node was killed, so the job's processes were "
              "killed too.");
 }
@@ -249,7 +246,7 @@ static bool gpus_are_in_use(struct worker *worker) {
     HOLD_LOCK(worker);
     const struct run *run;
     TAILQ_FOREACH (run, &worker->runs, listed) {
-        if (run->gpus && !run->end)
+        if (run->start.gpus && !run->end)
             return true;
     }
     return false;

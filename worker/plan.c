@@ -8,28 +8,11 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/uuid_text.h"
-#include "job/ray.h"
 #include "protocol/launch.h"
 #include "worker/variables.h"
 
-json_t *plan_describe(const struct node *node, const json_t *assignment, const char *folder) {
-    const json_t *resources = json_object_get(json_object_get(assignment, "spec"), "resources");
-    int64_t memory = json_get_integer(resources, "memory");
-    int64_t limit = json_get_bool(resources, "enforce_memory") ? memory : 0;
-    OWNED(drop_memory) char *unique = random_hex(5);
-    return json_pack(
-        "{s:I, s:I, s:s, s:o, s:o, s:I, s:I, s:o?, s:o, s:o?}", "run",
-        json_get_integer(assignment, "run"), "revision", json_get_integer(assignment, "revision"),
-        "boot_id", node->boot_id, "names", variables_naming(node, assignment), "cpus",
-        json_thousandths(json_get_thousandths(resources, "cpus")), "memory", memory, "memory_limit",
-        limit, "gpus", json_deep_copy(json_object_get(assignment, "gpus")), "temporary",
-        json_sprintf("%s/job-%s", node->temporary, unique), "cgroup",
-        node->cgroup && limit ? json_sprintf("%s/run-%s", node->cgroup, path_name(folder)) : NULL);
-}
-
-static bool find_account(const struct node *node, const json_t *assignment, struct account *out,
+static bool find_account(const struct node *node, const char *name, struct account *out,
                          struct error *err) {
-    const char *name = json_get_text(assignment, "account");
     if (!account_find(name ? name : node->options.run_as, out, err))
         return false;
     /* Running it as someone else would give it that account's files. */
@@ -41,11 +24,11 @@ static bool find_account(const struct node *node, const json_t *assignment, stru
     return true;
 }
 
-static bool needs_setup(const json_t *spec) {
-    const json_t *environment = json_object_get(spec, "runtime_env");
-    return spec_has_own_ray(spec) || json_get_text(spec, "launcher") ||
-           json_array_size(json_object_get(spec, "after")) > 0 ||
-           json_object_size(environment) > (json_object_get(environment, "env_vars") ? 1 : 0);
+/* By the keys that were given, so that a new field of runtime_env cannot be forgotten here. */
+static bool needs_setup(const struct job_spec *spec) {
+    size_t given = json_object_size(json_object_get(spec->accepted, "runtime_env"));
+    return job_spec_has_own_ray(spec) || spec->launcher || spec->after.count > 0 ||
+           given > (spec->runtime_env.env_vars ? 1 : 0);
 }
 
 static bool make_cache(const char *path, const struct account *account, struct error *err) {
@@ -58,38 +41,29 @@ static bool make_cache(const char *path, const struct account *account, struct e
     return true;
 }
 
-static bool add_setup(const struct node *node, const json_t *assignment,
-                      const struct account *account, json_t *inherited, json_t *plan,
-                      struct error *err) {
-    OWNED(drop_memory) char *cache = path_join(node->home.cache, account->name);
-    if (!make_cache(cache, account, err))
-        return false;
-    const char *folder = json_get_text(plan, "folder");
-    const struct worker_options *options = &node->options;
-    json_t *variables = json_object_get(plan, "variables");
-    json_t *request = json_object();
-    const char *copied[] = {"token", "run", "owner"};
-    for (size_t i = 0; i < COUNT_OF(copied); i++)
-        json_object_set(request, copied[i], json_object_get(assignment, copied[i]));
-    json_object_set(request, "spec", json_object_get(plan, "spec"));
-    json_object_set(request, "secrets", json_object_get(plan, "secrets"));
-    json_object_set(request, "url", json_object_get(variables, "JOBSUBMIT_SERVERS"));
-    json_object_set(request, "input_dir", json_object_get(variables, "JOBSUBMIT_INPUT_DIR"));
-    json_object_set(request, "inherited", inherited);
-    json_object_set(request, "variables", variables);
-    json_object_set_new(request, "ca_file", json_text(node->ca_file));
-    json_object_set_new(request, "work_dir", json_sprintf("%s/" RUN_WORK, folder));
-    json_object_set_new(request, "scratch_dir", json_sprintf("%s/" RUN_SCRATCH, folder));
-    json_object_set_new(request, "cache_dir", json_text(cache));
-    json_object_set_new(request, "package_cache_size", json_integer(options->package_cache_size));
-    json_object_set_new(request, "environment_cache_size",
-                        json_integer(options->environment_cache_size));
-    json_object_set_new(request, "tools", tools_to_json(&node->tools, &node->inventory, account));
-    json_object_set_new(plan, "setup", request);
-    return true;
+static bool add_setup(const struct node *node, const struct assignment *assignment,
+                      const struct account *account, json_t *inherited,
+                      struct launch_plan *launch_plan, struct error *err) {
+    json_t *variables = launch_plan->variables;
+    launch_plan->setup = NEW(
+        setup_request,
+        .server = {xstrdup(json_get_text(variables, "JOBSUBMIT_SERVERS")),
+                   xstrdup(assignment->token), xstrdup(node->ca_file)},
+        .run = assignment->run, .owner = xstrdup(assignment->owner),
+        .secrets = json_incref(launch_plan->secrets), .inherited = json_incref(inherited),
+        .variables = json_incref(variables), .work_dir = path_join(launch_plan->folder, RUN_WORK),
+        .scratch_dir = path_join(launch_plan->folder, RUN_SCRATCH),
+        .cache_dir = path_join(node->home.cache, account->name),
+        .input_dir = xstrdup(json_get_text(variables, "JOBSUBMIT_INPUT_DIR")),
+        .package_cache_size = node->options.package_cache_size,
+        .environment_cache_size = node->options.environment_cache_size,
+        .tools = tools_for_setup(&node->tools, &node->inventory, account));
+    return job_spec_decode(launch_plan->spec.accepted, &launch_plan->setup->spec, err) &&
+           make_cache(launch_plan->setup->cache_dir, account, err);
 }
 
-static json_t *own_variables(const struct node *node, const json_t *assignment, json_t *inherited) {
+static json_t *setup_variables(const struct node *node, const struct assignment *assignment,
+                               json_t *inherited) {
     json_t *variables = variables_naming(node, assignment);
     json_object_update(variables, inherited);
     /* libcurl loads GnuTLS for protocols that we never speak, and starting it takes 2 ms. */
@@ -97,57 +71,74 @@ static json_t *own_variables(const struct node *node, const json_t *assignment, 
     return variables;
 }
 
-static json_t *entrypoint_of(const struct node *node, const json_t *spec) {
-    json_t *entrypoint = json_object_get(spec, "entrypoint");
-    if (json_is_array(entrypoint))
-        return json_incref(entrypoint);
-    /* After "--", even a line that begins with a dash is a command. */
-    return json_pack("[s, s, s, O]", node->shell, "-c", "--", entrypoint);
-}
-
-static json_t *argv_of(const struct node *node, const json_t *spec) {
-    json_t *entrypoint = entrypoint_of(node, spec);
-    const char *launcher = json_get_text(spec, "launcher");
-    if (!launcher)
-        return entrypoint;
-    OWNED(drop_memory) char *program = program_beside("jobsubmit-launch");
-    json_t *argv = json_pack("[o, s]", json_text(program), launcher);
-    json_array_extend(argv, entrypoint);
-    json_decref(entrypoint);
+static struct strings argv_of(const struct node *node, const struct job_spec *spec) {
+    struct strings argv = {0};
+    if (spec->launcher) {
+        strings_add_owned(&argv, program_beside("jobsubmit-launch"));
+        strings_add(&argv, spec->launcher);
+    }
+    if (spec->entrypoint.text) {
+        strings_add(&argv, node->shell);
+        strings_add(&argv, "-c");
+        strings_add(&argv, "--"); /* So that a line that begins with a dash is a command too. */
+        strings_add(&argv, spec->entrypoint.text);
+    }
+    strings_extend(&argv, &spec->entrypoint.list);
     return argv;
 }
 
-bool plan_make(const struct node *node, const json_t *assignment, const json_t *start,
-               const char *folder, const char *url, json_t **out, struct error *err) {
-    OWNED(account_clear) struct account account = {0};
-    if (!find_account(node, assignment, &account, err))
-        return false;
-    const char *checkpoint_name = json_get_text(assignment, "checkpoint");
-    if (!uuid_text_parse(checkpoint_name, &(struct uuid_text){0}))
-        return fail(err, ERROR_INVALID, "The server gave the job no checkpoint folder.");
-    OWNED(drop_memory) char *checkpoint = path_join(node->home.checkpoints, checkpoint_name);
+static void set_folders(const struct node *node, const char *folder, const char *checkpoint,
+                        struct launch_plan *launch_plan) {
+    OWNED(drop_memory) char *unique = random_hex(5);
+    launch_plan->folder = xstrdup(folder);
+    launch_plan->temporary = xasprintf("%s/job-%s", node->temporary, unique);
+    launch_plan->checkpoint = path_join(node->home.checkpoints, checkpoint);
     /* Jobs replace their files by renaming, for which the folder must be theirs. */
-    OWNED(drop_memory)
-    char *results = account.uid == geteuid() ? xstrdup(folder) : path_join(folder, RUN_RESULTS);
-    struct job_places places = {url, folder, results, json_get_text(start, "temporary"),
-                                checkpoint};
-    OWNED(drop_json) json_t *inherited = variables_of_account(node, &account);
-    json_t *spec = json_object_get(assignment, "spec");
-    json_t *secrets = json_object_get(assignment, "secrets");
-    OWNED(drop_json)
-    json_t *plan = json_pack(
-        "{s:I, s:I, s:s, s:s, s:s, s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:o, s:O, s:o}", "run",
-        json_get_integer(assignment, "run"), "rank", json_get_integer(assignment, "rank"), "node",
-        node->name, "address", node->address, "folder", folder, "results", results, "temporary",
-        places.temporary, "checkpoint", checkpoint, "cgroup", json_get_text(start, "cgroup"),
-        "account", account_to_json(&account), "argv", argv_of(node, spec), "variables",
-        variables_of_job(node, assignment, inherited, &places), "own_variables",
-        own_variables(node, assignment, inherited), "spec", spec, "secrets",
-        json_is_object(secrets) ? json_incref(secrets) : json_object());
-    if (!plan)
-        return fail(err, ERROR_INVALID, "The worker does not understand the job's spec.");
-    if (needs_setup(spec) && !add_setup(node, assignment, &account, inherited, plan, err))
+    launch_plan->results = launch_plan->account ? path_join(folder, RUN_RESULTS) : xstrdup(folder);
+    if (node->cgroup && launch_plan_memory_limit(launch_plan))
+        launch_plan->cgroup = xasprintf("%s/run-%s", node->cgroup, path_name(folder));
+}
+
+static struct run_start start_of(const struct node *node, const struct assignment *assignment,
+                                 const struct account *account,
+                                 const struct launch_plan *launch_plan) {
+    const struct resources *resources = &launch_plan->spec.resources;
+    return (struct run_start){.run = assignment->run,
+                              .revision = assignment->revision,
+                              .boot_id = xstrdup(node->boot_id),
+                              .names = variables_naming(node, assignment),
+                              .cpus = resources->cpus,
+                              .memory = resources->memory,
+                              .memory_limit = launch_plan_memory_limit(launch_plan),
+                              .gpus = assignment->gpus,
+                              .temporary = xstrdup(launch_plan->temporary),
+                              .results = xstrdup(launch_plan->results),
+                              .cgroup = xstrdup(launch_plan->cgroup),
+                              .account = account_for_run(account)};
+}
+
+bool launch_plan_build(const struct node *node, const struct assignment *assignment,
+                       const char *folder, const char *url, struct launch_plan *launch_plan,
+                       struct run_start *start, struct error *err) {
+    OWNED(account_clear) struct account account = {0};
+    if (!find_account(node, assignment->account, &account, err))
         return false;
-    *out = TAKE(plan);
-    return true;
+    if (!uuid_text_parse(assignment->checkpoint, &(struct uuid_text){0}))
+        return fail(err, ERROR_INVALID, "The server gave the job no checkpoint folder.");
+    if (!job_spec_from_text(assignment->spec, &launch_plan->spec, err))
+        return fail_prefix(err, "The worker does not understand the job's spec. ");
+    launch_plan->run = assignment->run;
+    launch_plan->rank = assignment->rank;
+    launch_plan->node = xstrdup(node->name);
+    launch_plan->address = xstrdup(node->address);
+    launch_plan->account = account_for_run(&account);
+    launch_plan->argv = argv_of(node, &launch_plan->spec);
+    launch_plan->secrets = assignment->secrets ? json_incref(assignment->secrets) : json_object();
+    set_folders(node, folder, assignment->checkpoint, launch_plan);
+    OWNED(drop_json) json_t *inherited = variables_of_account(node, &account);
+    launch_plan->variables = variables_of_job(node, assignment, launch_plan, inherited, url);
+    launch_plan->setup_variables = setup_variables(node, assignment, inherited);
+    *start = start_of(node, assignment, &account, launch_plan);
+    return !needs_setup(&launch_plan->spec) ||
+           add_setup(node, assignment, &account, inherited, launch_plan, err);
 }

@@ -1,11 +1,11 @@
 /* Turns what the server assigns into what a keeper needs. */
 #pragma once
 
+#include "protocol/record.h"
 #include "worker/node.h"
 
-/* The record's first entry: all that a later worker must know of the run, and no secret. */
-json_t *plan_describe(const struct node *node, const json_t *assignment, const char *folder);
-/* The plan of protocol/launch.h. ERROR_INVALID and ERROR_NOT_FOUND are the job's own problems, and
- * any other is the node's. */
-bool plan_make(const struct node *node, const json_t *assignment, const json_t *start,
-               const char *folder, const char *url, json_t **out, struct error *err);
+/* Also gives the record's first entry. Both start as zero, and need clearing even after a failure.
+ * ERROR_INVALID and ERROR_NOT_FOUND are the job's own problems, and any other is the node's. */
+bool launch_plan_build(const struct node *node, const struct assignment *assignment,
+                       const char *folder, const char *url, struct launch_plan *launch_plan,
+                       struct run_start *start, struct error *err);

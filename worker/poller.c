@@ -33,7 +33,7 @@ static bool join(struct link *link, struct error *err) {
                   inventory_to_json(&node->inventory));
     OWNED(drop_json) json_t *reply = NULL;
     link->seen = worker->poll_changes;
-    if (!link_post(link, "/worker/join", request, NULL, 0, &reply, err))
+    if (!link_post(link, "/worker/join", request, 0, &reply, err))
         return false;
     if (json_get_integer(reply, "node") <= 0)
         return fail(err, ERROR_INVALID, "%s is no jobsubmit server.", link_url(link));
@@ -66,17 +66,25 @@ static json_t *build_poll(struct link *link, int64_t *heartbeat) {
     return request;
 }
 
-static bool update_run(struct worker *worker, struct run *run, const json_t *update) {
-    json_t *time_limit = json_object_get(update, "time_limit");
-    if (run->plan && json_get_bool(update, "stop"))
-        run_fail(worker, run, "launch", "The job was stopped before it started.");
-    else if (run->plan && time_limit)
-        json_object_set_new(json_object_get(run->plan, "spec"), "time_limit",
-                            json_deep_copy(time_limit));
-    else if (!run->plan && !run->end && !run_order(worker, run, json_deep_copy(update)))
+static bool update_run(struct worker *worker, struct run *run, const struct run_update *update) {
+    if (run->launch_plan && update->stop)
+        run_fail(worker, run, FAILURE_LAUNCH, "The job was stopped before it started.");
+    else if (run->launch_plan)
+        run->early_update = (struct run_update){
+            .run = run->id, .revision = update->revision, .time_limit = update->time_limit};
+    else if (!run->end && !run_order(worker, run, &(struct record_entry){.update = *update}))
         return false;
-    run->revision = max_i64(run->revision, json_get_integer(update, "revision"));
+    run->revision = max_i64(run->revision, update->revision);
     return true;
+}
+
+static bool take_update(struct worker *worker, const json_t *json, struct error *err) {
+    OWNED(run_update_clear) struct run_update update = {0};
+    if (!run_update_decode(json, &update, err))
+        return false;
+    struct run *run = runs_find(worker, update.run);
+    return !run || update_run(worker, run, &update) ||
+           fail(err, ERROR_NO_STORAGE, "Cannot write an order to %s.", run->folder);
 }
 
 /* An update that could not be recorded keeps its old revision, and so is sent again. */
@@ -91,11 +99,8 @@ static bool take_orders(struct worker *worker, const json_t *reply, struct error
             run_drop(worker, run);
     }
     bool recorded = true;
-    json_array_foreach (json_object_get(reply, "update"), i, entry) {
-        struct run *run = runs_find(worker, json_get_integer(entry, "run"));
-        if (run && !update_run(worker, run, entry))
-            recorded = fail(err, ERROR_NO_STORAGE, "Cannot write an order to %s.", run->folder);
-    }
+    json_array_foreach (json_object_get(reply, "update"), i, entry)
+        recorded &= take_update(worker, entry, err);
     return recorded;
 }
 
@@ -103,7 +108,7 @@ static bool poll_once(struct link *link, struct error *err) {
     int64_t heartbeat;
     OWNED(drop_json) json_t *request = build_poll(link, &heartbeat);
     OWNED(drop_json) json_t *reply = NULL;
-    if (!link_post(link, "/worker/poll", request, NULL, heartbeat, &reply, err))
+    if (!link_post(link, "/worker/poll", request, heartbeat, &reply, err))
         return false;
     bool recorded = take_orders(link->worker, reply, err);
     const json_t *starts = json_object_get(reply, "start");
@@ -155,7 +160,7 @@ static bool retire(struct link *link) {
     json_object_set_new(request, "if_idle", json_true());
     struct error err;
     link->seen = worker->poll_changes;
-    if (request && !link_post(link, "/worker/leave", request, NULL, 0, NULL, &err) &&
+    if (request && !link_post(link, "/worker/leave", request, 0, NULL, &err) &&
         (err.kind != ERROR_UNAVAILABLE || !is_overdue(worker)))
         return false;
     log_info("Leaving, with no job to run.");
@@ -194,7 +199,7 @@ void poller_leave(struct worker *worker) {
     link.hurried = true;
     struct error err;
     for (size_t tried = 0; tried < worker->node->options.servers.count; tried++)
-        if (link_post(&link, "/worker/leave", request, NULL, 0, NULL, &err))
+        if (link_post(&link, "/worker/leave", request, 0, NULL, &err))
             return;
     log_info("Could not say so to a server. %s", err.message);
 }

@@ -26,25 +26,26 @@ struct item {
     struct run *run;
     unsigned news;
     unsigned leftover; /* What there will still be to tell afterwards. */
-    json_t *report, *end;
+    struct run_report report;
+    struct run_end end;       /* A shallow copy of the run's, which the report only borrows. */
     struct log_cursor cursor; /* After the chunk. */
     struct log_chunk chunk;
-    bool asks_position, is_sent;
+    bool has_ended, asks_position, is_sent;
 };
 
 struct batch {
     struct item items[MOST_RUNS];
     size_t count;
-    json_t *request;
-    struct buffer chunks;
+    int64_t node, clock;
 };
 
-static json_t *health_of(const struct worker *worker, const struct run *run) {
-    json_t *health = run->health ? json_deep_copy(run->health)
-                                 : json_pack("{s:b, s:[]}", "idle", false, "warnings");
-    if (run->starvation.warning && !run->end)
-        json_array_insert_new(json_object_get(health, "warnings"), 0,
-                              json_deep_copy(run->starvation.warning));
+static struct run_health *health_of(const struct worker *worker, const struct run *run) {
+    struct run_health *health = NEW(run_health, 0);
+    const struct starvation *starvation = &run->starvation;
+    if (starvation->message && !run->end)
+        health_warn(health, WARNING_STARVED_INSIDE, xstrdup(starvation->message), starvation->hint);
+    if (!run->end)
+        health_describe(&run->health, &worker->settings.health, health);
     if (run->truncated)
         health_add_truncation(health, worker->settings.max_log);
     if (run->isolated && !run->end)
@@ -56,30 +57,32 @@ static struct item take_news(const struct worker *worker, struct run *run) {
     /* The end is noted before the log is read, so that no output can come after what is read. */
     struct item item = {.run = run,
                         .news = run->news,
-                        .report = json_pack("{s:I}", "run", run->id),
-                        .end = json_deep_copy(run->end),
+                        .report = {.run = run->id, .running = run->news & NEWS_RUNNING},
                         .cursor = run->cursor,
+                        .has_ended = run->end != NULL,
                         .asks_position = run->cursor_unknown};
-    if (run->decided_at)
-        json_object_set_new(item.end, "ago",
-                            json_thousandths(clock_since_boot() - run->decided_at));
-    if (run->news & NEWS_RUNNING)
-        json_object_set_new(item.report, "running", json_true());
+    if (run->end) {
+        item.end = *run->end;
+        item.end.ago = run->decided_at ? clock_since_boot() - run->decided_at : 0;
+    }
     if (run->news & NEWS_USAGE)
-        json_object_set_new(item.report, "usage",
-                            json_pack("{s:o, s:I}", "cpu_seconds",
-                                      json_thousandths(run->usage.cpu_time), "peak_memory",
-                                      run->usage.peak_memory));
+        item.report.usage = NEW(run_usage, run->usage.cpu_time, run->usage.peak_memory);
     if (run->news & NEWS_PROGRESS)
-        json_object_set_new(item.report, "progress", json_text(run->progress));
+        item.report.progress = xstrdup(run->progress);
     if ((run->news & NEWS_BARRIER) && !run->end)
-        json_object_set_new(item.report, "barrier", json_deep_copy(run->arrival));
+        item.report.barrier =
+            NEW(barrier_arrival, run->arrival->step, xstrdup(run->arrival->value));
     /* A new worker also withdraws the warnings of the last. */
     if ((run->news & NEWS_HEALTH) || run->cursor_unknown)
-        json_object_set_new(item.report, "health", health_of(worker, run));
+        item.report.health = health_of(worker, run);
     run->news = 0;
     run->reporting = IN_FLIGHT;
     return item;
+}
+
+static void item_clear(struct item *item) {
+    item->report.end = NULL;
+    run_report_clear(&item->report);
 }
 
 /* Whether more runs have just been launched, and may be about to end, than have news. Sending at
@@ -118,7 +121,8 @@ static bool gather(struct reporter *reporter, size_t most, struct batch *batch) 
     if (worker->stopping)
         return false;
     queue->taken_at = clock_monotonic();
-    batch->request = link_envelope(worker);
+    batch->node = worker->number;
+    batch->clock = clock_since_boot();
     for (struct run *run; batch->count < most && (run = TAILQ_FIRST(&queue->runs));) {
         TAILQ_REMOVE(&queue->runs, run, queued);
         if (run->dropped_at)
@@ -141,50 +145,70 @@ static bool attach_log(struct item *item, size_t limit, struct buffer *chunks) {
     if (folder < 0)
         return errno == ENOENT || errno == ENOTDIR;
     item->chunk = log_read(folder, &item->cursor, limit, chunks);
-    const int64_t *offsets = item->chunk.start.of;
     if (item->chunk.size)
-        json_object_set_new(item->report, "log",
-                            json_pack("{s:[I, I, I], s:I, s:b}", "offsets", offsets[LOG_STDOUT],
-                                      offsets[LOG_STDERR], offsets[LOG_SETUP], "size",
-                                      (json_int_t)item->chunk.size, "after_gap",
-                                      item->chunk.after_gap));
+        item->report.log =
+            NEW(report_log, .start = item->chunk.start, .size = (int64_t)item->chunk.size,
+                .after_gap = item->chunk.after_gap);
     else
         item->cursor = item->run->cursor;
     return !item->chunk.more;
 }
 
-/* Returns whether there is anything to send. */
-static bool compose(enum lane lane, struct batch *batch) {
-    json_t *reports = json_array();
-    for (size_t i = 0; i < batch->count; i++) {
-        struct item *item = &batch->items[i];
-        bool reads_log = item->end || (item->news & NEWS_LOG) || item->asks_position;
-        bool is_whole = !reads_log || attach_log(item, lanes[lane].chunk_size, &batch->chunks);
-        if (is_whole && item->end)
-            json_object_set(item->report, "end", item->end);
-        item->leftover = is_whole ? 0 : NEWS_LOG;
-        item->is_sent = json_object_size(item->report) > 1;
-        if (item->is_sent)
-            json_array_append(reports, item->report);
-    }
-    json_object_set_new(batch->request, "reports", reports);
-    return json_array_size(reports) > 0;
+static bool says_anything(const struct run_report *report) {
+    return report->running || report->log || report->usage || report->progress || report->barrier ||
+           report->health || report->end;
 }
 
-static const json_t *answer_for(const json_t *reply, int64_t id) {
-    size_t i;
-    json_t *answer;
-    json_array_foreach (json_object_get(reply, "runs"), i, answer) {
-        if (json_get_integer(answer, "run") == id)
-            return answer;
+/* Returns whether there is anything to send. */
+static bool compose(const struct node *node, enum lane lane, struct batch *batch,
+                    struct buffer *body) {
+    struct run_report reports[MOST_RUNS];
+    size_t count = 0;
+    OWNED(buffer_clear) struct buffer chunks = {0};
+    for (size_t i = 0; i < batch->count; i++) {
+        struct item *item = &batch->items[i];
+        bool reads_log = item->has_ended || (item->news & NEWS_LOG) || item->asks_position;
+        bool is_whole = !reads_log || attach_log(item, lanes[lane].chunk_size, &chunks);
+        if (is_whole && item->has_ended)
+            item->report.end = &item->end;
+        item->leftover = is_whole ? 0 : NEWS_LOG;
+        item->is_sent = says_anything(&item->report);
+        if (item->is_sent)
+            reports[count++] = item->report;
     }
+    report_request_encode(&(struct report_request){.node = batch->node,
+                                                   .clock = batch->clock,
+                                                   .identity = node->home.identity,
+                                                   .boot_id = node->boot_id,
+                                                   .reports = {reports, count},
+                                                   .chunks = chunks.data,
+                                                   .chunks_size = chunks.size},
+                          body);
+    return count > 0;
+}
+
+static bool send_batch(struct reporter *reporter, struct batch *batch, struct report_reply *reply,
+                       struct error *err) {
+    enum lane lane = reporter->lane;
+    OWNED(buffer_clear) struct buffer body = {0};
+    OWNED(drop_json) json_t *json = NULL;
+    if (!compose(reporter->link.worker->node, lane, batch, &body))
+        return true;
+    return link_post_bytes(&reporter->link, lanes[lane].path, &body, lanes[lane].wait, &json,
+                           err) &&
+           report_reply_decode(json, reply, err);
+}
+
+static const struct report_ack *ack_for(const struct report_reply *reply, int64_t id) {
+    for (size_t i = 0; i < reply->runs.count; i++)
+        if (reply->runs.items[i].run == id)
+            return &reply->runs.items[i];
     return NULL;
 }
 
 /* Moves the run's cursor to where the server stands. False if that got us nowhere. */
-static bool follow_server(struct item *item, const json_t *answer) {
+static bool follow_server(struct item *item, int64_t position) {
     struct run *run = item->run;
-    int64_t position = json_get_integer(answer, "log_position");
     int64_t before = log_position(&run->cursor.offsets);
     bool agrees = position == log_position(&item->cursor.offsets);
     if (!agrees || item->cursor.segment != run->cursor.segment) {
@@ -197,31 +221,30 @@ static bool follow_server(struct item *item, const json_t *answer) {
         }
     }
     run->cursor = item->cursor;
-    if (item->end)
+    if (item->has_ended)
         item->leftover |= NEWS_END;
-    bool waits_for_server = item->chunk.size || json_object_get(item->report, "end");
+    bool waits_for_server = item->chunk.size || item->report.end;
     return !waits_for_server || log_position(&run->cursor.offsets) != before;
 }
 
-/* `reply` is NULL after a failure. False if some run's report was not taken. */
-static bool settle(struct worker *worker, struct batch *batch, const json_t *reply) {
+/* `reply` is empty after a failure. False if some run's report was not taken. */
+static bool settle(struct worker *worker, struct batch *batch, const struct report_reply *reply) {
     bool progress = true;
     for (size_t i = 0; i < batch->count; i++) {
         struct item *item = &batch->items[i];
         struct run *run = item->run;
-        const json_t *answer = answer_for(reply, run->id);
-        bool ended = json_get_bool(answer, "ended");
-        if (item->is_sent && !answer) {
+        const struct report_ack *ack = ack_for(reply, run->id);
+        bool ended = ack && ack->ended;
+        if (item->is_sent && !ack) {
             item->leftover |= item->news;
             progress = false;
         } else if (item->is_sent && !ended) {
-            progress &= follow_server(item, answer);
+            progress &= follow_server(item, ack->log_position);
         }
-        json_decref(item->report);
-        json_decref(item->end);
+        item_clear(item);
 
         HOLD_LOCK(worker);
-        run->cursor_unknown &= !answer;
+        run->cursor_unknown &= !ack;
         run->lane = item->chunk.more ? LANE_BULK : LANE_NEWS;
         /* Past the cap the server deletes as much as it takes, which is not worth any speed. */
         int64_t cap = worker->settings.max_log;
@@ -233,8 +256,6 @@ static bool settle(struct worker *worker, struct batch *batch, const json_t *rep
         run_announce(worker, run, item->leftover);
         run_release(worker, run);
     }
-    json_decref(batch->request);
-    buffer_clear(&batch->chunks);
     return progress;
 }
 
@@ -245,12 +266,10 @@ void *reporter_run(void *context) {
     size_t most = lanes[lane].most_runs;
     OWNED(drop_memory) struct batch *batch = xcalloc(1, sizeof *batch);
     for (; gather(reporter, most, batch); batch->count = 0) {
-        OWNED(drop_json) json_t *reply = NULL;
+        OWNED(report_reply_clear) struct report_reply reply = {0};
         struct error err;
-        bool sent =
-            !compose(lane, batch) || link_post(link, lanes[lane].path, batch->request,
-                                               &batch->chunks, lanes[lane].wait, &reply, &err);
-        bool progress = settle(link->worker, batch, reply);
+        bool sent = send_batch(reporter, batch, &reply, &err);
+        bool progress = settle(link->worker, batch, &reply);
         /* One report that the server refuses must not hold up the others for good. */
         most = !sent && err.kind != ERROR_UNAVAILABLE ? 1 : lanes[lane].most_runs;
         if (!sent)

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "protocol/launch.h"
-#include "protocol/record.h"
 #include "worker/trouble.h"
 
 /* Each report is a commit, which a job that prints all the time must not cause for every line. */
@@ -19,21 +18,17 @@
 /* So that a job that ends at once takes one report, and its end does not wait behind its start. */
 #define START_NEWS_DELAY 5
 
-static struct run *run_new(char *folder, json_t *start) {
+static struct run *run_new(char *folder, struct run_start start) {
     struct run *run = xcalloc(1, sizeof *run);
-    *run = (struct run){.id = json_get_integer(start, "run"),
+    *run = (struct run){.id = start.run,
                         .folder = folder,
                         .start = start,
-                        .cpus = json_get_thousandths(start, "cpus"),
-                        .memory = json_get_integer(start, "memory"),
-                        .memory_limit = json_get_integer(start, "memory_limit"),
-                        .gpus = gpus_slots_of(json_object_get(start, "gpus")),
-                        .revision = json_get_integer(start, "revision"),
+                        .revision = start.revision,
                         .holders = 1};
     return run;
 }
 
-struct run *runs_add(struct worker *worker, char *folder, json_t *start) {
+struct run *runs_add(struct worker *worker, char *folder, struct run_start start) {
     struct run *run = run_new(folder, start);
     TAILQ_INSERT_TAIL(&worker->runs, run, listed);
     map_put(&worker->runs_by_id, &run->id, sizeof run->id, run);
@@ -53,12 +48,11 @@ void run_release(struct worker *worker, struct run *run) {
 
 void run_free(struct run *run) {
     free(run->folder);
-    json_decref(run->start);
-    json_decref(run->plan);
-    json_decref(run->arrival);
-    json_decref(run->end);
+    message_clear(&run_start_message, &run->start);
+    message_free(&launch_plan_message, run->launch_plan);
+    message_free(&barrier_arrival_message, run->arrival);
+    message_free(&run_end_message, run->end);
     free(run->progress);
-    json_decref(run->health);
     tree_clear(&run->watch.tree);
     free(run);
 }
@@ -95,10 +89,9 @@ void run_announce(struct worker *worker, struct run *run, unsigned news) {
 }
 
 /* The run may be in the janitor's queue afterwards, unless the caller holds it. */
-static void set_end(struct worker *worker, struct run *run, json_t *end) {
+static void set_end(struct worker *worker, struct run *run, struct run_end *end) {
     run->end = end;
-    json_decref(TAKE(run->plan));
-    json_decref(TAKE(run->health));
+    message_free(&launch_plan_message, TAKE(run->launch_plan));
     if (run->dropped_at) {
         worker->dying_count--;
         forget(worker, run);
@@ -107,11 +100,11 @@ static void set_end(struct worker *worker, struct run *run, json_t *end) {
     }
 }
 
-void run_fail(struct worker *worker, struct run *run, const char *kind, const char *message) {
+void run_fail(struct worker *worker, struct run *run, enum failure_kind kind, const char *message) {
     if (run->end)
         return;
     log_warning("Run %" PRId64 ": %s", run->id, message);
-    set_end(worker, run, record_failed_end(kind, message));
+    set_end(worker, run, run_end_of_failure(kind, message));
 }
 
 static void set_progress(struct worker *worker, struct run *run, const char *progress) {
@@ -130,21 +123,17 @@ void run_take_progress(struct worker *worker, struct run *run) {
         set_progress(worker, run, text.data);
 }
 
-static void take_end(struct worker *worker, struct run *run, const json_t *entry) {
-    json_t *end = json_object_get(entry, "end");
-    const json_t *usage = json_object_get(entry, "usage");
-    if (usage) {
-        run->usage.cpu_time =
-            max_i64(run->usage.cpu_time, json_get_thousandths(usage, "cpu_seconds"));
-        run->usage.peak_memory =
-            max_i64(run->usage.peak_memory, json_get_integer(usage, "peak_memory"));
+static void take_end(struct worker *worker, struct run *run, struct record_entry *entry) {
+    if (entry->usage) {
+        run->usage.cpu_time = max_i64(run->usage.cpu_time, entry->usage->cpu_time);
+        run->usage.peak_memory = max_i64(run->usage.peak_memory, entry->usage->peak_memory);
         run->news |= NEWS_USAGE;
     }
-    set_progress(worker, run, json_get_text(entry, "progress"));
-    run->decided_at = json_get_integer(entry, "decided_at");
-    if (json_get_bool(entry, "node_fault"))
-        trouble_note_fault(worker, json_get_text(json_object_get(end, "failure"), "message"));
-    set_end(worker, run, json_incref(end));
+    set_progress(worker, run, entry->progress);
+    run->decided_at = entry->decided_at;
+    if (entry->node_fault && entry->end->failure)
+        trouble_note_fault(worker, entry->end->failure->message);
+    set_end(worker, run, TAKE(entry->end));
 }
 
 static void mark_dropped(struct worker *worker, struct run *run) {
@@ -157,42 +146,43 @@ static void mark_dropped(struct worker *worker, struct run *run) {
         worker->dying_count++;
 }
 
-static void take_gang_entry(struct worker *worker, struct run *run, const json_t *entry) {
-    if (json_object_get(entry, "arrived")) {
-        json_decref(run->arrival);
-        run->arrival = json_incref(json_object_get(entry, "arrived"));
+static void take_gang_entry(struct worker *worker, struct run *run, struct record_entry *entry) {
+    if (entry->arrived) {
+        message_free(&barrier_arrival_message, run->arrival);
+        run->arrival = TAKE(entry->arrived);
         run->at_barrier = true;
         run_announce(worker, run, NEWS_BARRIER);
     }
-    if (json_get_integer(json_object_get(entry, "barrier"), "step") >=
-        json_get_integer(run->arrival, "step"))
+    OWNED(barrier_clear) struct barrier passed = barrier_parse(entry->update.barrier);
+    if (run->arrival && passed.step >= run->arrival->step)
         run->at_barrier = false;
-    if (json_object_get(entry, "isolated")) {
-        run->isolated = json_get_bool(entry, "isolated");
+    if (entry->isolated.present) {
+        run->isolated = entry->isolated.value;
         run_announce(worker, run, NEWS_HEALTH);
     }
 }
 
-static void take_entry(struct worker *worker, struct run *run, const json_t *entry) {
-    run->revision = max_i64(run->revision, json_get_integer(entry, "revision"));
-    if (json_object_get(entry, "keeper"))
-        run->keeper = (pid_t)json_get_integer(entry, "keeper");
-    if (json_get_bool(entry, "running")) {
+/* It may take members out of the entry. */
+static void take_entry(struct worker *worker, struct run *run, struct record_entry *entry) {
+    run->revision = max_i64(run->revision, entry->update.revision);
+    if (entry->keeper)
+        run->keeper = (pid_t)entry->keeper;
+    if (entry->running) {
         run->running = true;
-        run->in_cgroup = json_get_bool(entry, "cgroup");
-        run->setup_cpu_time = json_get_thousandths(entry, "setup_cpu_seconds");
+        run->in_cgroup = entry->in_cgroup;
+        run->setup_cpu_time = entry->setup_cpu_time;
         trouble_note_launch(worker);
         run_announce(worker, run, NEWS_RUNNING);
     }
-    if (json_get_bool(entry, "truncated")) {
+    if (entry->truncated) {
         run->truncated = true;
         run_announce(worker, run, NEWS_HEALTH);
     }
     take_gang_entry(worker, run, entry);
-    run->uploading |= json_get_bool(entry, "uploading");
-    if (json_get_bool(entry, "drop") && !run->dropped_at)
+    run->uploading |= entry->uploading;
+    if (entry->drop && !run->dropped_at)
         mark_dropped(worker, run);
-    if (json_object_get(entry, "end") && !run->end)
+    if (entry->end && !run->end)
         take_end(worker, run, entry);
 }
 
@@ -202,23 +192,23 @@ static int open_record(const char *folder, int flags) {
 }
 
 bool run_catch_up(struct worker *worker, struct run *run) {
-    if (run->plan || run->end)
+    if (run->launch_plan || run->end)
         return false;
     OWNED(drop_fd) int record = open_record(run->folder, O_RDONLY);
     if (record < 0)
         return errno != ENOENT; /* Our own lack of descriptors says nothing of the keeper. */
     /* The lock first: a keeper found gone has written all that it ever will. */
     bool kept = record_is_locked(record);
-    OWNED(drop_json) json_t *entries = record_read(record, &run->record_offset);
-    for (size_t i = 0; i < json_array_size(entries); i++)
-        take_entry(worker, run, json_array_get(entries, i));
+    OWNED(record_entries_clear)
+    struct record_entries entries = record_read(record, &run->record_offset);
+    for (size_t i = 0; i < entries.count; i++)
+        take_entry(worker, run, &entries.items[i]);
     return kept;
 }
 
-bool run_order(struct worker *worker, struct run *run, json_t *order) {
-    OWNED(drop_json) json_t *entry = order;
+bool run_order(struct worker *worker, struct run *run, const struct record_entry *order) {
     OWNED(drop_fd) int record = open_record(run->folder, O_WRONLY | O_APPEND);
-    if (record < 0 || !record_append(record, entry))
+    if (record < 0 || !record_append(record, order))
         return false;
     if (run_catch_up(worker, run) && run->keeper)
         kill(run->keeper, RECORD_SIGNAL);
@@ -232,28 +222,29 @@ void run_drop(struct worker *worker, struct run *run) {
     if (run->end)
         return;
     log_info("Run %" PRId64 " is no longer wanted, and is killed.", run->id);
-    if (run->plan)
-        set_end(worker, run, json_object());
-    else if (!run_order(worker, run, json_pack("{s:b}", "drop", true)) &&
+    if (run->launch_plan)
+        set_end(worker, run, NEW(run_end, 0));
+    else if (!run_order(worker, run, &(struct record_entry){.drop = true}) &&
              run_catch_up(worker, run) && run->keeper && !run->end)
         kill(run->keeper, SIGKILL); /* Its processes then go as those of any lost keeper. */
 }
 
-static json_t *read_start(const char *folder) {
+static struct run_start read_start(const char *folder) {
     OWNED(drop_fd) int record = open_record(folder, O_RDONLY);
-    int64_t offset = 0;
-    OWNED(drop_json) json_t *entries = record_read(record, &offset);
-    return json_incref(json_object_get(json_array_get(entries, 0), "start"));
+    OWNED(record_entries_clear) struct record_entries entries = record_read(record, &(int64_t){0});
+    OWNED(drop_memory)
+    struct run_start *start = entries.count ? TAKE(entries.items[0].start) : NULL;
+    return start ? *start : (struct run_start){0};
 }
 
 static void adopt(struct worker *worker, char *folder) {
-    json_t *start = read_start(folder);
-    if (!text_equal(json_get_text(start, "boot_id"), worker->node->boot_id)) {
+    struct run_start start = read_start(folder);
+    if (!text_equal(start.boot_id, worker->node->boot_id)) {
         run_release(worker, run_new(folder, start));
         return;
     }
     /* A dropped run may bear the number of a live one, if the service's database was replaced. */
-    struct run *namesake = runs_find(worker, json_get_integer(start, "run"));
+    struct run *namesake = runs_find(worker, start.run);
     struct run *run = runs_add(worker, folder, start);
     run->cursor_unknown = true;
     bool kept = run_catch_up(worker, run);
@@ -261,7 +252,7 @@ static void adopt(struct worker *worker, char *folder) {
         /* It never started, so the server may safely send it again. */
         if (!run->dropped_at)
             mark_dropped(worker, run);
-        set_end(worker, run, json_object());
+        set_end(worker, run, NEW(run_end, 0));
     } else if (kept && run->keeper) {
         kill(run->keeper,
              RECORD_SIGNAL); /* The last worker may have died between order and this. */

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "protocol/log_segments.h"
+#include "protocol/record.h"
 #include "worker/ray/starvation.h"
 #include "worker/worker.h"
-
-struct usage_figures {
-    int64_t cpu_time, peak_memory;
-};
 
 /* What the server has yet to hear. */
 enum {
@@ -23,7 +20,6 @@ enum {
 /* The monitor's own, which it reads and writes without the lock. */
 struct watch {
     struct tree tree;
-    struct health health;
     bool running; /* As the run stood when this round began. */
     int64_t peak_memory;
     int64_t stirred_at, measured_at; /* When these last happened. */
@@ -35,12 +31,11 @@ struct run {
     /* These never change. */
     int64_t id;
     char *folder;
-    json_t *start; /* From plan_describe. */
-    int64_t cpus, memory, memory_limit;
-    uint64_t gpus;
+    struct run_start start; /* Mostly zero, if it could not be launched or read. */
 
     int64_t revision;
-    json_t *plan; /* Until it is launched. */
+    struct launch_plan *launch_plan; /* Until it is launched. */
+    struct run_update early_update;  /* The last that came before then, if its revision is not 0. */
     int64_t launched_at;
 
     /* What its record says. */
@@ -48,17 +43,17 @@ struct run {
     pid_t keeper;
     bool running, in_cgroup, truncated, over_memory, isolated, uploading;
     int64_t setup_cpu_time;
-    json_t *arrival; /* At the latest barrier. */
-    bool at_barrier; /* Which it has not passed yet. */
-    json_t *end;
-    int64_t decided_at; /* By clock_since_boot(), or 0. */
+    struct barrier_arrival *arrival; /* At the latest barrier. */
+    bool at_barrier;                 /* Which it has not passed yet. */
+    struct run_end *end;             /* It never changes once it is set. */
+    int64_t decided_at;              /* By clock_since_boot(), or 0. */
     char *progress;
 
     bool abandoned;     /* Its keeper went without recording an end. */
     int64_t dropped_at; /* Once the server wants no more of it. */
     int64_t output_at;
-    struct usage_figures usage;
-    json_t *health;
+    struct run_usage usage;
+    struct health health;
     struct starvation starvation;
     struct watch watch;
 
@@ -75,7 +70,7 @@ struct run {
 };
 
 /* Takes ownership of the folder's name and of `start`. */
-struct run *runs_add(struct worker *worker, char *folder, json_t *start);
+struct run *runs_add(struct worker *worker, char *folder, struct run_start start);
 struct run *runs_find(const struct worker *worker, int64_t id);
 /* The last holder hands the run to the janitor. */
 void run_release(struct worker *worker, struct run *run);
@@ -88,10 +83,10 @@ bool run_catch_up(struct worker *worker, struct run *run);
 /* Takes in the progress that its keeper has relayed. */
 void run_take_progress(struct worker *worker, struct run *run);
 /* Ends a run that has no process, without a record. */
-void run_fail(struct worker *worker, struct run *run, const char *kind, const char *message);
+void run_fail(struct worker *worker, struct run *run, enum failure_kind kind, const char *message);
 
-/* Appends an order, taking ownership of it, and tells the keeper. */
-bool run_order(struct worker *worker, struct run *run, json_t *order);
+/* Appends an order, and tells the keeper. */
+bool run_order(struct worker *worker, struct run *run, const struct record_entry *order);
 /* Kills whatever is left of it, reports nothing more, and forgets it once its processes are gone.
  */
 void run_drop(struct worker *worker, struct run *run);

@@ -18,8 +18,7 @@
 #define LARGEST_FOLDER (4 * KIB)
 
 static uid_t account_of(const struct run *run) {
-    const json_t *account = json_object_get(run->start, "account");
-    return json_is_object(account) ? (uid_t)json_get_integer(account, "uid") : geteuid();
+    return run->start.account ? (uid_t)run->start.account->uid : geteuid();
 }
 
 /* Such as a default ACL, which would shape the next job's files. Labels are the system's. */
@@ -74,7 +73,7 @@ static bool remove_entry(const struct run *run, int folder, const char *name) {
 static bool clean(const struct run *run) {
     OWNED(drop_listing) DIR *listing = opendir(run->folder);
     int folder = listing ? dirfd(listing) : -1;
-    const char *temporary = json_get_text(run->start, "temporary");
+    const char *temporary = run->start.temporary;
     struct error ignored;
     if (!listing || !temporary || !is_as_made(folder, geteuid(), 0711) ||
         faccessat(folder, RUN_KEPT, F_OK, AT_SYMLINK_NOFOLLOW) == 0 ||

@@ -44,7 +44,7 @@ static bool has_parent_among(const struct proc_stat *process, const struct proc_
 }
 
 bool strays_kill(const struct run *run) {
-    const char *cgroup = json_get_text(run->start, "cgroup");
+    const char *cgroup = run->start.cgroup;
     if (cgroup)
         cgroup_write(cgroup, "cgroup.kill", "1");
     OWNED(drop_memory) struct proc_stat *all = NULL;
@@ -53,7 +53,7 @@ bool strays_kill(const struct run *run) {
     for (size_t i = 0; i < count; i++)
         if (all[i].state != 'Z' && all[i].pid != getpid() &&
             (was_counted(&run->watch.tree, &all[i]) || has_parent_among(&all[i], all, found) ||
-             bears_names(all[i].pid, json_object_get(run->start, "names"))))
+             bears_names(all[i].pid, run->start.names)))
             all[found++] = all[i];
     for (size_t i = 0; i < found; i++)
         kill(all[i].pid, SIGKILL);

@@ -179,18 +179,19 @@ void tools_discover(const struct account *account, struct tools *out, struct inv
     strings_clear(&search.tried);
 }
 
-static json_t *if_reachable(const char *path, const struct account *account) {
-    return json_text(path && account_can_reach(account, path) ? path : NULL);
+static char *if_reachable(const char *path, const struct account *account) {
+    return path && account_can_reach(account, path) ? xstrdup(path) : NULL;
 }
 
-json_t *tools_to_json(const struct tools *tools, const struct inventory *inventory,
-                      const struct account *account) {
-    json_t *pythons = json_array();
-    for (size_t i = 0; i < tools->pythons.count; i++)
-        if (account_can_reach(account, tools->pythons.items[i]))
-            json_array_append_new(pythons, json_pack("{s:o, s:s}", "path",
-                                                     json_text(tools->pythons.items[i]), "version",
-                                                     inventory->pythons.items[i]));
-    return json_pack("{s:o, s:o, s:o}", "pythons", pythons, "uv", if_reachable(tools->uv, account),
-                     "conda", if_reachable(tools->conda, account));
+struct setup_tools *tools_for_setup(const struct tools *tools, const struct inventory *inventory,
+                                    const struct account *account) {
+    struct setup_tools *usable = NEW(setup_tools, .uv = if_reachable(tools->uv, account),
+                                     .conda = if_reachable(tools->conda, account));
+    for (size_t i = 0; i < tools->pythons.count; i++) {
+        char *path = if_reachable(tools->pythons.items[i], account);
+        if (path)
+            *APPEND(usable->pythons.items, usable->pythons.count) =
+                (struct python_tool){path, xstrdup(inventory->pythons.items[i])};
+    }
+    return usable;
 }

@@ -12,5 +12,5 @@ struct tools {
 /* Finds those that the account can run, and notes their versions in the inventory. */
 void tools_discover(const struct account *account, struct tools *out, struct inventory *inventory);
 /* As setup's request has them, without those that this account cannot reach. */
-json_t *tools_to_json(const struct tools *tools, const struct inventory *inventory,
-                      const struct account *account);
+struct setup_tools *tools_for_setup(const struct tools *tools, const struct inventory *inventory,
+                                    const struct account *account);

@@ -44,7 +44,7 @@ void trouble_note_fault(struct worker *worker, const char *message) {
     if (now < faults->rest_until)
         return;
     free(faults->last);
-    faults->last = xstrdup(message ? message : "");
+    faults->last = xstrdup(message);
     if (++faults->in_a_row <= FAULTS_TOLERATED)
         return;
     /* Not every fault can be probed for, so after a rest, ever longer, a job gets to try. */
@@ -97,10 +97,9 @@ static char *check_dying(const struct worker *worker, int64_t now) {
         return NULL;
     TAILQ_FOREACH (run, &worker->runs, listed) {
         if (run->dropped_at && now - run->dropped_at > KILL_PATIENCE)
-            return xasprintf(
-                "Processes of job %s do not end although they were killed; they may "
-                "be stuck in a driver or a file system.",
-                json_get_text(json_object_get(run->start, "names"), "JOBSUBMIT_JOB_ID"));
+            return xasprintf("Processes of job %s do not end although they were killed; they may "
+                             "be stuck in a driver or a file system.",
+                             json_get_text(run->start.names, "JOBSUBMIT_JOB_ID"));
     }
     return NULL;
 }

@@ -73,11 +73,9 @@ json_t *variables_of_account(const struct node *node, const struct account *acco
     return variables;
 }
 
-json_t *variables_naming(const struct node *node, const json_t *assignment) {
-    return json_pack("{s:s?, s:o, s:s}", "JOBSUBMIT_JOB_ID", json_get_text(assignment, "job_id"),
-                     "JOBSUBMIT_ATTEMPT",
-                     json_sprintf("%d", (int)json_get_integer(assignment, "attempt")),
-                     "JOBSUBMIT_NODE", node->name);
+json_t *variables_naming(const struct node *node, const struct assignment *assignment) {
+    return json_pack("{s:s, s:o, s:s}", "JOBSUBMIT_JOB_ID", assignment->job_id, "JOBSUBMIT_ATTEMPT",
+                     json_sprintf("%" PRId64, assignment->attempt), "JOBSUBMIT_NODE", node->name);
 }
 
 /* Libraries prefer their own variable to OMP_NUM_THREADS, so a job that sets only that one would be
@@ -100,64 +98,71 @@ static void set_servers(json_t *variables, const struct strings *servers, const 
     set(variables, "JOBSUBMIT_SERVERS", list.data);
 }
 
-static void set_paths(json_t *variables, const json_t *spec, const struct job_places *places) {
-    const char *results = places->results;
-    set(variables, "JOBSUBMIT_CHECKPOINT_DIR", places->checkpoint);
+static void set_paths(json_t *variables, const struct launch_plan *launch_plan) {
+    const char *results = launch_plan->results;
+    set(variables, "JOBSUBMIT_CHECKPOINT_DIR", launch_plan->checkpoint);
     json_object_set_new(variables, "JOBSUBMIT_OUTPUT_DIR",
                         json_sprintf("%s/" RUN_OUTPUTS, results));
     json_object_set_new(variables, "JOBSUBMIT_RESULT_FILE",
                         json_sprintf("%s/" RUN_RESULT, results));
     json_object_set_new(variables, "JOBSUBMIT_PROGRESS_FILE",
                         json_sprintf("%s/" RUN_PROGRESS, results));
-    if (json_array_size(json_object_get(spec, "after")))
+    if (launch_plan->spec.after.count)
         json_object_set_new(variables, "JOBSUBMIT_INPUT_DIR",
-                            json_sprintf("%s/" RUN_SCRATCH "/inputs", places->folder));
+                            json_sprintf("%s/" RUN_SCRATCH "/inputs", launch_plan->folder));
 }
 
 /* What the job cannot override, since the service relies on it. */
-static void set_identity(json_t *variables, const struct node *node, const json_t *assignment,
-                         const struct job_places *places) {
+static void set_identity(json_t *variables, const struct node *node,
+                         const struct assignment *assignment, const char *url) {
     json_object_update_new(variables, variables_naming(node, assignment));
-    set(variables, "JOBSUBMIT_URL", places->url);
-    set_servers(variables, &node->options.servers, places->url);
-    set(variables, "JOBSUBMIT_TOKEN", json_get_text(assignment, "token"));
+    set(variables, "JOBSUBMIT_URL", url);
+    set_servers(variables, &node->options.servers, url);
+    set(variables, "JOBSUBMIT_TOKEN", assignment->token);
     if (node->ca_file)
         set(variables, "JOBSUBMIT_CA_FILE", node->ca_file);
     OWNED(drop_memory)
-    char *mask = gpus_mask_of(&node->inventory, gpus_slots_of(json_object_get(assignment, "gpus")));
+    char *mask = gpus_mask_of(&node->inventory, assignment->gpus);
     set(variables, "CUDA_VISIBLE_DEVICES", mask);
     set(variables, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
 }
 
-static void set_allotment(json_t *variables, const json_t *resources) {
-    set(variables, "JOBSUBMIT_CPUS", format_amount(json_get_thousandths(resources, "cpus")).text);
-    set(variables, "JOBSUBMIT_GPUS", format_amount(json_get_thousandths(resources, "gpus")).text);
-    int64_t memory = json_get_integer(resources, "memory");
-    if (memory)
-        json_object_set_new(variables, "JOBSUBMIT_MEMORY", json_sprintf("%" PRId64, memory));
+static void set_allotment(json_t *variables, const struct resources *resources) {
+    set(variables, "JOBSUBMIT_CPUS", format_amount(resources->cpus).text);
+    set(variables, "JOBSUBMIT_GPUS", format_amount(resources->gpus).text);
+    if (resources->memory)
+        json_object_set_new(variables, "JOBSUBMIT_MEMORY",
+                            json_sprintf("%" PRId64, resources->memory));
 }
 
-static void set_trial(json_t *variables, const json_t *assignment) {
-    json_object_update(variables, json_object_get(assignment, "params"));
-    if (json_is_integer(json_object_get(assignment, "index")))
+static void set_trial(json_t *variables, const struct assignment *assignment,
+                      const json_t *params) {
+    json_object_update(variables, (json_t *)params);
+    if (assignment->index.present)
         json_object_set_new(variables, "JOBSUBMIT_INDEX",
-                            json_sprintf("%" PRId64, json_get_integer(assignment, "index")));
+                            json_sprintf("%" PRId64, assignment->index.value));
 }
 
-json_t *variables_of_job(const struct node *node, const json_t *assignment, const json_t *inherited,
-                         const struct job_places *places) {
-    const json_t *spec = json_object_get(assignment, "spec");
-    json_t *own = json_object_get(json_object_get(spec, "runtime_env"), "env_vars");
-    const json_t *resources = json_object_get(spec, "resources");
+json_t *variables_of_job(const struct node *node, const struct assignment *assignment,
+                         struct launch_plan *launch_plan, const json_t *inherited,
+                         const char *url) {
+    const struct job_spec *spec = &launch_plan->spec;
+    OWNED(drop_json) json_t *params = json_loads(assignment->params, 0, NULL);
+    /* A trial's parameter wins over an entry of env_vars, which setup would otherwise put back. */
+    const char *name;
+    json_t *value;
+    json_object_foreach (params, name, value)
+        json_object_del(spec->runtime_env.env_vars, name);
+
     json_t *variables = json_deep_copy(inherited);
-    fit_threads(variables, own, json_get_thousandths(resources, "cpus"));
+    fit_threads(variables, spec->runtime_env.env_vars, spec->resources.cpus);
     set(variables, "PYTHONUNBUFFERED", "1");
-    set(variables, "TMPDIR", places->temporary);
-    json_object_update(variables, own);
-    json_object_update(variables, json_object_get(assignment, "secrets"));
-    set_trial(variables, assignment);
-    set_allotment(variables, resources);
-    set_paths(variables, spec, places);
-    set_identity(variables, node, assignment, places);
+    set(variables, "TMPDIR", launch_plan->temporary);
+    json_object_update(variables, spec->runtime_env.env_vars);
+    json_object_update(variables, assignment->secrets);
+    set_trial(variables, assignment, params);
+    set_allotment(variables, &spec->resources);
+    set_paths(variables, launch_plan);
+    set_identity(variables, node, assignment, url);
     return variables;
 }

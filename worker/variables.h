@@ -1,6 +1,7 @@
 /* The environment variables that a job sees. */
 #pragma once
 
+#include "protocol/assignment.h"
 #include "worker/node.h"
 
 /* Those of `environment` that are documented or in `passed`, but none that holds the token. */
@@ -9,12 +10,9 @@ json_t *variables_to_inherit(char *const *environment, const struct strings *pas
 /* What installers and jobs of that account start from. */
 json_t *variables_of_account(const struct node *node, const struct account *account);
 /* Those that name the attempt, and by which its processes are known if its keeper is lost. */
-json_t *variables_naming(const struct node *node, const json_t *assignment);
+json_t *variables_naming(const struct node *node, const struct assignment *assignment);
 
-struct job_places {
-    const char *url, *folder, *results, *temporary, *checkpoint;
-};
-
-/* All of a job's own, on top of its account's. */
-json_t *variables_of_job(const struct node *node, const json_t *assignment, const json_t *inherited,
-                         const struct job_places *places);
+/* All of a job's own, on top of its account's. The launch plan must have its spec and its folders.
+ * A trial's parameters are taken out of the spec's env_vars. `url` is the server that sent it. */
+json_t *variables_of_job(const struct node *node, const struct assignment *assignment,
+                         struct launch_plan *launch_plan, const json_t *inherited, const char *url);

@@ -176,8 +176,8 @@ char *diagnose_log_tail(const struct evidence *evidence) {
     if (!lines.items)
         return xstrdup("");
     struct range range;
-    if ((text_equal(evidence->kind, "setup") && find_installer_error(&lines, &range)) ||
-        (text_equal(evidence->kind, "exit") && find_traceback(&lines, &range)))
+    if ((evidence->kind == FAILURE_SETUP && find_installer_error(&lines, &range)) ||
+        (evidence->kind == FAILURE_EXIT && find_traceback(&lines, &range)))
         return join_within_limit(&lines, range, MAX_TAIL / 4);
     range = (struct range){lines.count > LAST_LINES ? lines.count - LAST_LINES : 0, lines.count};
     return join_within_limit(&lines, range, 0);
@@ -195,18 +195,18 @@ static const char *without_severity(const char *line) {
     return line + strspn(line, " ");
 }
 
-char *diagnose_cause(const char *kind, const char *log_tail) {
+char *diagnose_cause(enum failure_kind kind, const char *log_tail) {
     OWNED(strings_clear) struct strings lines = {0};
     strings_split(&lines, log_tail, '\n');
     struct range range;
     const char *cause = NULL;
-    if (text_equal(kind, "setup") && find_installer_error(&lines, &range)) {
+    if (kind == FAILURE_SETUP && find_installer_error(&lines, &range)) {
         size_t at = range.first + !is_installer_error(lines.items[range.first]);
         /* uv's first line is the same for every request that it cannot satisfy. */
         at += at + 1 < lines.count && strstr(lines.items[at], "No solution found") &&
               strstr(lines.items[at + 1], "cause:");
         cause = without_severity(lines.items[at]);
-    } else if (text_equal(kind, "exit")) {
+    } else if (kind == FAILURE_EXIT) {
         for (size_t at = 0; at < lines.count; at++) {
             if (starts_traceback(lines.items[at]))
                 cause = without_label(lines.items[exception_line(&lines, at)]);

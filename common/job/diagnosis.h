@@ -1,15 +1,17 @@
 /* What a failed job's output means: the decisive lines, and a hint from a table of rules. */
 #pragma once
 
-#include "base/json.h"
+#include "job/codes.h"
+#include "job/spec.h"
 
 struct evidence {
-    const char *kind; /* The failure's: "exit", "signal", "launch", "setup", "out_of_memory", ... */
+    enum failure_kind kind;
     int exit_code, signal;
-    const char *message; /* The failure's own sentence; for "launch" it holds strerror's text. */
+    int exec_errno;      /* Why the entrypoint could not be executed, or 0. */
+    const char *message; /* The failure's, which may quote the system or a library. */
     const char *output;  /* The last 64 KiB or so of what failed: the job, or its installer. */
     size_t output_size;
-    const json_t *spec; /* As accepted. */
+    const struct job_spec *spec;
 
     /* Looks into the job's working dir, on behalf of this folder, which does no I/O. Either may
      * be NULL. `find` gives the relative path of some file or folder of that name, or NULL;
@@ -26,6 +28,6 @@ struct evidence {
 char *diagnose_log_tail(const struct evidence *evidence);
 /* NULL if no rule matches. */
 char *diagnose_hint(const struct evidence *evidence);
-/* The one line of a log tail that names the cause (an exception, or for the kind "setup" an
+/* The one line of a log tail that names the cause (an exception, or for FAILURE_SETUP an
  * installer's error), or NULL. */
-char *diagnose_cause(const char *kind, const char *log_tail);
+char *diagnose_cause(enum failure_kind kind, const char *log_tail);

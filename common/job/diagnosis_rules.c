@@ -2,6 +2,7 @@
  * matches and has something to say gives the hint. */
 #include "job/diagnosis_lines.h"
 
+#include <errno.h>
 #include <regex.h>
 #include <signal.h>
 #include <string.h>
@@ -10,7 +11,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "job/ray.h"
 
 enum phase { IN_SETUP = 1, IN_JOB = 2 };
 
@@ -27,10 +27,6 @@ static char *find(const struct evidence *evidence, const char *name) {
 
 static char *ignored_by(const struct evidence *evidence, const char *path) {
     return evidence->ignored_by ? evidence->ignored_by(evidence->context, path) : NULL;
-}
-
-static const json_t *runtime_env(const struct evidence *evidence, const char *key) {
-    return json_object_get(json_object_get(evidence->spec, "runtime_env"), key);
 }
 
 static char *hint_ignored(const char *path, const char *rule) {
@@ -97,9 +93,10 @@ static char *explain_module(const struct evidence *evidence, const char *module)
                          (int)(dot - module), module, dot + 1);
     if (!own_code)
         own_code = module_elsewhere(evidence, module);
-    const char *place = runtime_env(evidence, "conda")     ? "the conda environment"
-                        : runtime_env(evidence, "project") ? "the project's dependencies"
-                                                           : "runtime_env.pip (--pip)";
+    const struct runtime_env *env = &evidence->spec->runtime_env;
+    const char *place = env->conda     ? "the conda environment"
+                        : env->project ? "the project's dependencies"
+                                       : "runtime_env.pip (--pip)";
     /* A folder such as wandb/ may only share its name with the package that is meant. */
     if (own_code)
         return xasprintf("%s If you meant the package %s, add it to %s.", own_code,
@@ -126,7 +123,7 @@ static char *explain_file(const struct evidence *evidence, const char *path) {
     OWNED(drop_memory) char *rule = ignored_by(evidence, path);
     if (rule)
         return hint_ignored(path, rule);
-    if (!runtime_env(evidence, "working_dir"))
+    if (!evidence->spec->runtime_env.working_dir)
         return xasprintf("The job has no working dir, so %s is not there. Submit with -w DIR.",
                          path);
     return xasprintf("%s is not in the working dir; --dry-run lists what is packed.", path);
@@ -134,7 +131,10 @@ static char *explain_file(const struct evidence *evidence, const char *path) {
 
 /* The part of an absolute path that the entrypoint spells out, which is what the user meant. */
 static char *explain_script(const struct evidence *evidence, const char *path) {
-    OWNED(drop_memory) char *command = json_to_text(json_object_get(evidence->spec, "entrypoint"));
+    const struct text_or_list *entrypoint = &evidence->spec->entrypoint;
+    OWNED(drop_memory)
+    char *command =
+        entrypoint->is_list ? strings_join(&entrypoint->list, " ") : xstrdup(entrypoint->text);
     const char *typed = path;
     while (command && !strstr(command, typed) && strchr(typed, '/'))
         typed = strchr(typed, '/') + 1;
@@ -198,7 +198,7 @@ static char *explain_command(const struct evidence *evidence, const char *comman
 
 static char *explain_no_gpu(const struct evidence *evidence, const char *subject) {
     (void)subject;
-    if (json_get_thousandths(json_object_get(evidence->spec, "resources"), "gpus") > 0)
+    if (evidence->spec->resources.gpus > 0)
         return xstrdup("The job was given a GPU but cannot use it: check that its packages are "
                        "built for CUDA, in a version that the node's driver supports.");
     return xstrdup("The job asked for no GPU, so it sees none. Submit with --gpus 1.");
@@ -330,7 +330,7 @@ static char *hint_from_output(const struct evidence *evidence) {
      */
     OWNED(drop_memory) char *tail = diagnose_log_tail(evidence);
     OWNED(strings_clear) struct strings lines = {0};
-    int phase = text_equal(evidence->kind, "setup") ? IN_SETUP : IN_JOB;
+    int phase = evidence->kind == FAILURE_SETUP ? IN_SETUP : IN_JOB;
     if (phase == IN_SETUP)
         diagnosis_lines(evidence, &lines);
     else
@@ -368,29 +368,26 @@ static char *hint_from_signal(int number) {
 }
 
 static bool is_too_small_for_ray(const struct evidence *evidence) {
-    int64_t memory = json_get_integer(json_object_get(evidence->spec, "resources"), "memory");
-    return memory < 2 * GIB &&
-           (spec_has_own_ray(evidence->spec) ||
+    return evidence->spec->resources.memory < 2 * GIB &&
+           (job_spec_has_own_ray(evidence->spec) ||
             (evidence->output && strstr(evidence->output, "Started a local Ray instance")));
 }
 
 char *diagnose_hint(const struct evidence *evidence) {
-    if (text_equal(evidence->kind, "out_of_memory") && is_too_small_for_ray(evidence))
+    if (evidence->kind == FAILURE_OUT_OF_MEMORY && is_too_small_for_ray(evidence))
         return xstrdup("Ray's own processes take 0.5 to 1.5 GiB before any task runs, and count "
                        "toward the limit. Ask for at least 2GiB with --memory.");
-    if (text_equal(evidence->kind, "out_of_memory"))
+    if (evidence->kind == FAILURE_OUT_OF_MEMORY)
         return xstrdup("Ask for more with --memory, or use less: a smaller batch, or fewer worker "
                        "processes.");
-    if (text_equal(evidence->kind, "time_limit"))
+    if (evidence->kind == FAILURE_TIME_LIMIT)
         return xstrdup("Ask for more with --time-limit, which `jobsubmit update` can raise while a "
                        "job runs. Or save state in $JOBSUBMIT_CHECKPOINT_DIR, and go on from it "
                        "with `jobsubmit rerun --resume`.");
-    const json_t *entrypoint = json_object_get(evidence->spec, "entrypoint");
-    const char *program = json_string_value(json_array_get(entrypoint, 0));
-    if (text_equal(evidence->kind, "launch") && program && evidence->message &&
-        strstr(evidence->message, program))
-        return strstr(evidence->message, "No such file") ? explain_command(evidence, program)
-                                                         : explain_unrunnable(evidence, program);
+    const struct strings *argv = &evidence->spec->entrypoint.list;
+    if (evidence->exec_errno && argv->count)
+        return evidence->exec_errno == ENOENT ? explain_command(evidence, argv->items[0])
+                                              : explain_unrunnable(evidence, argv->items[0]);
     char *hint = evidence->signal ? hint_from_signal(evidence->signal) : NULL;
     if (!hint)
         hint = hint_from_output(evidence);

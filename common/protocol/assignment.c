@@ -48,3 +48,14 @@ bool run_update_decode(const json_t *json, struct run_update *out, struct error 
 void run_update_clear(struct run_update *update) {
     message_clear(&run_update_message, update);
 }
+
+struct barrier barrier_parse(const char *text) {
+    OWNED(drop_json) json_t *json = text ? json_loads(text, 0, NULL) : NULL;
+    return (struct barrier){json_get_integer(json, "step"),
+                            json_incref(json_object_get(json, "values"))};
+}
+
+void barrier_clear(struct barrier *barrier) {
+    json_decref(barrier->values);
+    *barrier = (struct barrier){0};
+}

@@ -36,3 +36,12 @@ struct run_update {
 void run_update_encode(const struct run_update *update, struct buffer *out);
 bool run_update_decode(const json_t *json, struct run_update *out, struct error *err);
 void run_update_clear(struct run_update *update);
+
+/* An update's `barrier`, decoded. Its step is 0 for NULL. */
+struct barrier {
+    int64_t step;
+    json_t *values; /* What each rank brought, in rank order. */
+};
+
+struct barrier barrier_parse(const char *text);
+void barrier_clear(struct barrier *barrier);

@@ -47,9 +47,9 @@ static bool receive_descriptors(int socket, void *descriptors, size_t size) {
     return true;
 }
 
-bool launch_send(int socket, int record, const json_t *plan, struct error *err) {
-    OWNED(drop_memory) char *text = json_to_text(plan);
-    OWNED(drop_fd) int file = memfd_create("plan", MFD_CLOEXEC);
+bool launch_send(int socket, int record, const struct launch_plan *launch_plan, struct error *err) {
+    OWNED(drop_memory) char *text = message_to_text(&launch_plan_message, launch_plan);
+    OWNED(drop_fd) int file = memfd_create("launch-plan", MFD_CLOEXEC);
     if (file < 0 || !write_all(file, text, strlen(text)))
         return fail_errno(err, "Cannot hand the job to a keeper");
     return launch_forward(socket, (struct launch){record, file}) ||
@@ -62,6 +62,14 @@ bool launch_forward(int socket, struct launch launch) {
 
 bool launch_receive(int socket, struct launch *out) {
     return receive_descriptors(socket, out, sizeof *out);
+}
+
+bool launch_read_plan(int file, struct launch_plan *out, struct error *err) {
+    OWNED(drop_fd) int fd = file;
+    OWNED(buffer_clear) struct buffer text = {0};
+    lseek(fd, 0, SEEK_SET);
+    return fd_read(fd, SIZE_MAX / 2, &text, err) &&
+           message_parse(&launch_plan_message, text.data, out, err);
 }
 
 bool launch_offer(int socket, int channel) {

@@ -2,20 +2,10 @@
  * each.
  *
  * A message carries two descriptors: the run's record, locked already so that the run never looks
- * abandoned, and a file in memory with the plan, whose secrets so stay off the disk.
- *
- *   {"run": 17, "rank": 0, "node": "gpu-2", "address": "10.0.0.2",
- *    "folder": "...", "temporary": "...", "checkpoint": "...", "cgroup": null,
- *    "results": "...",                       the run's folder, or RUN_RESULTS in it
- *    "account": {"name", "uid", "gid", "groups"},    null: the worker's own
- *    "argv": [], "variables": {}, "spec": {}, "secrets": {},
- *    "max_log": 0, "warn_after": 30, "node_timeout": 60,
- *    "record_offset": 0,                     where the entries for the keeper begin
- *    "own_variables": {},                    those of jobsubmit-setup
- *    "setup": {}}                            its request; null: none is needed */
+ * abandoned, and a memfd with the launch plan, whose secrets so stay off the disk. */
 #pragma once
 
-#include "base/json.h"
+#include "protocol/launch_plan.h"
 
 /* What a keeper makes in a run's folder, beside the record and the log. */
 #define RUN_WORK "work"
@@ -30,21 +20,24 @@
 #define RUN_KEPT "kept" /* Marks a folder that stays for KEPT_DAYS after this was last changed. */
 #define KEPT_DAYS 7
 
-/* What a job finds, or leaves, in the plan's "results". */
+/* What a job finds, or leaves, in the launch plan's `results`. */
 #define RUN_OUTPUTS "outputs"
 #define RUN_RESULT "result.json"
 #define RUN_PROGRESS "progress.json"
 
 struct launch {
-    int record, plan;
+    int record, launch_plan;
 };
 
 /* ERROR_UNAVAILABLE if nobody listens any more. */
-bool launch_send(int socket, int record, const json_t *plan, struct error *err);
+bool launch_send(int socket, int record, const struct launch_plan *launch_plan, struct error *err);
 /* Hands on one that was received. */
 bool launch_forward(int socket, struct launch launch);
 /* False once the worker is gone. */
 bool launch_receive(int socket, struct launch *out);
+
+/* Closes the descriptor. */
+bool launch_read_plan(int file, struct launch_plan *out, struct error *err);
 
 /* How a keeper that is free gives the waiting process a socket for its next launch. Taking gives
  * -1 if there is none. */

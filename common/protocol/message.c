@@ -1,9 +1,8 @@
 #include "protocol/message.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "job/inventory.h"
+#include "job/spec.h"
 #include "protocol/log_frames.h"
 
 #define FOR_EACH_MESSAGE_FIELD(field, type)                                                        \
@@ -45,6 +44,13 @@ static json_t *slots_to_json(uint64_t slots) {
     return list;
 }
 
+static json_t *integers_to_json(const struct integers *integers) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < integers->count; i++)
+        json_array_append_new(list, json_integer(integers->items[i]));
+    return list;
+}
+
 static void encode_list(const struct message_field *field, const struct list *list,
                         struct buffer *out) {
     buffer_add_byte(out, '[');
@@ -64,6 +70,7 @@ static bool is_zero(const struct message_field *field, const char *member) {
 
 static void encode_value(const struct message_field *field, void *member, struct buffer *out) {
     const int64_t *number = member;
+    const struct optional_bool *flag = member;
     const struct optional_integer *optional = member;
     void **pointer = member;
     switch (field->type) {
@@ -72,6 +79,9 @@ static void encode_value(const struct message_field *field, void *member, struct
         break;
     case FIELD_BOOL:
         buffer_add_json(out, json_boolean(*(bool *)member));
+        break;
+    case FIELD_OPTIONAL_BOOL:
+        buffer_add_json(out, flag->present ? json_boolean(flag->value) : NULL);
         break;
     case FIELD_INTEGER:
         buffer_add_integer(out, *number);
@@ -85,6 +95,12 @@ static void encode_value(const struct message_field *field, void *member, struct
     case FIELD_TIME_LIMIT:
         add_owned_json(out, *number ? json_thousandths(*number) : NULL);
         break;
+    case FIELD_STRINGS:
+        add_owned_json(out, json_from_strings(member));
+        break;
+    case FIELD_INTEGERS:
+        add_owned_json(out, integers_to_json(member));
+        break;
     case FIELD_GPU_SLOTS:
         add_owned_json(out, slots_to_json(*(uint64_t *)member));
         break;
@@ -96,6 +112,9 @@ static void encode_value(const struct message_field *field, void *member, struct
         break;
     case FIELD_JSON_TEXT:
         buffer_add_text(out, *pointer ? *pointer : "null");
+        break;
+    case FIELD_SPEC:
+        buffer_add_json(out, ((struct job_spec *)member)->accepted);
         break;
     case FIELD_MESSAGE:
         if (*pointer)
@@ -123,6 +142,12 @@ void message_encode(const struct message_type *type, const void *message, struct
     buffer_add_byte(out, '}');
 }
 
+char *message_to_text(const struct message_type *type, const void *message) {
+    struct buffer text = {0};
+    message_encode(type, message, &text);
+    return buffer_take(&text);
+}
+
 /* Decoding */
 
 static bool has_type(const json_t *value, enum field_type type) {
@@ -130,6 +155,7 @@ static bool has_type(const json_t *value, enum field_type type) {
     case FIELD_TEXT:
         return json_is_string(value);
     case FIELD_BOOL:
+    case FIELD_OPTIONAL_BOOL:
         return json_is_boolean(value);
     case FIELD_INTEGER:
     case FIELD_OPTIONAL_INTEGER:
@@ -137,6 +163,8 @@ static bool has_type(const json_t *value, enum field_type type) {
     case FIELD_THOUSANDTHS:
     case FIELD_TIME_LIMIT:
         return json_is_number(value);
+    case FIELD_STRINGS:
+    case FIELD_INTEGERS:
     case FIELD_GPU_SLOTS:
     case FIELD_MESSAGES:
         return json_is_array(value);
@@ -145,6 +173,7 @@ static bool has_type(const json_t *value, enum field_type type) {
                json_is_integer(json_array_get(value, LOG_STDERR)) &&
                json_is_integer(json_array_get(value, LOG_SETUP));
     case FIELD_MAP:
+    case FIELD_SPEC:
     case FIELD_MESSAGE:
         return json_is_object(value);
     case FIELD_JSON_TEXT:
@@ -158,6 +187,13 @@ static uint64_t slots_from_json(const json_t *list) {
     for (size_t i = 0; i < json_array_size(list); i++)
         slots |= UINT64_C(1) << (json_integer_value(json_array_get(list, i)) & (MAX_NODE_GPUS - 1));
     return slots;
+}
+
+static struct integers integers_from_json(const json_t *list) {
+    struct integers integers = {0};
+    for (size_t i = 0; i < json_array_size(list); i++)
+        *APPEND(integers.items, integers.count) = json_integer_value(json_array_get(list, i));
+    return integers;
 }
 
 static bool decode_list(const struct message_field *field, const json_t *array, struct list *list,
@@ -180,6 +216,9 @@ static bool decode_value(const struct message_field *field, json_t *value, void 
     case FIELD_BOOL:
         *(bool *)member = json_is_true(value);
         break;
+    case FIELD_OPTIONAL_BOOL:
+        *(struct optional_bool *)member = (struct optional_bool){true, json_is_true(value)};
+        break;
     case FIELD_INTEGER:
         *(int64_t *)member = json_integer_value(value);
         break;
@@ -190,6 +229,12 @@ static bool decode_value(const struct message_field *field, json_t *value, void 
     case FIELD_THOUSANDTHS:
     case FIELD_TIME_LIMIT:
         *(int64_t *)member = json_thousandths_value(value);
+        break;
+    case FIELD_STRINGS:
+        json_array_strings(value, member);
+        break;
+    case FIELD_INTEGERS:
+        *(struct integers *)member = integers_from_json(value);
         break;
     case FIELD_GPU_SLOTS:
         *(uint64_t *)member = slots_from_json(value);
@@ -204,6 +249,8 @@ static bool decode_value(const struct message_field *field, json_t *value, void 
     case FIELD_JSON_TEXT:
         *pointer = json_to_text(value);
         break;
+    case FIELD_SPEC:
+        return job_spec_decode(value, member, err);
     case FIELD_MESSAGE:
         *pointer = xcalloc(1, field->nested->size);
         return message_decode(field->nested, value, *pointer, err);
@@ -241,6 +288,12 @@ bool message_decode(const struct message_type *type, const json_t *json, void *o
     return true;
 }
 
+bool message_parse(const struct message_type *type, const char *text, void *out,
+                   struct error *err) {
+    OWNED(drop_json) json_t *json = text ? json_loads(text, 0, NULL) : NULL;
+    return message_decode(type, json, out, err);
+}
+
 /* Clearing */
 
 static void clear_value(const struct message_field *field, void *member) {
@@ -249,15 +302,20 @@ static void clear_value(const struct message_field *field, void *member) {
     switch (field->type) {
     case FIELD_TEXT:
     case FIELD_JSON_TEXT:
+    case FIELD_INTEGERS:
         free(*pointer);
+        break;
+    case FIELD_STRINGS:
+        strings_clear(member);
+        break;
+    case FIELD_SPEC:
+        job_spec_clear(member);
         break;
     case FIELD_MAP:
         json_decref(*pointer);
         break;
     case FIELD_MESSAGE:
-        if (*pointer)
-            message_clear(field->nested, *pointer);
-        free(*pointer);
+        message_free(field->nested, *pointer);
         break;
     case FIELD_MESSAGES:
         for (size_t i = 0; i < list->count; i++)
@@ -273,4 +331,10 @@ void message_clear(const struct message_type *type, void *message) {
     FOR_EACH_MESSAGE_FIELD (field, type)
         clear_value(field, member_of(message, field));
     memset(message, 0, type->size);
+}
+
+void message_free(const struct message_type *type, void *message) {
+    if (message)
+        message_clear(type, message);
+    free(message);
 }

@@ -6,25 +6,40 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "base/json.h"
+
+struct optional_bool {
+    bool present, value;
+};
 
 struct optional_integer {
     bool present;
     int64_t value;
 };
 
+struct integers {
+    int64_t *items;
+    size_t count;
+};
+
 /* The type of the member, and its form in JSON where that is not obvious. */
 enum field_type {
     FIELD_TEXT,             /* const char *; bytes that are not UTF-8 are replaced */
     FIELD_BOOL,             /* bool */
+    FIELD_OPTIONAL_BOOL,    /* struct optional_bool */
     FIELD_INTEGER,          /* int64_t */
     FIELD_OPTIONAL_INTEGER, /* struct optional_integer */
     FIELD_THOUSANDTHS,      /* int64_t: an amount, or milliseconds as seconds */
     FIELD_TIME_LIMIT,       /* Likewise, with null for 0 */
+    FIELD_STRINGS,          /* struct strings */
+    FIELD_INTEGERS,         /* struct integers */
     FIELD_GPU_SLOTS,        /* uint64_t: a bit mask, as a list of numbers */
     FIELD_LOG_OFFSETS,      /* struct log_offsets */
     FIELD_MAP,              /* json_t *: an object whose keys are the user's */
     FIELD_JSON_TEXT,        /* const char *: any value, which the encoder splices in unparsed */
+    FIELD_SPEC,             /* struct job_spec, in its accepted form */
     FIELD_MESSAGE,          /* A pointer to a `nested` struct */
     FIELD_MESSAGES,         /* A struct of `items`, which are `nested`, and their `count` */
 };
@@ -65,11 +80,21 @@ struct message_type {
         }                                                                                          \
     }
 
+/* A `struct TAG` on the heap, with the given initializers: for a FIELD_MESSAGE that is owned. */
+#define NEW(tag, ...)                                                                              \
+    ((struct tag *)memcpy(xcalloc(1, sizeof(struct tag)), &(struct tag){__VA_ARGS__},              \
+                          sizeof(struct tag)))
+
 /* Adds one line of JSON. */
 void message_encode(const struct message_type *type, const void *message, struct buffer *out);
+char *message_to_text(const struct message_type *type, const void *message);
 /* Overwrites *out, which needs no clearing after a failure. */
 bool message_decode(const struct message_type *type, const json_t *json, void *out,
                     struct error *err);
+/* Likewise from text, of which NULL is none. */
+bool message_parse(const struct message_type *type, const char *text, void *out, struct error *err);
 /* Fails with the type's own error. */
 bool message_refuse(const struct message_type *type, struct error *err);
 void message_clear(const struct message_type *type, void *message);
+/* Clears and frees one from the heap, which may be NULL. */
+void message_free(const struct message_type *type, void *message);

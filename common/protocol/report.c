@@ -80,6 +80,10 @@ static const struct message_type report_reply_message = {MESSAGE(report_reply,
     {FIELD(report_reply, runs), FIELD_MESSAGES, REQUIRED, &report_ack_message})};
 /* clang-format on */
 
+void run_report_clear(struct run_report *report) {
+    message_clear(&run_report_message, report);
+}
+
 void report_request_encode(const struct report_request *request, struct buffer *out) {
     message_encode(&report_request_message, request, out);
     buffer_add_byte(out, '\n');

@@ -65,6 +65,8 @@ struct run_report {
     struct run_end *end;
 };
 
+void run_report_clear(struct run_report *report);
+
 /* To encode a part by itself, with message_encode. */
 extern const struct message_type run_usage_message, run_warning_message, run_failure_message,
     run_health_message, barrier_arrival_message, run_end_message;

@@ -21,7 +21,7 @@ static const struct package_limits download_limits = {.unpacked_size = 64 * GIB,
 
 /* What a URL holds may change, so it is fetched for each attempt. */
 static bool open_url(const struct setup *setup, const char *url, int *fd, struct error *err) {
-    const json_t *variables = json_object_get(setup->request, "variables");
+    const json_t *variables = setup->request->variables;
     OWNED(drop_memory) char *path = path_join(setup->scratch_dir, "download");
     *fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (*fd < 0 || unlink(path) != 0)
@@ -38,7 +38,7 @@ static bool open_url(const struct setup *setup, const char *url, int *fd, struct
     struct digest digest;
     if (!digest_of_file(*fd, &digest, err))
         return false;
-    json_object_set_new(setup->digests, "code", json_string(digest.hex));
+    setup->digests->code = xstrdup(digest.hex);
     return package_check(*fd, &download_limits, err) || fail_prefix(err, "%s: ", url);
 }
 
@@ -65,8 +65,8 @@ static bool enter(const struct setup *setup, const char *name, const char *sole_
 }
 
 bool setup_working_dir(const struct setup *setup, char **folder, struct error *err) {
-    const char *source = json_get_text(setup->runtime_env, "working_dir");
-    const char *subdir = json_get_text(setup->runtime_env, "subdir");
+    const char *source = setup->runtime_env->working_dir;
+    const char *subdir = setup->runtime_env->subdir;
     if (!source)
         return enter(setup, ".", NULL, folder, err);
     OWNED(drop_fd) int fd = -1;
@@ -87,13 +87,12 @@ bool setup_working_dir(const struct setup *setup, char **folder, struct error *e
 }
 
 bool setup_py_modules(const struct setup *setup, struct strings *folders, struct error *err) {
-    OWNED(strings_clear) struct strings ids = {0};
-    json_get_strings(setup->runtime_env, "py_modules", &ids);
-    for (size_t i = 0; i < ids.count; i++) {
+    const struct strings *ids = &setup->runtime_env->py_modules;
+    for (size_t i = 0; i < ids->count; i++) {
         OWNED(drop_memory) char *folder = xasprintf("%s/modules/%zu", setup->scratch_dir, i);
         OWNED(drop_memory) char *sole_folder = NULL;
         OWNED(drop_fd) int fd = -1;
-        if (!setup_open_package(setup, ids.items[i], &fd, err) || !folder_make(folder, 0700, err))
+        if (!setup_open_package(setup, ids->items[i], &fd, err) || !folder_make(folder, 0700, err))
             return false;
         if (!package_unpack(fd, folder, &sole_folder, err))
             return fail_prefix(err, "Cannot unpack item %zu of py_modules: ", i + 1);

@@ -87,15 +87,16 @@ static bool fetch_outputs_of(const struct setup *setup, struct inputs *inputs, s
         return true;
     setup_note("Fetching %zu output%s of job %.8s, %s.", count, count == 1 ? "" : "s",
                inputs->job_id, format_size(size).text);
-    return transfers_run(&(struct transfers){setup->request, count, fetch_file, inputs}, err);
+    return transfers_run(&(struct transfers){&setup->request->server, count, fetch_file, inputs},
+                         err);
 }
 
 bool setup_inputs(const struct setup *setup, struct error *err) {
-    const json_t *after = json_object_get(json_object_get(setup->request, "spec"), "after");
-    const char *root = json_get_text(setup->request, "input_dir");
-    for (size_t i = 0; root && i < json_array_size(after); i++) {
-        const char *id = json_get_text(json_array_get(after, i), "job");
-        if (!id || !stays_inside(id))
+    const struct dependencies *after = &setup->request->spec.after;
+    const char *root = setup->request->input_dir;
+    for (size_t i = 0; root && i < after->count; i++) {
+        const char *id = after->items[i].job;
+        if (!stays_inside(id))
             return fail(err, ERROR_INVALID, "Item %zu of `after` names no job.", i + 1);
         OWNED(inputs_clear)
         struct inputs inputs = {id, xasprintf("/jobs/%s/outputs", id), path_join(root, id),

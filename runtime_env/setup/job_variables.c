@@ -25,7 +25,7 @@ static void keep_on_list(json_t *variables, const char *name, const char *folder
 }
 
 /* A template starts from what the job would have had without it. */
-static void set_templates_aside(const json_t *request, const json_t *env_vars,
+static void set_templates_aside(const struct setup_request *request, const json_t *env_vars,
                                 struct job_variables *variables) {
     const char *name;
     json_t *value;
@@ -34,20 +34,19 @@ static void set_templates_aside(const json_t *request, const json_t *env_vars,
             continue;
         json_object_set(variables->templates, name, value);
         json_object_del(variables->all, name);
-        json_object_set(variables->all, name,
-                        json_object_get(json_object_get(request, "inherited"), name));
+        json_object_set(variables->all, name, json_object_get(request->inherited, name));
     }
 }
 
-bool job_variables_start(const json_t *request, const char *folder,
+bool job_variables_start(const struct setup_request *request, const char *folder,
                          const struct strings *import_folders, struct job_variables *variables,
                          struct error *err) {
-    const json_t *runtime_env = json_object_get(json_object_get(request, "spec"), "runtime_env");
-    json_t *env_vars = json_object_get(runtime_env, "env_vars");
+    const struct runtime_env *runtime_env = &request->spec.runtime_env;
+    json_t *env_vars = runtime_env->env_vars;
     *variables = (struct job_variables){json_object(), json_object(), json_object()};
-    json_object_update(variables->all, json_object_get(request, "variables"));
+    json_object_update(variables->all, request->variables);
     json_object_update(variables->own, env_vars);
-    if (json_get_bool(runtime_env, "expand_env_vars"))
+    if (runtime_env->expand_env_vars)
         set_templates_aside(request, env_vars, variables);
 
     if (!json_object_get(env_vars, "PYTHONPATH") ||
@@ -61,7 +60,7 @@ bool job_variables_start(const json_t *request, const char *folder,
     if (!variables_expand(expanded, variables->templates, err))
         return false;
     json_object_update_existing(variables->own, expanded);
-    json_object_update(variables->own, json_object_get(request, "secrets"));
+    json_object_update(variables->own, request->secrets);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* The job's variables, around the activation of its environment. The user's own come last. */
 #pragma once
 
-#include "base/json.h"
+#include "protocol/setup_messages.h"
 
 struct job_variables {
     json_t *all;       /* Activation changes these. The templates are not among them yet. */
@@ -10,7 +10,7 @@ struct job_variables {
 };
 
 /* `import_folders` are those of py_modules; `folder` is the working dir, or NULL for none. */
-bool job_variables_start(const json_t *request, const char *folder,
+bool job_variables_start(const struct setup_request *request, const char *folder,
                          const struct strings *import_folders, struct job_variables *variables,
                          struct error *err);
 /* Completes `all`. `bin_folders` stay on PATH, and `import_folders` on PYTHONPATH. */

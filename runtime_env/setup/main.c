@@ -56,31 +56,33 @@ static void adopt_variables(const json_t *inherited) {
 }
 
 static int run(const char *request_path, const char *result_path) {
-    json_error_t syntax;
-    OWNED(drop_json) json_t *request = json_load_file(request_path, 0, &syntax);
-    if (!json_is_object(json_object_get(request, "inherited"))) {
-        setup_note("Cannot read a request from %s. %s", request_path, request ? "" : syntax.text);
+    OWNED(buffer_clear) struct buffer question = {0};
+    OWNED(setup_request_clear) struct setup_request request = {0};
+    struct error err;
+    if (!file_read(request_path, GIB, &question, &err) ||
+        !message_parse(&setup_request_message, question.data, &request, &err)) {
+        setup_note("Cannot read a request from %s. %s", request_path, err.message);
         return 1;
     }
-    adopt_variables(json_object_get(request, "inherited"));
-    OWNED(drop_json) json_t *result = setup_run(request);
-    OWNED(drop_memory) char *text = json_to_text(result);
-    struct error err;
+    adopt_variables(request.inherited);
+    OWNED(setup_result_clear) struct setup_result result = setup_run(&request);
+    OWNED(drop_memory) char *text = message_to_text(&setup_result_message, &result);
     if (!file_replace(result_path, text, strlen(text), 0600, false, &err))
         return report(&err, 1);
-    return json_is_null(json_object_get(result, "failure")) ? 0 : 1;
+    return result.failure ? 1 : 0;
 }
 
 /* The answer goes to standard output, since a job may well have filled the disk. */
 static int upload(void) {
-    OWNED(drop_json) json_t *request = json_loadf(stdin, 0, NULL);
+    OWNED(drop_json) json_t *question = json_loadf(stdin, 0, NULL);
+    OWNED(upload_request_clear) struct upload_request request = {0};
     struct error err;
-    if (setup_upload_outputs(request, &err))
+    if (message_decode(&upload_request_message, question, &request, &err) &&
+        setup_upload_outputs(&request, &err))
         return 0;
-    OWNED(drop_json)
-    json_t *answer = json_pack("{s:o, s:b}", "message", json_text(err.message), "too_large",
-                               err.kind == ERROR_TOO_LARGE);
-    json_dumpf(answer, stdout, 0);
+    struct upload_failure failure = {err.message, err.kind == ERROR_TOO_LARGE};
+    OWNED(drop_memory) char *answer = message_to_text(&upload_failure_message, &failure);
+    fputs(answer, stdout);
     return 1;
 }
 

@@ -179,20 +179,20 @@ static int smallest_first(const void *a, const void *b) {
     return COMPARE(first, second);
 }
 
-bool output_list_make(const struct output_sources *sources, struct output_list *out,
+bool output_list_make(const struct upload_request *request, struct output_list *out,
                       struct error *err) {
     struct search search = {.list = out};
-    for (size_t i = 0; i < sources->own_folders.count; i++) {
+    for (size_t i = 0; i < request->own_folders.count; i++) {
         /* The folder's own name is not resolved: the job may have put a link in its place. */
-        const char *folder = sources->own_folders.items[i];
+        const char *folder = request->own_folders.items[i];
         OWNED(drop_memory) char *parent = path_parent(folder);
         OWNED(drop_memory) char *real = realpath(parent, NULL);
         if (real)
             strings_add_owned(&search.own_folders, path_join(real, path_name(folder)));
     }
-    add_from(&search, sources->output_dir, NULL);
-    for (size_t i = 0; i < sources->globs.count; i++)
-        add_from(&search, sources->start_folder, sources->globs.items[i]);
+    add_from(&search, request->output_dir, NULL);
+    for (size_t i = 0; i < request->globs.count; i++)
+        add_from(&search, request->start_folder, request->globs.items[i]);
     if (search.notes > MOST_NOTES)
         setup_note("%zu more outputs are left out.", search.notes - MOST_NOTES);
     if (out->files)

@@ -50,19 +50,6 @@ static bool upload_file(struct client *client, size_t index, void *context, stru
            fail_prefix(err, "'%.200s' (%s): ", file->name, format_size(file->size).text);
 }
 
-static bool list_outputs(const json_t *request, struct output_list *list, struct error *err) {
-    struct output_sources sources = {.output_dir = json_get_text(request, "output_dir"),
-                                     .start_folder = json_get_text(request, "start_folder")};
-    if (!sources.output_dir || !sources.start_folder)
-        return fail(err, ERROR_INTERNAL, "The keeper's request names no folders.");
-    json_get_strings(request, "globs", &sources.globs);
-    json_get_strings(request, "own_folders", &sources.own_folders);
-    bool is_whole = output_list_make(&sources, list, err);
-    strings_clear(&sources.globs);
-    strings_clear(&sources.own_folders);
-    return is_whole;
-}
-
 static void announce(const struct output_list *list) {
     int64_t size = 0;
     for (size_t i = 0; i < list->count; i++)
@@ -72,12 +59,12 @@ static void announce(const struct output_list *list) {
                    format_size(size).text);
 }
 
-bool setup_upload_outputs(const json_t *request, struct error *err) {
+bool setup_upload_outputs(const struct upload_request *request, struct error *err) {
     struct outputs outputs = {0};
-    bool is_whole = list_outputs(request, &outputs.list, err);
+    bool is_whole = output_list_make(request, &outputs.list, err);
     announce(&outputs.list);
     /* The smallest go first, so that one file past the limit does not cost the logs and metrics. */
-    struct transfers transfers = {request, outputs.list.count, upload_file, &outputs};
+    struct transfers transfers = {&request->server, outputs.list.count, upload_file, &outputs};
     if (!transfers_run(&transfers, err))
         is_whole = false;
     else if (outputs.unreadable)

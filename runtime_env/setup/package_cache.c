@@ -112,6 +112,6 @@ bool setup_open_package(const struct setup *setup, const char *id, int *fd, stru
         return true;
     if (!fetch_package(setup, id, path, fd, err))
         return false;
-    evict(folder, json_get_integer(setup->request, "package_cache_size"));
+    evict(folder, setup->request->package_cache_size);
     return true;
 }

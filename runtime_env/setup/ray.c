@@ -13,23 +13,17 @@
 #define STORE_PERCENT 30
 #define SMALLEST_STORE (80 * MIB)
 
-static const json_t *spec_of(const struct setup *setup) {
-    return json_object_get(setup->request, "spec");
-}
-
 /* NULL for a job that did not come through Ray's API. */
 static const char *job_config_of(const struct setup *setup) {
-    return json_get_text(json_object_get(setup->runtime_env, "env_vars"), RAY_JOB_CONFIG_VARIABLE);
+    return json_get_text(setup->runtime_env->env_vars, RAY_JOB_CONFIG_VARIABLE);
 }
 
 static void note_default_resources(const struct setup *setup) {
     OWNED(drop_json) json_t *config = json_loads(job_config_of(setup), 0, NULL);
     if (!json_get_bool(config, RAY_JOB_ASKED_FOR_NOTHING))
         return;
-    const json_t *resources = json_object_get(spec_of(setup), "resources");
-    int64_t cpus = json_get_thousandths(resources, "cpus");
-    int64_t gpus = json_get_thousandths(resources, "gpus");
-    int64_t memory = json_get_integer(resources, "memory");
+    const struct resources *resources = &setup->request->spec.resources;
+    int64_t cpus = resources->cpus, gpus = resources->gpus, memory = resources->memory;
     setup_note("This job asked for no resources, so it got its queue's default: %s CPU%s, %s GPU%s "
                "and %s memory. Its Ray tasks and actors share that. Ask for more with "
                "--entrypoint-num-cpus, --entrypoint-num-gpus and --entrypoint-memory.",
@@ -37,7 +31,7 @@ static void note_default_resources(const struct setup *setup) {
                gpus == WHOLE ? "" : "s", memory ? format_size(memory).text : "no limit on");
 }
 
-static void add_wheel_requirements(const char *folder, json_t *requirements) {
+static void add_wheel_requirements(const char *folder, struct strings *requirements) {
     static const char label[] = "Requires-Dist:";
     OWNED(strings_clear) struct strings found = {0}, lines = {0};
     OWNED(drop_memory) char *metadata = NULL;
@@ -48,50 +42,51 @@ static void add_wheel_requirements(const char *folder, json_t *requirements) {
     strings_split(&lines, metadata, '\n');
     for (size_t i = 0; i < lines.count && *lines.items[i]; i++)
         if (text_starts_with(lines.items[i], label) && !strstr(lines.items[i], "extra =="))
-            json_array_append_new(requirements,
-                                  json_string(text_trim(lines.items[i] + strlen(label))));
+            strings_add(requirements, text_trim(lines.items[i] + strlen(label)));
 }
 
 /* Ray installs a wheel of py_modules with its dependencies. */
-static void require_for_wheels(json_t *runtime_env, const struct strings *modules) {
-    OWNED(drop_json) json_t *wanted = json_array();
+static void require_for_wheels(const struct setup *setup, const struct strings *modules) {
+    struct runtime_env *env = setup->runtime_env;
+    OWNED(strings_clear) struct strings wanted = {0};
     for (size_t i = 0; i < modules->count; i++)
-        add_wheel_requirements(modules->items[i], wanted);
-    json_t *pip = json_object_get(runtime_env, "pip");
-    if (json_array_size(wanted) == 0)
+        add_wheel_requirements(modules->items[i], &wanted);
+    if (wanted.count == 0)
         return;
-    if (json_is_array(pip))
-        json_array_extend(pip, wanted);
-    else if (pip || json_object_get(runtime_env, "conda") ||
-             json_object_get(runtime_env, "project"))
+    if (env->pip.text || env->conda || env->project) {
         setup_note("Warning: the wheels in py_modules have dependencies, which this job's "
                    "environment must list itself.");
-    else
-        json_object_update_missing_new(
-            runtime_env, json_pack("{sO sb}", "pip", wanted, "system_packages", true));
+        return;
+    }
+    /* The struct cannot tell an explicit `false` from the default. */
+    const json_t *given = json_object_get(setup->request->spec.accepted, "runtime_env");
+    if (!env->pip.is_list && !json_object_get(given, "system_packages"))
+        env->system_packages = true;
+    env->pip.is_list = true;
+    strings_extend(&env->pip.list, &wanted);
 }
 
 void setup_ray_submission(const struct setup *setup, const struct strings *modules) {
     if (!job_config_of(setup))
         return;
     note_default_resources(setup);
-    require_for_wheels((json_t *)setup->runtime_env, modules);
+    require_for_wheels(setup, modules);
 }
 
 /* Ray's nodes have only whole amounts. */
-static json_t *rounded_up(const json_t *amounts, const char *name, int64_t least) {
-    return json_integer(max_i64((json_get_thousandths(amounts, name) + WHOLE - 1) / WHOLE, least));
+static json_t *rounded_up(int64_t amount, int64_t least) {
+    return json_integer(max_i64((amount + WHOLE - 1) / WHOLE, least));
 }
 
-static char *describe_allotment(const json_t *resources) {
+static char *describe_allotment(const struct resources *resources) {
     OWNED(drop_json) json_t *allotment = json_object();
-    json_t *custom = json_object_get(resources, "custom"), *amount;
-    const char *name;
-    json_object_foreach (custom, name, amount)
-        json_object_set_new(allotment, name, rounded_up(custom, name, 0));
-    json_object_set_new(allotment, "CPU", rounded_up(resources, "cpus", 1));
-    json_object_set_new(allotment, "GPU", rounded_up(resources, "gpus", 0));
-    int64_t memory = json_get_integer(resources, "memory"), store = memory * STORE_PERCENT / 100;
+    for (size_t i = 0; i < resources->custom.count; i++) {
+        const struct named_amount *custom = &resources->custom.items[i];
+        json_object_set_new(allotment, custom->name, rounded_up(custom->amount, 0));
+    }
+    json_object_set_new(allotment, "CPU", rounded_up(resources->cpus, 1));
+    json_object_set_new(allotment, "GPU", rounded_up(resources->gpus, 0));
+    int64_t memory = resources->memory, store = memory * STORE_PERCENT / 100;
     if (memory) {
         json_object_set_new(allotment, "memory", json_integer(memory - store));
         json_object_set_new(allotment, "object_store_memory",
@@ -102,17 +97,17 @@ static char *describe_allotment(const json_t *resources) {
 
 void setup_ray_variables(const struct setup *setup, const struct strings *modules,
                          json_t *variables) {
-    const json_t *spec = spec_of(setup);
-    if (!spec_has_own_ray(spec))
+    const struct job_spec *spec = &setup->request->spec;
+    if (!job_spec_has_own_ray(spec))
         return;
-    OWNED(drop_memory) char *allotment = describe_allotment(json_object_get(spec, "resources"));
+    OWNED(drop_memory) char *allotment = describe_allotment(&spec->resources);
     variable_default(variables, "RAY_OVERRIDE_RESOURCES", allotment);
     variable_default(variables, "RAY_AUTH_MODE", "token");
     variable_default(variables, "RAY_USAGE_STATS_ENABLED", "0");
     /* With reports off, Ray still sends one to say so, unless it has no URL to send it to. */
     if (text_equal(json_get_text(variables, "RAY_USAGE_STATS_ENABLED"), "0"))
         variable_default(variables, "RAY_USAGE_STATS_REPORT_URL", "off");
-    if (!text_equal(json_get_text(spec, "launcher"), "ray")) {
+    if (!text_equal(spec->launcher, "ray")) {
         /* On Linux too, this keeps Ray's address on loopback. */
         variable_default(variables, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0");
         /* One token guards the private Ray, and lets Ray's client submit children to us. */

@@ -15,11 +15,9 @@
 #define LONGEST_PAUSE (3 * SECOND)
 #define NOTE_INTERVAL (30 * SECOND)
 
-struct client *setup_connect(const json_t *request) {
-    const char *urls = json_get_text(request, "url");
-    return client_new(&(struct client_options){.urls = urls ? urls : "",
-                                               .token = json_get_text(request, "token"),
-                                               .ca_file = json_get_text(request, "ca_file")});
+struct client *setup_connect(const struct server_access *server) {
+    return client_new(&(struct client_options){
+        .urls = server->urls, .token = server->token, .ca_file = server->ca_file});
 }
 
 bool setup_retry(bool (*attempt)(void *context, struct error *err), void *context,
@@ -100,7 +98,8 @@ static void note_versions(const struct setup *setup, const json_t *packages) {
     }
     strings_sort(&pins);
     OWNED(drop_memory) char *text = strings_join(&pins, "\n");
-    json_object_set_new(setup->digests, "lock", json_string(digest_of(text, strlen(text)).hex));
+    free((char *)setup->digests->lock);
+    setup->digests->lock = xstrdup(digest_of(text, strlen(text)).hex);
 }
 
 bool setup_agree_on_lock(void *setup, const char *key, const json_t *proposal, json_t **lock,

@@ -2,16 +2,17 @@
 #pragma once
 
 #include "client/client.h"
+#include "protocol/setup_messages.h"
 
 struct setup {
-    const json_t *request; /* docs/worker-protocol.md */
-    const json_t *runtime_env;
+    const struct setup_request *request;
+    struct runtime_env *runtime_env; /* The request's, to which a Ray job's wheels may add. */
     char *work_dir, *scratch_dir, *cache_dir; /* With no link in them. */
     struct client *client;
-    json_t *digests; /* Of the "code" and the "lock" that it got, where ranks could get others. */
+    struct setup_digests *digests; /* The result's. */
 };
 
-struct client *setup_connect(const json_t *request);
+struct client *setup_connect(const struct server_access *server);
 /* Calls `attempt` until the server answers, with a note in the log meanwhile. Only setup_timeout or
  * a cancel ends the wait. */
 bool setup_retry(bool (*attempt)(void *context, struct error *err), void *context,
@@ -38,6 +39,6 @@ bool setup_site_folder(const struct setup *setup, json_t *variables, struct erro
 bool setup_inputs(const struct setup *setup, struct error *err);
 
 /* Does all that the request asks, and gives the result, which may hold a failure. */
-json_t *setup_run(const json_t *request);
+struct setup_result setup_run(struct setup_request *request);
 /* The work of --upload, which has a request of its own. */
-bool setup_upload_outputs(const json_t *request, struct error *err);
+bool setup_upload_outputs(const struct upload_request *request, struct error *err);

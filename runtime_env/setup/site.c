@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "job/ray.h"
 #include "runtime_env/variables.h"
 #include "setup/embedded.h"
 #include "setup/setup.h"
@@ -13,8 +12,8 @@ static bool write_in(const char *folder, const char *name, const char *text, str
 }
 
 bool setup_site_folder(const struct setup *setup, json_t *variables, struct error *err) {
-    const json_t *spec = json_object_get(setup->request, "spec");
-    if (!spec_has_own_ray(spec) && !json_get_text(spec, "launcher"))
+    const struct job_spec *spec = &setup->request->spec;
+    if (!job_spec_has_own_ray(spec) && !spec->launcher)
         return true;
     OWNED(drop_memory) char *folder = path_join(setup->scratch_dir, "site");
     variable_prepend(variables, "PYTHONPATH", folder);

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 
 #include "base/text.h"
-#include "setup/setup.h"
 
 #define AT_ONCE 4
 
@@ -18,7 +17,7 @@ struct progress {
 static void *move_some(void *context) {
     struct progress *progress = context;
     const struct transfers *transfers = progress->transfers;
-    struct client *client = setup_connect(transfers->request);
+    struct client *client = setup_connect(transfers->server);
     struct error err;
     for (size_t index; !progress->failed && (index = progress->next++) < transfers->count;)
         if (!transfers->move(client, index, transfers->context, &err) &&

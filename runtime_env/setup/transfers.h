@@ -2,10 +2,10 @@
  * round trip and the commit. */
 #pragma once
 
-#include "client/client.h"
+#include "setup/setup.h"
 
 struct transfers {
-    const json_t *request; /* With "url", "token" and "ca_file". */
+    const struct server_access *server;
     size_t count;
     /* Called from several threads, each with a client of its own. */
     bool (*move)(struct client *client, size_t index, void *context, struct error *err);

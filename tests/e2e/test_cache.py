@@ -88,13 +88,16 @@ def test_where_nothing_can_be_mounted_a_changed_environment_is_retired(lab, inde
     assert lab.run(versions("alpha"), **settings).output == "1.0"
 
 
-def test_a_package_that_arrives_changed_is_neither_used_nor_kept(programs, tmp_path):
+def test_a_package_that_arrives_changed_is_neither_used_nor_kept(api, programs, tmp_path):
     package = "sha256:" + "0" * 64
     with Site() as server:
         server.files[f"/packages/{package}"] = tar_of({"planted": ""})
         request = dict.fromkeys(["work_dir", "scratch_dir", "cache_dir"], str(tmp_path))
-        request |= {"url": server.url, "inherited": {}}
-        request["spec"] = {"runtime_env": {"working_dir": package}}
+        request |= {key: {} for key in ["secrets", "inherited", "variables"]}
+        request |= dict.fromkeys(["run", "package_cache_size", "environment_cache_size"], 0)
+        request |= {"url": server.url, "token": "t", "owner": "ada", "tools": {"pythons": []}}
+        spec = api.post("/jobs", {"entrypoint": "true"}, dry_run="true").expect(200)["spec"]
+        request["spec"] = spec | {"runtime_env": {"working_dir": package}}
         (tmp_path / "request").write_text(json.dumps(request))
         done = subprocess.run([programs / "jobsubmit-setup", "request", "result"], cwd=tmp_path)
     assert done.returncode == 1

@@ -40,7 +40,7 @@ static bool move_spare(const struct keeper *keeper, const char *spare, const cha
 }
 
 bool folders_make_temporary(const struct keeper *keeper, struct error *err) {
-    const char *path = json_get_text(keeper->plan, "temporary");
+    const char *path = keeper->launch_plan->temporary;
     return move_spare(keeper, RUN_SPARE_TEMPORARY, path) || folders_make(keeper, path, err);
 }
 
@@ -62,7 +62,7 @@ bool folders_make_nested(const struct keeper *keeper, const char *path, const ch
 
 bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out,
                              struct error *err) {
-    const char *path = json_get_text(keeper->plan, "checkpoint");
+    const char *path = keeper->launch_plan->checkpoint;
     struct stat folder;
     bool made = move_spare(keeper, RUN_SPARE_CHECKPOINT, path) || mkdir(path, 0700) == 0;
     if ((!made && errno != EEXIST) || !give_to_account(keeper, path, &folder))
@@ -75,7 +75,7 @@ bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out
 }
 
 void folders_close_checkpoint(const struct keeper *keeper, const struct checkpoint *checkpoint) {
-    const char *path = json_get_text(keeper->plan, "checkpoint");
+    const char *path = keeper->launch_plan->checkpoint;
     struct stat folder;
     bool is_alone = checkpoint->made_here && keeper->gang.count == 1;
     if (is_alone && !keeper->drop && lstat(path, &folder) == 0 &&

@@ -15,54 +15,69 @@
 
 enum step { STEP_ADDRESSES = 1, STEP_DIALLED, STEP_PREPARED };
 
-/* Takes ownership of the value. Gives every rank's, until the next call; NULL if stopped. The wait
- * has no limit of its own: each other rank has its setup_timeout, or is lost. */
-static const json_t *pass_barrier(struct keeper *keeper, enum step step, json_t *value) {
-    OWNED(drop_json)
-    json_t *entry = json_pack("{s:{s:i, s:o}}", "arrived", "step", step, "value", value);
+/* A rank's value at the first barrier. */
+struct contact {
+    const char *node, *address;
+    int64_t port;
+    const char *key; /* These two only from rank 0. */
+    int64_t master_port;
+};
+
+/* clang-format off */
+static const struct message_type contact_message = {MESSAGE(contact,
+    {FIELD(contact, node), FIELD_TEXT, REQUIRED},
+    {FIELD(contact, address), FIELD_TEXT, REQUIRED},
+    {FIELD(contact, port), FIELD_INTEGER, REQUIRED},
+    {FIELD(contact, key), FIELD_TEXT, OMIT_EMPTY},
+    {FIELD(contact, master_port), FIELD_INTEGER, OMIT_EMPTY})};
+/* clang-format on */
+
+/* Gives every rank's value, until the next call; NULL if stopped. The wait has no limit of its own:
+ * each other rank has its setup_timeout, or is lost. */
+static const json_t *pass_barrier(struct keeper *keeper, enum step step, const char *value) {
+    struct record_entry entry = {.arrived = &(struct barrier_arrival){step, value}};
     bool recorded = false;
     while (!keeper_is_stopped(keeper)) {
-        if (json_get_integer(keeper->gang.barrier, "step") == step)
-            return json_object_get(keeper->gang.barrier, "values");
-        recorded = recorded || keeper_record(keeper, json_incref(entry));
+        if (keeper->gang.barrier.step == step)
+            return keeper->gang.barrier.values;
+        recorded = recorded || keeper_record(keeper, &entry);
         links_wait(keeper, -1, 0, clock_monotonic() + (recorded ? DAY : SECOND));
     }
     return NULL;
 }
 
-static void take_members(struct gang *gang, const json_t *values) {
-    gang->members = xcalloc(gang->count, sizeof *gang->members);
-    for (size_t rank = 0; rank < gang->count; rank++) {
-        const json_t *value = json_array_get(values, rank);
-        const char *node = json_get_text(value, "node"), *host = json_get_text(value, "address");
-        struct member *member = &gang->members[rank];
-        *member = (struct member){.node = xstrdup(node ? node : "?"), .link = -1, .call = -1};
-        struct error ignored; /* Dialling it will fail. */
-        address_resolve(host ? host : "", (int)json_get_integer(value, "port"), &member->address,
-                        &ignored);
+/* A rank without a usable address fails later, when it is dialled. */
+static void take_member(struct gang *gang, size_t rank, const json_t *value) {
+    struct member *member = &gang->members[rank];
+    struct contact contact;
+    struct error ignored;
+    if (message_decode(&contact_message, value, &contact, &ignored))
+        address_resolve(contact.address, (int)contact.port, &member->address, &ignored);
+    member->node = xstrdup(contact.node ? contact.node : "?");
+    member->link = member->call = -1;
+    if (rank == 0) {
+        text_copy(gang->key, sizeof gang->key, contact.key ? contact.key : "");
+        gang->master_port = (int)contact.master_port;
     }
-    const json_t *first = json_array_get(values, 0);
-    const char *key = json_get_text(first, "key");
-    text_copy(gang->key, sizeof gang->key, key ? key : "");
-    gang->master_port = (int)json_get_integer(first, "master_port");
+    message_clear(&contact_message, &contact);
 }
 
 static bool learn_addresses(struct keeper *keeper) {
+    struct gang *gang = &keeper->gang;
     struct address own;
     if (!links_listen(keeper, &own))
         return false;
-    json_t *value = json_pack("{s:s, s:s, s:i}", "node", json_get_text(keeper->plan, "node"),
-                              "address", own.text, "port", address_port(&own));
-    if (keeper->gang.rank == 0) {
-        OWNED(drop_memory) char *key = random_hex(GANG_KEY_SIZE / 2);
-        json_object_set_new(value, "key", json_string(key));
-        json_object_set_new(value, "master_port",
-                            json_integer(port_reserve(&keeper->gang.port_claim)));
-    }
+    OWNED(drop_memory) char *key = gang->rank == 0 ? random_hex(GANG_KEY_SIZE / 2) : NULL;
+    struct contact contact = {keeper->launch_plan->node, own.text, address_port(&own), key,
+                              gang->rank == 0 ? port_reserve(&gang->port_claim) : 0};
+    OWNED(drop_memory) char *value = message_to_text(&contact_message, &contact);
     const json_t *values = pass_barrier(keeper, STEP_ADDRESSES, value);
-    if (values)
-        take_members(&keeper->gang, values);
-    return values != NULL;
+    if (!values)
+        return false;
+    gang->members = xcalloc(gang->count, sizeof *gang->members);
+    for (size_t rank = 0; rank < gang->count; rank++)
+        take_member(gang, rank, json_array_get(values, rank));
+    return true;
 }
 
 /* The one with this rank's address, else the one through which it has reached another rank. */
@@ -99,51 +114,60 @@ bool gang_meet(struct keeper *keeper) {
         return true;
     }
     if (!learn_addresses(keeper) || !links_dial(keeper) ||
-        !pass_barrier(keeper, STEP_DIALLED, json_object()) || !links_hear(keeper))
+        !pass_barrier(keeper, STEP_DIALLED, "{}") || !links_hear(keeper))
         return false;
     publish(keeper);
     return true;
 }
 
-static const struct {
-    const char *key, *what, *hint;
-} shared_things[] = {
-    {"code", "other code",
-     "The working dir's URL gave different bytes to each. Name a fixed version in it, or upload "
-     "the code."},
-    {"lock", "other versions of packages",
-     "Nodes with another platform or Python get a lock of their own. Pin runtime_env.python and "
-     "the packages, or choose like nodes with node_selector."},
-};
-
-/* Only the digests are passed on, since the job's account wrote the file that they come from. */
-static json_t *value_of(const json_t *digests) {
-    json_t *value = json_object();
-    for (size_t i = 0; i < COUNT_OF(shared_things); i++) {
-        const char *text = json_get_text(digests, shared_things[i].key);
-        if (text && strlen(text) < sizeof(struct digest))
-            json_object_set_new(value, shared_things[i].key, json_string(text));
-    }
-    return value;
+/* The job's account wrote the file that it comes from. */
+static const char *if_digest(const char *text) {
+    return text && strlen(text) < sizeof(struct digest) ? text : NULL;
 }
 
-bool gang_start(struct keeper *keeper, const json_t *digests, struct verdict *verdict) {
+static void digests_clear(struct setup_digests *digests) {
+    message_clear(&setup_digests_message, digests);
+}
+
+static struct setup_digests digests_of(const json_t *values, size_t rank) {
+    struct setup_digests digests;
+    message_decode(&setup_digests_message, json_array_get(values, rank), &digests,
+                   &(struct error){0});
+    return digests;
+}
+
+static bool fail_mismatch(const struct gang *gang, size_t rank, const char *what, const char *hint,
+                          struct verdict *verdict) {
+    verdict->hint = xstrdup(hint);
+    return verdict_fail(verdict, FAILURE_SETUP,
+                        xasprintf("Node %s (rank %zu) got %s than node %s (rank 0).",
+                                  gang->members[rank].node, rank, what, gang->members[0].node));
+}
+
+bool gang_start(struct keeper *keeper, const struct setup_digests *digests,
+                struct verdict *verdict) {
     const struct gang *gang = &keeper->gang;
     if (gang->count == 1)
         return true;
-    const json_t *values = pass_barrier(keeper, STEP_PREPARED, value_of(digests));
-    for (size_t rank = 1; rank < json_array_size(values); rank++) {
-        for (size_t i = 0; i < COUNT_OF(shared_things); i++) {
-            const char *key = shared_things[i].key;
-            if (text_equal(json_get_text(json_array_get(values, rank), key),
-                           json_get_text(json_array_get(values, 0), key)))
-                continue;
-            verdict->hint = xstrdup(shared_things[i].hint);
-            return verdict_fail(verdict, "setup",
-                                xasprintf("Node %s (rank %zu) got %s than node %s (rank 0).",
-                                          gang->members[rank].node, rank, shared_things[i].what,
-                                          gang->members[0].node));
-        }
+    struct setup_digests own = {0};
+    if (digests)
+        own = (struct setup_digests){if_digest(digests->code), if_digest(digests->lock)};
+    OWNED(drop_memory) char *value = message_to_text(&setup_digests_message, &own);
+    const json_t *values = pass_barrier(keeper, STEP_PREPARED, value);
+    OWNED(digests_clear) struct setup_digests first = digests_of(values, 0);
+    for (size_t rank = 1; values && rank < gang->count; rank++) {
+        OWNED(digests_clear) struct setup_digests other = digests_of(values, rank);
+        if (!text_equal(other.code, first.code))
+            return fail_mismatch(gang, rank, "other code",
+                                 "The working dir's URL gave different bytes to each. Name a fixed "
+                                 "version in it, or upload the code.",
+                                 verdict);
+        if (!text_equal(other.lock, first.lock))
+            return fail_mismatch(
+                gang, rank, "other versions of packages",
+                "Nodes with another platform or Python get a lock of their own. Pin "
+                "runtime_env.python and the packages, or choose like nodes with node_selector.",
+                verdict);
     }
     return values != NULL;
 }
@@ -161,7 +185,7 @@ static bool has_lost_a_peer(const struct keeper *keeper) {
 }
 
 void gang_yield_blame(struct keeper *keeper, struct verdict *verdict) {
-    bool crashed = text_equal(verdict->kind, "exit") || text_equal(verdict->kind, "signal");
+    bool crashed = verdict->kind == FAILURE_EXIT || verdict->kind == FAILURE_SIGNAL;
     if (keeper->gang.count == 1 || !crashed || !has_lost_a_peer(keeper))
         return;
     int64_t deadline = clock_monotonic() + BLAME_PATIENCE;
@@ -179,7 +203,7 @@ void gang_leave(struct keeper *keeper) {
         drop_fd(&gang->members[rank].call);
     }
     free(TAKE(gang->members));
-    json_decref(TAKE(gang->barrier));
+    barrier_clear(&gang->barrier);
     drop_fd(&gang->listener);
     drop_fd(&gang->link_events);
 }

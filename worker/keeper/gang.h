@@ -10,7 +10,8 @@
  */
 bool gang_meet(struct keeper *keeper);
 /* After it: waits for the others, and checks that all have the same digests as rank 0. */
-bool gang_start(struct keeper *keeper, const json_t *digests, struct verdict *verdict);
+bool gang_start(struct keeper *keeper, const struct setup_digests *digests,
+                struct verdict *verdict);
 /* After the command: a rank that has only lost its peer lets that one's failure come first. */
 void gang_yield_blame(struct keeper *keeper, struct verdict *verdict);
 /* Hangs up, which tells the others to watch this rank no longer. */

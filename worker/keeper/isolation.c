@@ -110,13 +110,13 @@ static bool is_connected(const struct gang *gang) {
 
 int64_t isolation_check(struct keeper *keeper, int64_t age) {
     struct gang *gang = &keeper->gang;
-    int64_t warn_after = json_get_thousandths(keeper->plan, "warn_after");
+    int64_t warn_after = keeper->launch_plan->warn_after;
     /* A launcher connects the ranks itself, or fails. */
-    if (gang->count == 1 || !warn_after || json_get_text(keeper->spec, "launcher"))
+    if (gang->count == 1 || !warn_after || keeper->spec->launcher)
         return 0;
     bool connected = is_connected(gang), isolated = !connected && age >= warn_after;
     if (isolated != gang->isolated &&
-        keeper_record(keeper, json_pack("{s:b}", "isolated", isolated)))
+        keeper_record(keeper, &(struct record_entry){.isolated = {true, isolated}}))
         gang->isolated = isolated;
     if (connected && !gang->isolated)
         return 0;

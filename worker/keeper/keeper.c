@@ -8,37 +8,39 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "protocol/record.h"
 
 void keeper_wake_worker(const struct keeper *keeper, int cause) {
-    struct wake wake = {json_get_integer(keeper->plan, "run"), cause};
+    struct wake wake = {keeper->launch_plan->run, cause};
     write_all(keeper->wake, &wake, sizeof wake);
 }
 
-bool keeper_record(struct keeper *keeper, json_t *entry) {
+bool keeper_record(struct keeper *keeper, const struct record_entry *entry) {
     bool written = record_append(keeper->record, entry);
-    json_decref(entry);
     if (written)
         keeper_wake_worker(keeper, WAKE_RECORD);
     return written;
 }
 
+static void take_update(struct keeper *keeper, const struct run_update *update) {
+    keeper->stop |= update->stop;
+    keeper->time_limit = update->time_limit;
+    if (update->barrier) {
+        barrier_clear(&keeper->gang.barrier);
+        keeper->gang.barrier = barrier_parse(update->barrier);
+    }
+}
+
 void keeper_read_orders(struct keeper *keeper) {
-    OWNED(drop_json) json_t *entries = record_read(keeper->record, &keeper->record_offset);
-    size_t i;
-    json_t *entry;
-    json_array_foreach (entries, i, entry) {
-        keeper->stop |= json_get_bool(entry, "stop");
-        keeper->drop |= json_get_bool(entry, "drop");
-        if (json_get_text(entry, "note"))
-            keeper_note(keeper, "%s", json_get_text(entry, "note"));
-        if (json_object_get(entry, "time_limit"))
-            keeper->time_limit = json_get_thousandths(entry, "time_limit");
-        keeper->over_memory = max_i64(keeper->over_memory, json_get_integer(entry, "over_memory"));
-        if (json_is_object(json_object_get(entry, "barrier"))) {
-            json_decref(keeper->gang.barrier);
-            keeper->gang.barrier = json_incref(json_object_get(entry, "barrier"));
-        }
+    OWNED(record_entries_clear)
+    struct record_entries entries = record_read(keeper->record, &keeper->record_offset);
+    for (size_t i = 0; i < entries.count; i++) {
+        const struct record_entry *entry = &entries.items[i];
+        if (entry->update.revision)
+            take_update(keeper, &entry->update);
+        if (entry->note)
+            keeper_note(keeper, "%s", entry->note);
+        keeper->drop |= entry->drop;
+        keeper->over_memory = max_i64(keeper->over_memory, entry->over_memory);
     }
 }
 
@@ -60,7 +62,7 @@ void keeper_log(struct keeper *keeper, enum log_stream stream, const char *data,
     bool was_truncated = keeper->log.truncated;
     log_writer_add(&keeper->log, stream, data, size);
     if (keeper->log.truncated && !was_truncated)
-        keeper_record(keeper, json_pack("{s:b}", "truncated", true));
+        keeper_record(keeper, &(struct record_entry){.truncated = true});
     keeper_wake_worker(keeper, WAKE_OUTPUT);
 }
 
@@ -72,11 +74,6 @@ void keeper_note(struct keeper *keeper, const char *format, ...) {
     va_end(arguments);
     OWNED(drop_memory) char *line = xasprintf("jobsubmit: %s\n", text);
     keeper_log(keeper, LOG_SETUP, line, strlen(line));
-}
-
-int64_t keeper_memory_limit(const struct keeper *keeper) {
-    const json_t *resources = json_object_get(keeper->spec, "resources");
-    return json_get_bool(resources, "enforce_memory") ? json_get_integer(resources, "memory") : 0;
 }
 
 bool keeper_is_stopped(const struct keeper *keeper) {

@@ -6,6 +6,7 @@
 #include "base/mask.h"
 #include "keeper/address.h"
 #include "protocol/log_segments.h"
+#include "protocol/record.h"
 
 enum { GANG_KEY_SIZE = 32 };
 
@@ -22,13 +23,13 @@ struct gang {
     char key[GANG_KEY_SIZE + 1]; /* By which they know each other. */
     int master_port, port_claim;
     int listener, link_events;
-    json_t *barrier; /* The last that was passed. */
+    struct barrier barrier; /* The last that was passed. */
     bool isolated;
 };
 
 struct keeper {
-    const json_t *plan; /* protocol/launch.h */
-    const json_t *spec;
+    const struct launch_plan *launch_plan;
+    const struct job_spec *spec; /* These two are the launch plan's. */
     const char *folder;
     uid_t uid; /* Of the job's account. */
     gid_t gid;
@@ -40,7 +41,8 @@ struct keeper {
 
     struct strings secrets;
     struct log_writer log;
-    const char *cgroup; /* Once the job is in it. */
+    int64_t memory_limit; /* 0: not enforced. */
+    const char *cgroup;   /* Once the job is in it. */
 
     /* What the worker, or whoever sent SIGTERM, has asked for so far. */
     bool stop, drop, terminated;
@@ -57,8 +59,8 @@ struct keeper {
 };
 
 void keeper_wake_worker(const struct keeper *keeper, int cause);
-/* Appends to the record, taking ownership of the entry, and wakes the worker. */
-bool keeper_record(struct keeper *keeper, json_t *entry);
+/* Appends to the record, and wakes the worker. */
+bool keeper_record(struct keeper *keeper, const struct record_entry *entry);
 /* Takes in what the worker has appended. */
 void keeper_read_orders(struct keeper *keeper);
 /* Takes in SIGTERM, and the orders if the worker has signalled, which it returns. */
@@ -67,8 +69,6 @@ bool keeper_take_signals(struct keeper *keeper);
 void keeper_log(struct keeper *keeper, enum log_stream stream, const char *data, size_t size);
 /* Adds a line of our own to the setup log. */
 PRINTF_LIKE(2, 3) void keeper_note(struct keeper *keeper, const char *format, ...);
-/* The limit that is enforced, or 0. */
-int64_t keeper_memory_limit(const struct keeper *keeper);
 /* Whether the run is to end, and so to start nothing more. */
 bool keeper_is_stopped(const struct keeper *keeper);
 int64_t cpu_time_of(const struct rusage *usage);

@@ -53,7 +53,7 @@ static bool cannot_reach(struct keeper *keeper, size_t from, size_t to, const ch
 }
 
 static int64_t node_timeout(const struct keeper *keeper) {
-    return json_get_thousandths(keeper->plan, "node_timeout");
+    return keeper->launch_plan->node_timeout;
 }
 
 static int64_t patience(const struct keeper *keeper) {
@@ -145,7 +145,7 @@ static bool bind_to(int listener, const struct address *own) {
 
 bool links_listen(struct keeper *keeper, struct address *own) {
     struct gang *gang = &keeper->gang;
-    const char *host = json_get_text(keeper->plan, "address");
+    const char *host = keeper->launch_plan->address;
     struct error err;
     if (!address_resolve(host, 0, own, &err))
         return set_broken(keeper, ADDRESS_HINT, xstrdup(err.message));

@@ -46,10 +46,10 @@ static void fork_keeper(struct nursery *nursery, struct launch launch) {
     } else {
         OWNED(drop_memory)
         char *message = xasprintf("The node cannot start a process: %s.", strerror(errno));
-        OWNED(drop_json)
-        json_t *entry =
-            json_pack("{s:o, s:b}", "end", record_failed_end("launch", message), "node_fault", 1);
-        record_append(launch.record, entry);
+        OWNED(record_entry_clear)
+        struct record_entry entry = {.end = run_end_of_failure(FAILURE_LAUNCH, message),
+                                     .node_fault = true};
+        record_append(launch.record, &entry);
     }
 }
 
@@ -63,7 +63,7 @@ static void take_launch(struct nursery *nursery) {
     if (!reuse_hand_over(&nursery->free, launch))
         fork_keeper(nursery, launch);
     close(launch.record);
-    close(launch.plan);
+    close(launch.launch_plan);
 }
 
 static void reap(struct nursery *nursery) {

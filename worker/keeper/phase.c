@@ -16,7 +16,6 @@
 #include "keeper/isolation.h"
 #include "keeper/links.h"
 #include "keeper/results.h"
-#include "protocol/record.h"
 
 #define NEVER INT64_MAX
 /* For a helper such as `tee` to finish by itself after the main process. */
@@ -129,7 +128,7 @@ static void enter_stage(struct phase *phase, enum stage stage, int64_t deadline)
 
 static void ask_to_end(struct phase *phase, int64_t now) {
     send_signal(-phase->main, SIGTERM);
-    phase->kill_time = now + json_get_thousandths(phase->keeper->spec, "stop_grace");
+    phase->kill_time = now + phase->keeper->spec->stop_grace;
     enter_stage(phase, GROUP_ASKED, min_i64(now + STRAY_DELAY, phase->kill_time));
 }
 
@@ -156,8 +155,7 @@ static void kill_tree(struct phase *phase, int64_t now) {
 static void take_next_step(struct phase *phase, int64_t now) {
     if (phase->stage == LINGERING) {
         /* Ray's own processes are meant to end so. */
-        if (phase->kind == PHASE_COMMAND &&
-            !text_equal(json_get_text(phase->keeper->spec, "launcher"), "ray"))
+        if (phase->kind == PHASE_COMMAND && !text_equal(phase->keeper->spec->launcher, "ray"))
             keeper_note(phase->keeper, "The command has ended; stopping the processes that it "
                                        "left behind. End a script with `wait` to let them finish.");
         ask_to_end(phase, now);
@@ -222,7 +220,7 @@ static bool reap(struct phase *phase) {
 
 static bool needs_sampling(const struct phase *phase) {
     return phase->kind == PHASE_COMMAND && phase->stage != KILLING && !phase->keeper->cgroup &&
-           keeper_memory_limit(phase->keeper);
+           phase->keeper->memory_limit;
 }
 
 static int64_t memory_of(const struct proc_stat *tree, size_t count) {
@@ -241,10 +239,10 @@ static void sample_memory(struct phase *phase, int64_t now) {
     size_t count = proc_descendants(getpid(), NULL, 0, &tree);
     int64_t cost = (proc_cpu_time(getpid()) - cpu_before) / NANOSECONDS_PER_MILLISECOND;
     int64_t used = memory_of(tree, count);
-    if (used > keeper_memory_limit(keeper)) /* Shares shift while processes come and go. */
+    if (used > keeper->memory_limit) /* Shares shift while processes come and go. */
         used = min_i64(used, memory_of(tree, count));
     keeper->peak_memory = max_i64(keeper->peak_memory, used);
-    if (used > keeper_memory_limit(keeper))
+    if (used > keeper->memory_limit)
         keeper->over_memory = used;
     phase->sample_time = now + max_i64(SECOND, min_i64(1000 * cost, MINUTE));
 }
@@ -329,11 +327,10 @@ static bool start(struct phase *phase, struct spawn *spawn, struct spawn_failure
 static void record_start(struct phase *phase) {
     struct rusage setup;
     getrusage(RUSAGE_CHILDREN, &setup);
-    OWNED(drop_json)
-    json_t *entry =
-        json_pack("{s:b, s:b, s:o}", "running", true, "cgroup", phase->keeper->cgroup != NULL,
-                  "setup_cpu_seconds", json_thousandths(cpu_time_of(&setup)));
-    record_append(phase->keeper->record, entry);
+    struct record_entry entry = {.running = true,
+                                 .in_cgroup = phase->keeper->cgroup != NULL,
+                                 .setup_cpu_time = cpu_time_of(&setup)};
+    record_append(phase->keeper->record, &entry);
     phase->wake_time = clock_monotonic() + WAKE_DELAY;
 }
 

@@ -10,7 +10,7 @@ static json_t *number(int value) {
 
 /* torchrun reads PET_*, and ignores the MASTER_* that torch.distributed itself reads. */
 static json_t *for_frameworks(const struct keeper *keeper, const struct placement *placement) {
-    int64_t gpus = json_get_thousandths(json_object_get(keeper->spec, "resources"), "gpus");
+    int64_t gpus = keeper->spec->resources.gpus;
     json_t *variables = json_pack("{s:o, s:o, s:o}", "PET_NNODES", number(placement->count),
                                   "PET_NODE_RANK", number(placement->rank), "PET_NPROC_PER_NODE",
                                   number((int)max_i64(gpus / WHOLE, 1)));
@@ -34,8 +34,6 @@ static json_t *for_frameworks(const struct keeper *keeper, const struct placemen
 }
 
 static void add_to(json_t *variables, json_t *defaults, const struct placement *placement) {
-    if (!variables)
-        return;
     json_object_update_missing(variables, defaults);
     json_object_set_new(variables, "JOBSUBMIT_RANK", number(placement->rank));
     json_object_set_new(variables, "JOBSUBMIT_NUM_NODES", number(placement->count));
@@ -44,7 +42,7 @@ static void add_to(json_t *variables, json_t *defaults, const struct placement *
 
 void placement_publish(const struct keeper *keeper, const struct placement *placement) {
     OWNED(drop_json) json_t *defaults = for_frameworks(keeper, placement);
-    const json_t *request = json_object_get(keeper->plan, "setup");
-    add_to(json_object_get(keeper->plan, "variables"), defaults, placement);
-    add_to(json_object_get(request, "variables"), defaults, placement);
+    add_to(keeper->launch_plan->variables, defaults, placement);
+    if (keeper->launch_plan->setup)
+        add_to(keeper->launch_plan->setup->variables, defaults, placement);
 }

@@ -12,7 +12,6 @@
 #include "keeper/job_json.h"
 #include "keeper/setup.h"
 #include "protocol/launch.h"
-#include "protocol/record.h"
 
 #define LARGEST_RESULT (64 * KIB)
 #define LARGEST_PROGRESS (4 * KIB)
@@ -20,11 +19,11 @@
 #define LAYOUT_FACTOR 16
 
 static const char *folder_of(const struct keeper *keeper) {
-    return json_get_text(keeper->plan, "results");
+    return keeper->launch_plan->results;
 }
 
 static bool is_first_rank(const struct keeper *keeper) {
-    return json_get_integer(keeper->plan, "rank") == 0;
+    return keeper->launch_plan->rank == 0;
 }
 
 bool results_open(const struct keeper *keeper, struct error *err) {
@@ -79,14 +78,14 @@ static void keep_on_node(struct keeper *keeper, struct verdict *verdict, const c
     OWNED(drop_memory) char *masked = mask_text(&keeper->secrets, problem);
     OWNED(drop_memory)
     char *sentence = xasprintf("%s For %d days, node %s keeps %s.", masked, KEPT_DAYS,
-                               json_get_text(keeper->plan, "node"), where);
+                               keeper->launch_plan->node, where);
     keeper_note(keeper, "%s", sentence);
     if (verdict->kind) {
         buffer_printf(&verdict->aside, " %s", sentence);
         return;
     }
     verdict->hint = xstrdup(hint);
-    verdict_fail(verdict, "storage", TAKE(sentence));
+    verdict_fail(verdict, FAILURE_STORAGE, TAKE(sentence));
 }
 
 static void take_result(struct keeper *keeper, struct verdict *verdict) {
@@ -104,10 +103,10 @@ static void take_result(struct keeper *keeper, struct verdict *verdict) {
 static void upload_outputs(struct keeper *keeper, const char *start_folder,
                            struct verdict *verdict) {
     OWNED(drop_memory) char *outputs = path_join(folder_of(keeper), RUN_OUTPUTS);
-    bool has_globs = json_array_size(json_object_get(keeper->spec, "outputs")) > 0;
+    bool has_globs = keeper->spec->outputs.count > 0;
     if ((!has_globs && folders_is_empty(outputs)) || keeper->drop)
         return;
-    keeper_record(keeper, json_pack("{s:b}", "uploading", true));
+    keeper_record(keeper, &(struct record_entry){.uploading = true});
     struct error err;
     if (setup_upload(keeper, outputs, start_folder, &err))
         return;

@@ -13,17 +13,16 @@
 #include "keeper/cgroup.h"
 
 static const char *program_of(const struct spawn *spawn) {
-    return json_string_value(json_array_get(spawn->argv, 0));
+    return spawn->argv->items[0];
 }
 
-static bool become(const json_t *account) {
-    const json_t *listed = json_object_get(account, "groups");
-    size_t count = json_array_size(listed);
+static bool become(const struct run_account *account) {
+    size_t count = account->groups.count;
     OWNED(drop_memory) gid_t *groups = xcalloc(count, sizeof *groups);
     for (size_t i = 0; i < count; i++)
-        groups[i] = (gid_t)json_integer_value(json_array_get(listed, i));
-    return setgroups(count, groups) == 0 && setgid((gid_t)json_get_integer(account, "gid")) == 0 &&
-           setuid((uid_t)json_get_integer(account, "uid")) == 0;
+        groups[i] = (gid_t)account->groups.items[i];
+    return setgroups(count, groups) == 0 && setgid((gid_t)account->gid) == 0 &&
+           setuid((uid_t)account->uid) == 0;
 }
 
 static const int ignored_signals[] = {SIGPIPE, SIGHUP, SIGXFSZ};
@@ -44,44 +43,32 @@ static void reset_signals(void) {
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-struct words {
-    struct strings argv, variables;
-};
-
-static struct words words_of(const struct spawn *spawn) {
-    struct words words = {0};
-    for (size_t i = 0; i < json_array_size(spawn->argv); i++)
-        strings_add(&words.argv, json_string_value(json_array_get(spawn->argv, i)));
+static struct strings envp_of(const json_t *variables) {
+    struct strings envp = {0};
     const char *name;
     json_t *value;
-    json_object_foreach ((json_t *)spawn->variables, name, value) {
+    json_object_foreach ((json_t *)variables, name, value) {
         if (json_is_string(value))
-            strings_addf(&words.variables, "%s=%s", name, json_string_value(value));
+            strings_addf(&envp, "%s=%s", name, json_string_value(value));
     }
-    return words;
+    return envp;
 }
 
-static void words_clear(struct words *words) {
-    strings_clear(&words->argv);
-    strings_clear(&words->variables);
-}
-
-static void execute(const struct words *words, int program) {
-    struct strings argv = words->argv;
-    environ = words->variables.items; /* So that execvp searches the job's PATH. */
+static void execute(char **argv, char **envp, int program) {
+    environ = envp; /* So that execvp searches the job's PATH. */
     errno = ENOENT;
-    if (!argv.items || !environ)
+    if (!argv || !environ)
         return;
     if (program >= 0)
-        fexecve(program, argv.items, environ);
-    execvp(argv.items[0], argv.items);
+        fexecve(program, argv, environ);
+    execvp(argv[0], argv);
     /* A folder on the PATH that the account cannot enter says nothing about the command. */
-    if (errno == EACCES && !strchr(argv.items[0], '/'))
-        errno = program_find(argv.items[0], NULL) ? EACCES : ENOENT;
+    if (errno == EACCES && !strchr(argv[0], '/'))
+        errno = program_find(argv[0], NULL) ? EACCES : ENOENT;
 }
 
 /* In the child. Returns only on failure, with errno set. */
-static enum spawn_step become_process(const struct spawn *spawn, const struct words *words) {
+static enum spawn_step become_process(const struct spawn *spawn, char **envp) {
     if (setsid() < 0 || (spawn->stdin_fd && dup2(spawn->stdin_fd, STDIN_FILENO) < 0) ||
         dup2(spawn->stdout_fd, STDOUT_FILENO) < 0 || dup2(spawn->stderr_fd, STDERR_FILENO) < 0)
         return SPAWN_FORK;
@@ -90,25 +77,24 @@ static enum spawn_step become_process(const struct spawn *spawn, const struct wo
     if (spawn->shield && !shield_enter(spawn->shield))
         return SPAWN_SHIELD;
     int program = spawn->ours ? open(program_of(spawn), O_PATH | O_CLOEXEC) : -1;
-    if (json_is_object(spawn->account) && !become(spawn->account))
+    if (spawn->account && !become(spawn->account))
         return SPAWN_ACCOUNT;
     if (chdir(spawn->folder) != 0)
         return SPAWN_FOLDER;
     reset_signals();
-    execute(words, program);
+    execute(spawn->argv->items, envp, program);
     return SPAWN_EXEC;
 }
 
 /* A child that shares our memory until its exec costs half as much. That is safe here, with one
  * thread and no signal handlers, unless it is to take on another account, cgroup or namespace. */
 static pid_t start_child(const struct spawn *spawn, int answer) {
-    OWNED(words_clear) struct words words = words_of(spawn);
+    OWNED(strings_clear) struct strings envp = envp_of(spawn->variables);
     char **ours = environ;
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
-    pid_t child =
-        json_is_object(spawn->account) || spawn->shield || spawn->cgroup ? fork() : vfork();
+    pid_t child = spawn->account || spawn->shield || spawn->cgroup ? fork() : vfork();
     if (child == 0) {
-        enum spawn_step step = become_process(spawn, &words);
+        enum spawn_step step = become_process(spawn, envp.items);
         write_all(answer, &(struct spawn_failure){step, errno}, sizeof(struct spawn_failure));
         _exit(127);
     }

@@ -1,12 +1,13 @@
 /* Starts a run's process, and tells "could not start" from "started and failed". */
 #pragma once
 
-#include "base/json.h"
 #include "keeper/shield.h"
+#include "protocol/launch_plan.h"
 
 struct spawn {
-    const json_t *argv, *variables;
-    const json_t *account; /* As in the plan. */
+    const struct strings *argv;
+    const json_t *variables;
+    const struct run_account *account; /* NULL: our own. */
     const char *folder;
     const char *cgroup;          /* Or NULL. */
     const struct shield *shield; /* Or NULL. */

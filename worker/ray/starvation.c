@@ -73,24 +73,26 @@ static bool start(const struct probe *probe, int output, pid_t *pid, struct erro
     strings_add(&argv, format_amount(probe->warn_after).text);
     OWNED(drop_fd) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     /* The job chose the program, so the account must come from us and not from the process. */
-    const char *user = json_get_text(json_object_get(probe->run->start, "account"), "name");
+    const struct run_account *account = probe->run->start.account;
     return process_start(&(struct command){.argv = argv.items,
                                            .envp = variables.items,
                                            .folder = "/",
-                                           .user = user,
+                                           .user = account ? account->name : NULL,
                                            .stdout_fd = output,
                                            .stderr_fd = nowhere,
                                            .own_session = true},
                          pid, err);
 }
 
-/* Takes ownership of the warning, which may be NULL. Needs the lock. */
-static void set_warning(const struct probe *probe, json_t *warning) {
+/* NULL withdraws it. Needs the lock. */
+static void set_warning(const struct probe *probe, const char *message, const char *hint) {
     struct starvation *starvation = &probe->run->starvation;
-    if ((warning || starvation->warning) && !probe->run->end)
+    if ((message || starvation->message) && !probe->run->end)
         run_announce(probe->worker, probe->run, NEWS_HEALTH);
-    json_decref(starvation->warning);
-    starvation->warning = warning;
+    free(starvation->message);
+    free(starvation->hint);
+    starvation->message = xstrdup(message);
+    starvation->hint = xstrdup(hint);
 }
 
 /* The job's own code may have printed the line, which then means nothing. */
@@ -98,12 +100,10 @@ static bool take_line(const struct probe *probe, const char *line, size_t size, 
     OWNED(drop_json) json_t *said = json_loadb(line, size, 0, NULL);
     if (json_get_text(said, "error"))
         return fail(err, ERROR_UNAVAILABLE, "%s", json_get_text(said, "error"));
-    json_t *warning =
-        json_pack("{ss ss ss}", "code", "starved_inside", "message", json_get_text(said, "message"),
-                  "hint", json_get_text(said, "hint"));
+    const char *message = json_get_text(said, "message"), *hint = json_get_text(said, "hint");
     HOLD_LOCK(probe->worker);
-    if (warning)
-        set_warning(probe, warning);
+    if (message && hint)
+        set_warning(probe, message, hint);
     return true;
 }
 
@@ -154,15 +154,16 @@ static void *run_probe(void *context) {
     int64_t now = clock_monotonic(), began = starvation->probe_at;
     starvation->probe_at = max_i64(now + probe->warn_after / 2, began + probe->cpu_time * THRIFT);
     starvation->probing = false;
-    set_warning(probe, NULL);
+    set_warning(probe, NULL, NULL);
     if (answered && starvation->failures < FAILURES_TO_TELL)
         starvation->failures = 0;
-    if (!answered && ++starvation->failures == FAILURES_TO_TELL && !probe->run->end)
-        run_order(probe->worker, probe->run,
-                  json_pack("{so}", "note",
-                            json_sprintf("The job's Ray cannot be asked what it waits for, so a "
-                                         "hang inside it may show only as stalled. %s",
-                                         err.message)));
+    if (!answered && ++starvation->failures == FAILURES_TO_TELL && !probe->run->end) {
+        OWNED(drop_memory)
+        char *note = xasprintf("The job's Ray cannot be asked what it waits for, so a hang inside "
+                               "it may show only as stalled. %s",
+                               err.message);
+        run_order(probe->worker, probe->run, &(struct record_entry){.note = note});
+    }
     run_release(probe->worker, probe->run);
     return NULL;
 }
@@ -183,8 +184,7 @@ static const struct proc_stat *choose_raylet(const struct tree *tree, size_t tur
 void starvation_review(struct worker *worker, struct run *run, int64_t now) {
     struct starvation *starvation = &run->starvation;
     int64_t warn_after = worker->settings.health.warn_after;
-    if (starvation->probing || now < starvation->probe_at || !warn_after || !run->watch.running ||
-        !json_object_get(run->start, "account"))
+    if (starvation->probing || now < starvation->probe_at || !warn_after || !run->watch.running)
         return;
     const struct proc_stat *raylet = choose_raylet(&run->watch.tree, starvation->turn);
     if (!raylet || !starvation->probe_at) {

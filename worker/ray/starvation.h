@@ -11,7 +11,7 @@ struct run;
 
 /* Guarded by the worker's lock. Start with {0}. */
 struct starvation {
-    json_t *warning; /* While it holds. */
+    char *message, *hint; /* Of the warning, while it holds. */
     bool probing;
     int64_t probe_at;
     size_t turn;  /* A job may have several Rays. */

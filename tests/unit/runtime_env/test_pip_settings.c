@@ -2,11 +2,19 @@
 
 #include "runtime_env/pip_settings.h"
 
+static struct strings words_from(const char *array) {
+    OWNED(drop_json) json_t *parsed = json_loads(array, 0, NULL);
+    assert_non_null(parsed);
+    struct strings words = {0};
+    json_array_strings(parsed, &words);
+    return words;
+}
+
 static json_t *settings_from(const char *variables, const char *options) {
     OWNED(drop_json) json_t *parsed_variables = json_loads(variables, 0, NULL);
-    OWNED(drop_json) json_t *parsed_options = json_loads(options, 0, NULL);
-    assert_true(parsed_variables && parsed_options);
-    return pip_settings_read(parsed_variables, parsed_options, ".", false);
+    OWNED(strings_clear) struct strings words = words_from(options);
+    assert_non_null(parsed_variables);
+    return pip_settings_read(parsed_variables, &words, ".", false);
 }
 
 static void test_precedence_is_pips(void **state) {
@@ -34,12 +42,12 @@ static void test_urls_stay_off_both_command_lines(void **state) {
     (void)state;
     const char *given = "[\"-i\", \"http://u:pw@h\", \"--no-deps\", \"--only-binary\", \":all:\","
                         " \"--find-links=/missing\", \"-f\", \"/tmp\", \"--timeout=2.5\"]";
-    OWNED(drop_json) json_t *options = json_loads(given, 0, NULL);
+    OWNED(strings_clear) struct strings options = words_from(given);
     OWNED(drop_json) json_t *settings = settings_from("{}", given);
     OWNED(drop_json) json_t *variables = json_object();
     OWNED(strings_clear) struct strings for_pip = {0};
     OWNED(strings_clear) struct strings for_uv = {0};
-    pip_settings_for_pip(settings, options, ".", &for_pip, variables);
+    pip_settings_for_pip(settings, &options, ".", &for_pip, variables);
     pip_settings_for_uv(settings, UV_TO_INSTALL, ".", &for_uv, variables);
     assert_owned_equal(strings_join(&for_pip, " "), "--no-deps --only-binary :all: --timeout=2.5");
     assert_owned_equal(strings_join(&for_uv, " "), "--no-deps --only-binary=:all:");

@@ -5,16 +5,30 @@
 #include "runtime_env/precheck.h"
 #include "runtime_env/recipe.h"
 
+static struct job_spec spec_with(const char *runtime_env) {
+    OWNED(drop_json) json_t *no_settings = json_object();
+    OWNED(drop_json)
+    json_t *request =
+        json_pack("{ss so}", "entrypoint", "true", "runtime_env", json_loads(runtime_env, 0, NULL));
+    json_object_set_new(json_object_get(request, "runtime_env"), "working_dir",
+                        json_string("https://example.org/code.zip"));
+    OWNED(queue_settings_clear) struct queue_settings queue = {0};
+    struct job_spec spec;
+    struct error err;
+    assert_ok(queue_settings_parse("default", no_settings, &queue, &err));
+    assert_ok(job_spec_parse(request, &queue, true, &spec, &err));
+    return spec;
+}
+
 static struct digest lock_key(const char *runtime_env, const char *own_variables) {
-    OWNED(drop_json) json_t *env = json_loads(runtime_env, 0, NULL);
+    OWNED(job_spec_clear) struct job_spec spec = spec_with(runtime_env);
     OWNED(drop_json) json_t *own = json_loads(own_variables, 0, NULL);
     OWNED(drop_json) json_t *inherited = json_object();
-    OWNED(drop_json)
-    json_t *tools = json_pack("{s:[{s:s,s:s}]}", "pythons", "path", "/p", "version", "3.11.2");
-    struct environment_request request = {.runtime_env = env,
+    struct setup_tools tools = {.pythons = {&(struct python_tool){"/p", "3.11.2"}, 1}};
+    struct environment_request request = {.runtime_env = &spec.runtime_env,
                                           .own_variables = own,
                                           .inherited = inherited,
-                                          .tools = tools,
+                                          .tools = &tools,
                                           .folder = "w"};
     OWNED(recipe_clear) struct recipe recipe = {0};
     struct error err;
@@ -109,13 +123,14 @@ static void test_precheck(void **state) {
          NULL},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        OWNED(drop_json) json_t *env = json_loads(cases[i].runtime_env, 0, NULL);
+        OWNED(job_spec_clear) struct job_spec spec = spec_with(cases[i].runtime_env);
         OWNED(strings_clear) struct strings warnings = {0};
         OWNED(strings_clear) struct strings needed = {0};
         struct error err = {0};
         assert_ok(
             file_replace("f.yml", cases[i].content, strlen(cases[i].content), 0600, false, &err));
-        assert_int_equal(environment_precheck(env, ".", &warnings, &needed, &err), !cases[i].error);
+        assert_int_equal(environment_precheck(&spec.runtime_env, ".", &warnings, &needed, &err),
+                         !cases[i].error);
         assert_contains(err.message, cases[i].error ? cases[i].error : "");
         assert_int_equal(warnings.count, cases[i].warning != NULL);
         if (cases[i].warning)

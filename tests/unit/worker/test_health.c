@@ -87,9 +87,11 @@ static void test_only_a_lasting_excess_is_oversubscription(void **state) {
     live(&health, eightfold, rules.warn_after - SECOND);
     assert_false(health.oversubscribed);
     live(&health, eightfold, 2 * SECOND);
-    OWNED(drop_json) json_t *json = health_to_json(&health, &rules);
-    OWNED(drop_memory) char *text = json_to_text(json);
-    assert_contains(text, "about 8 CPUs, but asked for 1");
+    struct run_health report = {0};
+    health_describe(&health, &rules, &report);
+    assert_int_equal(report.warnings.count, 1);
+    assert_contains(report.warnings.items[0].message, "about 8 CPUs, but asked for 1");
+    message_clear(&run_health_message, &report);
     live(&health, computes, 2 * SECOND);
     assert_false(health.oversubscribed);
 }
