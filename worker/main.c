@@ -67,8 +67,6 @@ static void take_wakes(struct worker *worker) {
         struct run *run = runs_find(worker, wakes[i].run);
         if (run && wakes[i].cause == WAKE_OUTPUT) {
             run->output_at = now;
-            if (!run->running) /* Its keeper is slow to tell of that. */
-                run_catch_up(worker, run);
             run_announce(worker, run, NEWS_LOG);
         } else if (run && wakes[i].cause == WAKE_PROGRESS) {
             run_take_progress(worker, run);

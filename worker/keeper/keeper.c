@@ -9,7 +9,11 @@
 #include "base/files.h"
 #include "base/units.h"
 
-void keeper_wake_worker(const struct keeper *keeper, int cause) {
+void keeper_wake_worker(struct keeper *keeper, int cause) {
+    /* The worker must know that the command has started before it hears of any output. */
+    if (keeper->owes_wake && cause != WAKE_RECORD)
+        keeper_wake_worker(keeper, WAKE_RECORD);
+    keeper->owes_wake = false;
     struct wake wake = {keeper->launch_plan->run, cause};
     write_all(keeper->wake, &wake, sizeof wake);
 }

@@ -36,8 +36,9 @@ struct keeper {
 
     int record;
     int64_t record_offset;
-    int wake;    /* The worker's pipe. */
-    int signals; /* A signalfd. */
+    int wake;       /* The worker's pipe. */
+    bool owes_wake; /* For an entry that was appended without one. */
+    int signals;    /* A signalfd. */
 
     struct strings secrets;
     struct log_writer log;
@@ -58,7 +59,7 @@ struct keeper {
     bool keeps_result, keeps_outputs; /* The run's folder holds the only copy of these. */
 };
 
-void keeper_wake_worker(const struct keeper *keeper, int cause);
+void keeper_wake_worker(struct keeper *keeper, int cause);
 /* Appends to the record, and wakes the worker. */
 bool keeper_record(struct keeper *keeper, const struct record_entry *entry);
 /* Takes in what the worker has appended. */

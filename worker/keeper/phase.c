@@ -279,7 +279,8 @@ static void wait_for_event(struct phase *phase) {
 
 static void do_chores(struct phase *phase, int64_t now) {
     if (now >= phase->wake_time) {
-        keeper_wake_worker(phase->keeper, WAKE_RECORD);
+        if (phase->keeper->owes_wake)
+            keeper_wake_worker(phase->keeper, WAKE_RECORD);
         phase->wake_time = NEVER;
     }
     if (now >= phase->reserve_time) {
@@ -331,6 +332,7 @@ static void record_start(struct phase *phase) {
                                  .in_cgroup = phase->keeper->cgroup != NULL,
                                  .setup_cpu_time = cpu_time_of(&setup)};
     record_append(phase->keeper->record, &entry);
+    phase->keeper->owes_wake = true;
     phase->wake_time = clock_monotonic() + WAKE_DELAY;
 }
 
