@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "runtime_env/tree_summary.h"
 #include "runtime_env/turns.h"
@@ -27,21 +28,16 @@ static json_t *read_record(const char *folder) {
     return json_load_file(path, 0, NULL);
 }
 
-static char *boot_id(void) {
-    OWNED(buffer_clear) struct buffer id = {0};
-    file_read("/proc/sys/kernel/random/boot_id", 64, &id, &(struct error){0});
-    return buffer_take(&id);
-}
-
 /* A power cut may leave a new environment with empty files, so one that was never synced is trusted
  * only until the next boot. Syncing waits for a later use, when the kernel has long since written
  * it; at the end of the build it would often cost more than the build. */
 static bool survives_reboots(const char *folder, const json_t *record) {
     OWNED(drop_memory) char *marker = path_join(folder, "synced");
-    OWNED(drop_memory) char *boot = boot_id();
     if (file_exists(marker))
         return true;
-    if (!text_equal(json_get_text(record, "boot_id"), boot))
+    /* The first release stored it with a newline. */
+    const char *built_in = json_get_text(record, "boot_id");
+    if (!built_in || !text_starts_with(built_in, proc_boot_id().text))
         return false;
     if (clock_now() - json_get_integer(record, "built_at") > MINUTE) {
         OWNED(drop_fd) int fd = open(folder, O_RDONLY | O_CLOEXEC);
@@ -113,12 +109,11 @@ bool cache_begin(const struct cache *cache, struct cache_entry *entry, struct er
 bool cache_publish(const struct cache *cache, const char *key, const struct cache_entry *entry,
                    struct error *err) {
     struct tree_summary summary = tree_summarise(entry->prefix);
-    OWNED(drop_memory) char *boot = boot_id();
     OWNED(drop_json)
     json_t *record =
         json_pack("{s:s,s:I,s:s,s:s,s:I,s:O}", "key", key, "size", (json_int_t)summary.size,
-                  "fingerprint", summary.fingerprint.hex, "boot_id", boot, "built_at",
-                  (json_int_t)clock_now(), "facts", entry->facts);
+                  "fingerprint", summary.fingerprint.hex, "boot_id", proc_boot_id().text,
+                  "built_at", (json_int_t)clock_now(), "facts", entry->facts);
     OWNED(drop_memory) char *text = json_to_text(record);
     OWNED(drop_memory) char *path = path_join(entry->folder, RECORD);
     OWNED(drop_memory) char *link = key_path(cache->folder, key);

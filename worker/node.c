@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/proc.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "job/spec.h"
@@ -25,6 +26,12 @@ static bool read_line(const char *path, char **out, struct error *err) {
         return false;
     *out = xstrdup(text_trim(text));
     return **out || fail(err, ERROR_INVALID, "%s is empty.", path);
+}
+
+static bool read_boot_id(struct node *node, struct error *err) {
+    node->boot_id = xstrdup(proc_boot_id().text);
+    return *node->boot_id ||
+           fail(err, ERROR_INTERNAL, "Cannot read the kernel's boot id; is /proc mounted?");
 }
 
 static bool read_credentials(struct node *node, struct error *err) {
@@ -186,7 +193,7 @@ static char *choose_shell(void) {
 bool node_discover(struct node *node, struct error *err) {
     const struct worker_options *options = &node->options;
     if (!choose_account(node, err) || !choose_name(node, err) || !read_credentials(node, err) ||
-        !read_line("/proc/sys/kernel/random/boot_id", &node->boot_id, err) ||
+        !read_boot_id(node, err) ||
         !home_open(options->dir, options->checkpoint_root, &node->home, err) ||
         !check_reach(node, node->home.runs, "--dir", err) ||
         !check_reach(node, node->home.checkpoints, "--checkpoint-root", err) ||

@@ -58,10 +58,7 @@ static char *identity_of(pid_t pid) {
     struct proc_stat process;
     if (!proc_read_stat(pid, &process) || process.state == 'Z')
         return NULL;
-    OWNED(buffer_clear) struct buffer boot = {0};
-    struct error ignored;
-    file_read("/proc/sys/kernel/random/boot_id", KIB, &boot, &ignored);
-    return xasprintf("%.36s %lld", buffer_text(&boot), (long long)process.start);
+    return xasprintf("%s %lld", proc_boot_id().text, (long long)process.start);
 }
 
 static void record_children(const struct supervisor *supervisor) {

@@ -26,6 +26,14 @@ enum {
     START = 22
 };
 
+struct short_text proc_boot_id(void) {
+    OWNED(buffer_clear) struct buffer line = {0};
+    struct short_text id = {0};
+    if (file_read("/proc/sys/kernel/random/boot_id", KIB, &line, &(struct error){0}) && line.data)
+        text_copy(id.text, sizeof id.text, text_trim(line.data));
+    return id;
+}
+
 bool proc_read(pid_t pid, const char *file, char *out, size_t size) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, file);

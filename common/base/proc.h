@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/memory.h"
+#include "base/units.h"
 
 #define NANOSECONDS_PER_MILLISECOND INT64_C(1000000)
 
@@ -16,6 +16,9 @@ struct proc_stat {
     int64_t children_cpu; /* Nanoseconds, of the children that it has waited for. */
     int64_t start;        /* Ticks since boot: with the pid, it names one process for good. */
 };
+
+/* The kernel's random id of this boot; empty if it cannot be read. */
+struct short_text proc_boot_id(void);
 
 /* Reads the start of /proc/PID/FILE as text. */
 bool proc_read(pid_t pid, const char *file, char *out, size_t size);

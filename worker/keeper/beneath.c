@@ -73,10 +73,8 @@ char *beneath_find(int root, const char *name, uid_t owner) {
 }
 
 const char *beneath_relative(const char *folder, const char *path) {
-    if (!folder || !path || !text_starts_with(path, folder))
+    if (!folder || !path || !path_lies_in(path, folder))
         return NULL;
     const char *rest = path + strlen(folder);
-    if (*rest == '/')
-        return rest + 1;
-    return *rest ? NULL : rest;
+    return rest + (*rest == '/');
 }
