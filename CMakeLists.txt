@@ -57,7 +57,7 @@ add_folder(worker PROGRAM jobsubmit-worker WITHOUT keeper launch
                   USES options protocol client ${CMAKE_DL_LIBS})
 add_folder(worker/keeper PROGRAM jobsubmit-keeper USES protocol package)
 add_folder(worker/launch PROGRAM jobsubmit-launch USES base)
-add_folder(cli PROGRAM jobsubmit USES options package runtime_env client)
+add_folder(cli PROGRAM jobsubmit USES options package queue runtime_env client)
 target_link_options(jobsubmit PRIVATE -Wl,--export-dynamic-symbol=_gnutls_global_init_skip)
 
 embed_files(store sql store/sql/*/*.sql routine store/routines/*.sql

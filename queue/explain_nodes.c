@@ -44,15 +44,11 @@ void explain_unavailable(const struct subject *subject, struct buffer *message,
     buffer_add_text(hint, ", or add a node that could hold the job.");
 }
 
-uint64_t *allowed_nodes(const struct subject *subject, bool and_tools, size_t *count) {
+uint64_t *allowed_nodes(const struct subject *subject, enum lack_kind tolerated, size_t *count) {
     const struct plan_state *state = subject->state;
     uint64_t *nodes = xcalloc(state->words, sizeof *nodes);
-    for (size_t i = 0; i < state->snapshot->node_count; i++) {
-        const struct inventory *inventory = state->snapshot->nodes[i].inventory;
-        set_put(nodes, i,
-                !rule_against(subject->group, inventory) &&
-                    (!and_tools || has_tools(subject->group->demand, inventory)));
-    }
+    for (size_t i = 0; i < state->snapshot->node_count; i++)
+        set_put(nodes, i, group_feature_lack(subject->group, &state->nodes[i]).kind <= tolerated);
     *count = set_count_common(nodes, nodes, state->words);
     return nodes;
 }
@@ -85,30 +81,50 @@ static void explain_labels(const struct subject *subject, struct buffer *message
                   demand->selector.count ? "selector" : "queue");
 }
 
-static void explain_tools(const struct subject *subject, const uint64_t *nodes,
-                          struct buffer *message, struct buffer *hint) {
-    const struct demand *demand = subject->group->demand;
-    buffer_add_text(message, "Its environment needs ");
-    add_tool(message, demand);
-    buffer_add_text(message, ", which no node that it may use has");
+static void add_offered(struct buffer *message, const struct subject *subject,
+                        const uint64_t *nodes, const struct capability *capability,
+                        struct buffer *hint) {
     const size_t most = 16;
     OWNED(strings_clear) struct strings versions = {0};
     FOR_EACH_MEMBER(i, subject->state->words, nodes[word]) {
-        const struct strings *pythons = &subject->state->snapshot->nodes[i].inventory->pythons;
-        for (size_t j = 0;
-             !(demand->tools & TOOL_CONDA) && j < pythons->count && versions.count <= most; j++)
-            if (!strings_contain(&versions, pythons->items[j]))
-                strings_add(&versions, pythons->items[j]);
+        const struct strings *offered =
+            capability->offered(subject->state->snapshot->nodes[i].inventory);
+        for (size_t j = 0; j < offered->count && versions.count <= most; j++)
+            if (!strings_contain(&versions, offered->items[j]))
+                strings_add(&versions, offered->items[j]);
     }
+    if (!versions.count)
+        return;
+    buffer_printf(message, "; they have %s ", capability->name);
     for (size_t i = 0; i < versions.count; i++) {
         add_separator(message, i, versions.count);
-        buffer_printf(message, "%s%s", i ? "" : "; they have Python ",
-                      i < most ? versions.items[i] : "others");
+        buffer_add_text(message, i < most ? versions.items[i] : "others");
     }
+    buffer_add_text(hint, ", or ask for a version that is there");
+}
+
+/* Each of the nodes lacks some capability, though perhaps not the same. */
+static void explain_capabilities(const struct subject *subject, const uint64_t *nodes,
+                                 struct buffer *message, struct buffer *hint) {
+    const struct group *group = subject->group;
+    uint64_t lacking = 0;
+    FOR_EACH_MEMBER(i, subject->state->words, nodes[word]) {
+        struct lack lack = group_feature_lack(group, &subject->state->nodes[i]);
+        lacking |= UINT64_C(1) << (lack.capability - capabilities);
+    }
+    buffer_add_text(message, "Its environment needs ");
+    size_t index = 0;
+    FOR_EACH_BIT(row, lacking) {
+        add_separator(message, index++, count_bits(lacking));
+        add_capability(message, &capabilities[row], group->demand);
+    }
+    buffer_add_text(message, ", which no node that it may use has");
+    const struct capability *first = &capabilities[__builtin_ctzll(lacking)];
+    buffer_add_text(hint, first->remedy);
+    if (first->offered)
+        add_offered(message, subject, nodes, first, hint);
     buffer_add_byte(message, '.');
-    buffer_printf(hint, "Install %s on a node and restart its worker%s.",
-                  (demand->tools & TOOL_CONDA) ? "micromamba, mamba or conda" : "that Python",
-                  versions.count ? ", or ask for a version that is there" : "");
+    buffer_add_byte(hint, '.');
 }
 
 static void add_shrinking_hint(struct buffer *hint, const struct subject *subject,
@@ -171,12 +187,13 @@ void explain_infeasible(const struct subject *subject, struct buffer *message,
         return;
     }
     size_t labelled_count, equipped_count;
-    OWNED(drop_memory) uint64_t *labelled = allowed_nodes(subject, false, &labelled_count);
-    OWNED(drop_memory) uint64_t *equipped = allowed_nodes(subject, true, &equipped_count);
+    OWNED(drop_memory)
+    uint64_t *labelled = allowed_nodes(subject, LACK_CAPABILITY, &labelled_count);
+    OWNED(drop_memory) uint64_t *equipped = allowed_nodes(subject, LACK_NOTHING, &equipped_count);
     if (!labelled_count)
         explain_labels(subject, message, hint);
     else if (!equipped_count)
-        explain_tools(subject, labelled, message, hint);
+        explain_capabilities(subject, labelled, message, hint);
     else
         explain_size(subject, equipped, equipped_count, message, hint);
 }

@@ -1,4 +1,4 @@
-/* Which nodes could hold a job at all: by labels, tools, kinds of GPU and size. */
+/* The test of fit.h for all nodes at once, from indexes that last for one pass. */
 #include "queue/state.h"
 
 #include <string.h>
@@ -6,19 +6,14 @@
 #include "base/text.h"
 
 static bool same_equipment(const struct inventory *a, const struct inventory *b) {
-    if (a->gpu_count != b->gpu_count || a->custom.count != b->custom.count ||
-        a->pythons.count != b->pythons.count || !a->conda != !b->conda)
+    if (a->gpu_count != b->gpu_count || a->custom.count != b->custom.count)
         return false;
     for (size_t i = 0; i < a->gpu_count; i++)
-        if (a->gpus[i].memory != b->gpus[i].memory || a->gpus[i].mig != b->gpus[i].mig ||
-            !text_equal(a->gpus[i].model, b->gpus[i].model))
+        if (!gpus_are_alike(&a->gpus[i], &b->gpus[i]))
             return false;
     for (size_t i = 0; i < a->custom.count; i++)
         if (a->custom.items[i].amount != b->custom.items[i].amount ||
             !text_equal(a->custom.items[i].name, b->custom.items[i].name))
-            return false;
-    for (size_t i = 0; i < a->pythons.count; i++)
-        if (!text_equal(a->pythons.items[i], b->pythons.items[i]))
             return false;
     return true;
 }
@@ -41,36 +36,20 @@ void match_classify_nodes(struct plan_state *state) {
     }
 }
 
-bool has_tools(const struct demand *demand, const struct inventory *inventory) {
-    if ((demand->tools & TOOL_CONDA) && !inventory->conda)
-        return false;
-    for (size_t i = 0; (demand->tools & TOOL_PYTHON) && i < inventory->pythons.count; i++)
-        if (!demand->python || python_version_matches(inventory->pythons.items[i], demand->python))
-            return true;
-    return !(demand->tools & TOOL_PYTHON);
-}
-
-static uint64_t usable_gpus(const struct demand *demand, const struct inventory *inventory) {
-    uint64_t usable = 0;
-    for (size_t slot = 0; demand->gpus && slot < inventory->gpu_count; slot++) {
-        const struct gpu *gpu = &inventory->gpus[slot];
-        /* CUDA shows a process only one MIG slice, however many it is given. */
-        if ((!gpu->mig || demand->gpus <= WHOLE) && gpu->memory >= demand->gpu_memory &&
-            (!demand->gpu_model || (gpu->model && strcasestr(gpu->model, demand->gpu_model))))
-            usable |= UINT64_C(1) << slot;
+static void apply_capability(struct plan_state *state, const struct capability *capability,
+                             const char *wanted, uint64_t *nodes) {
+    OWNED(buffer_clear) struct buffer name = {0};
+    buffer_add(&name, capability->name, strlen(capability->name) + 1);
+    buffer_add_text(&name, wanted);
+    uint64_t *set = map_get(&state->capabilities, name.data, name.size);
+    if (!set) {
+        map_put(&state->capabilities, name.data, name.size,
+                set = xcalloc(state->words, sizeof *set));
+        for (size_t i = 0; i < state->snapshot->node_count; i++)
+            set_put(set, i, capability->is_present(state->nodes[i].source->inventory, wanted));
     }
-    return usable;
-}
-
-static const char *label_value(const struct inventory *inventory, const char *key) {
-    for (size_t i = 0; i < inventory->label_count; i++)
-        if (text_equal(inventory->labels[i].key, key))
-            return inventory->labels[i].value;
-    return NULL;
-}
-
-bool label_rule_allows(const struct label_rule *rule, const struct inventory *inventory) {
-    return strings_contain(&rule->values, label_value(inventory, rule->key)) != rule->negated;
+    for (size_t word = 0; word < state->words; word++)
+        nodes[word] &= set[word];
 }
 
 /* The set stored under "KEY\0VALUE"; with `create`, made if it is missing. */
@@ -99,10 +78,11 @@ static void index_label(struct plan_state *state, const char *key) {
     }
 }
 
-/* label_rule_allows, for all nodes at once. `scratch` is a set. */
-static void apply_rules(struct plan_state *state, const struct label_rule *rules, size_t count,
-                        uint64_t *nodes, uint64_t *scratch) {
-    for (size_t i = 0; i < count; i++) {
+/* Removes from `nodes` those that the selector rules out. `scratch` is a set. */
+static void apply_selector(struct plan_state *state, const struct selector *selector,
+                           uint64_t *nodes, uint64_t *scratch) {
+    const struct label_rule *rules = selector->rules;
+    for (size_t i = 0; i < selector->count; i++) {
         index_label(state, rules[i].key);
         memset(scratch, 0, state->words * sizeof *scratch);
         for (size_t j = 0; j < rules[i].values.count; j++) {
@@ -118,12 +98,11 @@ static void apply_rules(struct plan_state *state, const struct label_rule *rules
 static void add_capable(struct plan_state *state, struct group *group, size_t kind) {
     const struct equipment *equipment = &state->equipment[kind];
     const struct demand *demand = group->demand;
-    group->usable[kind] = usable_gpus(demand, equipment->inventory);
+    group->usable[kind] = fit_usable_gpus(demand, equipment->inventory);
     struct room idle;
     room_open(&idle, equipment->inventory);
     idle.cpus = idle.memory = NEVER; /* These two differ from node to node. */
-    bool equipped =
-        room_fits(&idle, demand, group->usable[kind]) && has_tools(demand, equipment->inventory);
+    bool equipped = room_fits(&idle, demand, group->usable[kind]);
     room_close(&idle);
     if (!equipped)
         return;
@@ -144,15 +123,24 @@ void group_open(struct plan_state *state, const struct shape *shape, struct grou
                           .demand = demand,
                           .lane = lane_of(state, shape),
                           .ranks = max_i64(demand->nodes, 1),
+                          .priority = shape->priority,
                           .capable = bits,
                           .viable = bits + state->words,
                           .usable = bits + 2 * state->words};
     for (size_t kind = 0; kind < state->equipment_count; kind++)
         add_capable(state, out, kind);
-    apply_rules(state, demand->selector.rules, demand->selector.count, out->capable, out->viable);
-    const struct queue_settings *queue = out->lane->queue;
-    if (queue)
-        apply_rules(state, queue->selector.rules, queue->selector.count, out->capable, out->viable);
+    for (const struct capability *it = capabilities; it->name; it++)
+        if (it->wanted(demand))
+            apply_capability(state, it, it->wanted(demand), out->capable);
+    apply_selector(state, &demand->selector, out->capable, out->viable);
+    if (out->lane->queue)
+        apply_selector(state, &out->lane->queue->selector, out->capable, out->viable);
+}
+
+struct lack group_feature_lack(const struct group *group, const struct node *node) {
+    const struct queue_settings *queue = group->lane->queue;
+    return fit_feature_lack(group->demand, queue ? &queue->selector : NULL,
+                            node->source->inventory);
 }
 
 void group_close(struct group *group) {

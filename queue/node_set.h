@@ -29,6 +29,13 @@ static inline size_t set_count_common(const uint64_t *a, const uint64_t *b, size
     return count;
 }
 
+static inline bool sets_overlap(const uint64_t *a, const uint64_t *b, size_t words) {
+    for (size_t i = 0; i < words; i++)
+        if (a[i] & b[i])
+            return true;
+    return false;
+}
+
 /* Loops over the places of the bits that are set in a word. */
 #define FOR_EACH_BIT(place, word)                                                                  \
     for (uint64_t place##_rest = (word), (place) = 0;                                              \

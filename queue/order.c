@@ -37,7 +37,7 @@ static void refresh(const struct plan_state *state, struct entry *entry, enum le
     if (level != LEVEL_GROUP)
         entry->group = entry->below[0].group;
     const struct lane *lane = entry->group->lane;
-    entry->arrival = group_head(entry->group)->job;
+    entry->arrival = entry->group->next_job;
     if (level == LEVEL_SHARE_KEY)
         entry->turn = lane->standing->turn;
     if (level == LEVEL_OWNER) {
@@ -88,14 +88,14 @@ static bool reorder(const struct plan_state *state, struct entry *entry, enum le
 
 static bool insists(const struct group *group) {
     const struct standing *standing = group->lane->owner->standing;
-    return standing->insistent && standing->longest_waiter == group_head(group)->job;
+    return standing->insistent && standing->longest_waiter == group->next_job;
 }
 
 /* By priority; within it, the groups of each branch stand together. */
 static int compare_groups(const void *a, const void *b) {
     const struct group *left = *(struct group *const *)a, *right = *(struct group *const *)b;
-    if (left->shape->priority != right->shape->priority)
-        return COMPARE(right->shape->priority, left->shape->priority);
+    if (left->priority != right->priority)
+        return COMPARE(right->priority, left->priority);
     if (left->lane->owner != right->lane->owner)
         return COMPARE((uintptr_t)left->lane->owner, (uintptr_t)right->lane->owner);
     return COMPARE((uintptr_t)left->lane->standing, (uintptr_t)right->lane->standing);
@@ -130,7 +130,7 @@ static bool run_priority(struct plan_state *state, struct group **groups, size_t
         return false;
     size_t left = 0;
     for (size_t i = 0; i < count; i++)
-        if (!groups[i]->order && group_head(groups[i]))
+        if (!groups[i]->order && groups[i]->next_job)
             groups[left++] = groups[i];
     if (!left)
         return true;
@@ -150,11 +150,11 @@ bool run_in_order(struct plan_state *state, turn_taker *take_turn, void *context
     struct group **groups = xcalloc(state->snapshot->group_count, sizeof *groups);
     size_t count = 0;
     for (size_t i = 0; i < state->snapshot->group_count; i++)
-        if (!state->groups[i].hangs && group_head(&state->groups[i]))
+        if (!state->groups[i].hangs)
             groups[count++] = &state->groups[i];
     qsort(groups, count, sizeof *groups, compare_groups);
     for (size_t first = 0, end = 1; first < count; first = end++) {
-        while (end < count && groups[end]->shape->priority == groups[first]->shape->priority)
+        while (end < count && groups[end]->priority == groups[first]->priority)
             end++;
         if (!run_priority(state, groups + first, end - first, take_turn, context))
             return false;
@@ -168,7 +168,7 @@ void order_note_waiting(struct plan_state *state, struct group *group) {
     group->order = ++state->waiting_count;
     struct owner *owner = group->lane->owner;
     struct standing *standing = owner->standing;
-    int64_t job = group_head(group)->job;
+    int64_t job = group->next_job;
     if (!owner->first_waiter)
         owner->first_waiter = job;
     if (job != standing->longest_waiter)

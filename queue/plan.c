@@ -5,6 +5,7 @@ static void start(struct plan *plan, struct group *group, struct placement *plac
     const struct snapshot_head *head = group_head(group);
     *APPEND(plan->starts, plan->start_count) =
         (struct plan_start){group - state->groups, group->started++, placements, group->ranks};
+    group->next_job = group_head(group) ? group_head(group)->job : 0;
 
     struct holder *holder = state_allocate(state, 1, sizeof *holder);
     *holder = (struct holder){.job = head->job,

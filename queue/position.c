@@ -2,9 +2,10 @@
  * make this an estimate: it supposes that owners, and an owner's share keys, take equal turns. */
 #include "queue/words.h"
 
+#include <string.h>
+
 bool groups_compete(const struct plan_state *state, const struct group *a, const struct group *b) {
-    return a == b ||
-           (!a->hangs && !b->hangs && set_count_common(a->viable, b->viable, state->words));
+    return a == b || (!a->hangs && !b->hangs && sets_overlap(a->viable, b->viable, state->words));
 }
 
 /* How many of the group's waiting jobs arrived before `job`. Beyond the known heads, all but the
@@ -29,47 +30,92 @@ static size_t order_of(const struct group *group) {
     return group->order ? group->order : SIZE_MAX;
 }
 
-static void tally_add(struct tally *tally, int64_t count, size_t order) {
-    if (!tally->count || order < tally->order)
-        tally->order = order;
-    tally->count += count;
+static int by_order(const void *a, const void *b) {
+    return COMPARE(((const struct waiter *)a)->order, ((const struct waiter *)b)->order);
 }
 
-/* How many of a rival's jobs go while `ours` waits for the last of its own; empties the rival. */
-static int64_t take_turns(struct tally *rival, const struct tally *ours) {
-    int64_t count = min_i64(rival->count, ours->count - (rival->order > ours->order));
-    *rival = (struct tally){0};
-    return count;
+/* Made once for a plan, and packed, since every question scans it. */
+static void index_waiters(struct plan_state *state) {
+    size_t count = state->snapshot->group_count, size = state->words * sizeof(uint64_t);
+    state->waiters = state_allocate(state, count, sizeof *state->waiters);
+    for (const struct group *group = state->groups; group != state->groups + count; group++) {
+        int64_t waiting = group->source->count - (int64_t)group->started;
+        if (waiting && !group->hangs)
+            state->waiters[state->waiter_count++] = (struct waiter){
+                group, group->lane, group->priority, waiting, group->next_job, order_of(group)};
+    }
+    qsort(state->waiters, state->waiter_count, sizeof *state->waiters, by_order);
+    state->waiters_nodes = state_allocate(state, state->waiter_count, size);
+    for (size_t i = 0; i < state->waiter_count; i++)
+        memcpy(state->waiters_nodes + i * state->words, state->waiters[i].group->viable, size);
+}
+
+struct competition {
+    int64_t higher;               /* Jobs of a higher priority. */
+    struct tally line;            /* The job and those before it in its own lane. */
+    struct tally *lanes, *owners; /* Lists of its owner's other lanes, and of other owners. */
+    int64_t rivals_ahead;         /* Of those, how many are sure to start a job first. */
+};
+
+static void count_rival(struct competition *competition, const struct waiter *waiter,
+                        bool same_owner) {
+    struct tally *tally = same_owner ? &waiter->lane->tally : &waiter->lane->owner->tally;
+    struct tally **list = same_owner ? &competition->lanes : &competition->owners;
+    if (!tally->count) {
+        *tally = (struct tally){.order = waiter->order, .next = *list};
+        *list = tally;
+        competition->rivals_ahead += waiter->order <= competition->line.order;
+    }
+    tally->count += waiter->count;
+}
+
+/* Stops once the job is known to be beyond MAX_POSITION, which bounds the cost of most questions.
+ */
+static void count_waiters(struct plan_state *state, const struct group *ours, int64_t job,
+                          struct competition *competition) {
+    if (!state->waiters)
+        index_waiters(state);
+    for (size_t i = 0;
+         i < state->waiter_count &&
+         competition->higher + competition->line.count + competition->rivals_ahead <= MAX_POSITION;
+         i++) {
+        const struct waiter *it = &state->waiters[i];
+        if (it->priority < ours->priority || it->group == ours ||
+            !sets_overlap(ours->viable, state->waiters_nodes + i * state->words, state->words))
+            continue;
+        if (it->priority > ours->priority)
+            competition->higher += it->count;
+        else if (it->lane != ours->lane)
+            count_rival(competition, it, it->lane->owner == ours->lane->owner);
+        else if (it->next_job < job)
+            competition->line.count += it->count == 1 ? 1 : count_before(it->group, job, false);
+    }
+}
+
+/* `ours` and the rivals' jobs that go while it waits for the last of its own. Empties the rivals.
+ */
+static struct tally take_turns(struct tally ours, struct tally *rivals) {
+    struct tally all = ours;
+    for (struct tally *rival = rivals; rival; rival = rival->next) {
+        all.count += min_i64(rival->count, ours.count - (rival->order > ours.order));
+        all.order = rival->order < all.order ? rival->order : all.order;
+        rival->count = 0;
+    }
+    return all;
 }
 
 int position_of(const struct subject *subject) {
-    const struct plan_state *state = subject->state;
-    const struct group *ours = subject->group, *end = state->groups + state->snapshot->group_count;
+    const struct group *ours = subject->group;
     if (subject->reason == WAIT_SCHEDULING)
         return 1;
-    int64_t job = subject->question->job ? subject->question->job : NEVER, higher = 0;
-    struct tally line = {1, order_of(ours)};
-    for (const struct group *group = state->groups; group != end; group++) {
-        int64_t waiting = group->source->count - (int64_t)group->started;
-        if (!waiting || group->shape->priority < ours->shape->priority ||
-            !groups_compete(state, ours, group))
-            continue;
-        if (group->shape->priority > ours->shape->priority)
-            higher += waiting;
-        else if (group->lane == ours->lane)
-            line.count += count_before(group, job, group == ours);
-        else if (group->lane->owner == ours->lane->owner)
-            tally_add(&group->lane->tally, waiting, order_of(group));
-        else
-            tally_add(&group->lane->owner->tally, waiting, order_of(group));
-    }
-    struct tally owners_line = line;
-    for (const struct group *group = state->groups; group != end; group++)
-        if (group->lane->tally.count)
-            tally_add(&owners_line, take_turns(&group->lane->tally, &line), order_of(group));
-    int64_t position = higher + owners_line.count;
-    for (const struct group *group = state->groups; group != end; group++)
-        if (group->lane->owner->tally.count)
-            position += take_turns(&group->lane->owner->tally, &owners_line);
+    int64_t job = subject->question->job ? subject->question->job : NEVER;
+    struct competition competition = {.line = {.count = 1, .order = order_of(ours)}};
+    if (ours->source)
+        competition.line.count += count_before(ours, job, true);
+    if (!ours->hangs)
+        count_waiters(subject->state, ours, job, &competition);
+    int64_t position =
+        competition.higher +
+        take_turns(take_turns(competition.line, competition.lanes), competition.owners).count;
     return position <= MAX_POSITION ? (int)position : 0;
 }

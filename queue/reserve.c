@@ -199,7 +199,7 @@ static struct node *nearest_node(struct plan_state *state, const struct group *g
             consider(group, node, &best);
     }
     uint64_t doubled = group->shape->ancestor_count ? UINT64_MAX : 0;
-    size_t first = (size_t)(group_head(group)->job + state->snapshot->now), seen = 0;
+    size_t first = (size_t)(group->next_job + state->snapshot->now), seen = 0;
     for (size_t step = 0; step < state->words && seen < NODES_A_LOOK; step++) {
         size_t word = (first + step) % state->words;
         FOR_EACH_BIT(bit, group->viable[word] & (~state->reserved[word] | doubled)) {
@@ -274,8 +274,7 @@ static void settle(struct plan_state *state, struct group *group, const struct p
 
 void reserve(struct plan_state *state, struct group *group) {
     size_t promise_count, rank = 0;
-    struct promise *promises =
-        memory_promises(state->memory, group_head(group)->job, &promise_count);
+    struct promise *promises = memory_promises(state->memory, group->next_job, &promise_count);
     struct reservation *made = NULL;
     for (struct node *node; rank < group->ranks; rank++) {
         if (!(node = nearest_node(state, group, promises, promise_count)))
@@ -300,7 +299,7 @@ void reserve(struct plan_state *state, struct group *group) {
 /* Whether a job ahead of it has just taken room that was being gathered for it. */
 bool was_overtaken(struct plan_state *state, const struct group *group) {
     size_t count;
-    struct promise *promises = memory_promises(state->memory, group_head(group)->job, &count);
+    struct promise *promises = memory_promises(state->memory, group->next_job, &count);
     for (size_t i = 0; i < count; i++) {
         struct node *node = promised_node(state, &promises[i]);
         if (node && node->has_starts &&

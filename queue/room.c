@@ -66,6 +66,12 @@ int64_t demand_wants(const struct demand *demand, size_t resource) {
                                          : demand->custom.items[resource - RESOURCE_CUSTOM].amount;
 }
 
+const char *resource_name(const struct demand *demand, size_t resource) {
+    static const char *const names[RESOURCE_CUSTOM] = {"gpus", "cpus", "memory"};
+    return resource < RESOURCE_CUSTOM ? names[resource]
+                                      : demand->custom.items[resource - RESOURCE_CUSTOM].name;
+}
+
 /* Parts of several GPUs make no whole one, nor a larger part. */
 static int64_t gpus_on_offer(const struct room *room, const struct demand *demand,
                              uint64_t usable) {

@@ -26,6 +26,8 @@ void room_take(struct room *room, const struct demand *demand, uint64_t gpus);
 int64_t room_has(const struct room *room, const struct demand *demand, uint64_t usable,
                  size_t resource);
 int64_t demand_wants(const struct demand *demand, size_t resource);
+/* "gpus", "cpus", "memory", or a custom resource's name. */
+const char *resource_name(const struct demand *demand, size_t resource);
 /* How far the room is from fitting: the sum of the parts of each resource that it lacks. */
 double room_lacks(const struct room *room, const struct demand *demand, uint64_t usable);
 /* The GPUs to give a demand that fits: the fullest and smallest that will do. */

@@ -6,7 +6,6 @@
 /* The flags that ask for no more than the room has; false if it has none of something. */
 static bool add_flags_to_fit(struct buffer *out, const struct group *group, const struct node *node,
                              const struct room *room) {
-    static const char *const flags[] = {"gpus", "cpus", "memory"};
     const struct demand *demand = group->demand;
     for (size_t r = 0; r < RESOURCE_CUSTOM + demand->custom.count; r++) {
         int64_t amount = room_has(room, demand, group->usable[node->equipment], r);
@@ -16,14 +15,14 @@ static bool add_flags_to_fit(struct buffer *out, const struct group *group, cons
             return false;
         if (r >= RESOURCE_CUSTOM) {
             buffer_add_text(out, " --resource ");
-            text_add_shell_word(out, demand->custom.items[r - RESOURCE_CUSTOM].name);
+            text_add_shell_word(out, resource_name(demand, r));
             buffer_printf(out, "=%s", format_amount(amount).text);
         } else if (r == RESOURCE_MEMORY) {
             int64_t unit = amount >= 8 * GIB || amount % GIB == 0 ? GIB : MIB;
             buffer_printf(out, " --memory %s%s", format_amount(amount / unit * WHOLE).text,
                           unit == GIB ? "GiB" : "MiB");
         } else {
-            buffer_printf(out, " --%s %s", flags[r], format_amount(amount).text);
+            buffer_printf(out, " --%s %s", resource_name(demand, r), format_amount(amount).text);
         }
     }
     return true;
@@ -38,7 +37,7 @@ static const struct room *room_on_offer(const struct subject *subject, struct no
         return *node ? room_beside(*node, stays_in_the_way, subject) : NULL;
     }
     size_t count;
-    OWNED(drop_memory) uint64_t *nodes = allowed_nodes(subject, true, &count);
+    OWNED(drop_memory) uint64_t *nodes = allowed_nodes(subject, LACK_NOTHING, &count);
     for (size_t word = 0; word < state->words; word++)
         nodes[word] &= state->online[word];
     if (group->hangs) {

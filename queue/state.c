@@ -130,6 +130,7 @@ struct plan_state *state_load(const struct snapshot *snapshot, struct plan_memor
     for (size_t i = 0; i < snapshot->group_count; i++) {
         group_open(state, snapshot->groups[i].shape, &state->groups[i]);
         state->groups[i].source = &snapshot->groups[i];
+        state->groups[i].next_job = snapshot->groups[i].heads[0].job;
         mark_ancestors(state, snapshot->groups[i].shape, &state->groups[i]);
     }
     for (size_t i = 0; i < snapshot->holder_count; i++)
@@ -154,8 +155,7 @@ bool holds_what_lacks(const struct holder *holder, const struct group *group,
         if (r < RESOURCE_CUSTOM && demand_wants(held, r))
             return true;
         for (size_t i = 0; r >= RESOURCE_CUSTOM && i < held->custom.count; i++)
-            if (text_equal(held->custom.items[i].name,
-                           wanted->custom.items[r - RESOURCE_CUSTOM].name))
+            if (text_equal(held->custom.items[i].name, resource_name(wanted, r)))
                 return true;
     }
     return false;
@@ -171,6 +171,7 @@ void state_free(struct plan_state *state) {
         room_close(&state->nodes[i].scratch);
     }
     map_clear(&state->labels, free);
+    map_clear(&state->capabilities, free);
     map_clear(&state->lanes, free);
     map_clear(&state->owners, free);
     map_clear(&state->quotas, free);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "queue/explain.h"
+#include "queue/fit.h"
 #include "queue/plan_memory.h"
-#include "queue/room.h"
 
 #define NEVER INT64_MAX
 
@@ -57,7 +57,7 @@ struct node {
     struct room free, scratch;
 };
 
-/* Nodes that are alike in GPUs, tools and custom resources. Text is compared once for them all. */
+/* Nodes that are alike in GPUs and custom resources. Text is compared once for them all. */
 struct equipment {
     const struct inventory *inventory;
     uint64_t *nodes;
@@ -82,6 +82,7 @@ struct owner {
     struct tally {
         int64_t count;
         size_t order;
+        struct tally *next;
     } tally; /* For counting positions. */
 };
 
@@ -101,6 +102,8 @@ struct group {
     const struct snapshot_group *source; /* NULL for a job that the snapshot lacks. */
     struct lane *lane;
     size_t ranks;
+    int64_t priority,
+        next_job;      /* Of its shape, and of its group_head or 0; copied to avoid cache misses. */
     uint64_t *capable; /* The nodes that could hold it when idle. */
     uint64_t *viable;  /* Those that are online, and not taken up by ancestors or stuck jobs. */
     uint64_t *usable;  /* For each equipment, the slots of the GPUs that suit it. */
@@ -113,6 +116,14 @@ struct group {
     bool awaits_parents; /* Its next head cannot start before some job's parent ends. */
 };
 
+/* A group with jobs that wait for their turn, as positions are counted. */
+struct waiter {
+    const struct group *group;
+    struct lane *lane;
+    int64_t priority, count, next_job;
+    size_t order;
+};
+
 struct plan_state {
     const struct snapshot *snapshot;
     struct plan_memory *memory; /* NULL once the pass is over. */
@@ -121,7 +132,7 @@ struct plan_state {
     uint64_t *online, *reserved, *with_cpus, *with_gpus, *with_stuck;
     struct equipment *equipment;
     size_t equipment_count;
-    struct map labels;
+    struct map labels, capabilities; /* To the sets of nodes that have them. */
     double capacity[RESOURCE_CUSTOM];
 
     struct holder *holders; /* The snapshot's. */
@@ -130,6 +141,9 @@ struct plan_state {
     struct group *groups;
     struct map groups_by_id, lanes, owners, quotas;
     size_t waiting_count;
+    struct waiter *waiters;  /* In the order of the pass; NULL until a position is asked for. */
+    uint64_t *waiters_nodes; /* Their viable sets, one after another. */
+    size_t waiter_count;
     void **allocations; /* Freed with the plan. */
     size_t allocation_count;
 };
@@ -172,8 +186,7 @@ bool holds_what_lacks(const struct holder *holder, const struct group *group,
 void match_classify_nodes(struct plan_state *state);
 void group_open(struct plan_state *state, const struct shape *shape, struct group *out);
 void group_close(struct group *group);
-bool label_rule_allows(const struct label_rule *rule, const struct inventory *inventory);
-bool has_tools(const struct demand *demand, const struct inventory *inventory);
+struct lack group_feature_lack(const struct group *group, const struct node *node);
 
 /* accounts.c: shares and quotas. */
 struct lane *lane_of(struct plan_state *state, const struct shape *shape);

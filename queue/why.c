@@ -1,10 +1,7 @@
 /* The long answer to "why does my job wait?". */
 #include "queue/words.h"
 
-#include <string.h>
-
 #include "base/clock.h"
-#include "base/text.h"
 
 enum { MAX_KINDS = 5, MAX_NAMES = 3, MAX_HOLDERS = 8, MAX_AHEAD = 5 };
 
@@ -22,7 +19,7 @@ static json_t *text_of(void (*add)(struct buffer *, const struct demand *),
 }
 
 /* What keeps the job off a node; the earlier, the nearer the node comes. */
-enum obstacle { NO_OBSTACLE, RESERVED, BUSY, DRAINING, OFFLINE, TOO_SMALL, NO_TOOL, WRONG_LABEL };
+enum obstacle { NO_OBSTACLE, RESERVED, BUSY, DRAINING, OFFLINE, TOO_SMALL, INCAPABLE, WRONG_LABEL };
 
 /* Nodes that are alike and have the same obstacle, with the nearest of them. */
 struct kind {
@@ -35,10 +32,10 @@ struct kind {
 
 static enum obstacle obstacle_on(const struct subject *subject, struct node *node) {
     const struct group *group = subject->group;
-    if (!set_has(group->capable, node_index(subject->state, node)))
-        return rule_against(group, node->source->inventory)         ? WRONG_LABEL
-               : !has_tools(group->demand, node->source->inventory) ? NO_TOOL
-                                                                    : TOO_SMALL;
+    if (!set_has(group->capable, node_index(subject->state, node))) {
+        enum lack_kind lack = group_feature_lack(group, node).kind;
+        return lack == LACK_LABEL ? WRONG_LABEL : lack == LACK_CAPABILITY ? INCAPABLE : TOO_SMALL;
+    }
     if (node->source->state != NODE_ONLINE)
         return node->source->state == NODE_DRAINING ? DRAINING : OFFLINE;
     if (!group_fits(group, node, &node->free))
@@ -46,16 +43,26 @@ static enum obstacle obstacle_on(const struct subject *subject, struct node *nod
     return reservation_against(subject->state, group, node) ? RESERVED : NO_OBSTACLE;
 }
 
+/* Whether the job would take any GPU, and the node has none for it but enough of all else. */
+static bool lacks_only_gpus(const struct group *group, const struct node *node,
+                            const struct room *idle) {
+    struct demand rest = *group->demand;
+    rest.gpus = 0;
+    return !rest.gpu_model && !rest.gpu_memory && !group->usable[node->equipment] &&
+           room_fits(idle, &rest, 0);
+}
+
 static void add_lack(struct buffer *text, const struct group *group, const struct kind *kind) {
     bool busy = kind->obstacle == BUSY;
     struct node *node = kind->nearest;
-    OWNED(buffer_clear) struct buffer has = {0};
-    add_shortage(&has, group, node, busy ? &node->free : room_beside(node, NULL, NULL), busy);
-    if (!busy && text_equal(has.data, "0 GPUs"))
+    const struct room *room = busy ? &node->free : room_beside(node, NULL, NULL);
+    if (!busy && lacks_only_gpus(group, node, room)) {
         buffer_add_text(text, "no GPUs");
-    else
-        buffer_printf(text, "%s %s%s", kind->count > 1 ? "at best" : "only", buffer_text(&has),
-                      busy ? " free" : ", even when idle");
+        return;
+    }
+    buffer_add_text(text, kind->count > 1 ? "at best " : "only ");
+    add_shortage(text, group, node, room, busy);
+    buffer_add_text(text, busy ? " free" : ", even when idle");
 }
 
 static json_t *describe_obstacle(const struct subject *subject, const struct kind *kind) {
@@ -68,12 +75,12 @@ static json_t *describe_obstacle(const struct subject *subject, const struct kin
         buffer_add_text(&text, kind->obstacle == DRAINING ? "draining" : "offline");
     } else if (kind->obstacle == BUSY || kind->obstacle == TOO_SMALL) {
         add_lack(&text, group, kind);
-    } else if (kind->obstacle == NO_TOOL) {
+    } else if (kind->obstacle == INCAPABLE) {
         buffer_add_text(&text, "no ");
-        add_tool(&text, group->demand);
+        add_capability(&text, group_feature_lack(group, node).capability, group->demand);
     } else if (kind->obstacle == WRONG_LABEL) {
         buffer_add_text(&text, "does not match ");
-        add_label_rule(&text, rule_against(group, node->source->inventory));
+        add_label_rule(&text, group_feature_lack(group, node).rule);
     }
     return take_text(&text);
 }

@@ -15,7 +15,7 @@ static void add_number(struct buffer *out, size_t resource, int64_t amount) {
 static void add_unit(struct buffer *out, const struct demand *demand, size_t resource,
                      int64_t amount) {
     if (resource >= RESOURCE_CUSTOM)
-        buffer_printf(out, " %s", demand->custom.items[resource - RESOURCE_CUSTOM].name);
+        buffer_printf(out, " %s", resource_name(demand, resource));
     else if (resource == RESOURCE_MEMORY)
         buffer_add_text(out, " of memory");
     else
@@ -78,15 +78,11 @@ void add_shortage(struct buffer *out, const struct group *group, const struct no
     }
 }
 
-static bool same_gpu(const struct gpu *a, const struct gpu *b) {
-    return text_equal(a->model, b->model) && a->memory == b->memory && a->mig == b->mig;
-}
-
 static void add_gpu_kind(struct strings *parts, const struct inventory *inventory, size_t slot) {
     const struct gpu *gpu = &inventory->gpus[slot];
     size_t count = 0;
     for (size_t other = 0; other < inventory->gpu_count; other++) {
-        if (!same_gpu(gpu, &inventory->gpus[other]))
+        if (!gpus_are_alike(gpu, &inventory->gpus[other]))
             continue;
         if (other < slot)
             return;
@@ -121,10 +117,10 @@ void add_label_rule(struct buffer *out, const struct label_rule *rule) {
                   text_equal(shown, values) ? "" : "...");
 }
 
-void add_tool(struct buffer *out, const struct demand *demand) {
-    buffer_add_text(out, (demand->tools & TOOL_CONDA) ? "conda" : "Python");
-    if (!(demand->tools & TOOL_CONDA) && demand->python)
-        buffer_printf(out, " %s", demand->python);
+void add_capability(struct buffer *out, const struct capability *capability,
+                    const struct demand *demand) {
+    const char *wanted = capability->wanted(demand);
+    buffer_printf(out, "%s%s%s", capability->name, *wanted ? " " : "", wanted);
 }
 
 void add_job(struct buffer *out, const char *id, const char *name) {
@@ -151,16 +147,4 @@ void add_limit(struct buffer *out, const struct group *group, const struct exces
     buffer_add_text(out, excess->kind == QUOTA_RUNNING ? " may run " : " may use ");
     add_quota_amount(out, excess->kind, excess->limit);
     buffer_add_text(out, " at a time");
-}
-
-const struct label_rule *rule_against(const struct group *group,
-                                      const struct inventory *inventory) {
-    for (size_t i = 0; i < group->demand->selector.count; i++)
-        if (!label_rule_allows(&group->demand->selector.rules[i], inventory))
-            return &group->demand->selector.rules[i];
-    const struct queue_settings *queue = group->lane->queue;
-    for (size_t i = 0; queue && i < queue->selector.count; i++)
-        if (!label_rule_allows(&queue->selector.rules[i], inventory))
-            return &queue->selector.rules[i];
-    return NULL;
 }

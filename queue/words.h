@@ -35,8 +35,8 @@ int64_t backfill_limit(const struct subject *subject, const struct reservation *
 void explain_unavailable(const struct subject *subject, struct buffer *message,
                          struct buffer *hint);
 void explain_infeasible(const struct subject *subject, struct buffer *message, struct buffer *hint);
-/* The nodes that the selectors allow; with `and_tools`, those of them that have the tools. */
-uint64_t *allowed_nodes(const struct subject *subject, bool and_tools, size_t *count);
+/* The nodes that have its labels and, unless that lack is `tolerated`, its capabilities. */
+uint64_t *allowed_nodes(const struct subject *subject, enum lack_kind tolerated, size_t *count);
 
 /* explain_held.c */
 void explain_held(const struct subject *subject, struct buffer *message, struct buffer *hint,
@@ -69,12 +69,11 @@ void add_inventory(struct buffer *out, const struct inventory *inventory);
 /* "zone=a", "zone!=a,b" */
 void add_label_rule(struct buffer *out, const struct label_rule *rule);
 /* "conda", "Python 3.12" */
-void add_tool(struct buffer *out, const struct demand *demand);
+void add_capability(struct buffer *out, const struct capability *capability,
+                    const struct demand *demand);
 /* "1a2b3c4d (resnet)" */
 void add_job(struct buffer *out, const char *id, const char *name);
 /* "In queue default, owner ada may use 8 GPUs at a time" */
 void add_limit(struct buffer *out, const struct group *group, const struct excess *excess);
 /* "8 GPUs", "2 jobs" */
 void add_quota_amount(struct buffer *out, size_t kind, int64_t amount);
-/* The first rule, the job's or its queue's, that rules the node out; or NULL. */
-const struct label_rule *rule_against(const struct group *group, const struct inventory *inventory);

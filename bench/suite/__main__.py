@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import chart, environments, features, fleet, history, hot_path, peers, soak
+from . import chart, environments, features, fleet, history, hot_path, peers, shapes, soak
 from .figures import Figure, table
 from .http import Json
 from .service import postgres_program
@@ -21,10 +21,11 @@ PARTS = {
     "environments": environments.measure,
     "fleet": fleet.measure,
     "history": history.measure,
+    "shapes": shapes.measure,
     "soak": soak.measure,
 }
 DEFAULT_PARTS = {
-    "full": ["hot-path", "peers", "features", "environments", "fleet", "history", "soak"],
+    "full": list(dict.fromkeys(["hot-path", "peers", *PARTS])),
     "quick": ["hot-path"],
     "tiny": list(PARTS),
 }

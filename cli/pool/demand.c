@@ -1,231 +1,182 @@
 /* Packs the queued jobs into imagined workers, first fit, and counts those. */
 #include "cli/pool/demand.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "cli/describe.h"
-#include "job/inventory.h"
+#include "job/codes.h"
+#include "queue/fit.h"
+
+/* An entry of GET /cluster's `demand`. */
+struct row {
+    struct demand demand;
+    int64_t count, ranks;
+    const json_t *queue; /* Its settings. */
+    struct selector queue_selector;
+};
 
 struct packing {
     const struct pool_view *view;
-    json_t *workers; /* What is still free on each imagined worker. */
+    struct room *workers; /* What is still free on each imagined worker. */
+    size_t count;
 };
 
-static const json_t *part(const json_t *object, const char *key) {
-    return json_object_get(object, key);
-}
-
-static bool waits_for_room(const json_t *row) {
-    static const char *const reasons[] = {"nodes_unavailable", "infeasible", "deadlock",
-                                          "held_by_parent",    "resources",  "priority"};
-    for (size_t i = 0; i < COUNT_OF(reasons); i++)
-        if (text_equal(member(row, "reason"), reasons[i]))
-            return true;
-    return false;
-}
-
-static const json_t *queue_of(const struct pool_view *view, const json_t *row) {
+static void row_decode(const struct pool_view *view, const json_t *json, struct row *out) {
+    demand_from_json(json, &out->demand);
+    out->count = json_get_integer(json, "count");
+    out->ranks = max_i64(out->demand.nodes, 1);
     for (size_t i = 0; i < json_array_size(view->queues); i++)
-        if (text_equal(member(json_array_get(view->queues, i), "name"), member(row, "queue")))
-            return json_array_get(view->queues, i);
-    return NULL;
+        if (text_equal(member(json_array_get(view->queues, i), "name"), member(json, "queue")))
+            out->queue = json_array_get(view->queues, i);
+    out->queue_selector = selector_from_json(json_object_get(out->queue, "node_selector"));
 }
 
-static const char *const amounts[] = {"cpus", "gpus", "memory"};
+static void row_clear(struct row *row) {
+    demand_clear(&row->demand);
+    selector_clear(&row->queue_selector);
+}
 
-/* `times` the wanted amounts against those that `limit` has; one that it lacks is no limit. */
-static const char *amount_over(const json_t *wanted, int64_t times, const json_t *limit) {
-    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
-        const json_t *most = part(limit, amounts[i]);
-        double needed = json_number_value(part(wanted, amounts[i])) * (double)times;
-        if (json_is_number(most) && needed > json_number_value(most) + 1e-6)
-            return amounts[i];
+/* GET /nodes gives only the sum of what is free, so the GPUs in use are taken to be the first. */
+static bool has_room_now(const struct demand *demand, const json_t *node,
+                         const struct inventory *inventory) {
+    const json_t *left = json_object_get(node, "free");
+    OWNED(room_close) struct room room = {0};
+    room_open(&room, inventory);
+    uint64_t slots = room.idle_gpus;
+    room.cpus = json_get_thousandths(left, "cpus");
+    room.memory = json_get_integer(left, "memory");
+    for (size_t i = 0; i < inventory->custom.count; i++)
+        room.custom[i] =
+            json_get_thousandths(json_object_get(left, "custom"), inventory->custom.items[i].name);
+    FOR_EACH_BIT(slot, slots) {
+        struct demand used = {.gpus = room.gpus - json_get_thousandths(left, "gpus")};
+        if (used.gpus > 0)
+            room_take(&room, &used, UINT64_C(1) << slot);
     }
-    return NULL;
-}
-
-static const char *amount_lacking(const json_t *wanted, const json_t *room) {
-    const json_t *custom = part(wanted, "custom");
-    const char *name;
-    json_t *value;
-    json_object_foreach ((json_t *)custom, name, value) {
-        if (json_get_thousandths(custom, name) > json_get_thousandths(part(room, "custom"), name))
-            return name;
-    }
-    return amount_over(wanted, 1, room);
-}
-
-static void subtract(json_t *room, const json_t *wanted) {
-    for (void *at = json_object_iter(room); at; at = json_object_iter_next(room, at)) {
-        json_t *left = json_object_iter_value(at);
-        const json_t *taken = part(wanted, json_object_iter_key(at));
-        if (json_is_number(left))
-            json_object_iter_set_new(room, at,
-                                     json_real(json_number_value(left) - json_number_value(taken)));
-    }
-}
-
-static bool labels_match(const json_t *selector, const json_t *node) {
-    OWNED(selector_clear) struct selector parsed = selector_from_json(selector);
-    const struct label_rule *rules = parsed.rules;
-    size_t count = parsed.count;
-    bool all = true;
-    for (size_t i = 0; i < count && all; i++) {
-        const char *value = json_get_text(part(node, "labels"), rules[i].key);
-        all = strings_contain(&rules[i].values, value) != rules[i].negated;
-    }
-    return all;
-}
-
-static bool has_gpus(const json_t *wanted, const json_t *node) {
-    int64_t usable = 0, needed = json_get_thousandths(wanted, "gpus");
-    const json_t *gpu;
-    EACH(gpu, node, "gpus") {
-        usable += (!json_get_bool(gpu, "mig") || needed <= WHOLE) &&
-                  json_get_integer(gpu, "memory") >= json_get_integer(wanted, "gpu_memory") &&
-                  strcasestr(member(gpu, "model"), member(wanted, "gpu_model"));
-    }
-    return usable * WHOLE >= needed;
-}
-
-static bool has_python(const char *wanted, const json_t *tools) {
-    const json_t *version;
-    EACH(version, tools, "python") {
-        if (json_is_string(version) && python_version_matches(json_string_value(version), wanted))
-            return true;
-    }
-    return false;
-}
-
-/* What keeps such a job off the node even when that is idle, or NULL. */
-static const char *node_lacks(const struct pool_view *view, const json_t *row, const json_t *node) {
-    const json_t *wanted = part(row, "resources"), *tools = part(node, "tools");
-    const char *amount = amount_lacking(wanted, part(node, "total"));
-    const char *python = json_get_text(part(row, "tools"), "python");
-    if (amount)
-        return amount;
-    if (!labels_match(part(row, "node_selector"), node) ||
-        !labels_match(part(queue_of(view, row), "node_selector"), node))
-        return "labels";
-    if (!tools)
-        return NULL;
-    if (!has_gpus(wanted, node))
-        return "kind of GPU";
-    if (json_get_bool(part(row, "tools"), "conda") && !json_get_text(tools, "conda"))
-        return "conda";
-    return python && !has_python(python, tools) ? "Python" : NULL;
-}
-
-/* Whether it takes a real worker to tell if one can hold such a job. */
-static bool needs_trial(const json_t *row, const json_t *worker) {
-    const json_t *wanted = part(row, "resources");
-    return !part(worker, "tools") &&
-           (json_object_size(part(row, "tools")) || *member(wanted, "gpu_model") ||
-            json_get_integer(wanted, "gpu_memory") ||
-            (json_get_integer(wanted, "memory") && !part(part(worker, "total"), "memory")));
-}
-
-static bool is_ours(const struct pool_view *view, const json_t *node) {
-    return text_equal(member(part(node, "labels"), "pool"),
-                      member(part(view->worker, "labels"), "pool"));
+    return room_fits(&room, demand, slots);
 }
 
 /* The present nodes on which a rank of a gang could run: now, or else beside the pool's. */
-static int64_t count_nodes(const struct pool_view *view, const json_t *row, bool now) {
+static int64_t count_nodes(const struct pool_view *view, const struct row *row, bool now) {
     int64_t count = 0;
-    for (size_t i = 0; i < json_array_size(view->nodes); i++) {
+    for (size_t i = 0; row->ranks > 1 && i < json_array_size(view->nodes); i++) {
         const json_t *node = json_array_get(view->nodes, i);
-        if (text_equal(member(node, "state"), "online") && !node_lacks(view, row, node))
-            count += now ? !amount_lacking(part(row, "resources"), part(node, "free"))
-                         : !is_ours(view, node);
+        OWNED(inventory_clear) struct inventory has = {0};
+        if (text_equal(member(node, "state"), "online") &&
+            inventory_from_json(node, &has, &(struct error){0}) &&
+            !fit_lack(&row->demand, &row->queue_selector, &has).kind)
+            count +=
+                now ? has_room_now(&row->demand, node, &has)
+                    : !text_equal(label_value(&has, "pool"), label_value(view->worker, "pool"));
     }
     return count;
 }
 
-static int64_t ranks_of(const json_t *row) {
-    return max_i64(json_get_integer(row, "nodes"), 1);
+/* How many such jobs at once the queue's `limits` or `owner_limits` have the amounts for. */
+static int64_t most_within(const struct row *row, const char *quota) {
+    int64_t most = INT64_MAX;
+    for (size_t resource = 0; resource < RESOURCE_CUSTOM; resource++) {
+        const json_t *limit = json_object_get(json_object_get(row->queue, quota),
+                                              resource_name(&row->demand, resource));
+        int64_t each = demand_wants(&row->demand, resource);
+        int64_t amount =
+            resource == RESOURCE_MEMORY ? json_integer_value(limit) : json_thousandths_value(limit);
+        if (each && json_is_number(limit))
+            most = min_i64(most, amount / each / row->ranks);
+    }
+    return most;
 }
 
-static const char *const quotas[] = {"limits", "owner_limits"};
+/* Whether it takes a real worker to tell if one can hold such a job. */
+static bool needs_probe(const struct pool_view *view, const struct row *row, struct lack lack) {
+    return !view->worker_seen &&
+           (lack.kind == LACK_CAPABILITY || lack.kind == LACK_GPU_KIND ||
+            (!lack.kind && row->demand.memory && view->worker->memory == UNKNOWN_MEMORY));
+}
 
-static char *explain_refusal(const struct pool_view *view, const json_t *row) {
-    const char *lacking = node_lacks(view, row, view->worker);
-    if (lacking)
-        return xasprintf("a worker lacks the %s", lacking);
-    if (ranks_of(row) > view->max_workers + count_nodes(view, row, false))
-        return xasprintf("%lld nodes are more than --max-workers allows", (long long)ranks_of(row));
-    for (size_t i = 0; i < COUNT_OF(quotas); i++)
-        if (amount_over(part(row, "resources"), ranks_of(row),
-                        part(queue_of(view, row), quotas[i])))
-            return xasprintf("they exceed the %s of queue %s", quotas[i], member(row, "queue"));
+static const char *lack_name(struct lack lack, const struct demand *demand) {
+    switch (lack.kind) {
+    case LACK_NOTHING:
+        break;
+    case LACK_CAPABILITY:
+        return lack.capability->name;
+    case LACK_GPU_KIND:
+        return "kind of GPU";
+    case LACK_LABEL:
+        return "labels";
+    case LACK_AMOUNT:
+        return resource_name(demand, lack.resource);
+    }
     return NULL;
 }
 
-/* The queued jobs of the row, less those that the queue's limits would keep waiting anyway. */
-static int64_t count_runnable(const struct pool_view *view, const json_t *row) {
-    const json_t *limits = part(queue_of(view, row), "limits");
-    int64_t count = json_get_integer(row, "count");
-    if (json_is_integer(part(limits, "running")))
-        count = min_i64(count, json_get_integer(limits, "running"));
-    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
-        double each = json_number_value(part(part(row, "resources"), amounts[i]));
-        const json_t *most = part(limits, amounts[i]);
-        if (each > 0 && json_is_number(most))
-            count =
-                min_i64(count, (int64_t)(json_number_value(most) / each + 1e-6) / ranks_of(row));
-    }
-    return count;
+static char *explain_refusal(const struct pool_view *view, const struct row *row,
+                             struct lack lack) {
+    static const char *const quotas[] = {"limits", "owner_limits"};
+    if (lack.kind && !needs_probe(view, row, lack))
+        return xasprintf("a worker lacks the %s", lack_name(lack, &row->demand));
+    if (row->ranks > view->max_workers + count_nodes(view, row, false))
+        return xasprintf("%lld nodes are more than --max-workers allows", (long long)row->ranks);
+    for (size_t i = 0; i < COUNT_OF(quotas); i++)
+        if (!most_within(row, quotas[i]))
+            return xasprintf("they exceed the %s of queue %s", quotas[i],
+                             member(row->queue, "name"));
+    return NULL;
 }
 
 /* Puts `ranks` on as many workers, from *first on, and moves that past those that are full. */
-static bool place(struct packing *packing, const json_t *wanted, int64_t ranks, size_t *first) {
+static bool place(struct packing *packing, const struct demand *demand, uint64_t usable,
+                  int64_t ranks, size_t *first) {
     for (size_t i = *first; ranks > 0; i++) {
         if ((int64_t)i >= packing->view->room)
             return false;
-        if (i == json_array_size(packing->workers))
-            json_array_append_new(packing->workers,
-                                  json_deep_copy(part(packing->view->worker, "total")));
-        json_t *room = json_array_get(packing->workers, i);
-        if (amount_lacking(wanted, room)) {
+        if (i == packing->count)
+            room_open(APPEND(packing->workers, packing->count), packing->view->worker);
+        struct room *room = &packing->workers[i];
+        if (!room_fits(room, demand, usable)) {
             *first += i == *first;
             continue;
         }
-        subtract(room, wanted);
-        subtract(json_object_get(room, "custom"), part(wanted, "custom"));
+        room_take(room, demand, room_pick_gpus(room, demand, usable));
         ranks--;
     }
     return true;
 }
 
-static void pack_row(struct packing *packing, const json_t *row) {
+static void pack_row(struct packing *packing, const struct row *row, bool probes) {
     const struct pool_view *view = packing->view;
-    const json_t *wanted = part(row, "resources");
-    int64_t jobs = count_runnable(view, row);
-    if (needs_trial(row, view->worker))
-        jobs = min_i64(jobs, 1);
+    const json_t *running = json_object_get(json_object_get(row->queue, "limits"), "running");
+    int64_t jobs = min_i64(probes ? 1 : row->count, most_within(row, "limits"));
+    if (json_is_integer(running))
+        jobs = min_i64(jobs, json_integer_value(running));
     /* A job on one node would have started where there is room; a gang waits beside it. */
-    int64_t present = ranks_of(row) > 1 ? count_nodes(view, row, true) : 0;
-    int64_t ranks = needs_trial(row, view->worker) ? 1 : max_i64(ranks_of(row) - present, 0);
+    int64_t ranks = probes ? 1 : max_i64(row->ranks - count_nodes(view, row, true), 0);
+    /* Until a worker has been seen, each of its GPUs may be of the right kind. */
+    struct demand any_kind = {.gpus = row->demand.gpus};
+    uint64_t usable = fit_usable_gpus(probes ? &any_kind : &row->demand, view->worker);
     size_t first = 0;
-    for (int64_t job = 0; job < jobs && place(packing, wanted, ranks, &first); job++)
-        ranks = ranks_of(row);
+    for (int64_t job = 0; job < jobs && place(packing, &row->demand, usable, ranks, &first); job++)
+        ranks = row->ranks;
 }
 
 int64_t pool_demand_count(const struct pool_view *view, struct strings *refusals) {
-    OWNED(drop_json) json_t *workers = json_array();
-    struct packing packing = {view, workers};
+    struct packing packing = {.view = view};
     for (size_t i = 0; i < json_array_size(view->demand); i++) {
-        const json_t *row = json_array_get(view->demand, i);
-        if (!waits_for_room(row))
+        const json_t *json = json_array_get(view->demand, i);
+        if (!wait_reasons[wait_reason_named(member(json, "reason"))].wants_nodes)
             continue;
-        OWNED(drop_memory) char *refusal = explain_refusal(view, row);
-        OWNED(drop_memory) char *needs = describe_resources(part(row, "resources"));
+        OWNED(row_clear) struct row row = {0};
+        row_decode(view, json, &row);
+        struct lack lack = fit_lack(&row.demand, &row.queue_selector, view->worker);
+        OWNED(drop_memory) char *refusal = explain_refusal(view, &row, lack);
+        OWNED(drop_memory) char *needs = describe_resources(json_object_get(json, "resources"));
         if (refusal)
             strings_addf(refusals, "No worker is started for jobs that need %s: %s.", needs,
                          refusal);
         else
-            pack_row(&packing, row);
+            pack_row(&packing, &row, needs_probe(view, &row, lack));
     }
-    return (int64_t)json_array_size(workers);
+    for (size_t i = 0; i < packing.count; i++)
+        room_close(&packing.workers[i]);
+    free(packing.workers);
+    return (int64_t)packing.count;
 }

@@ -1,14 +1,16 @@
 /* How many more workers the queued jobs could use. A pure function of the API's replies. */
 #pragma once
 
-#include "base/json.h"
-#include "base/string_list.h"
+#include "job/inventory.h"
+
+/* Of a worker whose memory is left to Slurm, until one has joined. */
+#define UNKNOWN_MEMORY INT64_MAX
 
 struct pool_view {
     const json_t *demand, *nodes, *queues; /* The lists of GET /cluster, /nodes and /queues. */
-    /* A worker of the pool, as GET /nodes shows one. Until one has joined it has no `tools`. */
-    const json_t *worker;
-    int64_t room; /* The pool's maximum, less its workers that have joined and not yet left. */
+    const struct inventory *worker;
+    bool worker_seen; /* Until one has joined, its tools and its kind of GPU are unknown. */
+    int64_t room;     /* The pool's maximum, less its workers that have joined and not yet left. */
     int64_t max_workers;
 };
 

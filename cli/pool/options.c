@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
-#include "job/inventory.h"
+#include "cli/pool/demand.h"
 #include "job/spec.h"
 
 /* A node's name has room for this much, a dash and Slurm's job id. */
@@ -123,22 +123,30 @@ static bool add_pairs(json_t *object, const char *flag, const struct strings *pa
     return true;
 }
 
-bool pool_options_shape(const struct pool_options *options, json_t **out, struct error *err) {
+bool pool_options_inventory(const struct pool_options *options, struct inventory *out,
+                            struct error *err) {
     OWNED(drop_json) json_t *labels = json_pack("{s:s, s:n}", "pool", options->name, "name");
     OWNED(drop_json) json_t *custom = json_object();
     if (!add_pairs(labels, "label", &options->labels, err) ||
         !add_pairs(custom, "resource", &options->resources, err))
         return false;
-    for (void *at = json_object_iter(custom); at; at = json_object_iter_next(custom, at)) {
-        int64_t amount;
-        if (!parse_amount(json_string_value(json_object_iter_value(at)), &amount, err)) {
-            err->code = CODE_USAGE;
-            return fail_prefix(err, "--resource %s: ", json_object_iter_key(at));
-        }
-        json_object_iter_set_new(custom, at, json_thousandths(amount));
+    *out = (struct inventory){.cpus = options->cpus * WHOLE,
+                              .memory = options->memory ? options->memory : UNKNOWN_MEMORY,
+                              .gpus = xcalloc((size_t)options->gpus, sizeof *out->gpus),
+                              .gpu_count = (size_t)options->gpus};
+    const char *key;
+    json_t *value;
+    json_object_foreach (labels, key, value) {
+        *APPEND(out->labels, out->label_count) =
+            (struct label){xstrdup(key), xstrdup(json_string_value(value))};
     }
-    *out = json_pack("{s:{s:I, s:I, s:O, s:o*}, s:O}", "total", "cpus", (json_int_t)options->cpus,
-                     "gpus", (json_int_t)options->gpus, "custom", custom, "memory",
-                     options->memory ? json_integer(options->memory) : NULL, "labels", labels);
+    json_object_foreach (custom, key, value) {
+        struct named_amount *resource = APPEND(out->custom.items, out->custom.count);
+        resource->name = xstrdup(key);
+        if (!parse_amount(json_string_value(value), &resource->amount, err)) {
+            err->code = CODE_USAGE;
+            return fail_prefix(err, "--resource %s: ", key);
+        }
+    }
     return true;
 }

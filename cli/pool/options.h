@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/flags.h"
-#include "base/json.h"
+#include "job/inventory.h"
 
 struct pool_options {
     const char *name, *dir, *server, *worker_token_file, *worker_program, *partition;
@@ -17,5 +17,6 @@ extern const struct pool_options pool_defaults;
 
 /* Fills in the defaults that depend on other flags, and refuses what cannot work. */
 bool pool_options_complete(struct pool_options *options, struct error *err);
-/* The `total` and `labels` that GET /nodes will show for a worker; without `memory` if unstated. */
-bool pool_options_shape(const struct pool_options *options, json_t **out, struct error *err);
+/* What a worker will have, as far as the flags say. The caller clears it even after an error. */
+bool pool_options_inventory(const struct pool_options *options, struct inventory *out,
+                            struct error *err);

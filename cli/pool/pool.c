@@ -25,7 +25,8 @@ struct pool {
     const struct pool_options *options;
     struct slurm slurm;
     struct pool_workers workers;
-    json_t *shape;          /* As stated, and then as a worker has shown it to be. */
+    struct inventory worker; /* As stated, and then as one has shown it to be. */
+    bool worker_seen;
     struct strings said;    /* What held in the last round, and is not said again while it does. */
     struct strings holding; /* What holds in this one. */
     int64_t surplus_since, next_submission;
@@ -35,7 +36,7 @@ struct pool {
 static void pool_clear(struct pool *pool) {
     slurm_clear(&pool->slurm);
     free(pool->workers.items);
-    json_decref(pool->shape);
+    inventory_clear(&pool->worker);
     strings_clear(&pool->said);
     strings_clear(&pool->holding);
 }
@@ -51,17 +52,20 @@ static void say_what_is_new(struct pool *pool) {
     pool->holding = (struct strings){0};
 }
 
-/* Only a worker shows which tools and GPUs Slurm's nodes have. */
-static void learn_shape(struct pool *pool, const json_t *node) {
-    json_t *total = json_object_get(pool->shape, "total");
-    const json_t *seen = json_object_get(node, "total");
-    if (json_get_thousandths(seen, "cpus") != json_get_thousandths(total, "cpus") ||
-        json_get_thousandths(seen, "gpus") != json_get_thousandths(total, "gpus"))
+/* Only a worker shows which tools and GPUs Slurm's nodes have. What the flags state stands. */
+static void learn_inventory(struct pool *pool, const json_t *node) {
+    OWNED(inventory_clear) struct inventory seen = {0};
+    struct inventory *worker = &pool->worker;
+    if (!inventory_from_json(node, &seen, &(struct error){0}) || seen.cpus != worker->cpus ||
+        seen.gpu_count != worker->gpu_count)
         return;
-    json_object_set(pool->shape, "tools", json_object_get(node, "tools"));
-    json_object_set(pool->shape, "gpus", json_object_get(node, "gpus"));
-    if (!pool->options->memory)
-        json_object_set(total, "memory", json_object_get(seen, "memory"));
+    SWAP(seen.labels, worker->labels);
+    SWAP(seen.label_count, worker->label_count);
+    SWAP(seen.custom, worker->custom);
+    SWAP(seen, *worker);
+    if (pool->options->memory)
+        worker->memory = pool->options->memory;
+    pool->worker_seen = true;
 }
 
 /* Deleting it also ends its attempts at once, which would else wait for --node-timeout. */
@@ -84,7 +88,7 @@ static void review_nodes(struct pool *pool, const json_t *reply) {
         int64_t id = pool_workers_job_of(&pool->workers, node);
         if (!id)
             continue;
-        learn_shape(pool, node);
+        learn_inventory(pool, node);
         if (text_equal(member(node, "state"), "offline") && !pool_workers_find(&pool->workers, id))
             forget_node(pool, member(node, "name"));
     }
@@ -133,7 +137,8 @@ static void meet_demand(struct pool *pool, struct pool_view *view) {
         const struct pool_worker *worker = &pool->workers.items[i];
         coming += !worker->joined && !worker->withdrawn && !worker->timed_out;
     }
-    view->worker = pool->shape;
+    view->worker = &pool->worker;
+    view->worker_seen = pool->worker_seen;
     view->max_workers = pool->options->max_workers;
     view->room = view->max_workers - ((int64_t)pool->workers.count - coming);
     int64_t wanted = pool_demand_count(view, &pool->holding);
@@ -214,7 +219,8 @@ static void stop(int number) {
 bool command_pool_slurm(struct cli *cli, struct error *err) {
     struct pool_options *options = &cli->options.pool;
     OWNED(pool_clear) struct pool pool = {.cli = cli, .options = options};
-    if (!pool_options_complete(options, err) || !pool_options_shape(options, &pool.shape, err) ||
+    if (!pool_options_complete(options, err) ||
+        !pool_options_inventory(options, &pool.worker, err) ||
         !endpoint_find(&cli->options.connection, &cli->endpoint, err))
         return false;
     slurm_describe(options, &cli->endpoint, &pool.slurm);

@@ -19,6 +19,13 @@
         taken_;                                                                                    \
     })
 
+#define SWAP(a, b)                                                                                 \
+    __extension__({                                                                                \
+        __typeof__(a) swapped_ = (a);                                                              \
+        (a) = (b);                                                                                 \
+        (b) = swapped_;                                                                            \
+    })
+
 /* Appends a zeroed element to a malloc'ed array of `count` elements and yields its address. */
 #define APPEND(array, count)                                                                       \
     ((array) = array_grow((array), (count), sizeof *(array)), &(array)[(count)++])

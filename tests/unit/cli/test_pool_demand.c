@@ -4,11 +4,13 @@
 #include "base/text.h"
 #include "cli/pool/demand.h"
 
-#define SHAPE                                                                                      \
-    "'labels': {'pool': 'p'}, 'total': {'cpus': 4, 'gpus': 1, 'memory': 100, 'custom': {'key': "   \
-    "1}}"
-#define UNSEEN "{" SHAPE "}"
-#define SEEN "{" SHAPE ", 'tools': {'python': ['3.11.2']}, 'gpus': [{'model': 'NVIDIA A100'}]}"
+#define SHAPE "'labels': {'pool': 'p'}, 'total': {'cpus': 4, 'memory': 100, 'custom': {'key': 1}}"
+#define UNSEEN "{" SHAPE ", 'gpus': [{'index': 0}]}"
+#define A100 "{'index': 0, 'model': 'NVIDIA A100'}"
+#define SEEN "{" SHAPE ", 'tools': {'python': ['3.11.2']}, 'gpus': [" A100 "]}"
+#define SEEN_TWO_GPUS "{" SHAPE ", 'tools': {}, 'gpus': [" A100 ", " A100 "]}"
+#define HALF_FREE_GPU                                                                              \
+    "{'state': 'online', 'total': {'cpus': 4}, 'gpus': [" A100 "], 'free': {'gpus': 0.5}}"
 #define OWN_NODE "{'state': 'online', 'total': {'cpus': 4}, 'free': {'cpus': 4}}"
 #define QUEUES "[{'name': 'small', 'limits': {'cpus': 8}}]"
 
@@ -20,6 +22,12 @@ static const struct {
     {"'count': 9, 'resources': {'cpus': 1}", SEEN, "", 3, NULL},
     {"'count': 3, 'resources': {'cpus': 3}", SEEN, "", 3, NULL},
     {"'count': 4, 'resources': {'gpus': 0.5}", SEEN, "", 2, NULL},
+    {"'count': 3, 'resources': {'gpus': 0.6}", SEEN_TWO_GPUS, "", 2, NULL},
+    {"'count': 1, 'resources': {'gpus': 0.5}, 'nodes': 3", SEEN, HALF_FREE_GPU, 2, NULL},
+    {"'count': 1, 'resources': {'gpus': 0.6}, 'nodes': 3", SEEN, HALF_FREE_GPU, 3, NULL},
+    {"'count': 3, 'resources': {'gpus': 1, 'gpu_model': 'h100'}", UNSEEN, "", 1, NULL},
+    {"'count': 3, 'resources': {'cpus': 5}, 'tools': {'conda': true}", UNSEEN, "", 0, "the cpus"},
+    {"'count': 3, 'tools': {'python': '3.12'}", SEEN, "", 0, "lacks the Python"},
     {"'count': 2, 'resources': {'custom': {'key': 1}}", SEEN, "", 2, NULL},
     {"'count': 1000000, 'resources': {'cpus': 1}", SEEN, "", 5, NULL},
     {"'count': 99, 'resources': {'cpus': 1}, 'queue': 'small'", SEEN, "", 2, NULL},
@@ -54,7 +62,15 @@ static void test_workers_wanted(void **state) {
         OWNED(drop_json) json_t *queues = parse("", QUEUES, "");
         OWNED(drop_json) json_t *worker = parse("", cases[i].worker, "");
         OWNED(strings_clear) struct strings refusals = {0};
-        struct pool_view view = {demand, nodes, queues, worker, .room = 5, .max_workers = 5};
+        OWNED(inventory_clear) struct inventory inventory = {0};
+        assert_true(inventory_from_json(worker, &inventory, &(struct error){0}));
+        struct pool_view view = {demand,
+                                 nodes,
+                                 queues,
+                                 &inventory,
+                                 json_object_get(worker, "tools") != NULL,
+                                 .room = 5,
+                                 .max_workers = 5};
         int64_t wanted = pool_demand_count(&view, &refusals);
         if (wanted != cases[i].wanted || refusals.count != (cases[i].refusal != NULL))
             fail_msg("%s: %lld workers, %zu refusals", cases[i].row, (long long)wanted,

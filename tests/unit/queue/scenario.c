@@ -1,6 +1,6 @@
 #include "scenario.h"
 
-static json_t *parse_members(const char *members) {
+json_t *parse_members(const char *members) {
     OWNED(drop_memory) char *text = xasprintf("{%s}", members);
     for (char *quote = text; (quote = strchr(quote, '\''));)
         *quote = '"';

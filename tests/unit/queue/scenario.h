@@ -5,6 +5,8 @@
 
 #include "simulator.h"
 
+/* An object with these members. */
+json_t *parse_members(const char *members);
 struct snapshot_node *add_node(struct simulator *sim, const char *name, int cpus, int gpus);
 struct inventory *inventory_of(const struct snapshot_node *node);
 void set_queue(struct simulator *sim, const char *settings);

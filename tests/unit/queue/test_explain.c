@@ -164,6 +164,37 @@ static void test_positions_follow_the_order(void **state) {
     assert_fate(&dry_run, "resources");
 }
 
+static void test_positions_in_a_long_queue_of_different_requests(void **state) {
+    (void)state;
+    for (int by_share_key = 0; by_share_key < 2; by_share_key++) {
+        OWNED(sim_free) struct simulator *sim = sim_new();
+        add_node(sim, "a", 1, 0);
+        for (int i = 0; i <= MAX_POSITION + 5; i++) {
+            struct shape shape = {.demand = {.cpus = WHOLE, .memory = i}};
+            shape.share_key = by_share_key ? xasprintf("%d", i) : NULL;
+            sim_submit(sim, shape, 0, NULL);
+        }
+        sim_schedule(sim);
+        for (size_t i = sim->job_count; i-- > 1;)
+            assert_int_equal(position(sim, sim->jobs[i]), i <= MAX_POSITION ? i : 0);
+    }
+}
+
+static void test_why_says_when_a_node_has_no_gpus(void **state) {
+    (void)state;
+    OWNED(sim_free) struct simulator *sim = sim_new();
+    add_node(sim, "a", 2, 0);
+    const char *const cases[][2] = {
+        {"'gpus': 1", "\"no GPUs\""},
+        {"'gpus': 1, 'cpus': 3", "only 0 GPUs and 2 CPUs, even when idle"},
+        {"'gpus': 1, 'gpu_model': 'T4'", "only 0 T4 GPUs, even when idle"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        OWNED(drop_memory) char *answer = why(sim, submit(sim, cases[i][0]), NULL);
+        assert_contains(answer, cases[i][1]);
+    }
+}
+
 static void test_why_fits_on_a_screen_with_a_thousand_nodes(void **state) {
     (void)state;
     OWNED(sim_free) struct simulator *sim = sim_new();
@@ -204,6 +235,8 @@ int main(void) {
         cmocka_unit_test(test_a_parent_holds_what_its_child_needs),
         cmocka_unit_test(test_a_deadlock_names_its_cycle),
         cmocka_unit_test(test_positions_follow_the_order),
+        cmocka_unit_test(test_positions_in_a_long_queue_of_different_requests),
+        cmocka_unit_test(test_why_says_when_a_node_has_no_gpus),
         cmocka_unit_test(test_why_fits_on_a_screen_with_a_thousand_nodes),
         cmocka_unit_test(test_the_overview_adds_up),
     };

@@ -311,6 +311,41 @@ static void test_a_shapes_id_is_fixed(void **state) {
     assert_int_equal(id, 0x75a1285331728f35); /* It is stored with every job. */
 }
 
+/* Jobs that an earlier release stored have other ids for the same shapes. */
+static void test_equal_shapes_with_two_ids_start_in_order_of_arrival(void **state) {
+    (void)state;
+    OWNED(sim_free) struct simulator *sim = sim_new();
+    add_node(sim, "a", 2, 0);
+    struct sim_job *running = submit(sim, "'cpus': 2");
+    static const bool is_old[] = {true, true, false, true, false, false, true, false};
+    for (size_t i = 0; i < COUNT_OF(is_old); i++)
+        sim_submit(sim, (struct shape){.demand.cpus = 2 * WHOLE}, 0, NULL)->group_id ^= is_old[i];
+    sim_schedule(sim);
+    assert_int_equal(sim->snapshot.group_count, 2);
+    for (size_t next = 1; next < sim->job_count; next++) {
+        for (size_t i = next; i < sim->job_count; i++) {
+            OWNED(explanation_clear) struct explanation said = explain(sim, sim->jobs[i]);
+            assert_int_equal(said.reason, WAIT_RESOURCES);
+            assert_int_equal(said.position, i - next + 1);
+        }
+        finish(sim, running);
+        assert_fate(running = sim->jobs[next], "a");
+    }
+}
+
+/* With room for several at once, and only the first job of each id known to a pass. */
+static void test_equal_shapes_with_two_ids_keep_their_order_beyond_the_heads(void **state) {
+    (void)state;
+    OWNED(sim_free) struct simulator *sim = sim_new();
+    sim->head_limit = 1;
+    add_node(sim, "a", 3, 0);
+    for (int i = 0; i < 6; i++)
+        sim_submit(sim, (struct shape){.demand.cpus = WHOLE}, 0, NULL)->group_id ^= i < 3;
+    sim_schedule(sim);
+    for (int i = 0; i < 6; i++)
+        assert_fate(sim->jobs[i], i < 3 ? "a" : "resources");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_best_fit_and_cpu_jobs_keep_off_gpu_nodes),
@@ -333,6 +368,8 @@ int main(void) {
         cmocka_unit_test(test_deadlock_needs_evidence_against_every_holder),
         cmocka_unit_test(test_deadlock_beyond_the_known_heads_and_through_a_quota),
         cmocka_unit_test(test_a_shapes_id_is_fixed),
+        cmocka_unit_test(test_equal_shapes_with_two_ids_start_in_order_of_arrival),
+        cmocka_unit_test(test_equal_shapes_with_two_ids_keep_their_order_beyond_the_heads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

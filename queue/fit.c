@@ -1,0 +1,96 @@
+#include "queue/fit.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static const char *wants_conda(const struct demand *demand) {
+    return demand->tools & TOOL_CONDA ? "" : NULL;
+}
+
+static bool has_conda(const struct inventory *inventory, const char *wanted) {
+    (void)wanted;
+    return inventory->conda != NULL;
+}
+
+static const char *wants_python(const struct demand *demand) {
+    return !(demand->tools & TOOL_PYTHON) ? NULL : demand->python ? demand->python : "";
+}
+
+static bool has_python(const struct inventory *inventory, const char *wanted) {
+    for (size_t i = 0; i < inventory->pythons.count; i++)
+        if (!*wanted || python_version_matches(inventory->pythons.items[i], wanted))
+            return true;
+    return false;
+}
+
+static const struct strings *pythons_of(const struct inventory *inventory) {
+    return &inventory->pythons;
+}
+
+const struct capability capabilities[] = {
+    {"conda", "Install micromamba, mamba or conda on a node and restart its worker", wants_conda,
+     has_conda, NULL},
+    {"Python", "Install that Python on a node and restart its worker", wants_python, has_python,
+     pythons_of},
+    {0},
+};
+
+/* The planner tests one GPU for all that are alike, so this compares whatever gpu_suits reads. */
+bool gpus_are_alike(const struct gpu *a, const struct gpu *b) {
+    return a->memory == b->memory && a->mig == b->mig && text_equal(a->model, b->model);
+}
+
+static bool gpu_suits(const struct demand *demand, const struct gpu *gpu) {
+    /* CUDA shows a process only one MIG slice, however many it is given. */
+    return (!gpu->mig || demand->gpus <= WHOLE) && gpu->memory >= demand->gpu_memory &&
+           (!demand->gpu_model || (gpu->model && strcasestr(gpu->model, demand->gpu_model)));
+}
+
+uint64_t fit_usable_gpus(const struct demand *demand, const struct inventory *inventory) {
+    uint64_t usable = 0;
+    for (size_t slot = 0; demand->gpus && slot < inventory->gpu_count; slot++)
+        usable |= (uint64_t)gpu_suits(demand, &inventory->gpus[slot]) << slot;
+    return usable;
+}
+
+const char *label_value(const struct inventory *inventory, const char *key) {
+    for (size_t i = 0; i < inventory->label_count; i++)
+        if (text_equal(inventory->labels[i].key, key))
+            return inventory->labels[i].value;
+    return NULL;
+}
+
+static const struct label_rule *broken_rule(const struct selector *selector,
+                                            const struct inventory *inventory) {
+    for (size_t i = 0; selector && i < selector->count; i++) {
+        const struct label_rule *rule = &selector->rules[i];
+        if (strings_contain(&rule->values, label_value(inventory, rule->key)) == rule->negated)
+            return rule;
+    }
+    return NULL;
+}
+
+struct lack fit_feature_lack(const struct demand *demand, const struct selector *of_queue,
+                             const struct inventory *inventory) {
+    const struct label_rule *rule = broken_rule(&demand->selector, inventory);
+    if (rule || (rule = broken_rule(of_queue, inventory)))
+        return (struct lack){LACK_LABEL, .rule = rule};
+    for (const struct capability *it = capabilities; it->name; it++)
+        if (it->wanted(demand) && !it->is_present(inventory, it->wanted(demand)))
+            return (struct lack){LACK_CAPABILITY, .capability = it};
+    return (struct lack){0};
+}
+
+struct lack fit_lack(const struct demand *demand, const struct selector *of_queue,
+                     const struct inventory *inventory) {
+    OWNED(room_close) struct room idle = {0};
+    room_open(&idle, inventory);
+    for (size_t resource = RESOURCE_CUSTOM + demand->custom.count; resource-- > 0;)
+        if (room_has(&idle, demand, idle.idle_gpus, resource) < demand_wants(demand, resource))
+            return (struct lack){LACK_AMOUNT, .resource = resource};
+    struct lack lack = fit_feature_lack(demand, of_queue, inventory);
+    if (lack.kind < LACK_GPU_KIND && !room_fits(&idle, demand, fit_usable_gpus(demand, inventory)))
+        return (struct lack){.kind = LACK_GPU_KIND};
+    return lack;
+}

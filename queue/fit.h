@@ -1,0 +1,43 @@
+/* Whether a node could hold a job when idle, and if not, what it lacks. The planner, its
+ * explanations and the Slurm pool all ask here; room.h says whether the job fits right now. */
+#pragma once
+
+#include "queue/room.h"
+
+/* Something other than an amount or a label that a job may need of a node. */
+struct capability {
+    const char *name;   /* "Python" */
+    const char *remedy; /* For a job that finds it on no node. */
+    /* Which one the job needs, such as "3.12", or "" for any; NULL if it needs none. */
+    const char *(*wanted)(const struct demand *demand);
+    bool (*is_present)(const struct inventory *inventory, const char *wanted);
+    /* Optional: those that the node has, which the job might ask for instead. */
+    const struct strings *(*offered)(const struct inventory *inventory);
+};
+
+/* A row without a name ends it. */
+extern const struct capability capabilities[];
+
+enum lack_kind { LACK_NOTHING, LACK_CAPABILITY, LACK_GPU_KIND, LACK_LABEL, LACK_AMOUNT };
+
+struct lack {
+    enum lack_kind kind;
+    union {
+        const struct capability *capability;
+        const struct label_rule *rule;
+        size_t resource; /* Numbered as in room.h. */
+    };
+};
+
+/* Of several things that the node lacks, one of the latest kind. `of_queue` may be NULL. */
+struct lack fit_lack(const struct demand *demand, const struct selector *of_queue,
+                     const struct inventory *inventory);
+/* Only labels and capabilities, which a smaller job would need too. */
+struct lack fit_feature_lack(const struct demand *demand, const struct selector *of_queue,
+                             const struct inventory *inventory);
+
+/* The slots of the GPUs that are of the kind that the demand wants. */
+uint64_t fit_usable_gpus(const struct demand *demand, const struct inventory *inventory);
+bool gpus_are_alike(const struct gpu *a, const struct gpu *b);
+/* NULL if the node has no such label. */
+const char *label_value(const struct inventory *inventory, const char *key);
