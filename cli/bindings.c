@@ -22,13 +22,13 @@ bool object_within(json_t *object, const char *key, json_t **out, struct error *
 
 /* The flag's values as text, with "true" for a switch that is on. */
 static void given_values(const struct cli *cli, const struct flag *flag, struct strings *out) {
-    const void *value = flag_value(&cli->options, flag);
-    if (flag->type == FLAG_LIST)
-        strings_extend(out, value);
-    else if (flag->type == FLAG_SWITCH && *(const bool *)value)
-        strings_add(out, "true");
-    else if (flag->type == FLAG_TEXT && *(const char *const *)value)
-        strings_add(out, *(const char *const *)value);
+    const struct arguments *arguments = &cli->arguments;
+    const char *last = arguments_value(arguments, flag->name);
+    for (size_t i = 0; flag->type == FLAG_LIST && i < arguments->given_count; i++)
+        if (arguments->given[i].flag == flag)
+            strings_add(out, arguments->given[i].value);
+    if (flag->type == FLAG_SWITCH ? text_equal(last, "true") : flag->type == FLAG_TEXT && last)
+        strings_add(out, last);
 }
 
 static json_t *selector_rule(const char *text, bool negated) {

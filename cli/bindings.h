@@ -16,6 +16,9 @@ struct binding {
     enum binding_form form;
 };
 
+/* Beside their flags, in options.c. */
+extern const struct binding job_bindings[], queue_bindings[];
+
 /* Sets the members of the flags that were given. */
 bool bindings_apply(const struct cli *cli, const struct binding *bindings, json_t *request,
                     struct error *err);

@@ -15,46 +15,6 @@
 /* Stands for a package until it has been packed. */
 #define BLANK_ID "sha256:0000000000000000000000000000000000000000000000000000000000000000"
 
-const struct binding job_bindings[] = {
-    {"name", "name", BIND_VALUE},
-    {"cpus", "resources.cpus", BIND_VALUE},
-    {"gpus", "resources.gpus", BIND_VALUE},
-    {"memory", "resources.memory", BIND_VALUE},
-    {"no-enforce-memory", "resources.enforce_memory", BIND_FALSE},
-    {"gpu-model", "resources.gpu_model", BIND_VALUE},
-    {"gpu-memory", "resources.gpu_memory", BIND_VALUE},
-    {"resource", "resources.custom", BIND_PAIRS},
-    {"node-selector", "node_selector", BIND_SELECTOR},
-    {"subdir", "runtime_env.subdir", BIND_VALUE},
-    {"pip-option", "runtime_env.pip_options", BIND_VALUE},
-    {"python", "runtime_env.python", BIND_VALUE},
-    {"system-packages", "runtime_env.system_packages", BIND_VALUE},
-    {"expand-env", "runtime_env.expand_env_vars", BIND_VALUE},
-    {"build-var", "runtime_env.build_vars", BIND_VALUE},
-    {"setup-timeout", "runtime_env.setup_timeout", BIND_VALUE},
-    {"refresh", "runtime_env.refresh", BIND_VALUE},
-    {"queue", "queue", BIND_VALUE},
-    {"priority", "priority", BIND_VALUE},
-    {"share-key", "share_key", BIND_VALUE},
-    {"time-limit", "time_limit", BIND_VALUE},
-    {"queue-timeout", "queue_timeout", BIND_VALUE},
-    {"stop-grace", "stop_grace", BIND_VALUE},
-    {"retries", "retries", BIND_VALUE},
-    {"node-loss-retries", "node_loss_retries", BIND_VALUE},
-    {"on-unschedulable", "on_unschedulable", BIND_VALUE},
-    {"keep", "keep", BIND_VALUE},
-    {"metadata", "metadata", BIND_PAIRS},
-    {"output", "outputs", BIND_VALUE},
-    {"after", "after", BIND_VALUE},
-    {"nodes", "nodes", BIND_VALUE},
-    {"launcher", "launcher", BIND_VALUE},
-    {"count", "sweep.count", BIND_VALUE},
-    {"parallel", "sweep.parallel", BIND_VALUE},
-    {"webhook", "webhook.url", BIND_VALUE},
-    {"webhook-event", "webhook.events", BIND_VALUE},
-    {0},
-};
-
 static bool set_entrypoint(const struct cli *cli, json_t *spec, struct error *err) {
     const struct strings *words = &cli->arguments.command;
     if (words->count == 0)

@@ -4,9 +4,6 @@
 #include "cli/bindings.h"
 #include "cli/upload.h"
 
-/* The flags that are keys of the spec as they stand. */
-extern const struct binding job_bindings[];
-
 struct job_request {
     json_t *spec; /* Its packages are blanks until job_request_name_packages. */
     struct upload *uploads;

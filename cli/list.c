@@ -22,13 +22,13 @@ static bool build_query(struct cli *cli, struct buffer *path, struct error *err)
     query_add(path, "state", options->list.state);
     query_add(path, "mine", options->list.mine ? "true" : NULL);
     query_add(path, "owner", options->list.owner);
-    query_add(path, "queue", options->job.queue);
-    query_add(path, "name", options->job.name);
+    query_add(path, "queue", options->list.queue);
+    query_add(path, "name", options->list.name);
     query_add(path, "parent", parent);
     query_add(path, "node", options->list.node);
     query_add(path, "warning", options->list.warning);
-    for (size_t i = 0; i < options->job.metadata.count; i++) {
-        const char *pair = options->job.metadata.items[i], *equals = strchr(pair, '=');
+    for (size_t i = 0; i < options->list.metadata.count; i++) {
+        const char *pair = options->list.metadata.items[i], *equals = strchr(pair, '=');
         if (!equals)
             return fail_usage(err, "--metadata takes KEY=VALUE, not \"%s\".", pair);
         OWNED(drop_memory) char *key = xasprintf("metadata.%.*s", (int)(equals - pair), pair);

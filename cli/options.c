@@ -1,6 +1,8 @@
 /* Every flag of every command. */
 #include "cli/options.h"
 
+#include "cli/bindings.h"
+
 #define TEXT(name, letter, member, value, help)                                                    \
     { name, letter, FLAG_TEXT, OPTION(member), value, help }
 #define LIST(name, letter, member, value, help)                                                    \
@@ -9,6 +11,10 @@
     { name, letter, FLAG_INTEGER, OPTION(member), value, help }
 #define SWITCH(name, letter, member, help)                                                         \
     { name, letter, FLAG_SWITCH, OPTION(member), NULL, help }
+
+/* Its value goes into a request, by a row of job_bindings or queue_bindings. */
+#define BOUND(type, name, letter, value, help)                                                     \
+    { name, letter, type, FLAG_NO_TARGET, value, help }
 
 const struct flag json_flags[] = {
     SWITCH("json", 0, json, "Print the answer as JSON."),
@@ -43,7 +49,7 @@ const struct flag quiet_flags[] = {
 const struct flag submit_flags[] = {
     TEXT("file", 'f', file, "FILE",
          "A job spec in YAML or JSON (- for standard input). Flags win over it."),
-    TEXT("name", 'n', job.name, "NAME", "A name, which other commands take in place of the id."),
+    BOUND(FLAG_TEXT, "name", 'n', "NAME", "A name, which other commands take in place of the id."),
     SWITCH("dry-run", 0, dry_run,
            "List what would be sent and say whether the job could start; store nothing."),
     {0},
@@ -54,7 +60,7 @@ const struct flag environment_flags[] = {
          "Send this folder or archive (or name an https URL); the job starts in a copy of it."),
     SWITCH("no-working-dir", 0, environment.no_working_dir,
            "Send nothing, though the command names a file that is here."),
-    TEXT("subdir", 0, environment.subdir, "PATH", "Where in the working dir the job starts."),
+    BOUND(FLAG_TEXT, "subdir", 0, "PATH", "Where in the working dir the job starts."),
     LIST("exclude", 0, environment.excludes, "GLOB",
          "Leave out these files too, beside what git ignores."),
     LIST("include", 0, environment.includes, "GLOB", "Send these files though they are ignored."),
@@ -64,47 +70,46 @@ const struct flag environment_flags[] = {
          "Make this folder, Python file or wheel importable."),
     LIST("pip", 0, environment.pip, "FILE|PACKAGE",
          "Install a requirements file, or one requirement."),
-    LIST("pip-option", 0, environment.pip_options, "OPTION",
-         "Pass an option to the installer: --pip-option=--pre."),
+    BOUND(FLAG_LIST, "pip-option", 0, "OPTION",
+          "Pass an option to the installer: --pip-option=--pre."),
     TEXT("conda", 0, environment.conda, "FILE|NAME",
          "Build an environment.yml, or use an environment that the nodes have."),
     SWITCH("project", 0, environment.project,
            "Install the working dir's pyproject.toml, honouring uv.lock."),
-    TEXT("python", 0, environment.python, "VERSION", "The Python to use, such as 3.11."),
-    SWITCH("system-packages", 0, environment.system_packages,
-           "Let the environment see the node's own Python packages."),
-    SWITCH("refresh", 0, environment.refresh,
-           "Resolve versions again instead of reusing an earlier lock."),
-    TEXT("setup-timeout", 0, environment.setup_timeout, "DURATION",
-         "Fail if the environment takes longer to build."),
+    BOUND(FLAG_TEXT, "python", 0, "VERSION", "The Python to use, such as 3.11."),
+    BOUND(FLAG_SWITCH, "system-packages", 0, NULL,
+          "Let the environment see the node's own Python packages."),
+    BOUND(FLAG_SWITCH, "refresh", 0, NULL,
+          "Resolve versions again instead of reusing an earlier lock."),
+    BOUND(FLAG_TEXT, "setup-timeout", 0, "DURATION",
+          "Fail if the environment takes longer to build."),
     LIST("env", 'e', environment.variables, "NAME=VALUE",
          "Set a variable; NAME alone passes yours."),
     LIST("env-file", 0, environment.variable_files, "FILE", "Set the variables of a .env file."),
     LIST("secret", 0, environment.secrets, "NAME",
          "Pass your variable NAME, hidden from replies and masked in logs."),
-    SWITCH("expand-env", 0, environment.expand_variables,
-           "Expand $NAME in the variables' values, on the node."),
-    LIST("build-var", 0, environment.build_variables, "NAME",
-         "Let installers see this variable or secret too."),
+    BOUND(FLAG_SWITCH, "expand-env", 0, NULL,
+          "Expand $NAME in the variables' values, on the node."),
+    BOUND(FLAG_LIST, "build-var", 0, "NAME", "Let installers see this variable or secret too."),
     {0},
 };
 
 const struct flag changeable_flags[] = {
-    TEXT("cpus", 0, job.cpus, "N", "CPUs; a fraction or 0 will do."),
-    TEXT("gpus", 0, job.gpus, "N", "Whole GPUs, or a fraction of one."),
-    TEXT("memory", 0, job.memory, "SIZE", "Memory to reserve and enforce, such as 4GiB."),
-    SWITCH("no-enforce-memory", 0, job.reserve_memory_only, "Only reserve that memory."),
-    TEXT("gpu-model", 0, job.gpu_model, "TEXT", "Part of the GPU's name, such as A100."),
-    TEXT("gpu-memory", 0, job.gpu_memory, "SIZE", "The least memory that each GPU must have."),
-    LIST("resource", 0, job.resources, "NAME=N", "A custom resource."),
-    LIST("node-selector", 0, job.selector, "KEY=VALUE",
-         "Only nodes with this label; also KEY=A,B and KEY!=A. Every node has `name`."),
-    TEXT("queue", 0, job.queue, "QUEUE", "The queue."),
-    TEXT("priority", 0, job.priority, "N", "Higher goes first."),
-    TEXT("time-limit", 't', job.time_limit, "DURATION",
-         "Stop an attempt that runs longer, such as 2h."),
-    TEXT("keep", 0, job.keep, "DURATION",
-         "How long the job stays after its end; none: until deleted."),
+    BOUND(FLAG_TEXT, "cpus", 0, "N", "CPUs; a fraction or 0 will do."),
+    BOUND(FLAG_TEXT, "gpus", 0, "N", "Whole GPUs, or a fraction of one."),
+    BOUND(FLAG_TEXT, "memory", 0, "SIZE", "Memory to reserve and enforce, such as 4GiB."),
+    BOUND(FLAG_SWITCH, "no-enforce-memory", 0, NULL, "Only reserve that memory."),
+    BOUND(FLAG_TEXT, "gpu-model", 0, "TEXT", "Part of the GPU's name, such as A100."),
+    BOUND(FLAG_TEXT, "gpu-memory", 0, "SIZE", "The least memory that each GPU must have."),
+    BOUND(FLAG_LIST, "resource", 0, "NAME=N", "A custom resource."),
+    BOUND(FLAG_LIST, "node-selector", 0, "KEY=VALUE",
+          "Only nodes with this label; also KEY=A,B and KEY!=A. Every node has `name`."),
+    BOUND(FLAG_TEXT, "queue", 0, "QUEUE", "The queue."),
+    BOUND(FLAG_TEXT, "priority", 0, "N", "Higher goes first."),
+    BOUND(FLAG_TEXT, "time-limit", 't', "DURATION",
+          "Stop an attempt that runs longer, such as 2h."),
+    BOUND(FLAG_TEXT, "keep", 0, "DURATION",
+          "How long the job stays after its end; none: until deleted."),
     {0},
 };
 
@@ -118,28 +123,67 @@ const struct flag sweep_flags[] = {
 };
 
 const struct flag job_flags[] = {
-    TEXT("nodes", 0, job.nodes, "N", "Start on N nodes together, with the resources on each."),
-    TEXT("launcher", 0, job.launcher, "ray|mpi",
-         "Run the command on a Ray cluster of the job's own, or as one MPI program."),
+    BOUND(FLAG_TEXT, "nodes", 0, "N", "Start on N nodes together, with the resources on each."),
+    BOUND(FLAG_TEXT, "launcher", 0, "ray|mpi",
+          "Run the command on a Ray cluster of the job's own, or as one MPI program."),
     LIST("after", 0, job.after, "JOB[:ON]",
          "Start after this job, and get its outputs. ON is success (the default), failure or any."),
-    LIST("output", 0, job.outputs, "GLOB",
-         "Keep these files of the working dir, beside those in $JOBSUBMIT_OUTPUT_DIR."),
-    TEXT("webhook", 0, job.webhook, "URL",
-         "Post the job's events there, signed with $JOBSUBMIT_WEBHOOK_SECRET if that is set."),
+    BOUND(FLAG_LIST, "output", 0, "GLOB",
+          "Keep these files of the working dir, beside those in $JOBSUBMIT_OUTPUT_DIR."),
+    BOUND(FLAG_TEXT, "webhook", 0, "URL",
+          "Post the job's events there, signed with $JOBSUBMIT_WEBHOOK_SECRET if that is set."),
     LIST("webhook-event", 0, job.webhook_events, "TYPE",
          "An event to post. Default: job.finished and job.warning."),
-    TEXT("queue-timeout", 0, job.queue_timeout, "DURATION", "Fail rather than wait longer."),
-    TEXT("on-unschedulable", 0, job.on_unschedulable, "warn|fail",
-         "What to do with a job that can never start."),
-    TEXT("stop-grace", 0, job.stop_grace, "DURATION", "The time between SIGTERM and SIGKILL."),
-    TEXT("retries", 0, job.retries, "N", "Further attempts after a failure."),
-    TEXT("node-loss-retries", 0, job.node_loss_retries, "N",
-         "Further attempts after losing the node."),
-    TEXT("share-key", 0, job.share_key, "KEY", "Your jobs take turns by this key."),
-    LIST("metadata", 0, job.metadata, "KEY=VALUE", "A tag to find the job by."),
+    BOUND(FLAG_TEXT, "queue-timeout", 0, "DURATION", "Fail rather than wait longer."),
+    BOUND(FLAG_TEXT, "on-unschedulable", 0, "warn|fail",
+          "What to do with a job that can never start."),
+    BOUND(FLAG_TEXT, "stop-grace", 0, "DURATION", "The time between SIGTERM and SIGKILL."),
+    BOUND(FLAG_TEXT, "retries", 0, "N", "Further attempts after a failure."),
+    BOUND(FLAG_TEXT, "node-loss-retries", 0, "N", "Further attempts after losing the node."),
+    BOUND(FLAG_TEXT, "share-key", 0, "KEY", "Your jobs take turns by this key."),
+    BOUND(FLAG_LIST, "metadata", 0, "KEY=VALUE", "A tag to find the job by."),
     TEXT("idempotency-key", 0, idempotency_key, "KEY",
          "Repeating a submission with its key gives the same job. Default: a random one."),
+    {0},
+};
+
+const struct binding job_bindings[] = {
+    {"name", "name", BIND_VALUE},
+    {"cpus", "resources.cpus", BIND_VALUE},
+    {"gpus", "resources.gpus", BIND_VALUE},
+    {"memory", "resources.memory", BIND_VALUE},
+    {"no-enforce-memory", "resources.enforce_memory", BIND_FALSE},
+    {"gpu-model", "resources.gpu_model", BIND_VALUE},
+    {"gpu-memory", "resources.gpu_memory", BIND_VALUE},
+    {"resource", "resources.custom", BIND_PAIRS},
+    {"node-selector", "node_selector", BIND_SELECTOR},
+    {"subdir", "runtime_env.subdir", BIND_VALUE},
+    {"pip-option", "runtime_env.pip_options", BIND_VALUE},
+    {"python", "runtime_env.python", BIND_VALUE},
+    {"system-packages", "runtime_env.system_packages", BIND_VALUE},
+    {"expand-env", "runtime_env.expand_env_vars", BIND_VALUE},
+    {"build-var", "runtime_env.build_vars", BIND_VALUE},
+    {"setup-timeout", "runtime_env.setup_timeout", BIND_VALUE},
+    {"refresh", "runtime_env.refresh", BIND_VALUE},
+    {"queue", "queue", BIND_VALUE},
+    {"priority", "priority", BIND_VALUE},
+    {"share-key", "share_key", BIND_VALUE},
+    {"time-limit", "time_limit", BIND_VALUE},
+    {"queue-timeout", "queue_timeout", BIND_VALUE},
+    {"stop-grace", "stop_grace", BIND_VALUE},
+    {"retries", "retries", BIND_VALUE},
+    {"node-loss-retries", "node_loss_retries", BIND_VALUE},
+    {"on-unschedulable", "on_unschedulable", BIND_VALUE},
+    {"keep", "keep", BIND_VALUE},
+    {"metadata", "metadata", BIND_PAIRS},
+    {"output", "outputs", BIND_VALUE},
+    {"after", "after", BIND_VALUE},
+    {"nodes", "nodes", BIND_VALUE},
+    {"launcher", "launcher", BIND_VALUE},
+    {"count", "sweep.count", BIND_VALUE},
+    {"parallel", "sweep.parallel", BIND_VALUE},
+    {"webhook", "webhook.url", BIND_VALUE},
+    {"webhook-event", "webhook.events", BIND_VALUE},
     {0},
 };
 
@@ -186,14 +230,14 @@ const struct flag list_flags[] = {
          "queued, preparing, running, stopping, succeeded, failed or cancelled."),
     SWITCH("mine", 0, list.mine, "Only your own jobs."),
     TEXT("owner", 0, list.owner, "NAME", "Only this owner's."),
-    TEXT("queue", 0, job.queue, "QUEUE", "Only those in this queue."),
-    TEXT("name", 0, job.name, "NAME", "Only those of this name."),
+    TEXT("queue", 0, list.queue, "QUEUE", "Only those in this queue."),
+    TEXT("name", 0, list.name, "NAME", "Only those of this name."),
     TEXT("parent", 0, list.parent, "JOB", "Only this job's children, or this sweep's trials."),
     SWITCH("trials", 0, list.trials,
            "Sweeps' trials too. --parent, --node and --warning imply it."),
     TEXT("node", 0, list.node, "NODE", "Only those on this node."),
     TEXT("warning", 0, list.warning, "CODE", "Only those with this warning, such as stalled."),
-    LIST("metadata", 0, job.metadata, "KEY=VALUE", "Only those with this tag."),
+    LIST("metadata", 0, list.metadata, "KEY=VALUE", "Only those with this tag."),
     NUMBER("limit", 'n', list.limit, "N", "The newest N. Default: 30."),
     SWITCH("all", 'a', list.all, "All of them."),
     SWITCH("watch", 'w', list.watch, "Keep the table up to date, until Ctrl-C."),
@@ -216,22 +260,33 @@ const struct flag token_flags[] = {
 
 const struct flag queue_flags[] = {
     TEXT("file", 'f', file, "FILE", "Replace all settings with those of a YAML or JSON file."),
-    TEXT("max-priority", 0, queue.max_priority, "N",
-         "The highest priority that users may ask for."),
-    LIST("default-resource", 0, queue.default_resources, "KEY=VALUE",
-         "A key of `resources`, for jobs that name none."),
-    TEXT("cpus-per-gpu", 0, queue.cpus_per_gpu, "N", "The CPUs of a GPU job that names none."),
-    TEXT("default-time-limit", 0, queue.default_time_limit, "DURATION", "For jobs that name none."),
-    TEXT("max-time-limit", 0, queue.max_time_limit, "DURATION",
-         "The longest that a job may ask for."),
-    LIST("node-selector", 0, job.selector, "KEY=VALUE",
-         "Run its jobs only on nodes with this label."),
-    LIST("weight", 0, queue.weights, "OWNER=N", "An owner's share; the others have 1."),
-    LIST("limit", 0, queue.limits, "KEY=VALUE",
-         "The whole queue's most cpus, gpus, memory, running or queued."),
-    LIST("owner-limit", 0, queue.owner_limits, "KEY=VALUE", "The same, for each owner."),
-    LIST("share-key-limit", 0, queue.share_key_limits, "KEY=VALUE",
-         "The same, for each share key."),
+    BOUND(FLAG_TEXT, "max-priority", 0, "N", "The highest priority that users may ask for."),
+    BOUND(FLAG_LIST, "default-resource", 0, "KEY=VALUE",
+          "A key of `resources`, for jobs that name none."),
+    BOUND(FLAG_TEXT, "cpus-per-gpu", 0, "N", "The CPUs of a GPU job that names none."),
+    BOUND(FLAG_TEXT, "default-time-limit", 0, "DURATION", "For jobs that name none."),
+    BOUND(FLAG_TEXT, "max-time-limit", 0, "DURATION", "The longest that a job may ask for."),
+    BOUND(FLAG_LIST, "node-selector", 0, "KEY=VALUE",
+          "Run its jobs only on nodes with this label."),
+    BOUND(FLAG_LIST, "weight", 0, "OWNER=N", "An owner's share; the others have 1."),
+    BOUND(FLAG_LIST, "limit", 0, "KEY=VALUE",
+          "The whole queue's most cpus, gpus, memory, running or queued."),
+    BOUND(FLAG_LIST, "owner-limit", 0, "KEY=VALUE", "The same, for each owner."),
+    BOUND(FLAG_LIST, "share-key-limit", 0, "KEY=VALUE", "The same, for each share key."),
+    {0},
+};
+
+const struct binding queue_bindings[] = {
+    {"max-priority", "max_priority", BIND_VALUE},
+    {"default-resource", "default_resources", BIND_PAIRS},
+    {"cpus-per-gpu", "cpus_per_gpu", BIND_VALUE},
+    {"default-time-limit", "default_time_limit", BIND_VALUE},
+    {"max-time-limit", "max_time_limit", BIND_VALUE},
+    {"node-selector", "node_selector", BIND_SELECTOR},
+    {"weight", "weights", BIND_PAIRS},
+    {"limit", "limits", BIND_PAIRS},
+    {"owner-limit", "owner_limits", BIND_PAIRS},
+    {"share-key-limit", "share_key_limits", BIND_PAIRS},
     {0},
 };
 
@@ -254,14 +309,11 @@ const struct flag up_flags[] = {
     {0},
 };
 
-const void *flag_value(const struct options *options, const struct flag *flag) {
-    return (const char *)options + flag->offset;
-}
-
 void options_clear(struct options *options, const struct flag *const *tables,
                    const struct flag *const *forwarded) {
     FOR_EACH_FLAG(flag, tables) {
-        if (flag->type == FLAG_LIST && !flag_named(forwarded, flag->name))
-            strings_clear((struct strings *)flag_value(options, flag));
+        if (flag->type == FLAG_LIST && flag->offset != FLAG_NO_TARGET &&
+            !flag_named(forwarded, flag->name))
+            strings_clear((struct strings *)((char *)options + flag->offset));
     }
 }

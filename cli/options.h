@@ -11,20 +11,17 @@ struct connection_options {
     const char *url, *token_file, *ca_file;
 };
 
+/* Only what the CLI itself looks at. The rest goes into the spec by job_bindings. */
 struct job_options {
-    const char *name, *queue, *priority, *share_key, *time_limit, *queue_timeout, *stop_grace;
-    const char *retries, *node_loss_retries, *on_unschedulable, *keep;
-    const char *cpus, *gpus, *memory, *gpu_model, *gpu_memory;
-    const char *nodes, *launcher, *count, *parallel, *webhook;
-    struct strings resources, selector, metadata, outputs, after, sweep, webhook_events;
-    bool reserve_memory_only;
+    const char *count, *parallel;
+    struct strings after, sweep, webhook_events;
 };
 
 struct environment_options {
-    const char *working_dir, *subdir, *conda, *python, *setup_timeout;
-    struct strings excludes, includes, py_modules, pip, pip_options;
-    struct strings variables, variable_files, secrets, build_variables;
-    bool no_working_dir, follow_links, project, system_packages, expand_variables, refresh;
+    const char *working_dir, *conda;
+    struct strings excludes, includes, py_modules, pip;
+    struct strings variables, variable_files, secrets;
+    bool no_working_dir, follow_links, project;
 };
 
 struct log_options {
@@ -36,7 +33,8 @@ struct log_options {
 #define LIMIT_NOT_GIVEN INT64_MIN
 
 struct list_options {
-    const char *state, *owner, *parent, *node, *warning, *sort;
+    const char *state, *owner, *parent, *node, *warning, *sort, *queue, *name;
+    struct strings metadata;
     int64_t limit;
     bool mine, all, watch, trials;
 };
@@ -48,11 +46,6 @@ struct download_options {
 
 struct token_options {
     const char *role, *owner, *account, *expires_in;
-};
-
-struct queue_options {
-    const char *max_priority, *cpus_per_gpu, *default_time_limit, *max_time_limit;
-    struct strings default_resources, weights, limits, owner_limits, share_key_limits;
 };
 
 struct up_options {
@@ -68,7 +61,6 @@ struct options {
     struct list_options list;
     struct download_options download;
     struct token_options token;
-    struct queue_options queue;
     struct up_options up;
     struct pool_options pool;
     const char *file, *timeout, *idempotency_key;
@@ -80,8 +72,6 @@ extern const struct flag json_flags[], connection_flags[], quiet_flags[], submit
     sweep_flags[], all_ranks_flags[], trial_flags[], download_flags[], rerun_flags[], token_flags[],
     queue_flags[], login_flags[], dir_flags[], up_flags[];
 
-/* Where the flag's value is. */
-const void *flag_value(const struct options *options, const struct flag *flag);
 /* Releases what the flags of these tables gathered. */
 void options_clear(struct options *options, const struct flag *const *tables,
                    const struct flag *const *forwarded);

@@ -7,20 +7,6 @@
 #include "cli/sheet.h"
 #include "cli/table.h"
 
-static const struct binding queue_bindings[] = {
-    {"max-priority", "max_priority", BIND_VALUE},
-    {"default-resource", "default_resources", BIND_PAIRS},
-    {"cpus-per-gpu", "cpus_per_gpu", BIND_VALUE},
-    {"default-time-limit", "default_time_limit", BIND_VALUE},
-    {"max-time-limit", "max_time_limit", BIND_VALUE},
-    {"node-selector", "node_selector", BIND_SELECTOR},
-    {"weight", "weights", BIND_PAIRS},
-    {"limit", "limits", BIND_PAIRS},
-    {"owner-limit", "owner_limits", BIND_PAIRS},
-    {"share-key-limit", "share_key_limits", BIND_PAIRS},
-    {0},
-};
-
 static char *describe_limits(const json_t *queue, const char *key) {
     OWNED(drop_json) json_t *limits = json_copy(json_object_get(queue, key));
     if (json_get_integer(limits, "memory"))

@@ -27,23 +27,15 @@ static void add_path_flag(struct strings *argv, const char *name, const char *di
 
 /* Paths become absolute, since the children run in DIR. */
 static void forward_flags(const struct cli *cli, const struct flag *table, struct strings *argv) {
-    for (size_t i = 0; i < cli->arguments.forwarded_count; i++) {
-        const struct forwarded_flag *given = &cli->arguments.forwarded[i];
+    for (size_t i = 0; i < cli->arguments.given_count; i++) {
+        const struct given_flag *given = &cli->arguments.given[i];
         const struct flag *flag = given->flag;
-        if (!flag_named((const struct flag *const[]){table, NULL}, flag->name))
+        if (flag_named((const struct flag *const[]){table, NULL}, flag->name) != flag)
             continue;
         bool is_path = text_equal(flag->value, "FILE") || text_equal(flag->value, "DIR");
         OWNED(drop_memory) char *path = is_path ? path_absolute(given->value) : NULL;
         add_flag(argv, flag->name, path ? path : given->value);
     }
-}
-
-/* The last value that was given for a forwarded flag, or NULL. */
-static const char *forwarded(const struct cli *cli, const char *name) {
-    for (size_t i = cli->arguments.forwarded_count; i-- > 0;)
-        if (text_equal(cli->arguments.forwarded[i].flag->name, name))
-            return cli->arguments.forwarded[i].value;
-    return NULL;
 }
 
 static bool check_is_beside(const char *name, struct error *err) {
@@ -90,8 +82,9 @@ static bool learn_endpoint(struct local_service *service, const struct cli *cli,
                            struct error *err) {
     struct endpoint *endpoint = &service->endpoint;
     const char *dir = service->supervisor.dir;
-    const char *ca_file = cli->options.connection.ca_file ? cli->options.connection.ca_file
-                                                          : forwarded(cli, "tls-cert");
+    const char *ca_file = cli->options.connection.ca_file
+                              ? cli->options.connection.ca_file
+                              : arguments_value(&cli->arguments, "tls-cert");
     /* A certificate that signed itself is its own authority, and libcurl takes any other as well.
      */
     endpoint->ca_file = ca_file ? path_absolute(ca_file) : NULL;
@@ -127,8 +120,8 @@ static bool start_server(struct local_service *service, const struct cli *cli, s
     forward_flags(cli, server_flags, &child.argv);
     unlink(ready_file);
     return supervisor_add(supervisor, child, has_written, ready_file, err) &&
-           pin_port(&supervisor->children[supervisor->count - 1], forwarded(cli, "listen"), dir,
-                    err) &&
+           pin_port(&supervisor->children[supervisor->count - 1],
+                    arguments_value(&cli->arguments, "listen"), dir, err) &&
            learn_endpoint(service, cli, err);
 }
 
@@ -155,13 +148,14 @@ static bool node_has_joined(void *context, pid_t pid) {
 static bool choose_node_name(const char *dir, const struct cli *cli, char **name,
                              struct error *err) {
     OWNED(drop_memory) char *path = path_join(dir, "node-name");
-    if (!forwarded(cli, "name") && file_exists(path))
+    if (!arguments_value(&cli->arguments, "name") && file_exists(path))
         return read_line_of(dir, "node-name", name, err);
     char host[256] = "";
     gethostname(host, sizeof host - 1);
-    *name = xstrdup(forwarded(cli, "name") ? forwarded(cli, "name")
-                    : name_is_valid(host)  ? host
-                                           : "local");
+    *name =
+        xstrdup(arguments_value(&cli->arguments, "name") ? arguments_value(&cli->arguments, "name")
+                : name_is_valid(host)                    ? host
+                                                         : "local");
     return !name_is_valid(*name) || file_replace(path, *name, strlen(*name), 0600, false, err);
 }
 
@@ -172,7 +166,8 @@ static bool start_worker(struct local_service *service, const struct cli *cli, s
         return false;
     struct child child = {
         .name = "worker", .folder = dir, .stop_signal = SIGTERM, .start_timeout = MINUTE};
-    child.may_finish = forwarded(cli, "leave-when-idle") || forwarded(cli, "drain-after");
+    child.may_finish = arguments_value(&cli->arguments, "leave-when-idle") ||
+                       arguments_value(&cli->arguments, "drain-after");
     strings_add_owned(&child.argv, program_beside("jobsubmit-worker"));
     add_flag(&child.argv, "server", service->endpoint.url);
     add_flag(&child.argv, "name", name);
@@ -180,7 +175,7 @@ static bool start_worker(struct local_service *service, const struct cli *cli, s
     add_path_flag(&child.argv, "dir", dir, "worker");
     if (service->endpoint.ca_file)
         add_flag(&child.argv, "ca-file", service->endpoint.ca_file);
-    if (geteuid() == 0 && !forwarded(cli, "run-as"))
+    if (geteuid() == 0 && !arguments_value(&cli->arguments, "run-as"))
         add_flag(&child.argv, "run-as", "root");
     forward_flags(cli, worker_flags, &child.argv);
     struct arrival arrival = {endpoint_connect(&service->endpoint), name, clock_now()};

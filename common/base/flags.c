@@ -66,16 +66,22 @@ static bool parse_switch(const char *text, bool *out, struct error *err) {
 
 static bool store(struct parser *parser, const struct flag *flag, const char *text,
                   struct error *err) {
-    if (flag_named(parser->usage->forwarded, flag->name)) {
-        struct arguments *rest = parser->rest;
-        *APPEND(rest->forwarded, rest->forwarded_count) = (struct forwarded_flag){flag, text};
-        return flag->type != FLAG_SWITCH || parse_switch(text, &(bool){false}, err);
+    bool is_on = false;
+    if (flag->type == FLAG_SWITCH) {
+        if (!parse_switch(text, &is_on, err))
+            return false;
+        text = is_on ? "true" : "false";
     }
+    if (parser->rest)
+        *APPEND(parser->rest->given, parser->rest->given_count) = (struct given_flag){flag, text};
+    if (flag->offset == FLAG_NO_TARGET || flag_named(parser->usage->forwarded, flag->name))
+        return true;
     void *target = (char *)parser->options + flag->offset;
     const char *number = text_equal(text, "none") ? "0" : text;
     switch (flag->type) {
     case FLAG_SWITCH:
-        return parse_switch(text, target, err);
+        *(bool *)target = is_on;
+        break;
     case FLAG_TEXT:
         *(const char **)target = text;
         break;
@@ -300,9 +306,16 @@ void flags_print_help(const struct usage *usage, FILE *out) {
     print_paragraph("Examples:\n", usage->examples, out);
 }
 
+const char *arguments_value(const struct arguments *arguments, const char *name) {
+    for (size_t i = arguments->given_count; i-- > 0;)
+        if (text_equal(arguments->given[i].flag->name, name))
+            return arguments->given[i].value;
+    return NULL;
+}
+
 void arguments_clear(struct arguments *arguments) {
     strings_clear(&arguments->words);
     strings_clear(&arguments->command);
-    free(TAKE(arguments->forwarded));
-    arguments->forwarded_count = 0;
+    free(TAKE(arguments->given));
+    arguments->given_count = 0;
 }

@@ -17,12 +17,15 @@ enum flag_type {
     FLAG_CONFIG,   /* Stores nothing: a YAML mapping of the other flags, over which flags win. */
 };
 
+/* Such a flag is found only among the `given` of struct arguments. */
+#define FLAG_NO_TARGET SIZE_MAX
+
 /* A table ends with a row whose name is NULL. A target keeps its value unless the flag is given. */
 struct flag {
     const char *name; /* Without the dashes. */
     char letter;      /* Or 0. */
     enum flag_type type;
-    size_t offset;     /* Of the target in the options struct. */
+    size_t offset;     /* Of the target in the options struct, or FLAG_NO_TARGET. */
     const char *value; /* What --help calls the value: "DIR". */
     const char *help;
 };
@@ -38,20 +41,20 @@ struct usage {
     const char *summary;
     const struct flag *const *tables; /* Ends with NULL; all fill the same options struct. */
     const char *examples;
-    /* Those of `tables` that belong to other programs. Their flags are only collected. */
+    /* Those of `tables` that belong to other programs. Their targets are not ours to fill. */
     const struct flag *const *forwarded;
 };
 
-struct forwarded_flag {
+struct given_flag {
     const struct flag *flag;
-    const char *value; /* As it was given. */
+    const char *value; /* Unparsed; of a switch, "true" or "false". */
 };
 
 struct arguments {
-    struct strings words;   /* What is not a flag, before any "--". */
-    struct strings command; /* What follows "--". */
-    struct forwarded_flag *forwarded;
-    size_t forwarded_count;
+    struct strings words;     /* What is not a flag, before any "--". */
+    struct strings command;   /* What follows "--". */
+    struct given_flag *given; /* In order; those of a configuration file come last. */
+    size_t given_count;
 };
 
 /* The flag of that name in a list of tables, or NULL. */
@@ -62,4 +65,6 @@ const struct flag *flag_named(const struct flag *const *tables, const char *name
 bool flags_parse(const struct usage *usage, int argc, char **argv, void *options,
                  struct arguments *rest, struct error *err);
 void flags_print_help(const struct usage *usage, FILE *out);
+/* The last value that was given for the flag, or NULL. */
+const char *arguments_value(const struct arguments *arguments, const char *name);
 void arguments_clear(struct arguments *arguments);

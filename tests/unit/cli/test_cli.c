@@ -4,9 +4,12 @@
 #include <locale.h>
 
 #include "base/text.h"
+#include "cli/bindings.h"
 #include "cli/env_file.h"
+#include "cli/help.h"
 #include "cli/terminal.h"
 #include "cli/watch.h"
+#include "job/spec/table.h"
 
 static void test_env_file_values(void **state) {
     (void)state;
@@ -100,7 +103,8 @@ static void test_no_two_flags_of_a_command_clash(void **state) {
                 strings_addf(&taken, "--%s", flag->name);
                 if (flag->letter)
                     strings_addf(&taken, "-%c", flag->letter);
-                if (flag->type != FLAG_CONFIG && !flag_named(command->forwarded, flag->name))
+                if (flag->type != FLAG_CONFIG && flag->offset != FLAG_NO_TARGET &&
+                    !flag_named(command->forwarded, flag->name))
                     strings_addf(&taken, "the target at %zu", flag->offset);
             }
         }
@@ -111,6 +115,49 @@ static void test_no_two_flags_of_a_command_clash(void **state) {
     }
 }
 
+/* The flag that sets `path` or a part of it; or NULL. */
+static const char *flag_for(const char *path) {
+    for (const struct binding *it = job_bindings; it->flag; it++)
+        if (text_starts_with(it->path, path) && strchr(".", it->path[strlen(path)]))
+            return it->flag;
+    return NULL;
+}
+
+static void test_every_field_of_the_spec_has_a_flag(void **state) {
+    (void)state;
+    static const char *const sections[] = {
+        [TOP_LEVEL] = "", [RESOURCES] = "resources.", [RUNTIME_ENV] = "runtime_env."};
+    OWNED(strings_clear) struct strings set_by_code = {0};
+    strings_split(&set_by_code,
+                  "entrypoint secrets working_dir py_modules pip conda project env_vars", ' ');
+    FOR_EACH_FIELD (field) {
+        OWNED(drop_memory) char *path = xasprintf("%s%s", sections[field->section], field->name);
+        const char *flag = flag_for(path);
+        if (!strings_contain(&set_by_code, field->name) &&
+            !flag_named(command_named("run")->tables, flag))
+            fail_msg("`run` has no flag that is bound to %s.", path);
+        bool patchable = job_spec_patch_scope(field->section == RESOURCES ? "resources" : path);
+        if (patchable && !flag_named(command_named("update")->tables, flag))
+            fail_msg("`update` has no flag that is bound to %s.", path);
+    }
+}
+
+static void check_flags_are_bound(const char *command, const struct binding *bindings) {
+    FOR_EACH_FLAG(flag, command_named(command)->tables) {
+        const struct binding *it = bindings;
+        while (it->flag && !text_equal(it->flag, flag->name))
+            it++;
+        if (flag->offset == FLAG_NO_TARGET && !it->flag)
+            fail_msg("--%s of `%s` does nothing.", flag->name, command);
+    }
+}
+
+static void test_a_flag_without_a_target_is_bound(void **state) {
+    (void)state;
+    check_flags_are_bound("run", job_bindings);
+    check_flags_are_bound("queue set", queue_bindings);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_env_file_values),
@@ -118,6 +165,8 @@ int main(void) {
         cmocka_unit_test(test_exit_statuses),
         cmocka_unit_test(test_widths_count_columns),
         cmocka_unit_test(test_no_two_flags_of_a_command_clash),
+        cmocka_unit_test(test_every_field_of_the_spec_has_a_flag),
+        cmocka_unit_test(test_a_flag_without_a_target_is_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
