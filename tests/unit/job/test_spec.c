@@ -1,6 +1,7 @@
 /* The job spec, patches, queue settings and inventories. JSON is written with ' for ". */
 #include "unit.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "job/inventory.h"
 #include "job/spec/table.h"
@@ -349,6 +350,34 @@ static void test_each_member_of_the_shape_has_a_row(void **state) {
         assert_int_equal(((const char *)&filled)[word], 1);
 }
 
+static char *read_source(const char *name) {
+    OWNED(drop_memory) char *folder = path_parent(__FILE__);
+    OWNED(drop_memory) char *path = xasprintf("%s/../../../%s", folder, name);
+    char *text = NULL;
+    assert_true(file_read_text(path, &text, &(struct error){0}));
+    return text;
+}
+
+static void test_each_field_is_documented(void **state) {
+    (void)state;
+    static const char *const schema_names[] = {
+        [TOP_LEVEL] = "JobRequest", [RESOURCES] = "ResourcesRequest", [RUNTIME_ENV] = "RuntimeEnv"};
+    OWNED(drop_memory)
+    char *manual = read_source("docs/job-spec.md"),
+         *text = read_source("openapi.yaml");
+    OWNED(drop_json) json_t *document = NULL;
+    assert_true(yaml_parse(text, strlen(text), &document, &(struct error){0}));
+    const json_t *schemas = json_object_get(json_object_get(document, "components"), "schemas");
+    FOR_EACH_FIELD (field) {
+        const json_t *schema = json_object_get(schemas, schema_names[field->section]);
+        if (!json_object_get(json_object_get(schema, "properties"), field->name))
+            fail_msg("openapi.yaml lacks %s.", field->name);
+        OWNED(drop_memory) char *quoted = xasprintf("`%s`", field->name);
+        if (!strstr(manual, quoted))
+            fail_msg("docs/job-spec.md lacks %s.", quoted);
+    }
+}
+
 static void test_a_stored_spec_that_lacks_a_field_is_refused(void **state) {
     (void)state;
     struct error err;
@@ -429,6 +458,7 @@ int main(void) {
         cmocka_unit_test(test_demand),
         cmocka_unit_test(test_each_placement_field_makes_another_shape_and_reaches_a_pool),
         cmocka_unit_test(test_each_member_of_the_shape_has_a_row),
+        cmocka_unit_test(test_each_field_is_documented),
         cmocka_unit_test(test_a_stored_spec_that_lacks_a_field_is_refused),
         cmocka_unit_test(test_queue_settings_read_their_own_json),
         cmocka_unit_test(test_inventory),
