@@ -27,6 +27,7 @@ struct cli {
     struct client *client; /* Made by the first request. */
     bool contacted;        /* The server has answered once. */
     bool patient;          /* Wait for as long as an outage lasts. */
+    bool tries_once;       /* Wait for none. */
     int64_t deadline;      /* Of all requests, on the monotonic clock; 0: none. */
     int exit_code;
 };

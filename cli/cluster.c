@@ -69,6 +69,8 @@ static void print_hung(const json_t *cluster) {
         table_add(&table, YELLOW, "%s", warnings);
     }
     print_section("Hung (see `jobsubmit why JOB`)", &table);
+    if (json_get_integer(cluster, "hung_omitted"))
+        printf("  and %lld more\n", (long long)json_get_integer(cluster, "hung_omitted"));
 }
 
 bool command_cluster(struct cli *cli, struct error *err) {

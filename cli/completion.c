@@ -9,6 +9,7 @@
 #include "cli/describe.h"
 #include "cli/endpoint.h"
 #include "cli/help.h"
+#include "cli/remote.h"
 
 /* A Tab must not hang on a server that is away. */
 #define SERVER_PATIENCE (2 * SECOND)
@@ -47,31 +48,21 @@ static void offer_each(const struct line *line, const char *choices) {
         offer(line, words.items[i], "");
 }
 
-static bool is_in_time(void *deadline, int64_t sent) {
-    (void)sent;
-    return clock_monotonic() < *(const int64_t *)deadline;
-}
-
 /* NULL on any failure: there is nowhere to report it. */
-static json_t *ask_server(const struct line *line, const char *path) {
-    OWNED(endpoint_clear) struct endpoint endpoint = {0};
-    struct error ignored;
-    if (!endpoint_find(&line->connection, &endpoint, &ignored))
-        return NULL;
-    struct client *client = endpoint_connect(&endpoint);
-    int64_t deadline = clock_monotonic() + SERVER_PATIENCE;
-    struct client_request request = {
-        .method = "GET", .path = path, .tick = is_in_time, .context = &deadline};
-    OWNED(client_reply_clear) struct client_reply reply = {0};
-    json_t *answer = NULL;
-    if (client_send(client, &request, &reply, &ignored))
-        client_reply_json(client, &reply, &answer, &ignored);
-    client_free(client);
-    return answer;
+static json_t *ask_server(const struct line *line, const char *path, const char *key,
+                          int64_t limit) {
+    struct cli cli = {.options.connection = line->connection,
+                      .tries_once = true,
+                      .deadline = clock_monotonic() + SERVER_PATIENCE};
+    json_t *list = NULL;
+    remote_list(&cli, path, key, limit, &list, &(struct error){0});
+    client_free(cli.client);
+    endpoint_clear(&cli.endpoint);
+    return list;
 }
 
 static void offer_jobs(const struct line *line) {
-    OWNED(drop_json) json_t *reply = ask_server(line, "/jobs?mine=true&limit=50");
+    OWNED(drop_json) json_t *reply = ask_server(line, "/jobs?mine=true", "jobs", 50);
     OWNED(strings_clear) struct strings names = {0};
     const json_t *job;
     EACH(job, reply, "jobs") {
@@ -90,8 +81,8 @@ static void offer_jobs(const struct line *line) {
 }
 
 static void offer_names(const struct line *line, const char *key) {
-    OWNED(drop_memory) char *path = xasprintf("/%s?limit=1000", key);
-    OWNED(drop_json) json_t *reply = ask_server(line, path);
+    OWNED(drop_memory) char *path = xasprintf("/%s", key);
+    OWNED(drop_json) json_t *reply = ask_server(line, path, key, 1000);
     const json_t *item;
     EACH(item, reply, key) {
         offer(line, member(item, "name"), member(item, "state"));
@@ -103,7 +94,8 @@ static void offer_values(const struct line *line, const char *kind) {
     if (islower((uint8_t)*kind))
         offer_each(line, kind);
     else if (strstr(kind, "STATE"))
-        offer_each(line, "queued|preparing|running|stopping|succeeded|failed|cancelled");
+        for (enum job_state state = 0; state < JOB_STATE_COUNT; state++)
+            offer(line, job_state_names[state], "");
     else if (strstr(kind, "JOB"))
         offer_jobs(line);
     else if (strstr(kind, "NODE"))

@@ -24,8 +24,7 @@ bool command_cancel(struct cli *cli, const char *id, struct error *err) {
     const char *state = member(job, "state");
     OWNED(drop_memory)
     char *outcome = xasprintf(
-        "%s %s",
-        text_equal(state, "cancelled") || !json_get_bool(job, "done") ? "is" : "had already",
+        "%s %s", job_is(job, JOB_CANCELLED) || !json_get_bool(job, "done") ? "is" : "had already",
         state);
     report(cli, job, outcome, false);
     return true;
@@ -51,12 +50,12 @@ bool command_hold(struct cli *cli, const char *id, struct error *err) {
 bool command_release(struct cli *cli, const char *id, struct error *err) {
     OWNED(drop_json) json_t *before = NULL;
     OWNED(drop_json) json_t *job = NULL;
-    if (!remote_get(cli, &before, err, "/jobs/%s", id) ||
+    /* The reply does not tell whether there was a hold, which only the sentence needs. */
+    if ((!cli->options.json && !remote_get(cli, &before, err, "/jobs/%s", id)) ||
         !remote_call(cli, "POST", NULL, &job, err, "/jobs/%s/release", id))
         return false;
     /* A sweep does not tell whether any of its trials is held. */
-    bool held = job_is_sweep(before) ||
-                text_equal(member(json_object_get(before, "waiting"), "reason"), "held");
+    bool held = job_is_sweep(before) || job_wait_reason(before) == WAIT_HELD;
     report(cli, job, held ? "is released" : "was not held", true);
     return true;
 }

@@ -1,6 +1,8 @@
 /* Words for times, jobs and resources, shared by the commands that show them. */
 #include "cli/describe.h"
 
+#include <math.h>
+#include <string.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -92,9 +94,12 @@ char *describe_job(const json_t *job) {
 char *describe_value(const json_t *value) {
     if (!value || json_is_null(value))
         return xstrdup("");
-    if (json_is_real(value))
-        return xasprintf("%.6g", json_real_value(value));
-    return json_is_string(value) ? xstrdup(json_string_value(value)) : json_to_text(value);
+    if (json_is_string(value) && !json_verbatim_text(value))
+        return xstrdup(json_string_value(value));
+    OWNED(drop_memory) char *text = json_to_text(value);
+    double number = strtod(text, NULL);
+    bool is_fraction = strpbrk(text, ".eE") && (json_is_real(value) || isnormal(number));
+    return is_fraction ? xasprintf("%.6g", number) : TAKE(text);
 }
 
 char *describe_report(const json_t *report) {
@@ -125,28 +130,46 @@ bool job_is_sweep(const json_t *job) {
     return json_is_object(json_object_get(job, "counts"));
 }
 
-int64_t count_trials(const json_t *sweep, const char *state) {
+bool job_is(const json_t *job, enum job_state state) {
+    return text_equal(member(job, "state"), job_state_names[state]);
+}
+
+enum wait_reason job_wait_reason(const json_t *job) {
+    return wait_reason_named(json_get_text(json_object_get(job, "waiting"), "reason"));
+}
+
+enum failure_kind job_failure_kind(const json_t *job) {
+    return failure_kind_named(json_get_text(json_object_get(job, "failure"), "kind"));
+}
+
+enum warning_code warning_code_of(const json_t *warning) {
+    return warning_code_named(json_get_text(warning, "code"));
+}
+
+int64_t count_trials_in(const json_t *sweep, enum job_state state) {
+    return json_get_integer(json_object_get(sweep, "counts"), job_state_names[state]);
+}
+
+int64_t count_trials(const json_t *sweep) {
     int64_t total = 0;
-    const char *key;
-    json_t *count;
-    json_object_foreach (json_object_get(sweep, "counts"), key, count) {
-        total += !state || text_equal(key, state) ? json_integer_value(count) : 0;
-    }
+    for (enum job_state state = 0; state < JOB_STATE_COUNT; state++)
+        total += count_trials_in(sweep, state);
     return total;
 }
 
 char *describe_counts(const json_t *sweep) {
-    static const char *const states[] = {"succeeded", "failed",    "cancelled", "stopping",
-                                         "running",   "preparing", "queued"};
+    static const enum job_state states[] = {JOB_SUCCEEDED, JOB_FAILED,  JOB_CANCELLED,
+                                            JOB_STOPPING,  JOB_RUNNING, JOB_PREPARING,
+                                            JOB_QUEUED};
     struct buffer text = {0};
-    int64_t total = count_trials(sweep, NULL);
+    int64_t total = count_trials(sweep);
     buffer_printf(&text, "%lld trial%s", (long long)total, plural(total));
     const char *separator = ":";
     for (size_t i = 0; i < COUNT_OF(states); i++) {
-        if (count_trials(sweep, states[i]) == 0)
+        int64_t count = count_trials_in(sweep, states[i]);
+        if (count == 0)
             continue;
-        buffer_printf(&text, "%s %lld %s", separator, (long long)count_trials(sweep, states[i]),
-                      states[i]);
+        buffer_printf(&text, "%s %lld %s", separator, (long long)count, job_state_names[states[i]]);
         separator = ",";
     }
     return buffer_take(&text);
@@ -251,8 +274,7 @@ const json_t *job_warning(const json_t *job, const char *code) {
 
 const char *job_wait_message(const json_t *job) {
     const json_t *waiting = json_object_get(job, "waiting");
-    const char *reason = member(waiting, "reason");
-    if (text_equal(reason, "scheduling") || job_warning(job, reason))
+    if (job_wait_reason(job) == WAIT_SCHEDULING || job_warning(job, member(waiting, "reason")))
         return NULL;
     return json_get_text(waiting, "message");
 }
@@ -289,7 +311,7 @@ void print_failure(FILE *out, const json_t *job, bool with_log) {
         json_string_value(json_array_get(json_object_get(job, "node_names"), (size_t)rank));
     print_paragraph(out, 8, "Rank %lld%s%s failed first: `jobsubmit logs %s--rank %lld %s`", rank,
                     node ? " on " : "", node ? node : "",
-                    text_equal(member(failure, "kind"), "setup") ? "--stream setup " : "", rank,
+                    job_failure_kind(job) == FAILURE_SETUP ? "--stream setup " : "", rank,
                     describe_id(job).text);
 }
 

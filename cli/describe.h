@@ -3,6 +3,8 @@
 
 #include "base/units.h"
 #include "cli/terminal.h"
+#include "job/codes.h"
+#include "job/state.h"
 
 /* Sets `item` to each element of the array that is the member `key`. */
 #define EACH(item, object, key)                                                                    \
@@ -48,8 +50,14 @@ char *describe_usage(const json_t *usage);
 enum colour state_colour(const char *state);
 
 bool job_is_sweep(const json_t *job);
-/* In that state, or with NULL in all. */
-int64_t count_trials(const json_t *sweep, const char *state);
+bool job_is(const json_t *job, enum job_state state);
+/* These give 0 where there is none, and for a code that only a newer server knows. */
+enum wait_reason job_wait_reason(const json_t *job);
+enum failure_kind job_failure_kind(const json_t *job);
+enum warning_code warning_code_of(const json_t *warning);
+
+int64_t count_trials(const json_t *sweep);
+int64_t count_trials_in(const json_t *sweep, enum job_state state);
 /* 1, unless it is a gang. */
 int64_t count_ranks(const json_t *job);
 

@@ -177,8 +177,11 @@ static void check_jobs(struct examination *exam, const json_t *cluster) {
         find(exam, BROKEN, "jobs", "Job %s is stuck [%s]. See `jobsubmit why %s`.", title, warnings,
              describe_id(job).text);
     }
-    if (json_array_size(hung) > MOST_SHOWN)
-        find(exam, BROKEN, "jobs", "More jobs are stuck. See `jobsubmit cluster`.");
+    long long more = max_i64((int64_t)json_array_size(hung) - MOST_SHOWN, 0) +
+                     json_get_integer(cluster, "hung_omitted");
+    if (more)
+        find(exam, BROKEN, "jobs", "%lld more job%s stuck. See `jobsubmit cluster`.", more,
+             more == 1 ? " is" : "s are");
     if (json_array_size(hung) == 0)
         find(exam, FINE, "jobs",
              "No job that you may see is stuck: %lld running, %lld queued for room.",

@@ -30,14 +30,14 @@ static void add_without_numbers(struct buffer *out, const char *text) {
 
 static char *cause_of(const json_t *trial) {
     const json_t *failure = json_object_get(trial, "failure");
-    const char *kind = member(failure, "kind");
+    enum failure_kind kind = job_failure_kind(trial);
     struct buffer cause = {0};
-    buffer_printf(&cause, "%s %lld %s ", kind, (long long)json_get_integer(trial, "exit_code"),
-                  member(trial, "signal"));
+    buffer_printf(&cause, "%s %lld %s ", member(failure, "kind"),
+                  (long long)json_get_integer(trial, "exit_code"), member(trial, "signal"));
     add_without_numbers(&cause, member(failure, "message"));
     /* What a job wrote last before it was stopped is no cause. */
     OWNED(drop_memory) char *words = last_words(trial);
-    if (text_equal(kind, "exit") || text_equal(kind, "setup"))
+    if (kind == FAILURE_EXIT || kind == FAILURE_SETUP)
         add_without_numbers(&cause, words);
     return buffer_take(&cause);
 }
@@ -140,7 +140,7 @@ void print_failure_or_groups(struct cli *cli, FILE *out, const json_t *job, bool
     char *path = xasprintf("/jobs?parent=%s&state=failed&sort=index", member(job, "id"));
     OWNED(drop_json) json_t *reply = NULL;
     struct error ignored;
-    if (count_trials(job, "failed") == 0 ||
+    if (count_trials_in(job, JOB_FAILED) == 0 ||
         !remote_list(cli, path, "jobs", MOST_READ, &reply, &ignored)) {
         print_failure(out, job, with_log);
         return;
@@ -148,7 +148,7 @@ void print_failure_or_groups(struct cli *cli, FILE *out, const json_t *job, bool
     OWNED(drop_json) json_t *groups = group_by_cause(reply);
     if (json_get_text(reply, "next"))
         print_paragraph(out, 0, "Of the first %d failures, out of %lld:", MOST_READ,
-                        (long long)count_trials(job, "failed"));
+                        (long long)count_trials_in(job, JOB_FAILED));
     for (int shown = 0; shown < MOST_GROUPS && json_object_size(groups); shown++) {
         OWNED(drop_json) json_t *group = take_largest(groups);
         print_group(out, job, group);

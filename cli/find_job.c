@@ -9,6 +9,7 @@
 #include "cli/remote.h"
 
 #define SHORT_ID_SIZE 8
+#define RECENT_JOBS 100
 
 static bool could_start_an_id(const char *word) {
     char id[] = "00000000-0000-0000-0000-000000000000";
@@ -24,10 +25,19 @@ static const char *id_at(const json_t *reply, size_t index) {
     return json_get_text(json_array_get(json_object_get(reply, "jobs"), index), "id");
 }
 
+/* The first `count` of the jobs that `path` and one more filter choose. */
+static bool list_where(struct cli *cli, const char *path, const char *key, const char *value,
+                       int64_t count, json_t **reply, struct error *err) {
+    OWNED(buffer_clear) struct buffer query = {0};
+    buffer_add_text(&query, path);
+    query_add(&query, key, value);
+    return remote_list(cli, query.data, "jobs", count, reply, err);
+}
+
 /* Both leave *id NULL if there is no such job. */
 static bool find_by_name(struct cli *cli, const char *name, char **id, struct error *err) {
     OWNED(drop_json) json_t *reply = NULL;
-    if (!remote_get(cli, &reply, err, "/jobs?name=%s&mine=true&limit=1", name))
+    if (!list_where(cli, "/jobs?mine=true", "name", name, 1, &reply, err))
         return false;
     *id = xstrdup(id_at(reply, 0));
     return true;
@@ -37,7 +47,7 @@ static bool find_by_prefix(struct cli *cli, const char *prefix, char **id, struc
     OWNED(drop_json) json_t *reply = NULL;
     if (!could_start_an_id(prefix))
         return true;
-    if (!remote_get(cli, &reply, err, "/jobs?prefix=%s&limit=2", prefix))
+    if (!list_where(cli, "/jobs", "prefix", prefix, 2, &reply, err))
         return false;
     if (id_at(reply, 1))
         return fail(err, ERROR_CONFLICT,
@@ -75,7 +85,7 @@ static bool fail_no_trial(struct cli *cli, const char *sweep_id, const char *swe
     /* A rerun's trials keep their numbers, so the count gives no range. */
     return fail(err, ERROR_NOT_FOUND,
                 "Sweep %s has no such trial. `jobsubmit status %.8s` lists the %lld that it has.",
-                sweep_word, sweep_id, (long long)count_trials(sweep, NULL));
+                sweep_word, sweep_id, (long long)count_trials(sweep));
 }
 
 /* SWEEP/7. Leaves *id NULL if the word is not of that form, or there is no such sweep. */
@@ -91,8 +101,9 @@ static bool find_trial(struct cli *cli, const char *word, char **id, struct erro
         return false;
     if (!sweep)
         return true;
+    OWNED(drop_memory) char *path = xasprintf("/jobs?parent=%s", sweep);
     if (index >= 0 && index <= INT32_MAX &&
-        !remote_get(cli, &reply, err, "/jobs?parent=%s&index=%s", sweep, slash + 1))
+        !list_where(cli, path, "index", slash + 1, 1, &reply, err))
         return false;
     *id = xstrdup(id_at(reply, 0));
     return *id || fail_no_trial(cli, sweep, sweep_word, err);
@@ -102,7 +113,7 @@ static bool fail_no_job(struct cli *cli, const char *word, struct error *err) {
     OWNED(drop_json) json_t *recent = NULL;
     OWNED(strings_clear) struct strings names = {0};
     const json_t *job;
-    remote_get(cli, &recent, err, "/jobs?mine=true");
+    remote_list(cli, "/jobs?mine=true", "jobs", RECENT_JOBS, &recent, err);
     EACH(job, recent, "jobs") {
         if (json_get_text(job, "name"))
             strings_add(&names, member(job, "name"));

@@ -25,13 +25,13 @@ static struct relay_plan plan_for(const struct log_options *options, const json_
 static bool failure_was_shown(const struct relay_plan *plan, const json_t *job) {
     const json_t *failure = json_object_get(job, "failure");
     bool same_rank = json_get_integer(failure, "rank") == plan->rank;
-    if (text_equal(member(failure, "kind"), "setup"))
+    if (job_failure_kind(job) == FAILURE_SETUP)
         return plan->with_setup && same_rank;
     return !plan->stream && same_rank;
 }
 
 static void tell_submission(const struct relay_plan *plan, const json_t *job) {
-    int64_t trials = count_trials(job, NULL);
+    int64_t trials = count_trials(job);
     if (job_is_sweep(job))
         say("Submitted sweep %s, of %lld trial%s.", member(job, "id"), (long long)trials,
             plural(trials));
@@ -67,8 +67,7 @@ bool follow_logs(struct cli *cli, json_t *job, struct error *err) {
         return fail(err, ERROR_NOT_FOUND,
                     "The job ended after %lld attempt%s. See `jobsubmit attempts %s`.",
                     (long long)latest, plural(latest), describe_id(job).text);
-    bool past_setup =
-        json_get_text(job, "started_at") && !text_equal(member(job, "state"), "preparing");
+    bool past_setup = json_get_text(job, "started_at") && !job_is(job, JOB_PREPARING);
     struct relay_plan plan = plan_for(options, job);
     plan.with_setup = !options->stream && !past_setup && !cli->options.quiet;
     OWNED(watch_clear) struct watch watch = watch_start(cli, member(job, "id"), &plan);

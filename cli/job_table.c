@@ -1,10 +1,9 @@
 /* A row for each job. */
 #include "cli/job_table.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "cli/describe.h"
+#include "job/diagnosis.h"
 
 #define DEFAULT_LIMIT 30
 #define NAME_WIDTH 24
@@ -20,26 +19,28 @@ bool job_table_limit(const struct list_options *options, int64_t *limit, struct 
     return true;
 }
 
-/* In a narrow column, the usual opening words would leave no room for the code or the error. */
-static void add_failure(struct table *table, const char *message) {
-    const char *opening = "The job exited with code ";
-    if (text_starts_with(message, opening))
-        table_add(table, PLAIN, "exit %s", message + strlen(opening));
-    else
-        table_add_text(table, message);
+/* In a narrow column, the message would leave no room for the code or the error. */
+static void add_failure(struct table *table, const json_t *job) {
+    const json_t *failure = json_object_get(job, "failure");
+    long long code = json_get_integer(job, "exit_code");
+    if (job_failure_kind(job) != FAILURE_EXIT || !code) {
+        table_add_text(table, member(failure, "message"));
+        return;
+    }
+    OWNED(drop_memory) char *cause = diagnose_cause(FAILURE_EXIT, member(failure, "log_tail"));
+    table_add(table, PLAIN, "exit %lld%s%s", code, cause ? ": " : ".", cause ? cause : "");
 }
 
 void job_table_add_note(struct table *table, const json_t *job) {
     const json_t *warning = json_array_get(json_object_get(job, "warnings"), 0);
     const json_t *waiting = json_object_get(job, "waiting");
-    const json_t *failure = json_object_get(job, "failure");
     OWNED(drop_memory) char *nodes = member_list(job, "node_names");
     OWNED(drop_memory)
     char *report =
         describe_report(json_object_get(job, json_get_bool(job, "done") ? "result" : "progress"));
     if (warning)
         table_add(table, YELLOW, "! %s: %s", member(warning, "code"),
-                  member(text_equal(member(warning, "code"), "long_wait") && json_is_object(waiting)
+                  member(warning_code_of(warning) == WARNING_LONG_WAIT && json_is_object(waiting)
                              ? waiting
                              : warning,
                          "message"));
@@ -47,8 +48,8 @@ void job_table_add_note(struct table *table, const json_t *job) {
         table_add_owned(table, describe_counts(job));
     else if (json_is_object(waiting))
         table_add(table, PLAIN, "%s: %s", member(waiting, "reason"), member(waiting, "message"));
-    else if (json_is_object(failure))
-        add_failure(table, member(failure, "message"));
+    else if (json_is_object(json_object_get(job, "failure")))
+        add_failure(table, job);
     else if (*report)
         table_add_owned(table, text_shorten(report, REPORT_WIDTH));
     else

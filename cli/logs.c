@@ -74,7 +74,7 @@ static void print_as_json(const struct client_reply *reply, int64_t rank) {
 static void explain_empty_log(const json_t *job) {
     const char *state = member(job, "state");
     struct short_text id = describe_id(job);
-    if (text_equal(state, "queued") || text_equal(state, "preparing")) {
+    if (job_is(job, JOB_QUEUED) || job_is(job, JOB_PREPARING)) {
         say("Job %s is still %s. To watch it start: `jobsubmit logs -f %s`.", id.text, state,
             id.text);
         say_outlook(job, false);

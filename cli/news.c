@@ -131,10 +131,10 @@ void news_tell_end(const struct news *news, const json_t *job, bool with_log) {
     OWNED(drop_memory) char *counts = describe_counts(job);
     struct short_text time = describe_run_time(job);
     live_line_hide();
-    if (!quiet || !text_equal(state, "succeeded"))
+    if (!quiet || !job_is(job, JOB_SUCCEEDED))
         say("%s %s %s%s%s%s%s%s.", sweep ? "Sweep" : "Job", title,
-            text_equal(state, "cancelled") ? "was " : "", state, *time.text ? " after " : "",
-            time.text, sweep ? ". " : "", sweep ? counts : "");
+            job_is(job, JOB_CANCELLED) ? "was " : "", state, *time.text ? " after " : "", time.text,
+            sweep ? ". " : "", sweep ? counts : "");
     print_failure_or_groups(news->cli, stderr, job, with_log);
     if (!quiet && !news->cli->options.json)
         tell_what_it_left(news, job);
@@ -142,24 +142,23 @@ void news_tell_end(const struct news *news, const json_t *job, bool with_log) {
 
 /* NULL if no line is called for. */
 static char *describe_moment(const struct news *news, const json_t *job) {
-    const char *state = member(job, "state");
     OWNED(drop_memory) char *nodes = member_list(job, "node_names");
     OWNED(drop_memory) char *progress = describe_progress(job);
     if (job_is_sweep(job))
         return TAKE(progress);
-    if (text_equal(state, "queued")) {
+    if (job_is(job, JOB_QUEUED)) {
         const json_t *waiting = json_object_get(job, "waiting");
         OWNED(drop_memory) char *position = member_list(waiting, "position");
         return xasprintf("Waiting for %s%s%s%s [%s]",
                          describe_age(member_time(waiting, "since")).text, *position ? ", " : "",
                          *position ? "place in line " : "", position, member(waiting, "reason"));
     }
-    if (text_equal(state, "preparing"))
+    if (job_is(job, JOB_PREPARING))
         return xasprintf("Setting up on %s, %s after submission", nodes,
                          describe_age(member_time(job, "submitted_at")).text);
     if (!can_be_live_while_running(news) || (news->with_output && !*progress))
         return NULL;
-    return xasprintf("%s on %s for %s%s%s", text_equal(state, "stopping") ? "Stopping" : "Running",
+    return xasprintf("%s on %s for %s%s%s", job_is(job, JOB_STOPPING) ? "Stopping" : "Running",
                      nodes, describe_run_time(job).text, *progress ? ": " : "", progress);
 }
 

@@ -7,8 +7,9 @@
 char *outputs_describe(struct cli *cli, const json_t *job) {
     OWNED(drop_json) json_t *page = NULL;
     struct error ignored;
+    OWNED(drop_memory) char *list = xasprintf("/jobs/%s/outputs", member(job, "id"));
     if (json_get_bool(job, "done"))
-        remote_get(cli, &page, &ignored, "/jobs/%s/outputs?limit=3", member(job, "id"));
+        remote_list(cli, list, "outputs", 3, &page, &ignored);
     struct buffer text = {0};
     const json_t *output;
     EACH(output, page, "outputs") {

@@ -17,7 +17,8 @@
 
 /* How long to go on after this error, from the start of the outage. */
 static int64_t patience(const struct cli *cli, const struct error *err) {
-    if (err->kind != ERROR_UNAVAILABLE || text_equal(err->code, CLIENT_UNTRUSTED))
+    if (cli->tries_once || err->kind != ERROR_UNAVAILABLE ||
+        text_equal(err->code, CLIENT_UNTRUSTED))
         return 0;
     if (cli->contacted)
         return cli->patient ? INT64_MAX : BRIEF_PATIENCE;
@@ -25,26 +26,27 @@ static int64_t patience(const struct cli *cli, const struct error *err) {
     return cli->patient || !text_equal(err->code, CLIENT_UNREACHABLE) ? FIRST_CONTACT_PATIENCE : 0;
 }
 
-/* Where the server's message points to a route, ours points to the command. */
-static void add_with_commands(struct buffer *text, const char *message) {
-    static const char *const commands[][2] = {{"GET /jobs ", "list"},
-                                              {"GET /nodes ", "nodes"},
-                                              {"GET /queues ", "queue list"},
-                                              {"GET /tokens ", "token list"}};
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        const char *route = strstr(message, commands[i][0]);
-        if (route) {
-            buffer_printf(text, "%.*s`jobsubmit %s` ", (int)(route - message), message,
-                          commands[i][1]);
-            message = route + strlen(commands[i][0]);
+/* The last clause of these problems points to a route, where ours points to a command. */
+static void add_message(struct buffer *text, const char *message,
+                        const struct client_reply *reply) {
+    static const char *const advice[][2] = {
+        {"job_not_found", "`jobsubmit list` lists yours, with their ids"},
+        {"node_not_found", "`jobsubmit nodes` lists them"},
+        {"queue_not_found", "`jobsubmit queue list` lists them"}};
+    OWNED(drop_json) json_t *problem = json_loads(buffer_text(&reply->body), 0, NULL);
+    const char *clause = strrchr(message, ';');
+    for (size_t i = 0; clause && i < COUNT_OF(advice); i++)
+        if (text_equal(json_get_text(problem, "code"), advice[i][0])) {
+            buffer_printf(text, "%.*s; %s.", (int)(clause - message), message, advice[i][1]);
+            return;
         }
-    }
     buffer_add_text(text, message);
 }
 
-static void add_next_step(const struct cli *cli, struct error *err) {
+static void add_next_step(const struct cli *cli, const struct client_reply *reply,
+                          struct error *err) {
     OWNED(buffer_clear) struct buffer text = {0};
-    add_with_commands(&text, err->message);
+    add_message(&text, err->message, reply);
     if (err->kind == ERROR_UNAUTHORIZED)
         buffer_printf(&text, "\nSave %s token with `jobsubmit login %s`, or set JOBSUBMIT_TOKEN.",
                       cli->endpoint.token ? "another" : "your", cli->endpoint.url);
@@ -94,7 +96,7 @@ bool remote_send(struct cli *cli, const struct client_request *given, struct cli
         }
         if (half_delivered || now - outage_start >= patience(cli, err)) {
             cli->contacted = cli->contacted || reply->status > 0;
-            add_next_step(cli, err);
+            add_next_step(cli, reply, err);
             return false;
         }
         /* A connection that is mended at once is not worth a word. */

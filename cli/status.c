@@ -17,7 +17,7 @@ static void print_state(const json_t *job) {
     const char *state = member(job, "state");
     print_text(stdout, BOLD, "%s %s: ", job_is_sweep(job) ? "Sweep" : "Job", title);
     print_text(stdout, state_colour(state), "%s", state);
-    if (*nodes && !text_equal(state, "queued"))
+    if (*nodes && !job_is(job, JOB_QUEUED))
         print_text(stdout, PLAIN, " on %s", nodes);
     if (json_get_integer(job, "attempt") > 1)
         printf(", attempt %lld", (long long)json_get_integer(job, "attempt"));
@@ -107,18 +107,18 @@ static void print_yield(struct cli *cli, const json_t *job) {
 
 static void print_troubles(struct cli *cli, const json_t *job) {
     const json_t *waiting = json_object_get(job, "waiting");
-    bool failed = json_is_object(json_object_get(job, "failure")) || count_trials(job, "failed");
+    bool failed =
+        json_is_object(json_object_get(job, "failure")) || count_trials_in(job, JOB_FAILED);
     if (failed || job_wait_message(job) || json_array_size(json_object_get(job, "warnings")))
         putchar('\n');
     /* That warning holds the reason too, and points to `why`. */
-    bool long_wait = job_warning(job, "long_wait");
+    bool long_wait = job_warning(job, warning_codes[WARNING_LONG_WAIT].name);
     if (job_wait_message(job) && !long_wait)
         print_labelled(stdout, YELLOW, "waiting:", 9, "%s [%s]", job_wait_message(job),
                        member(waiting, "reason"));
     print_warnings(stdout, job);
     print_failure_or_groups(cli, stdout, job, true);
-    if (json_is_object(waiting) && !long_wait &&
-        !text_equal(member(waiting, "reason"), "scheduling"))
+    if (json_is_object(waiting) && !long_wait && job_wait_reason(job) != WAIT_SCHEDULING)
         printf("\nFor the whole story: jobsubmit why %s\n", describe_id(job).text);
 }
 

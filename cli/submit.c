@@ -62,7 +62,7 @@ static void print_prospect(const json_t *job) {
     if (count_ranks(job) > 1)
         sheet_owned("nodes", member_list(spec, "nodes"));
     if (job_is_sweep(job))
-        sheet_owned("trials", xasprintf("%lld", (long long)count_trials(job, NULL)));
+        sheet_owned("trials", xasprintf("%lld", (long long)count_trials(job)));
     sheet_text("queue", member(spec, "queue"));
     sheet_duration("time limit", spec, "time_limit");
     bool warned = json_array_size(json_object_get(job, "warnings")) > 0;

@@ -154,24 +154,9 @@ void print_verbatim(FILE *out, enum colour colour, int indent, const char *text)
     emit(out, &block);
 }
 
-/* JSON leaves the C1 controls bare, which some terminals obey. */
-static void add_json_string(struct buffer *out, const char *text, bool ascii) {
-    if (!ascii) {
-        buffer_add_json_string(out, text);
-        return;
-    }
-    OWNED(drop_json) json_t *string = json_text(text);
-    OWNED(drop_memory) char *escaped = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    buffer_add_text(out, escaped);
-}
-
 /* Not json_dumpf, whose one precision for all numbers either pads 0.1 or rounds a result. */
-static void add_json(struct buffer *out, json_t *json, int indent, bool ascii) {
+static void add_json(struct buffer *out, json_t *json, int indent) {
     size_t count = json_object_size(json) + json_array_size(json);
-    if (json_is_string(json)) {
-        add_json_string(out, json_string_value(json), ascii);
-        return;
-    }
     if (count == 0) {
         buffer_add_json(out, json);
         return;
@@ -181,19 +166,39 @@ static void add_json(struct buffer *out, json_t *json, int indent, bool ascii) {
     for (size_t i = 0; i < count; i++, at = json_object_iter_next(json, at)) {
         buffer_printf(out, "%c\n%*s", i ? ',' : brackets[0], indent + JSON_STEP, "");
         if (at) {
-            add_json_string(out, json_object_iter_key(at), ascii);
+            buffer_add_json_string(out, json_object_iter_key(at));
             buffer_add_text(out, ": ");
         }
-        add_json(out, at ? json_object_iter_value(at) : json_array_get(json, i), indent + JSON_STEP,
-                 ascii);
+        add_json(out, at ? json_object_iter_value(at) : json_array_get(json, i),
+                 indent + JSON_STEP);
     }
     buffer_printf(out, "\n%*s%c", indent, "", brackets[1]);
 }
 
+/* JSON leaves the C1 controls bare, which some terminals obey, so this escapes all but ASCII. */
+static void print_as_ascii(const char *text) {
+    for (size_t size; *text; text += max_i64((int64_t)size, 1)) {
+        for (size = 0; text[size] & 0x80;)
+            size++;
+        if (!size) {
+            putchar(*text);
+            continue;
+        }
+        OWNED(drop_json) json_t *string = json_stringn(text, size);
+        OWNED(drop_memory) char *quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+        if (quoted)
+            fwrite(quoted + 1, 1, strlen(quoted) - 2, stdout);
+    }
+}
+
 void print_json(const json_t *json) {
     OWNED(buffer_clear) struct buffer text = {0};
-    add_json(&text, (json_t *)json, 0, isatty(STDOUT_FILENO));
-    puts(text.data);
+    add_json(&text, (json_t *)json, 0);
+    buffer_add_byte(&text, '\n');
+    if (isatty(STDOUT_FILENO))
+        print_as_ascii(text.data);
+    else
+        fputs(text.data, stdout);
 }
 
 void print_json_member(const char *key, const char *value) {

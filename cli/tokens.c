@@ -82,7 +82,9 @@ bool command_token_revoke(struct cli *cli, struct error *err) {
     for (size_t i = 0; i < cli->arguments.words.count; i++) {
         const char *id = cli->arguments.words.items[i];
         if (!remote_call(cli, "DELETE", NULL, NULL, err, "/tokens/%s", id))
-            return false;
+            return err->kind == ERROR_NOT_FOUND &&
+                   fail(err, ERROR_NOT_FOUND,
+                        "There is no token %.64s; `jobsubmit token list` lists their ids.", id);
         if (cli->options.json)
             print_json_member("revoked", id);
         else

@@ -93,7 +93,7 @@ static void add_trial(struct table *table, const json_t *trial, const struct str
         add_value(table, json_object_get(result, results->items[i]));
     add_value(table, json_is_object(result) ? NULL : result);
     table_add_text(table, describe_run_time(trial).text);
-    if (text_equal(member(trial, "state"), "succeeded"))
+    if (job_is(trial, JOB_SUCCEEDED))
         table_add_text(table, NULL);
     else
         job_table_add_note(table, trial);
@@ -125,5 +125,5 @@ void trials_print(const struct cli *cli, const json_t *sweep, const json_t *page
         print_paragraph(stdout, 0,
                         "These are the first %zu, in a sweep of %lld. --sort KEY, --state, --limit "
                         "and --all choose others.",
-                        shown, (long long)count_trials(sweep, NULL));
+                        shown, (long long)count_trials(sweep));
 }

@@ -118,7 +118,7 @@ static bool relay_up_to(struct watch *watch, int64_t attempt, struct error *err)
 
 /* The last attempt that is over and has been, or will be, followed by another. */
 static int64_t last_retried(const json_t *job) {
-    return json_get_integer(job, "attempt") - !text_equal(member(job, "state"), "queued");
+    return json_get_integer(job, "attempt") - !job_is(job, JOB_QUEUED);
 }
 
 bool watch_take_in(struct watch *watch, json_t *job, struct error *err) {
@@ -160,17 +160,21 @@ bool watch_to_end(struct watch *watch, struct error *err) {
 }
 
 int exit_status_of(const json_t *job) {
-    const char *kind = member(json_object_get(job, "failure"), "kind");
     int code = (int)json_get_integer(job, "exit_code"),
         signal = signal_number(json_get_text(job, "signal"));
-    if (!text_equal(member(job, "state"), "failed"))
-        return text_equal(member(job, "state"), "succeeded") ? 0 : EXIT_NO_VERDICT;
-    if (text_equal(kind, "exit") && code > 0)
-        return code;
-    if (text_equal(kind, "signal") && signal)
-        return 128 + signal;
-    if (text_equal(kind, "out_of_memory"))
+    if (!job_is(job, JOB_FAILED))
+        return job_is(job, JOB_SUCCEEDED) ? 0 : EXIT_NO_VERDICT;
+    switch (job_failure_kind(job)) {
+    case FAILURE_EXIT:
+        return code > 0 ? code : EXIT_NO_VERDICT;
+    case FAILURE_SIGNAL:
+        return signal ? 128 + signal : EXIT_NO_VERDICT;
+    case FAILURE_OUT_OF_MEMORY:
         return EXIT_OUT_OF_MEMORY;
-    return text_equal(kind, "time_limit") || text_equal(kind, "queue_timeout") ? EXIT_TIMED_OUT
-                                                                               : EXIT_NO_VERDICT;
+    case FAILURE_TIME_LIMIT:
+    case FAILURE_QUEUE_TIMEOUT:
+        return EXIT_TIMED_OUT;
+    default:
+        return EXIT_NO_VERDICT;
+    }
 }

@@ -102,8 +102,9 @@ static void print_situation(const json_t *why, const char *title) {
 }
 
 /* What holds those jobs up is what holds this one up. */
-static void point_to_earlier_jobs(const json_t *waiting) {
-    if (!text_equal(member(waiting, "reason"), "dependency") ||
+static void point_to_earlier_jobs(const json_t *why) {
+    const json_t *waiting = json_object_get(why, "waiting");
+    if (job_wait_reason(why) != WAIT_DEPENDENCY ||
         !start_section(waiting, "blockers", "To see how the earlier jobs get on:"))
         return;
     const json_t *id;
@@ -116,10 +117,9 @@ static void point_to_earlier_jobs(const json_t *waiting) {
 /* Who has the room, and who is next, means nothing to a job that is not in line for it. That no
  * node would take it anyway still does. */
 static void print_room(const json_t *why) {
-    const char *reason = member(json_object_get(why, "waiting"), "reason");
+    enum wait_reason reason = job_wait_reason(why);
     const json_t *nearest = json_array_get(json_object_get(why, "node_kinds"), 0);
-    if (!text_equal(reason, "held") && !text_equal(reason, "dependency") &&
-        !text_equal(reason, "backoff")) {
+    if (reason != WAIT_HELD && reason != WAIT_DEPENDENCY && reason != WAIT_BACKOFF) {
         print_node_kinds(why);
         print_holders(why);
         print_ahead(why);
@@ -130,7 +130,7 @@ static void print_room(const json_t *why) {
 
 static void explain_wait(const json_t *why, const char *title) {
     print_situation(why, title);
-    point_to_earlier_jobs(json_object_get(why, "waiting"));
+    point_to_earlier_jobs(why);
     print_room(why);
     print_suggestions(why);
     bool advised = json_array_size(json_object_get(why, "suggestions")) > 0;
@@ -139,7 +139,7 @@ static void explain_wait(const json_t *why, const char *title) {
         /* These two repeat what has been said, but for the second one's hint. */
         const char *code = member(warning, "code");
         bool is_reason = text_equal(code, member(json_object_get(why, "waiting"), "reason"));
-        if (text_equal(code, "long_wait") || (is_reason && advised))
+        if (warning_code_of(warning) == WARNING_LONG_WAIT || (is_reason && advised))
             continue;
         putchar('\n');
         if (is_reason)
@@ -153,18 +153,17 @@ static void explain_state(const json_t *job, const char *title) {
     const char *state = member(job, "state");
     OWNED(drop_memory) char *nodes = member_list(job, "node_names");
     bool warned = json_array_size(json_object_get(job, "warnings")) > 0;
-    bool in_setup = text_equal(state, "preparing") ||
-                    text_equal(member(json_object_get(job, "failure"), "kind"), "setup");
-    if (text_equal(state, "preparing"))
+    bool in_setup = job_is(job, JOB_PREPARING) || job_failure_kind(job) == FAILURE_SETUP;
+    if (job_is(job, JOB_PREPARING))
         print_paragraph(
             stdout, 0,
             "Job %s has its room on %s, and is fetching its code and building its environment.",
             title, nodes);
-    else if (text_equal(state, "running"))
+    else if (job_is(job, JOB_RUNNING))
         print_paragraph(stdout, 0, "Job %s is not waiting: it has been running on %s for %s%s",
                         title, nodes, describe_run_time(job).text,
                         warned ? ", but:" : ", and nothing looks wrong.");
-    else if (text_equal(state, "stopping"))
+    else if (job_is(job, JOB_STOPPING))
         print_paragraph(
             stdout, 0,
             "Job %s has been told to stop. What is still running on %s after %s is killed.", title,
@@ -172,7 +171,7 @@ static void explain_state(const json_t *job, const char *title) {
             format_duration(json_get_thousandths(json_object_get(job, "spec"), "stop_grace")).text);
     else
         print_paragraph(stdout, 0, "Job %s %s%s %s.", title,
-                        text_equal(state, "cancelled") ? "was " : "", state,
+                        job_is(job, JOB_CANCELLED) ? "was " : "", state,
                         describe_ago(member_time(job, "finished_at")).text);
     print_warnings(stdout, job);
     print_failure(stdout, job, true);
@@ -193,13 +192,14 @@ static void explain_sweep(struct cli *cli, const json_t *sweep, const char *titl
 static bool explain_next_trial(struct cli *cli, const json_t *sweep, struct error *err) {
     OWNED(drop_json) json_t *page = NULL;
     OWNED(drop_json) json_t *why = NULL;
-    if (!remote_get(cli, &page, err, "/jobs?parent=%s&state=queued&sort=index&limit=1",
-                    member(sweep, "id")))
+    OWNED(drop_memory)
+    char *path = xasprintf("/jobs?parent=%s&state=queued&sort=index", member(sweep, "id"));
+    if (!remote_list(cli, path, "jobs", 1, &page, err))
         return false;
     const json_t *trial = json_array_get(json_object_get(page, "jobs"), 0);
     if (trial && !remote_get(cli, &why, err, "/jobs/%s/why", member(trial, "id")))
         return false;
-    if (text_equal(member(why, "state"), "queued")) {
+    if (job_is(why, JOB_QUEUED)) {
         putchar('\n');
         explain_wait(why, describe_id(trial).text);
     }
@@ -223,9 +223,9 @@ bool command_why(struct cli *cli, const char *id, struct error *err) {
         return explain_next_trial(cli, job, err);
     }
     /* It may have changed state between the two requests. */
-    if (!text_equal(member(job, "state"), "queued"))
+    if (!job_is(job, JOB_QUEUED))
         explain_state(job, title);
     else
-        explain_wait(text_equal(member(why, "state"), "queued") ? why : job, title);
+        explain_wait(job_is(why, JOB_QUEUED) ? why : job, title);
     return true;
 }

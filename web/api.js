@@ -1,5 +1,7 @@
 // Calls to the public API, and the token that they carry.
 
+import { parseReply } from "./exact_json.js";
+
 const TOKEN_KEY = "jobsubmit.token";
 const PATIENCE_MS = 30_000;
 let clockSkew = 0;
@@ -8,10 +10,11 @@ let clockSkew = 0;
 
 /** An error reply; its status is 0 if there was no reply. */
 export class ApiError extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status @param {string} message @param {string} [code] */
+  constructor(status, message, code) {
     super(message);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -62,29 +65,30 @@ export async function request(path, query = {}, options = {}) {
   compareClocks(reply);
   if (reply.ok) return reply;
   const problem = await reply.json().catch(() => ({}));
-  throw new ApiError(reply.status, problem.detail ?? `The server answered ${reply.status}.`);
+  const message = problem.detail ?? `The server answered ${reply.status}.`;
+  throw new ApiError(reply.status, message, problem.code);
 }
 
 /** @param {string} path @param {Query} query */
 export async function get(path, query = {}) {
-  return (await request(path, query)).json();
+  return parseReply(await (await request(path, query)).text());
 }
 
 /** @param {string} path @param {Query} query */
 export async function post(path, query = {}) {
-  return (await request(path, query, { method: "POST" })).json();
+  return parseReply(await (await request(path, query, { method: "POST" })).text());
 }
 
 /**
  * A list's first items, over as many pages as it takes.
- * @param {string} path @param {number} count
+ * @param {string} path @param {number} count @param {Query} query
  * @returns {Promise<{items: any[], more: boolean}>}
  */
-export async function getFirst(path, count) {
+export async function getFirst(path, count, query = {}) {
   const items = [];
   let cursor = null;
   do {
-    const page = await get(path, { limit: Math.min(count - items.length, 1000), cursor });
+    const page = await get(path, { ...query, limit: Math.min(count - items.length, 1000), cursor });
     items.push(...page[path.slice(path.lastIndexOf("/") + 1)]);
     cursor = page.next;
   } while (cursor && items.length < count);

@@ -44,14 +44,16 @@ function hungLine(job) {
 }
 
 /** @param {Cluster} cluster @param {Job[]} jobs @param {() => void} showMore */
-function hungNotice({ hung }, jobs, showMore) {
-  const count = hung.length < 100 ? plural(hung.length, "job") : "100 or more jobs";
+function hungNotice({ hung, hung_omitted = 0 }, jobs, showMore) {
+  const count = hung.length + hung_omitted;
   return hung.length > 0 && h(
     "section",
     { class: "notice warning hung", "data-key": "hung", "aria-label": "Hung jobs" },
-    h("h2", {}, `${count} ${hung.length === 1 ? "needs" : "need"} attention`),
+    h("h2", {}, `${plural(count, "job")} ${count === 1 ? "needs" : "need"} attention`),
     h("ul", {}, jobs.map(hungLine)),
-    hung.length > jobs.length && button("Show more", showMore),
+    hung.length > jobs.length
+      ? button("Show more", showMore)
+      : hung_omitted > 0 && h("p", {}, `and ${number(hung_omitted)} more`),
   );
 }
 

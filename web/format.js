@@ -1,6 +1,7 @@
 // Numbers, times and the API's words, as people read them.
 
 import { now } from "./api.js";
+import { digitsOf } from "./exact_json.js";
 /** @import { Job, Resources } from "./types.js" */
 
 /** @param {number} value */
@@ -81,11 +82,16 @@ export function settings({ params = {} }) {
   return Object.entries(params).map((pair) => pair.join("=")).join(", ");
 }
 
+/** @param {string} text @param {number} length */
+export function shorten(text, length) {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
 /** @param {Job} job */
 export function title(job) {
   if (job.name) return job.name;
   const text = settings(job) || command(job).trim();
-  const brief = text.length > 80 ? `${text.slice(0, 79)}…` : text;
+  const brief = shorten(text, 80);
   return job.index === undefined ? brief : `Trial ${job.index}: ${brief}`;
 }
 
@@ -94,9 +100,11 @@ export function runTime(job) {
   return job.started_at && duration(secondsBetween(job.started_at, job.finished_at));
 }
 
-/** Any JSON, on one line. @param {unknown} value */
+/** Any JSON, on one line. Only a fraction is rounded. @param {unknown} value */
 export function plain(value) {
-  if (typeof value === "number") return Number.isInteger(value) ? String(value) : number(value);
+  const digits = digitsOf(value), rounded = Number(digits);
+  if (digits && !/[.e]/i.test(digits)) return digits;
+  if (digits) return Number.isInteger(rounded) ? String(rounded) : number(rounded);
   return typeof value === "string" ? value : JSON.stringify(value) ?? "";
 }
 
@@ -104,7 +112,10 @@ export function plain(value) {
  * @param {unknown} value @param {string} name @returns {[string, unknown][]} */
 export function fields(value, name) {
   if (value === null) return [];
-  return typeof value === "object" && !Array.isArray(value)
-    ? Object.entries(value)
-    : [[name, value]];
+  return hasKeys(value) ? Object.entries(value) : [[name, value]];
+}
+
+/** @param {unknown} value @returns {value is object} */
+export function hasKeys(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !digitsOf(value);
 }

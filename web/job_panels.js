@@ -7,7 +7,7 @@ import { jobTable } from "./job_table.js";
 import { keepFresh } from "./live.js";
 import { action, button, empty, facts, muted, table } from "./widgets.js";
 /** @import { Child } from "./dom.js" */
-/** @import { Environment, Job, JobEvent, JobPage, Output } from "./types.js" */
+/** @import { Environment, Job, JobEvent, Output } from "./types.js" */
 
 /** @typedef {(job: () => Job, signal: AbortSignal) => Node[]} Panel */
 
@@ -124,11 +124,11 @@ export const historyPanel = panel(
 );
 
 export const childrenPanel = panel(
-  (job) => get("jobs", { parent: job.id, limit: 50 }),
-  (/** @type {JobPage} */ { jobs, next }, job) =>
+  (job) => getFirst("jobs", 50, { parent: job.id }),
+  (/** @type {{items: Job[], more: boolean}} */ { items: jobs, more }, job) =>
     jobs.length === 0 ? empty("No child jobs", "Jobs that this one submits appear here.") : [
       jobTable(jobs),
-      next && h("footer", {}, h("a", { href: `#/jobs?parent=${job.id}` }, "See them all")),
+      more && h("footer", {}, h("a", { href: `#/jobs?parent=${job.id}` }, "See them all")),
     ],
 );
 

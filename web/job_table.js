@@ -1,7 +1,7 @@
 // A table of jobs, with what is most worth knowing about each under its name.
 
 import { h } from "./dom.js";
-import { fields, needs, number, plain, runTime, title } from "./format.js";
+import { fields, needs, number, plain, runTime, shorten, title } from "./format.js";
 import { badge, jobLink, muted, table, when } from "./widgets.js";
 /** @import { Job } from "./types.js" */
 
@@ -17,7 +17,7 @@ function remark(job) {
     ? Object.entries(job.counts).filter(([, n]) => n).map(([state, n]) => `${number(n)} ${state}`)
     : fields(job.done ? job.result : job.progress, job.done ? "result" : "progress")
       .map(([key, value]) => `${key} ${plain(value)}`);
-  return line("muted", parts.join(" · ").slice(0, 300));
+  return line("muted", shorten(parts.join(" · "), 300));
 }
 
 /** @param {string[]} names */

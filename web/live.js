@@ -29,7 +29,8 @@ function report(area, signal, error) {
   } else if (status >= 400 && status < 500 && status !== 429) {
     const title = status === 404 ? "Not found" : "The server refused";
     // The link takes the place of advice on which request to make.
-    const reason = message.replace(/; GET \/.*/, ".");
+    const isUnknownJob = error instanceof ApiError && error.code === "job_not_found";
+    const reason = isUnknownJob ? "There is no job with that id." : message;
     show(area, empty(title, reason, h("a", { href: "#/jobs" }, "See all jobs")));
     noteOutage(signal, null);
   } else {

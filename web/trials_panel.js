@@ -1,13 +1,14 @@
 // A sweep's trials: a plot of a result against a parameter, and a table that sorts by any result.
 
 import { address, remember } from "./address.js";
-import { get, now } from "./api.js";
+import { getFirst, now } from "./api.js";
 import { h, show } from "./dom.js";
-import { fields, number, plain, runTime, settings, words } from "./format.js";
+import { digitsOf } from "./exact_json.js";
+import { fields, hasKeys, number, plain, runTime, settings, shorten, words } from "./format.js";
 import { keepFresh } from "./live.js";
 import { scatterPlot } from "./plots.js";
 import { badge, button, choices, empty, jobLink, keyed, menu, muted, table } from "./widgets.js";
-/** @import { Job, JobPage } from "./types.js" */
+/** @import { Job } from "./types.js" */
 /** @import { Column } from "./widgets.js" */
 
 const MOST_TRIALS = 1000;
@@ -52,7 +53,7 @@ function colouring(trials, x) {
 function resultPlot(trials, choose) {
   const numeric = distinct(
     trials.flatMap(({ results }) =>
-      [...results].filter(([, value]) => typeof value === "number").map(([key]) => key)
+      [...results].filter(([, value]) => digitsOf(value)).map(([key]) => key)
     ),
   );
   if (numeric.length === 0) {
@@ -65,12 +66,13 @@ function resultPlot(trials, choose) {
   const colours = colouring(trials, x);
   const points = trials.flatMap((trial) => {
     const { id, index, params = {}, results } = trial;
-    const at = params[x] ?? (x === "index" ? `${index}` : undefined), value = results.get(y);
-    if (at === undefined || typeof value !== "number") return [];
+    const at = params[x] ?? (x === "index" ? `${index}` : undefined),
+      value = digitsOf(results.get(y));
+    if (at === undefined || !value) return [];
 
     return [{
       x: at,
-      y: value,
+      y: Number(value),
       colour: colours.of(params),
       href: `#/jobs/${id}`,
       title: `#${index} ${settings(trial)}: ${y} ${value}`,
@@ -101,13 +103,13 @@ function sorter(label, key, choose) {
 function trialTable(trials, rows, choose) {
   const results = distinct(trials.flatMap(({ results }) => [...results.keys()]));
   // The server sorts by a key of the result, and a bare value has none.
-  const hasKeys = trials.some(({ result }) => result && typeof result === "object");
+  const sorts = trials.some(({ result }) => hasKeys(result));
   /** @param {string} key @returns {Column<Trial>} */
   const parameter = (key) => [key, (trial) => trial.params?.[key], "roomy"];
   /** @param {string} key @returns {Column<Trial>} */
   const result = (key) => [
-    hasKeys ? sorter(key, `result.${key}`, choose) : key,
-    (trial) => plain(trial.results.get(key)).slice(0, 60),
+    sorts ? sorter(key, `result.${key}`, choose) : key,
+    (trial) => shorten(plain(trial.results.get(key)), 60),
     "number roomy",
   ];
   /** @param {Trial} trial */
@@ -137,13 +139,13 @@ function stateFilter({ counts = {} }, choose) {
 /** A thousand trials are a big reply, so they are read only when something has changed, or after
  * a while. @param {() => Job} job */
 function trialLoader(job) {
-  /** @type {{key: string, page: JobPage} | null} */
+  /** @type {{key: string, page: {items: Job[], more: boolean}} | null} */
   let last = null;
   return async () => {
     const { state, sort = "index" } = address().query, { id, counts, done } = job();
     const key = JSON.stringify([state, sort, counts, done || Math.floor(now() / 15_000)]);
     if (last?.key !== key) {
-      last = { key, page: await get("jobs", { parent: id, state, sort, limit: MOST_TRIALS }) };
+      last = { key, page: await getFirst("jobs", MOST_TRIALS, { parent: id, state, sort }) };
     }
     return last.page;
   };
@@ -166,8 +168,8 @@ export function trialsPanel(job, signal) {
     area,
     signal,
     load: trialLoader(job),
-    draw({ jobs, next }) {
-      const trials = jobs.map((job) => ({
+    draw({ items, more }) {
+      const trials = items.map((job) => ({
         ...job,
         results: new Map(fields(job.result, "result")),
       }));
@@ -177,10 +179,10 @@ export function trialsPanel(job, signal) {
         trials.length > 0
           ? [resultPlot(trials, choose), trialTable(trials, rows, choose)]
           : empty("No trial is in that state"),
-        (next || trials.length > rows) && h(
+        (more || trials.length > rows) && h(
           "footer",
           {},
-          next && muted(`These are the first ${number(MOST_TRIALS)} trials in the table's order.`),
+          more && muted(`These are the first ${number(MOST_TRIALS)} trials in the table's order.`),
           trials.length > rows && button("Show more", showMore),
         ),
       );

@@ -78,7 +78,7 @@
  * @typedef {{queue: string, resources: Resources, nodes: number, count: number,
  *   reason: string}} Demand
  * @typedef {{nodes: Record<string, number>, total: Amounts, used: Amounts, running: number,
- *   queued: number, demand: Demand[], hung: {id: string}[]}} Cluster
+ *   queued: number, demand: Demand[], hung: {id: string}[], hung_omitted?: number}} Cluster
  * @typedef {{time: string, running: number, queued: number, used: Amounts, total: Amounts}} Sample
  * @typedef {{step: number, samples: Sample[]}} UseHistory
  */

@@ -100,11 +100,11 @@ static void submit_workers(struct pool *pool, int64_t count) {
     if (clock_monotonic() < max_i64(pool->next_submission, workers->failed_at + pause))
         return;
     for (; count > 0; count--) {
-        int64_t id;
+        int64_t id, now = clock_monotonic();
         struct error err;
         if (slurm_submit(&pool->slurm, &id, &err)) {
             log_info("Submitted Slurm job %lld.", (long long)id);
-            pool_workers_add(workers, id);
+            pool_workers_add(workers, id, now);
             continue;
         }
         error_prefix(&err, "Slurm refused a worker: ");

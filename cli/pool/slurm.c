@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -175,6 +176,7 @@ bool slurm_list(const struct slurm *slurm, struct slurm_job **jobs, size_t *coun
                     user,     name,         NULL};
     OWNED(buffer_clear) struct buffer output = {0};
     OWNED(strings_clear) struct strings lines = {0};
+    int64_t now = clock_monotonic();
     if (!run(slurm, argv, &output, err))
         return false;
     strings_split(&lines, buffer_text(&output), '\n');
@@ -185,7 +187,7 @@ bool slurm_list(const struct slurm *slurm, struct slurm_job **jobs, size_t *coun
         if (fields.count < 3 || !text_to_integer(fields.items[0], &id))
             continue;
         struct slurm_job *job = APPEND(*jobs, *count);
-        *job = (struct slurm_job){.id = id, .phase = phase_of(fields.items[1])};
+        *job = (struct slurm_job){.id = id, .phase = phase_of(fields.items[1]), .listed_at = now};
         text_copy(job->state, sizeof job->state, fields.items[1]);
         text_copy(job->reason, sizeof job->reason, fields.items[2]);
     }

@@ -17,6 +17,7 @@ struct slurm_job {
     int64_t id;
     enum slurm_phase phase;
     char state[32], reason[256]; /* In Slurm's words. */
+    int64_t listed_at;           /* On the monotonic clock; Slurm's answer is no older. */
 };
 
 void slurm_describe(const struct pool_options *options, const struct endpoint *endpoint,

@@ -26,8 +26,9 @@ struct pool_worker *pool_workers_find(const struct pool_workers *workers, int64_
     return NULL;
 }
 
-void pool_workers_add(struct pool_workers *workers, int64_t id) {
-    *APPEND(workers->items, workers->count) = (struct pool_worker){.job.id = id};
+void pool_workers_add(struct pool_workers *workers, int64_t id, int64_t submitted_at) {
+    *APPEND(workers->items, workers->count) =
+        (struct pool_worker){.job.id = id, .pending_at = submitted_at};
 }
 
 void pool_workers_note_failure(struct pool_workers *workers, const struct error *failure) {
@@ -60,6 +61,8 @@ static void follow_job(struct pool_worker *worker, const struct slurm_job *job) 
     if (job->phase == SLURM_PENDING && !text_equal(job->reason, "None") &&
         !text_equal(job->reason, worker->job.reason))
         log_info("Slurm keeps job %lld pending: %s.", (long long)job->id, job->reason);
+    if (job->phase == SLURM_PENDING)
+        worker->pending_at = job->listed_at;
     if (job->phase == SLURM_RUNNING && !worker->running_since) {
         worker->running_since = clock_monotonic();
         worker->withdrawn = false;
@@ -74,8 +77,10 @@ static void follow_node(struct pool_workers *workers, struct pool_worker *worker
     worker->joined = true;
     const char *trouble = member(node, "trouble");
     bool online = text_equal(member(node, "state"), "online");
-    worker->was_usable = worker->was_usable || online || strstr(trouble, "--drain-after");
-    if (*trouble)
+    worker->was_usable |= online;
+    /* Later on, it may take no work only because it is past --drain-after. */
+    if (*trouble && worker->pending_at &&
+        clock_monotonic() < worker->pending_at + workers->options->drain_after)
         text_copy(worker->trouble, sizeof worker->trouble, trouble);
     if (online && !worker->had_work &&
         !json_equal(json_object_get(node, "free"), json_object_get(node, "total"))) {
@@ -145,12 +150,12 @@ static void follow_jobs(struct pool_workers *workers, const struct slurm_job *jo
     for (size_t i = 0; i < count; i++) {
         if (jobs[i].phase != SLURM_ENDED && !pool_workers_find(workers, jobs[i].id)) {
             log_info("Found Slurm job %lld, which is one of this pool's.", (long long)jobs[i].id);
-            pool_workers_add(workers, jobs[i].id);
+            pool_workers_add(workers, jobs[i].id, 0);
         }
     }
     for (size_t i = 0; i < workers->count; i++) {
         struct pool_worker *worker = &workers->items[i];
-        struct slurm_job now = {worker->job.id, SLURM_ENDED, "no longer listed", ""};
+        struct slurm_job now = {worker->job.id, SLURM_ENDED, "no longer listed", "", 0};
         for (size_t j = 0; j < count; j++)
             if (jobs[j].id == now.id)
                 now = jobs[j];

@@ -6,7 +6,8 @@
 
 struct pool_worker {
     struct slurm_job job;
-    int64_t running_since; /* As far as we have seen, on the monotonic clock. */
+    /* It started between these two, on the monotonic clock; 0: unknown. */
+    int64_t pending_at, running_since;
     bool joined, was_usable, had_work;
     bool withdrawn, timed_out; /* Why we cancelled it. */
     char trouble[256];         /* Its node's, when last seen. */
@@ -25,7 +26,8 @@ struct pool_workers {
 /* Takes in Slurm's jobs and the server's nodes, and logs what has changed. */
 void pool_workers_update(struct pool_workers *workers, const struct slurm_job *jobs, size_t count,
                          const json_t *nodes);
-void pool_workers_add(struct pool_workers *workers, int64_t id);
+/* `submitted_at` is 0 for a job that an earlier pool submitted. */
+void pool_workers_add(struct pool_workers *workers, int64_t id, int64_t submitted_at);
 void pool_workers_note_failure(struct pool_workers *workers, const struct error *failure);
 /* Cancels up to `count` of the pending ones, the newest first. */
 void pool_workers_withdraw(struct pool_workers *workers, int64_t count);

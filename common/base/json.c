@@ -111,6 +111,8 @@ void buffer_add_json(struct buffer *out, const json_t *json) {
         add_object(out, (json_t *)json);
     else if (json_is_array(json))
         add_array(out, json);
+    else if (json_verbatim_text(json))
+        buffer_add_text(out, json_verbatim_text(json));
     else if (json_is_string(json))
         add_string(out, json_string_value(json), json_string_length(json));
     else if (json_is_integer(json))

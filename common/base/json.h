@@ -20,6 +20,13 @@ bool json_parse(const char *data, size_t size, json_t **out, struct error *err);
  * except that plain null, ~ and nothing become null. Aliases and << are followed, within bounds. */
 bool yaml_parse(const char *data, size_t size, json_t **out, struct error *err);
 
+/* Parses an object or an array so that writing it again changes no value: one that jansson cannot
+ * hold is kept as its text, and so, within the members named in `keys`, is a number that we would
+ * write otherwise. `keys` ends with NULL. Gives NULL for what is not JSON. */
+json_t *json_load_verbatim(const char *text, const char *const *keys);
+/* The JSON text of such a value; NULL for any other. */
+const char *json_verbatim_text(const json_t *json);
+
 /* Compact text, keys in their order, with 0.1 written as 0.1. */
 char *json_to_text(const json_t *json);
 void buffer_add_json(struct buffer *out, const json_t *json);

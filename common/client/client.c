@@ -394,9 +394,10 @@ bool client_call(struct client *client, const char *method, const char *path, co
 
 bool client_reply_json(const struct client *client, const struct client_reply *reply, json_t **out,
                        struct error *err) {
+    static const char *const written_by_jobs[] = {"result", "progress", NULL};
     json_t *json = reply->status == 204
                        ? json_object()
-                       : json_loadb(buffer_text(&reply->body), reply->body.size, 0, NULL);
+                       : json_load_verbatim(buffer_text(&reply->body), written_by_jobs);
     if (!json)
         return fail(err, ERROR_INTERNAL,
                     "%s did not answer with JSON, so it is probably no jobsubmit server. Check the "

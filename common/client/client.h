@@ -56,7 +56,8 @@ bool client_call(struct client *client, const char *method, const char *path, co
                  json_t **out, struct error *err);
 
 const char *client_reply_header(const struct client_reply *reply, const char *name);
-/* The body as JSON; an empty object for 204. */
+/* The body as JSON; an empty object for 204. A job's result and progress may hold values that only
+ * json_verbatim_text() reads. */
 bool client_reply_json(const struct client *client, const struct client_reply *reply, json_t **out,
                        struct error *err);
 void client_reply_clear(struct client_reply *reply);

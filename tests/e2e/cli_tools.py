@@ -2,8 +2,10 @@
 
 import contextlib
 import http.client
+import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import tempfile
@@ -106,6 +108,8 @@ class Proxy:
         self.max_body = None
         self.answers_to_drop = 0  # Of submissions, which do reach the server.
         self.bytes_per_connection = None
+        self.page_size = None  # Whatever limit is asked for.
+        self.replies = {}  # JSON by path, in place of the server's.
         self.before_upload = lambda: None
         proxy = self
 
@@ -137,6 +141,12 @@ class Proxy:
         target = urlsplit(request.path)._replace(scheme="", netloc="").geturl()
         line = f"{request.command} {target}"
         self.requests.append(line)
+        if target in self.replies:
+            request.send_response(200)
+            request.end_headers()
+            return request.wfile.write(json.dumps(self.replies[target]).encode())
+        if self.page_size:
+            target = re.sub(r"\blimit=\d+", f"limit={self.page_size}", target)
         size = int(request.headers["Content-Length"] or 0)
         if line == "POST /packages":
             self.before_upload()

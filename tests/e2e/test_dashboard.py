@@ -6,6 +6,7 @@ import shlex
 import shutil
 
 import pytest
+from harness import wait_for
 from harness.processes import TIMEOUT
 from on_node import FakeGpus
 from playwright.sync_api import expect, sync_playwright
@@ -407,6 +408,46 @@ def test_a_sweep_plots_sorts_and_reruns_its_trials(page, user):
     press(page, "Rerun failed trials")
     expect(page.locator(".name")).not_to_contain_text(sweep["id"])
     expect(column(page, 1)).to_have_count(1)
+
+
+def test_results_keep_their_digits_and_short_pages_are_followed(page, user):
+    seeds = ["18446744073709551615", "18446744073709551614", "9007199254740993"]
+    line = 'echo "{\\"seed\\": $S, \\"loss\\": 0.12345678901234567890}" > $JOBSUBMIT_RESULT_FILE'
+    sweep = user.run(line, sweep={"grid": {"S": seeds}})
+
+    def shorten(route):
+        route.continue_(url=re.sub(r"limit=\d+", "limit=1", route.request.url))
+
+    page.route(re.compile(r"/jobs\?.*parent="), shorten)
+    visit(page, user, f"/jobs/{sweep['id']}?sort=result.seed")
+    expect(page.locator("tbody td:nth-child(4)")).to_have_text(sorted(seeds, key=int))
+    expect(page.get_by_label("seed against S").locator("circle")).to_have_count(3)
+    page.get_by_role("link", name="#0", exact=True).click()
+    expect(page.locator("dd b")).to_have_text([seeds[0], "0.1235"])
+    expect(page.locator("dd b").last).to_have_attribute("title", "0.12345678901234567890")
+
+
+def test_a_bare_huge_number_and_a_deep_result_are_listed(page, shared_cluster, user):
+    for result in "9" * 30, "[" * 2048 + "]" * 2048:
+        line = f"echo '{result}' > $JOBSUBMIT_RESULT_FILE"
+        done = shared_cluster.cli("run", "--", line, env={"JOBSUBMIT_TOKEN": user.token})
+        assert done.returncode == 0
+    visit(page, user, "/jobs")
+    expect(page.locator(".remark")).to_contain_text(["result [[[[", f"result {'9' * 30}"])
+
+
+def test_hung_jobs_that_are_not_listed_are_counted(page, user):
+    user.until_warning(user.submit(resources={"gpus": 9}), "infeasible")
+    cluster = wait_for(lambda: (reply := user.get("/cluster").json)["hung"] and reply)
+    page.route("**/cluster", lambda route: route.fulfill(json=cluster | {"hung_omitted": 42}))
+    visit(page, user)
+    expect(region(page, "Hung jobs")).to_contain_text("43 jobs need attention")
+    expect(region(page, "Hung jobs")).to_contain_text("and 42 more")
+
+
+def test_an_unknown_job_is_not_explained_by_a_route(page, user):
+    visit(page, user, "/jobs/00000000-0000-4000-8000-000000000000")
+    expect(page.locator(".empty p").first).to_have_text("There is no job with that id.")
 
 
 def test_a_phone_shows_the_results_of_trials_without_scrolling(page, user):

@@ -34,6 +34,25 @@ static void test_json(void **state) {
     assert_int_equal(json_get_thousandths(amounts, "a"), 1001);
 }
 
+static void test_verbatim_values(void **state) {
+    (void)state;
+    static const char *const keys[] = {"exact", NULL};
+    const char *const cases[][2] = {
+        {"{\"exact\" : [1e999, 1.50, {\"exact\": -0}, 2.50], \"other\": 1.50}",
+         "{\"exact\":[1e999,1.50,{\"exact\":-0},2.50],\"other\":1.5}"},
+        {"[{\"exact\":1.50},1.50,\"exact\",1.50]", "[{\"exact\":1.50},1.5,\"exact\",1.5]"},
+        {"[\"\\u0000\\\"\",\"\\ud800\",\"\\u00e9\"]", "[\"\\u0000\\\"\",\"\\ud800\",\"é\"]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        OWNED(drop_json) json_t *json = json_load_verbatim(cases[i][0], keys);
+        assert_owned_equal(json_to_text(json), cases[i][1]);
+    }
+    assert_null(json_load_verbatim("<html>", keys));
+    assert_null(json_load_verbatim("{\"exact\": [\"\\", keys));
+    OWNED(drop_json) json_t *lookalike = json_stringn("\0[]", 3);
+    assert_null(json_verbatim_text(lookalike));
+}
+
 static void test_depth_is_limited(void **state) {
     (void)state;
     for (size_t depth = 64; depth < 5000; depth = depth == 64 ? 65 : depth * 60) {
@@ -129,6 +148,7 @@ static void test_flags_win_over_the_config_file(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_json),
+        cmocka_unit_test(test_verbatim_values),
         cmocka_unit_test(test_depth_is_limited),
         cmocka_unit_test(test_yaml_keeps_text_as_typed),
         cmocka_unit_test(test_bad_yaml_names_the_line_and_cause),
