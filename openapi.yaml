@@ -177,7 +177,7 @@ paths:
         - name: resume
           in: query
           schema: {type: boolean}
-          description: Give it the same checkpoint folder too.
+          description: Give it the same checkpoint folder too; 409 while a live job has that.
         - name: failed
           in: query
           schema: {type: boolean}
@@ -1150,7 +1150,11 @@ components:
       type: object
       required: [reason, message, since, position, estimated_start, blockers]
       properties:
-        reason: {type: string, description: docs/scheduling.md lists them.}
+        reason:
+          type: string
+          description: docs/scheduling.md explains them.
+          examples: [held, dependency, backoff, nodes_unavailable, infeasible, deadlock,
+                     held_by_parent, quota, resources, priority, scheduling]
         message: {type: string}
         since: {type: string, format: date-time}
         position: {type: [integer, "null"], description: "From 1; null beyond 1,000."}
@@ -1160,7 +1164,11 @@ components:
       type: object
       required: [code, message, hint, since]
       properties:
-        code: {type: string}
+        code:
+          type: string
+          examples: [nodes_unavailable, infeasible, deadlock, held_by_parent, stalled, starved_inside,
+                     slow_setup, node_unreachable, ranks_isolated, long_wait, oversubscribed,
+                     idle_gpu, log_truncated]
         message: {type: string}
         hint: {type: [string, "null"]}
         since: {type: string, format: date-time}
@@ -1168,7 +1176,10 @@ components:
       type: object
       required: [kind, message, hint, log_tail, rank]
       properties:
-        kind: {type: string}
+        kind:
+          type: string
+          examples: [exit, signal, out_of_memory, time_limit, node_lost, network, setup, launch,
+                     queue_timeout, deadlock, dependency, trials, storage]
         message: {type: string}
         hint: {type: [string, "null"]}
         log_tail: {type: [string, "null"]}
@@ -1415,7 +1426,7 @@ components:
         next: {type: [string, "null"]}
     Cluster:
       type: object
-      required: [nodes, total, used, free, running, queued, demand, hung]
+      required: [nodes, total, used, free, running, queued, demand, hung, hung_omitted]
       properties:
         nodes: {type: object, additionalProperties: {type: integer}, description: By state.}
         total: {$ref: "#/components/schemas/Amounts"}
@@ -1442,7 +1453,7 @@ components:
               reason: {type: string}
         hung:
           type: array
-          description: The newest hundred that the caller may see.
+          description: The newest hundred that the caller may see. A sweep stands for its trials.
           items:
             type: object
             properties:
@@ -1450,6 +1461,10 @@ components:
               name: {type: [string, "null"]}
               owner: {type: string}
               warnings: {$ref: "#/components/schemas/Words"}
+        hung_omitted:
+          type: integer
+          description: >-
+            How many more `hung` would have. For each warning, 10,000 are counted at most.
     ClusterHistory:
       type: object
       required: [step, samples]

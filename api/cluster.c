@@ -11,19 +11,20 @@ bool get_nodes(struct request *request, struct response *response, struct error 
     int64_t limit;
     if (!paging_limit(request, &limit, err))
         return false;
+    OWNED(drop_json)
     json_t *nodes =
         cluster_list_nodes(request->service, request_query(request, "cursor"), limit + 1);
-    holders_add(request->service, &request->caller, nodes);
-    return respond_json(response, 200, paging_by_name("nodes", nodes, limit));
+    return holders_add(request->service, &request->caller, nodes, err) &&
+           respond_json(response, 200, paging_by_name("nodes", TAKE(nodes), limit));
 }
 
 bool get_node(struct request *request, struct response *response, struct error *err) {
     json_t *node;
     if (!cluster_show_node(request->service, request->subject, &node, err))
         return false;
-    OWNED(drop_json) json_t *alone = json_pack("[O]", node);
-    holders_add(request->service, &request->caller, alone);
-    return respond_json(response, 200, node);
+    OWNED(drop_json) json_t *alone = json_pack("[o]", node);
+    return holders_add(request->service, &request->caller, alone, err) &&
+           respond_json(response, 200, json_incref(node));
 }
 
 bool post_drain(struct request *request, struct response *response, struct error *err) {

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "store/files.h"
+
 struct download {
     int64_t blob;
     struct byte_range left;
@@ -12,8 +14,8 @@ static bool next_piece(struct request *request, void *state, struct buffer *out,
                        enum stream_step *step, struct error *err) {
     struct download *download = state;
     struct byte_range *left = &download->left;
-    if (!service_read_blob(request->service, download->blob, left->start, left->end - left->start,
-                           out, err))
+    if (!store_read_blob(request->service->transfers, download->blob, left->start,
+                         min_i64(left->end - left->start, request->piece_size), out, err))
         return false;
     left->start += (int64_t)out->size;
     *step = left->start < left->end ? STREAM_MORE : STREAM_END;

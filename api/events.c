@@ -7,8 +7,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "service/notify/feed.h"
+#include "store/events.h"
 
-#define EVENTS_A_PIECE 500
+/* A generous guess, by which a piece's size becomes a number of events. */
+#define EVENT_SIZE (2 * KIB)
 /* Proxies close a stream that is silent for a minute or so. */
 #define KEEP_ALIVE (15 * SECOND)
 
@@ -34,26 +36,27 @@ static bool read_cursor(struct request *request, int64_t *out, struct error *err
     return feed_check_cursor(request->service, &request->caller, *out, err);
 }
 
+static bool read_feed(const struct request *request, struct page_request page, int64_t until,
+                      struct page *out, struct error *err) {
+    return store_read_feed(request->service->requests, caller_viewer(&request->caller), page, until,
+                           out, err);
+}
+
 static bool next_events(struct request *request, void *state, struct buffer *out,
                         enum stream_step *step, struct error *err) {
     struct subscriber *subscriber = state;
     int64_t settled;
-    OWNED(drop_rows) struct rows *rows = NULL;
+    struct page_request wanted = {subscriber->cursor, request->piece_size / EVENT_SIZE};
+    OWNED(records_clear) struct page page = {0};
     if (!feed_settled(request->service, &settled, err) ||
-        (settled > subscriber->cursor &&
-         !feed_read(request->service, &request->caller, subscriber->cursor, settled, EVENTS_A_PIECE,
-                    &rows, err)))
+        (settled > subscriber->cursor && !read_feed(request, wanted, settled, &page, err)))
         return false;
 
-    int count = rows ? rows_count(rows) : 0;
-    for (int row = 0; row < count; row++)
-        if (!rows_is_null(rows, row, "item"))
-            buffer_printf(out, "id: %" PRId64 "\ndata: %s\n\n", rows_integer(rows, row, "cursor"),
-                          rows_text(rows, row, "item"));
-    bool more = count == EVENTS_A_PIECE || (count > 0 && rows_is_null(rows, count - 1, "item"));
-    subscriber->cursor =
-        more ? rows_integer(rows, count - 1, "cursor") : max_i64(subscriber->cursor, settled);
-    *step = more ? STREAM_MORE : STREAM_WAIT;
+    for (size_t i = 0; i < page.list.count; i++)
+        buffer_printf(out, "id: %" PRId64 "\ndata: %s\n\n", page.list.items[i].cursor,
+                      page.list.items[i].json);
+    subscriber->cursor = page.next ? page.next : max_i64(subscriber->cursor, settled);
+    *step = page.next ? STREAM_MORE : STREAM_WAIT;
 
     if (out->size == 0 && clock_monotonic() > subscriber->last_write + KEEP_ALIVE)
         buffer_add_text(out, ": still here\n\n");
@@ -86,8 +89,8 @@ bool get_all_events(struct request *request, struct response *response, struct e
         return respond_body(response, 200);
     }
 
-    OWNED(drop_rows) struct rows *rows = NULL;
+    OWNED(records_clear) struct page page = {0};
     return feed_settled(request->service, &settled, err) &&
-           feed_read(request->service, &request->caller, cursor, settled, limit + 1, &rows, err) &&
-           respond_items(response, "events", rows, limit);
+           read_feed(request, (struct page_request){cursor, limit}, settled, &page, err) &&
+           respond_page(response, "events", &page);
 }

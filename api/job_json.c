@@ -13,17 +13,19 @@ static json_t *queued_warnings(const struct warning *warning, const json_t *stor
     if (!warning->code)
         return json_array();
     struct short_text now = format_time(warning->since);
-    const char *since = now.text;
-    for (size_t i = 0; i < json_array_size(stored) && !text_equal(warning->code, "long_wait"); i++)
-        if (text_equal(json_get_text(json_array_get(stored, i), "code"), warning->code))
+    const char *since = now.text, *code = warning_codes[warning->code].name;
+    for (size_t i = 0; i < json_array_size(stored) && warning->code != WARNING_LONG_WAIT; i++)
+        if (text_equal(json_get_text(json_array_get(stored, i), "code"), code))
             since = json_get_text(json_array_get(stored, i), "since");
-    return json_pack("[{ss so so ss}]", "code", warning->code, "message",
-                     json_text(warning->message), "hint", json_text(warning->hint), "since", since);
+    return json_pack("[{ss so so ss}]", "code", code, "message", json_text(warning->message),
+                     "hint", json_text(warning->hint), "since", since);
 }
 
 struct shown_job job_show(struct service *service, const char *reader, const struct job_record *job,
                           struct waiting *waiting) {
-    struct shown_job shown = {.job = job};
+    struct shown_job shown = {.job = job, .expires_at = job->expires_at};
+    if (!job->has_own_expiry && job->finished_at && service->options.keep_jobs)
+        shown.expires_at = job->finished_at + service->options.keep_jobs;
     OWNED(drop_json)
     json_t *stored = job->warnings ? json_loads(job->warnings, 0, NULL) : json_array();
     if (job->state != JOB_QUEUED) {
@@ -34,7 +36,7 @@ struct shown_job job_show(struct service *service, const char *reader, const str
         shown.waiting = *waiting;
         *waiting = (struct waiting){0};
     } else {
-        waiting_explain(service, job, reader, &shown.waiting);
+        waiting_explain(service, job, NULL, reader, &shown.waiting);
     }
     shown.warnings = queued_warnings(&shown.waiting.warning, stored);
     return shown;
@@ -78,10 +80,10 @@ static void add_texts(struct buffer *out, const char *key, const char *const *te
 
 static void add_waiting(struct buffer *out, const struct shown_job *shown) {
     const struct explanation *why = &shown->waiting.why;
-    add_raw(out, "waiting", shown->waiting.reason ? "{\"reason\":" : NULL);
-    if (!shown->waiting.reason)
+    add_raw(out, "waiting", why->reason ? "{\"reason\":" : NULL);
+    if (!why->reason)
         return;
-    buffer_add_json_string(out, shown->waiting.reason);
+    buffer_add_json_string(out, wait_reasons[why->reason].name);
     add_text(out, "message", why->message);
     add_time(out, "since", shown->job->since);
     add_integer(out, "position", why->position > 0, why->position);
@@ -110,10 +112,10 @@ void job_write(const struct shown_job *shown, struct buffer *out) {
     add_time(out, "submitted_at", job->submitted_at);
     add_time(out, "started_at", job->started_at);
     add_time(out, "finished_at", job->finished_at);
-    add_time(out, "expires_at", job->expires_at);
+    add_time(out, "expires_at", shown->expires_at);
     add_integer(out, "attempt", true, job->attempt);
     add_raw(out, "node_names", job->node_names ? job->node_names : "[]");
-    add_integer(out, "exit_code", job->has_exit_code, job->exit_code);
+    add_integer(out, "exit_code", job->exit_code.present, job->exit_code.value);
     add_text(out, "signal", job->signal);
     add_raw(out, "usage", job->usage);
     add_raw(out, "progress", job->progress);
@@ -138,8 +140,8 @@ json_t *job_summary(const struct shown_job *shown) {
 
 struct short_text job_etag(const struct shown_job *shown) {
     OWNED(buffer_clear) struct buffer facts = {0};
-    buffer_printf(&facts, "%d %" PRId64 " %s", shown->job->state, shown->job->attempt,
-                  shown->waiting.reason ? shown->waiting.reason : "");
+    buffer_printf(&facts, "%d %" PRId64 " %d", shown->job->state, shown->job->attempt,
+                  shown->waiting.why.reason);
     for (size_t i = 0; i < json_array_size(shown->warnings); i++)
         buffer_printf(&facts, " %s", json_get_text(json_array_get(shown->warnings, i), "code"));
     buffer_add_json_string(&facts, shown->job->progress);

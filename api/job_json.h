@@ -7,6 +7,7 @@
 /* A job with all that is worked out when it is read. */
 struct shown_job {
     const struct job_record *job;
+    int64_t expires_at;
     struct waiting waiting; /* Of a queued one. */
     json_t *warnings;
 };

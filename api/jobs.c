@@ -1,34 +1,32 @@
 /* Submitting, showing and managing one job. */
 #include <string.h>
 
-#include "api/gathering.h"
+#include "api/http/pool.h"
 #include "api/job_json.h"
 #include "api/routes.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "job/fields.h"
-#include "service/jobs/listing.h"
 #include "service/jobs/manage.h"
 #include "service/service.h"
 #include "service/submit/rerun.h"
+#include "service/submit/submit.h"
 
 #define MAX_IDEMPOTENCY_KEY 255
 /* A wait's reason changes with the load, of which the job's own topic says nothing. */
 #define REASON_RECHECK 500
-/* A new job can end before its request watches for that, but seldom does. A short job is spared the
- * look if it comes this late. */
+/* Delay the first status query by this much: most short jobs notify before then. One that ends
+ * before its request watches for that is only answered late. */
 #define FIRST_LOOK 100
 
 static bool find(struct request *request, enum access access, struct job_record *job,
                  struct error *err) {
-    if (request->ahead)
-        return gathered_job(request, job, err);
     return job_find(request->service, &request->caller, request->subject, access, job, err);
 }
 
 static struct shown_job show(const struct request *request, const struct job_record *job,
                              struct waiting *waiting) {
-    return job_show(request->service, caller_scope(&request->caller), job, waiting);
+    return job_show(request->service, caller_viewer(&request->caller).owner, job, waiting);
 }
 
 static bool respond_shown(struct response *response, int status, const struct shown_job *shown) {
@@ -50,15 +48,13 @@ static int status_of(const struct submitted *submitted, bool dry_run) {
     return dry_run || submitted->repeated ? 200 : 201;
 }
 
-static struct shown_job show_draft(const struct request *request, struct submitted *submitted,
-                                   size_t index) {
-    struct draft *draft = &submitted->drafts[index];
-    return show(request, &draft->job, draft->waiting.reason ? &draft->waiting : NULL);
+static struct shown_job show_draft(const struct request *request, struct draft *draft) {
+    return show(request, &draft->new.job, draft->waiting.why.reason ? &draft->waiting : NULL);
 }
 
 static bool respond_submitted(struct request *request, struct response *response,
                               struct submitted *submitted, bool dry_run) {
-    OWNED(shown_job_clear) struct shown_job shown = show_draft(request, submitted, 0);
+    OWNED(shown_job_clear) struct shown_job shown = show_draft(request, submitted->drafts);
     if (!dry_run)
         response_location(response, request, "jobs", shown.job->id);
     return respond_shown(response, status_of(submitted, dry_run), &shown);
@@ -66,12 +62,11 @@ static bool respond_submitted(struct request *request, struct response *response
 
 static bool submit(struct request *request, struct submission *submission, struct submitted *out,
                    struct error *err) {
-    if (request->ahead)
-        return gathered_submission(request, out, err);
+    submission->caller = &request->caller;
     return request_flag(request, "dry_run", &submission->dry_run, err) &&
            read_idempotency_key(request, &submission->idempotency_key, err) &&
            request_json(request, &submission->request, err) &&
-           submit_jobs(request->service, &request->caller, submission, out, err);
+           submit_jobs(request->service, submission, out, err);
 }
 
 /* The job has been made and is request->subject, and the answer of that moment is the fallback. */
@@ -99,6 +94,16 @@ static bool await_first_look(struct request *request, struct response *response,
         looks_now ? 0 : min_i64(request->arrived_at + wait, clock_monotonic() + FIRST_LOOK));
 }
 
+static bool answer_submission(struct request *request, struct response *response,
+                              struct submitted *submitted, int64_t wait) {
+    if (wait == 0)
+        return respond_submitted(request, response, submitted, false);
+    respond_submitted(request, &request->fallback, submitted, false);
+    request->subject = xstrdup(submitted->drafts->new.job.id);
+    body_clear(&request->body);
+    return await_first_look(request, response, &submitted->drafts->new.job, wait);
+}
+
 bool post_job(struct request *request, struct response *response, struct error *err) {
     int64_t wait = 0;
     if (!request_duration(request, "wait", &wait, err))
@@ -111,12 +116,48 @@ bool post_job(struct request *request, struct response *response, struct error *
     OWNED(submitted_clear) struct submitted submitted = {0};
     if (!submit(request, &submission, &submitted, err))
         return false;
-    if (wait == 0 || submission.dry_run)
-        return respond_submitted(request, response, &submitted, submission.dry_run);
-    respond_submitted(request, &request->fallback, &submitted, false);
-    request->subject = xstrdup(submitted.drafts[0].job.id);
-    body_clear(&request->body);
-    return await_first_look(request, response, &submitted.drafts[0].job, wait);
+    return submission.dry_run ? respond_submitted(request, response, &submitted, true)
+                              : answer_submission(request, response, &submitted, wait);
+}
+
+/* A request that would be refused is left to post_job(), to say why. */
+static bool prepare_plain(struct request *request, struct draft *draft, int64_t *wait) {
+    struct error ignored;
+    json_t *spec;
+    return !request_header(request, "Idempotency-Key") && !request_query(request, "dry_run") &&
+           request_duration(request, "wait", wait, &ignored) &&
+           request_json(request, &spec, &ignored) &&
+           submit_prepare_plain(request->service, &request->caller, spec, draft);
+}
+
+void post_plain_jobs(struct batch_call *calls, size_t count) {
+    OWNED(submitted_clear)
+    struct submitted all = {.drafts = xcalloc(count, sizeof *all.drafts), .count = count};
+    struct draft *plain[MAX_BATCH_TASKS];
+    int64_t waits[MAX_BATCH_TASKS] = {0};
+    size_t plain_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (prepare_plain(calls[i].request, &all.drafts[i], &waits[i])) {
+            plain[plain_count++] = &all.drafts[i];
+        } else { /* So that a batch never holds more than plain specs. */
+            draft_clear(&all.drafts[i]);
+            all.drafts[i] = (struct draft){0};
+            json_decref(TAKE(calls[i].request->json));
+        }
+    }
+    struct error err;
+    bool stored =
+        plain_count == 0 || submit_plain(calls->request->service, plain, plain_count, &err);
+    for (size_t i = 0; i < plain_count; i++) {
+        size_t place = (size_t)(plain[i] - all.drafts);
+        struct batch_call *call = &calls[place];
+        struct submitted own = {.drafts = plain[i], .count = 1};
+        if (stored)
+            batch_call_end(call,
+                           answer_submission(call->request, call->response, &own, waits[place]));
+        else
+            batch_call_fail(call, &err);
+    }
 }
 
 bool post_batch(struct request *request, struct response *response, struct error *err) {
@@ -125,7 +166,7 @@ bool post_batch(struct request *request, struct response *response, struct error
     if (!submit(request, &submission, &submitted, err))
         return false;
     for (size_t i = 0; i < submitted.count; i++) {
-        OWNED(shown_job_clear) struct shown_job shown = show_draft(request, &submitted, i);
+        OWNED(shown_job_clear) struct shown_job shown = show_draft(request, &submitted.drafts[i]);
         buffer_add_text(&response->body, i ? "," : "{\"jobs\":[");
         job_write(&shown, &response->body);
     }
@@ -145,32 +186,57 @@ bool post_rerun(struct request *request, struct response *response, struct error
            respond_submitted(request, response, &submitted, false);
 }
 
-bool get_job(struct request *request, struct response *response, struct error *err) {
+static bool answer_poll(struct request *request, struct response *response,
+                        const struct job_record *job, struct error *err) {
     int64_t wait = 0;
-    OWNED(job_record_clear) struct job_record job = {0};
-    if (!request_duration(request, "wait", &wait, err) || !find(request, ACCESS_READ, &job, err))
+    if (!request_duration(request, "wait", &wait, err) ||
+        !job_check_found(job, request->subject, err))
         return false;
-    bool done = job_state_is_final(job.state);
-    if (!done && !job_note_waits(request->service, &request->caller, &job.key, 1, err))
+    bool done = job_state_is_final(job->state);
+    if (!done && !job_note_waits(request->service, &request->caller, &job->key, 1, err))
         return false;
 
     int64_t now = clock_monotonic(), until = request->arrived_at + wait;
     bool may_wait = !done && now < until && !request->must_answer;
     const char *known = request_header(request, "If-None-Match");
-    struct topic topic = {known ? TOPIC_JOB : TOPIC_END, job.key};
+    struct topic topic = {known ? TOPIC_JOB : TOPIC_END, job->key};
     if (may_wait && !known)
         return respond_later(response, topic, until);
 
-    OWNED(shown_job_clear) struct shown_job shown = show(request, &job, NULL);
+    OWNED(shown_job_clear) struct shown_job shown = show(request, job, NULL);
     struct short_text etag = job_etag(&shown);
     if (!known || !strstr(known, etag.text + strlen("W/")))
         return respond_shown(response, 200, &shown);
     if (may_wait)
         return respond_later(response, topic,
-                             job.state == JOB_QUEUED ? min_i64(until, now + REASON_RECHECK)
-                                                     : until);
+                             job->state == JOB_QUEUED ? min_i64(until, now + REASON_RECHECK)
+                                                      : until);
     response_header(response, "ETag", "%s", etag.text);
     return respond_empty(response, 304);
+}
+
+bool get_job(struct request *request, struct response *response, struct error *err) {
+    int64_t wait;
+    OWNED(job_record_clear) struct job_record job = {0};
+    return request_duration(request, "wait", &wait, err) && find(request, ACCESS_READ, &job, err) &&
+           answer_poll(request, response, &job, err);
+}
+
+/* Those that do not fit a page are passed over. */
+void get_many_jobs(struct batch_call *calls, size_t count) {
+    struct job_lookup wanted[MAX_BATCH_TASKS];
+    for (size_t i = 0; i < count; i++)
+        wanted[i] = (struct job_lookup){calls[i].request->subject,
+                                        caller_viewer(&calls[i].request->caller)};
+    OWNED(records_clear) struct job_records jobs = {0};
+    struct error err;
+    bool read =
+        store_read_jobs(calls->request->service->requests, wanted, count, true, &jobs, &err);
+    for (size_t i = 0; !read && i < count; i++)
+        batch_call_fail(&calls[i], &err);
+    for (size_t i = 0; i < jobs.count; i++)
+        batch_call_end(&calls[i], answer_poll(calls[i].request, calls[i].response, &jobs.items[i],
+                                              &calls[i].err));
 }
 
 /* The job as it is after a change, explained by a plan that has the change. */
@@ -222,13 +288,17 @@ bool get_why(struct request *request, struct response *response, struct error *e
     json_t *why = job_summary(&shown);
     if (job.state == JOB_QUEUED)
         json_object_update_missing_new(
-            why, waiting_explain_fully(request->service, &job, caller_scope(&request->caller)));
+            why,
+            waiting_explain_fully(request->service, &job, caller_viewer(&request->caller).owner));
     return respond_json(response, 200, why);
 }
 
 bool get_environment(struct request *request, struct response *response, struct error *err) {
     OWNED(job_record_clear) struct job_record job = {0};
-    return find(request, ACCESS_READ, &job, err) &&
-           list_environment(request->service, &job, &response->body, err) &&
-           respond_body(response, 200);
+    OWNED(drop_memory) char *json = NULL;
+    if (!find(request, ACCESS_READ, &job, err) ||
+        !store_job_environment(request->service->requests, job.key, &json, err))
+        return false;
+    buffer_add_text(&response->body, json ? json : "{\"packages\":[],\"resolved_at\":null}");
+    return respond_body(response, 200);
 }

@@ -6,6 +6,7 @@
 #include "api/routes.h"
 #include "base/text.h"
 #include "service/jobs/listing.h"
+#include "store/tokens.h"
 
 #define METADATA_PREFIX "metadata."
 
@@ -33,7 +34,7 @@ static json_t *metadata_filter(const struct request *request) {
 bool get_jobs(struct request *request, struct response *response, struct error *err) {
     struct page_request page;
     bool mine = false, trials = true;
-    int64_t index = NO_INDEX;
+    int64_t index = -1;
     if (!read_page(request, &page, err) || !request_flag(request, "mine", &mine, err) ||
         !request_flag(request, "trials", &trials, err) ||
         !request_integer(request, "index", 0, INT32_MAX, &index, err))
@@ -42,62 +43,59 @@ bool get_jobs(struct request *request, struct response *response, struct error *
         return fail_field(err, "mine", "mine and owner both name an owner; give one of them.");
     OWNED(drop_json) json_t *metadata = metadata_filter(request);
     struct job_filter filter = {
-        .states = request_query(request, "state"),
         .owner = mine ? request->caller.owner : request_query(request, "owner"),
         .queue = request_query(request, "queue"),
         .name = request_query(request, "name"),
         .parent = request_query(request, "parent"),
         .node = request_query(request, "node"),
         .warning = request_query(request, "warning"),
-        .prefix = request_query(request, "prefix"),
         .metadata = metadata,
-        .index = index,
+        .index = {index >= 0, index},
         .no_trials = !trials,
-        .sort = request_query(request, "sort"),
     };
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!list_jobs(request->service, &request->caller, &filter, page, &rows, err))
+    struct job_query query = {request_query(request, "state"), request_query(request, "prefix"),
+                              request_query(request, "sort")};
+    OWNED(records_clear) struct job_page found = {0};
+    if (!list_jobs(request->service, &request->caller, filter, query, page, &found, err))
         return false;
 
     buffer_add_text(&response->body, "{\"jobs\":[");
-    for (int row = 0; row < rows_count(rows) && row < page.limit; row++) {
-        struct job_record job = job_from_row(request->service, rows, row);
+    for (size_t i = 0; i < found.list.count; i++) {
         OWNED(shown_job_clear)
-        struct shown_job shown =
-            job_show(request->service, caller_scope(&request->caller), &job, NULL);
-        buffer_add_text(&response->body, row ? "," : "");
+        struct shown_job shown = job_show(request->service, caller_viewer(&request->caller).owner,
+                                          &found.list.items[i].job, NULL);
+        buffer_add_text(&response->body, i ? "," : "");
         job_write(&shown, &response->body);
     }
-    return respond_next(response, rows_count(rows) > page.limit
-                                      ? rows_integer(rows, (int)page.limit - 1, "cursor")
-                                      : 0);
+    return respond_next(response, found.next);
 }
 
-typedef bool history_reader(struct service *service, const struct job_record *job,
-                            struct page_request page, struct rows **out, struct error *err);
+typedef bool history_reader(struct store *store, const struct job_record *job,
+                            struct page_request page, struct page *out, struct error *err);
 
 static bool get_history(struct request *request, struct response *response, const char *key,
                         history_reader *read, struct error *err) {
     struct page_request page;
     OWNED(job_record_clear) struct job_record job = {0};
-    OWNED(drop_rows) struct rows *rows = NULL;
+    OWNED(records_clear) struct page found = {0};
     return read_page(request, &page, err) &&
            job_find(request->service, &request->caller, request->subject, ACCESS_READ, &job, err) &&
-           read(request->service, &job, page, &rows, err) &&
-           respond_items(response, key, rows, page.limit);
+           read(request->service->requests, &job, page, &found, err) &&
+           respond_page(response, key, &found);
 }
 
 bool get_events(struct request *request, struct response *response, struct error *err) {
-    return get_history(request, response, "events", list_events, err);
+    return get_history(request, response, "events", store_list_events, err);
 }
 
 bool get_attempts(struct request *request, struct response *response, struct error *err) {
-    return get_history(request, response, "attempts", list_attempts, err);
+    return get_history(request, response, "attempts", store_list_attempts, err);
 }
 
 bool get_tokens(struct request *request, struct response *response, struct error *err) {
     struct page_request page;
-    OWNED(drop_rows) struct rows *rows = NULL;
-    return read_page(request, &page, err) && list_tokens(request->service, page, &rows, err) &&
-           respond_items(response, "tokens", rows, page.limit);
+    OWNED(records_clear) struct page found = {0};
+    return read_page(request, &page, err) &&
+           store_list_tokens(request->service->requests, page, &found, err) &&
+           respond_page(response, "tokens", &found);
 }

@@ -44,17 +44,17 @@ bool get_outputs(struct request *request, struct response *response, struct erro
     int64_t attempt, limit;
     OWNED(job_record_clear) struct job_record job = {0};
     OWNED(buffer_clear) struct buffer last = {0};
-    OWNED(drop_rows) struct rows *rows = NULL;
+    OWNED(records_clear) struct listed_outputs found = {0};
     if (!paging_limit(request, &limit, err) || !read_cursor(request, &last, err) ||
         !find_attempt(request, &job, &attempt, err) ||
-        !outputs_list(request->service, &job, attempt, buffer_text(&last), limit + 1, &rows, err))
+        !store_list_outputs(request->service->requests, &job, attempt, buffer_text(&last),
+                            limit + 1, &found, err))
         return false;
     buffer_add_text(&response->body, "{\"outputs\":[");
-    for (int row = 0; row < rows_count(rows) && row < limit; row++)
-        buffer_printf(&response->body, "%s%s", row ? "," : "", rows_text(rows, row, "item"));
+    for (size_t i = 0; i < found.count && i < (size_t)limit; i++)
+        buffer_printf(&response->body, "%s%s", i ? "," : "", found.items[i].json);
     OWNED(drop_memory)
-    char *next =
-        rows_count(rows) > limit ? cursor_after(rows_text(rows, (int)limit - 1, "path")) : NULL;
+    char *next = found.count > (size_t)limit ? cursor_after(found.items[limit - 1].path) : NULL;
     buffer_add_text(&response->body, "],\"next\":");
     buffer_add_json_string(&response->body, next);
     buffer_add_byte(&response->body, '}');
@@ -72,7 +72,7 @@ static bool respond_beyond(struct response *response, int64_t size) {
 
 bool get_output(struct request *request, struct response *response, struct error *err) {
     int64_t attempt;
-    struct output output;
+    struct stored_file output;
     OWNED(job_record_clear) struct job_record job = {0};
     if (!find_attempt(request, &job, &attempt, err) ||
         !outputs_find(request->service, &job, attempt, request->file, &output, err))

@@ -15,16 +15,11 @@ bool respond_next(struct response *response, int64_t cursor) {
     return respond_body(response, 200);
 }
 
-bool respond_items(struct response *response, const char *key, const struct rows *rows,
-                   int64_t limit) {
+bool respond_page(struct response *response, const char *key, const struct page *page) {
     buffer_printf(&response->body, "{\"%s\":[", key);
-    for (int row = 0; row < rows_count(rows); row++) {
-        const char *item = rows_text(rows, row, "item");
-        if (row == limit || !item)
-            return respond_next(response, rows_integer(rows, row - (row == limit), "cursor"));
-        buffer_printf(&response->body, "%s%s", row ? "," : "", item);
-    }
-    return respond_next(response, 0);
+    for (size_t i = 0; i < page->list.count; i++)
+        buffer_printf(&response->body, "%s%s", i ? "," : "", page->list.items[i].json);
+    return respond_next(response, page->next);
 }
 
 json_t *paging_by_name(const char *key, json_t *items, int64_t limit) {

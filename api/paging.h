@@ -2,15 +2,12 @@
 #pragma once
 
 #include "api/http/request.h"
-#include "store/rows.h"
+#include "store/store.h"
 
 bool paging_limit(const struct request *request, int64_t *out, struct error *err);
 /* Ends the list that is open in the body; a cursor of 0 makes it the last page. */
 bool respond_next(struct response *response, int64_t cursor);
-/* From rows of a `cursor` and an `item`. There is a next page after a row more than the limit, or
- * after one that has no item. */
-bool respond_items(struct response *response, const char *key, const struct rows *rows,
-                   int64_t limit);
+bool respond_page(struct response *response, const char *key, const struct page *page);
 /* For a list in order of "name", whose cursor is the last name. Takes over `items`, which are those
  * after the cursor, and of which one more than the limit means that there is a next page. */
 json_t *paging_by_name(const char *key, json_t *items, int64_t limit);

@@ -76,7 +76,7 @@ static const struct route routes[] = {
 
     {"POST",   "/worker/join",           post_join,         WORKERS,  POOL_WORKERS,  BODY_JSON,    NULL},
     {"POST",   "/worker/poll",           post_poll,         WORKERS,  POOL_WORKERS,  BODY_JSON,    NULL},
-    {"POST",   "/worker/report",         post_report,       WORKERS,  POOL_WORKERS,  BODY_REPORT,  NULL},
+    {"POST",   "/worker/report",         post_report,       WORKERS,  POOL_REPORTS,  BODY_REPORT,  NULL},
     {"POST",   "/worker/logs",           post_bulky_report, WORKERS,  POOL_STREAMS,  BODY_REPORT,  NULL},
     {"POST",   "/worker/leave",          post_leave,        WORKERS,  POOL_WORKERS,  BODY_JSON,    NULL},
     {"POST",   "/worker/checkpoints",    post_checkpoints,  WORKERS,  POOL_WORKERS,  BODY_JSON,    NULL},
@@ -87,4 +87,6 @@ static const struct route routes[] = {
 /* clang-format on */
 
 const struct api api = {routes,
-                        {[POOL_SUBMISSIONS] = gather_submissions, [POOL_POLLS] = gather_polls}};
+                        {[POOL_SUBMISSIONS] = {post_plain_jobs, POOL_USERS},
+                         [POOL_POLLS] = {get_many_jobs, POOL_USERS},
+                         [POOL_REPORTS] = {post_reports, POOL_WORKERS}}};

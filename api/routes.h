@@ -8,8 +8,7 @@ extern const struct api api;
 /* jobs.c */
 route_handler post_job, post_batch, get_job, patch_job, delete_job, post_cancel, post_hold,
     post_release, post_rerun, get_why, get_environment;
-/* gathering.c */
-route_gatherer gather_submissions, gather_polls;
+batch_handler post_plain_jobs, get_many_jobs;
 /* lists.c */
 route_handler get_jobs, get_events, get_attempts, get_tokens;
 /* events.c */
@@ -27,5 +26,6 @@ route_handler get_dashboard, get_dashboard_file;
 /* workers.c */
 route_handler post_join, post_poll, post_report, post_bulky_report, post_leave, post_checkpoints,
     post_lock;
+batch_handler post_reports;
 /* outputs.c */
 route_handler put_output, get_outputs, get_output;

@@ -30,7 +30,7 @@ bool get_version(struct request *request, struct response *response, struct erro
     return respond_json(response, 200,
                         json_pack("{ss si si s{sI}}", "version", JOBSUBMIT_VERSION,
                                   "worker_protocol", WORKER_PROTOCOL, "schema",
-                                  service_schema_version(), "limits", "max_package",
+                                  store_schema_version(), "limits", "max_package",
                                   (json_int_t)request->service->options.max_package));
 }
 

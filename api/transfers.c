@@ -46,7 +46,7 @@ static bool next_of_log(struct request *request, void *state, struct buffer *out
         [LOG_MORE] = STREAM_MORE, [LOG_WAIT] = STREAM_WAIT, [LOG_END] = STREAM_END};
     struct log_reader *reader = state;
     enum log_progress progress;
-    if (!log_read(request->service, reader, out, &progress, err))
+    if (!log_read(request->service, reader, request->piece_size, out, &progress, err))
         return false;
     *step = steps[progress];
     return progress != LOG_WAIT ||
@@ -101,18 +101,19 @@ bool post_package(struct request *request, struct response *response, struct err
                         json_pack("{ss sI}", "id", id.text, "size", (json_int_t)upload->size));
 }
 
-static bool respond_package(struct response *response, const struct package *package) {
+static bool respond_package(struct response *response, const struct stored_file *package) {
     return respond_blob(response, 200, package->blob, (struct byte_range){0, package->size});
 }
 
 bool head_package(struct request *request, struct response *response, struct error *err) {
-    struct package package;
+    struct stored_file package;
     return packages_touch(request->service, &request->caller, request->subject, &package, err) &&
            respond_package(response, &package);
 }
 
 bool get_package(struct request *request, struct response *response, struct error *err) {
-    struct package package;
-    return packages_find(request->service, &request->caller, request->subject, &package, err) &&
+    struct stored_file package;
+    return packages_find(request->service, caller_viewer(&request->caller), request->subject,
+                         &package, err) &&
            respond_package(response, &package);
 }

@@ -8,6 +8,7 @@
 #include "api/routes.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "server/follow_ups.h"
 #include "server/options.h"
 #include "server/retention.h"
 #include "server/scheduler/scheduler.h"
@@ -49,6 +50,7 @@ static bool run(const struct server_options *options, struct error *err) {
     struct scheduler *scheduler = NULL;
     bool started =
         service_open(&options->service, &service, err) && scheduler_start(service, &scheduler, err);
+    struct follow_ups *follow_ups = started ? follow_ups_start(service) : NULL;
     struct retention *retention = started ? retention_start(service) : NULL;
     struct webhooks *webhooks = started ? webhooks_start(service) : NULL;
     bool served = started && serve_until_stopped(options, service, listener, err);
@@ -57,6 +59,7 @@ static bool run(const struct server_options *options, struct error *err) {
     if (started) {
         webhooks_stop(webhooks);
         retention_stop(retention);
+        follow_ups_stop(follow_ups);
         scheduler_stop(scheduler);
     }
     if (service)

@@ -1,6 +1,7 @@
 #include "server/webhooks.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "api/job_json.h"
 #include "base/clock.h"
@@ -12,17 +13,19 @@
 #include "service/auth/keys.h"
 #include "service/cluster/metrics.h"
 #include "service/notify/wakeups.h"
+#include "store/events.h"
 
 #define MOST_AT_ONCE 1024
 #define KEPT_FOR_FIRST_TRIES 512
 #define MOST_FOR_ONE_ORIGIN 16
+#define MOST_BYTES_AT_ONCE (64 * MIB)
 /* If this server dies, another takes over its deliveries after so long. */
 #define CLAIM (COURIER_TIMEOUT + 2 * SECOND)
 /* New webhooks wake the loop; retries fall due by the clock. */
 #define PERIOD SECOND
 
 struct delivery {
-    int64_t event, tries;
+    int64_t event, tries, size;
     struct uuid_text job_id;
     char *origin;
 };
@@ -35,7 +38,7 @@ struct webhooks {
     pthread_t thread;
     atomic_bool stopping;
     json_t *under_way; /* {ORIGIN: how many} */
-    int64_t under_way_count;
+    int64_t under_way_count, under_way_bytes;
     json_t *outcomes; /* Not yet stored: [{"event", "delivered"}] */
 };
 
@@ -60,16 +63,17 @@ static void note_outcome(void *context, void *tag, const char *problem) {
         webhooks->outcomes,
         json_pack("{sI sb}", "event", (json_int_t)delivery->event, "delivered", !problem));
     count_under_way(webhooks, delivery->origin, -1);
+    webhooks->under_way_bytes -= delivery->size;
     free(delivery->origin);
     free(delivery);
 }
 
 /* The event, with the job as it is now under "job". */
-static char *write_body(struct service *service, const struct rows *rows, int row) {
-    struct job_record job = job_from_row(service, rows, row);
-    OWNED(shown_job_clear) struct shown_job shown = job_show(service, job.owner, &job, NULL);
+static char *write_body(struct service *service, const struct due_webhook *due) {
+    OWNED(shown_job_clear)
+    struct shown_job shown = job_show(service, due->job.owner, &due->job, NULL);
     struct buffer body = {0};
-    buffer_add_text(&body, rows_text(rows, row, "item"));
+    buffer_add_text(&body, due->event_json);
     buffer_truncate(&body, body.size - 1);
     buffer_add_text(&body, ",\"job\":");
     job_write(&shown, &body);
@@ -78,12 +82,10 @@ static char *write_body(struct service *service, const struct rows *rows, int ro
 }
 
 static bool write_headers(const struct service *service, const struct delivery *delivery,
-                          const struct rows *rows, int row, const char *body, struct strings *out,
+                          struct bytes sealed, const char *body, struct strings *out,
                           struct error *err) {
-    size_t size;
-    const char *sealed = rows_bytes(rows, row, "secret", &size);
     OWNED(drop_json) json_t *unsealed = NULL;
-    if (!keys_unseal(service->keys, delivery->job_id.text, sealed, size, &unsealed, err))
+    if (!keys_unseal(service->keys, delivery->job_id.text, sealed, &unsealed, err))
         return false;
     OWNED(drop_memory) char *id = xasprintf("%s-%" PRId64, delivery->job_id.text, delivery->event);
     int64_t time = clock_now() / SECOND;
@@ -98,54 +100,56 @@ static bool write_headers(const struct service *service, const struct delivery *
     return true;
 }
 
-static void deliver(struct webhooks *webhooks, const struct rows *rows, int row) {
+static void deliver(struct webhooks *webhooks, const struct due_webhook *due) {
     struct service *service = webhooks->service;
     struct delivery *delivery = xcalloc(1, sizeof *delivery);
-    *delivery =
-        (struct delivery){rows_integer(rows, row, "event"), rows_integer(rows, row, "tries"),
-                          .origin = xstrdup(rows_text(rows, row, "origin"))};
-    uuid_text_parse(rows_text(rows, row, "id"), &delivery->job_id);
+    OWNED(drop_memory) char *body = write_body(service, due);
+    *delivery = (struct delivery){due->event, due->tries, (int64_t)strlen(body),
+                                  .origin = xstrdup(due->origin)};
+    uuid_text_parse(due->job.id, &delivery->job_id);
+    webhooks->under_way_bytes += delivery->size;
     count_under_way(webhooks, delivery->origin, 1);
 
-    const char *url = rows_text(rows, row, "url");
-    OWNED(drop_memory) char *body = write_body(service, rows, row);
+    const char *url = due->url;
     OWNED(strings_clear) struct strings headers = {0};
     OWNED(destination_clear) struct destination destination = {0};
     struct error err;
     if (destination_parse(url, &service->options.webhook_allow, &destination, &err) &&
-        write_headers(service, delivery, rows, row, body, &headers, &err))
+        write_headers(service, delivery, due->secret, body, &headers, &err))
         courier_post(webhooks->courier,
                      &(struct parcel){url, body, &headers, destination.allowed, delivery});
     else
         note_outcome(webhooks, delivery, err.message);
 }
 
-static bool store_outcomes(struct webhooks *webhooks, struct error *err) {
+static bool settle(struct webhooks *webhooks, struct error *err) {
     if (json_array_size(webhooks->outcomes) == 0)
         return true;
-    OWNED(drop_memory) char *outcomes = json_to_text(webhooks->outcomes);
-    OWNED(drop_rows) struct rows *given_up = NULL;
-    if (!store_query(webhooks->store, sql_settle_webhooks, &given_up, err, TEXT(outcomes)))
+    OWNED(records_clear) struct text_list given_up = {0};
+    if (!store_settle_webhooks(webhooks->store, webhooks->outcomes, &given_up, err))
         return false;
     json_array_clear(webhooks->outcomes);
-    for (int row = 0; row < rows_count(given_up); row++) {
-        log_error("Job %s's webhook is given up, after a day of tries.",
-                  rows_text(given_up, row, "id"));
+    for (size_t i = 0; i < given_up.count; i++) {
+        log_error("Job %s's webhook is given up, after a day of tries.", given_up.items[i]);
         metrics_count(webhooks->service->metrics, COUNT_WEBHOOK_GIVEN_UP);
     }
     return true;
 }
 
 static bool deliver_due(struct webhooks *webhooks, struct error *err) {
-    OWNED(drop_memory) char *under_way = json_to_text(webhooks->under_way);
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(webhooks->store, sql_claim_webhooks, &rows, err, TEXT(under_way),
-                     INTEGER(MOST_FOR_ONE_ORIGIN),
-                     INTEGER(MOST_AT_ONCE - webhooks->under_way_count), INTEGER(CLAIM),
-                     INTEGER(KEPT_FOR_FIRST_TRIES)))
+    struct webhook_claim claim = {
+        .under_way = webhooks->under_way,
+        .most = MOST_AT_ONCE - webhooks->under_way_count,
+        .most_for_an_origin = MOST_FOR_ONE_ORIGIN,
+        .kept_for_first_tries = KEPT_FOR_FIRST_TRIES,
+        .most_bytes = MOST_BYTES_AT_ONCE - webhooks->under_way_bytes,
+        .duration = CLAIM,
+    };
+    OWNED(records_clear) struct due_webhooks due = {0};
+    if (!store_claim_webhooks(webhooks->store, &claim, &due, err))
         return false;
-    for (int row = 0; row < rows_count(rows); row++)
-        deliver(webhooks, rows, row);
+    for (size_t i = 0; i < due.count; i++)
+        deliver(webhooks, &due.items[i]);
     return true;
 }
 
@@ -159,7 +163,7 @@ static void *run(void *argument) {
     while (!webhooks->stopping) {
         wakeups_watch(wakeups, &webhooks->waiter, (struct topic){TOPIC_WEBHOOKS, 0});
         struct error err;
-        if (!(store_outcomes(webhooks, &err) && deliver_due(webhooks, &err)) &&
+        if (!(settle(webhooks, &err) && deliver_due(webhooks, &err)) &&
             err.kind != ERROR_UNAVAILABLE)
             log_error("Webhooks cannot be sent. %s", err.message);
         wakeups_park(wakeups, &webhooks->waiter, INT64_MAX);
@@ -172,9 +176,9 @@ static void *run(void *argument) {
 struct webhooks *webhooks_start(struct service *service) {
     struct webhooks *webhooks = xcalloc(1, sizeof *webhooks);
     *webhooks = (struct webhooks){
-        .waiter.wake = wake,
+        .waiter = {.wake = wake, .is_loop = true},
         .service = service,
-        .store = store_new(&(struct store_options){service->options.database, .connections = 1}),
+        .store = service_new_store(service, 1),
         .courier = courier_new(note_outcome, webhooks),
         .under_way = json_object(),
         .outcomes = json_array(),
@@ -189,7 +193,7 @@ void webhooks_stop(struct webhooks *webhooks) {
     pthread_join(webhooks->thread, NULL);
     courier_free(webhooks->courier);
     struct error ignored; /* Their claims run out by themselves. */
-    store_outcomes(webhooks, &ignored);
+    settle(webhooks, &ignored);
     store_free(webhooks->store);
     json_decref(webhooks->under_way);
     json_decref(webhooks->outcomes);

@@ -4,12 +4,11 @@
 #include "service/auth/auth.h"
 #include "service/auth/keys.h"
 #include "service/auth/tokens.h"
-#include "service/batcher.h"
 #include "service/cluster/metrics.h"
 #include "service/notify/feed.h"
 #include "service/notify/peers.h"
 #include "service/notify/wakeups.h"
-#include "store/blob.h"
+#include "store/jobs.h"
 
 /* The inbox first: a request that is woken then finds the change on its way there. */
 static void take_changes(void *context, const char *topics) {
@@ -30,7 +29,7 @@ void service_announce_known(struct service *service, const char *topics) {
     peers_send(service->peers, topics);
 }
 
-static struct store *new_pool(struct service *service, int connections) {
+struct store *service_new_store(struct service *service, int connections) {
     return store_new(
         &(struct store_options){service->options.database, connections, share_changes, service});
 }
@@ -40,12 +39,9 @@ bool service_open(const struct service_options *options, struct service **out, s
         return false;
     struct service *service = xcalloc(1, sizeof *service);
     service->options = *options;
-    service->requests = new_pool(service, 8);
-    service->workers = new_pool(service, 4);
-    service->transfers = new_pool(service, 4);
-    service->scheduling = new_pool(service, 1);
-    service->reads = batcher_new(service->requests, &sql_read_jobs, false);
-    service->reports = batcher_new(service->workers, &sql_report_runs, true);
+    service->requests = service_new_store(service, 8);
+    service->workers = service_new_store(service, 4);
+    service->transfers = service_new_store(service, 4);
     service->wakeups = wakeups_new();
     service->inbox = inbox_new();
     pthread_mutex_init(&service->view_mutex, NULL);
@@ -72,13 +68,22 @@ void service_close(struct service *service) {
     metrics_free(service->metrics);
     token_cache_free(service->tokens);
     keys_free(service->keys);
-    batcher_free(service->reads);
-    batcher_free(service->reports);
     store_free(service->requests);
     store_free(service->workers);
     store_free(service->transfers);
-    store_free(service->scheduling);
     free(service);
+}
+
+/* Gives up after this long, since the change itself has committed and will be finished. */
+#define LONGEST_WAIT_FOR_FOLLOW_UPS (30 * SECOND)
+
+void service_await_follow_ups(struct service *service, int64_t cause) {
+    int64_t deadline = clock_monotonic() + LONGEST_WAIT_FOR_FOLLOW_UPS;
+    struct error ignored;
+    bool any;
+    while (store_has_follow_ups(service->requests, cause, &any, &ignored) && any &&
+           !service->stopping && clock_monotonic() < deadline)
+        clock_sleep(10);
 }
 
 int64_t service_now(const struct service *service) {
@@ -86,12 +91,10 @@ int64_t service_now(const struct service *service) {
 }
 
 bool service_ping(struct service *service, struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
-    int64_t before = clock_now();
-    if (!store_query_plain(service->requests, sql_ping, &rows, err))
+    int64_t before = clock_now(), theirs;
+    if (!store_now(service->requests, &theirs, err))
         return false;
     /* The database read its clock during the call: only what lies outside that is an offset. */
-    int64_t theirs = rows_integer(rows, 0, "now");
     service->clock_offset = theirs - min_i64(max_i64(theirs, before), clock_now());
     return true;
 }
@@ -112,13 +115,4 @@ bool service_check_storage(const struct service *service, int64_t more, struct e
                 "Packages and logs take %s of the %s that --max-storage allows; delete finished "
                 "jobs, or have the limit raised.",
                 format_size(used).text, format_size(limit).text);
-}
-
-bool service_read_blob(struct service *service, int64_t blob, int64_t offset, int64_t most,
-                       struct buffer *out, struct error *err) {
-    return blob_read(service->transfers, blob, offset, most, out, err);
-}
-
-int service_schema_version(void) {
-    return MIGRATION_COUNT;
 }

@@ -7,12 +7,12 @@
 #include "options/server.h"
 #include "service/scheduler/inbox.h"
 #include "service/scheduler/view.h"
+#include "store/store.h"
 
 struct service {
     struct service_options options;
-    /* Separate pools, so that neither users nor transfers delay a heartbeat or the scheduler. */
-    struct store *requests, *workers, *transfers, *scheduling;
-    struct batcher *reads, *reports;
+    /* Separate pools, so that neither users nor transfers delay a heartbeat. */
+    struct store *requests, *workers, *transfers;
     struct wakeups *wakeups;
     struct peers *peers;
     struct scheduler_inbox *inbox;
@@ -23,6 +23,7 @@ struct service {
     struct metrics *metrics;
     struct keys *keys;
     struct token_cache *tokens;
+    atomic_bool stopping;
     atomic_bool leading;          /* This server schedules. */
     _Atomic int64_t clock_offset; /* The database's clock less ours. */
     _Atomic int64_t storage_used; /* Kept only with a max_storage. */
@@ -31,11 +32,15 @@ struct service {
 /* Migrates the database, and reads or makes the token and key files. */
 bool service_open(const struct service_options *options, struct service **out, struct error *err);
 void service_close(struct service *service);
+/* A pool of connections whose changes are announced. */
+struct store *service_new_store(struct service *service, int connections);
 
 /* Tells waiters and other servers of a committed change that this server's scheduler has already
  * been given, and so need not read. */
 void service_announce_known(struct service *service, const char *topics);
 
+/* Until what follows from a change of that job has been done, for its trials and other jobs. */
+void service_await_follow_ups(struct service *service, int64_t cause);
 /* The time by the database's clock, which is the one that all stored times are by. */
 int64_t service_now(const struct service *service);
 /* Checks that the database answers, and sets service_now() by it. */
@@ -46,7 +51,3 @@ int64_t service_heartbeat(const struct service *service);
 int64_t service_silence_limit(const struct service *service);
 /* Refuses `more` bytes of packages, logs or outputs that would pass --max-storage. */
 bool service_check_storage(const struct service *service, int64_t more, struct error *err);
-/* Adds some of a package's or an output's bytes from `offset` on, `most` at most. */
-bool service_read_blob(struct service *service, int64_t blob, int64_t offset, int64_t most,
-                       struct buffer *out, struct error *err);
-int service_schema_version(void);

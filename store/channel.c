@@ -9,7 +9,7 @@ struct channel {
 bool channel_open(const char *url, struct channel **out, struct error *err) {
     OWNED(drop_connection) struct connection *connection = NULL;
     if (!connection_open(url, &connection, err) ||
-        !connection_run(connection, &sql_listen, NULL, 0, NULL, err))
+        !connection_run(connection, PLAIN_SQL(listen), NULL, err))
         return false;
     *out = xcalloc(1, sizeof **out);
     (*out)->connection = TAKE(connection);
@@ -27,7 +27,7 @@ int channel_fd(const struct channel *channel) {
 }
 
 bool channel_send(struct channel *channel, const char *message, struct error *err) {
-    return connection_run(channel->connection, &sql_notify, &TEXT(message), 1, NULL, err);
+    return connection_run(channel->connection, SQL(notify, TEXT(message)), NULL, err);
 }
 
 bool channel_receive(struct channel *channel, void (*take)(void *context, const char *message),

@@ -1,7 +1,6 @@
 #include "store/connection.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,8 +9,10 @@
 #include "base/digest.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "job/codes.h"
 
-/* A database that has stopped answering must become a 503 rather than a hang. */
+/* A database that has stopped answering must become a 503 rather than a hang. One that works
+ * gives up sooner by itself (sql/session/session_settings.sql). */
 #define ANSWER_TIMEOUT (30 * SECOND)
 #define MAX_PARAMS 12
 
@@ -38,49 +39,6 @@ static bool fail_unavailable(const char *detail, struct error *err) {
     return false;
 }
 
-/* An error's code must outlive its result, so those that routines raise are listed here. */
-static const char *known_code(const char *code) {
-    static const char *const codes[] = {
-        "idempotency_key_reused",
-        "job_is_live",
-        "alias_taken",
-        "job_is_needed",
-        "job_not_found",
-        "no_trials",
-        "outputs_too_large",
-        "node_name_in_use",
-        "node_not_found",
-        "node_online",
-        "not_joined",
-        "not_leader",
-        "not_live",
-        "not_queued",
-        "package_not_found",
-        "parent_ended",
-        "queue_full",
-        "queue_in_use",
-        "queue_not_found",
-    };
-    for (size_t i = 0; i < COUNT_OF(codes); i++)
-        if (text_equal(code, codes[i]))
-            return codes[i];
-    return NULL;
-}
-
-/* An error that a routine raised through refuse(). */
-static bool fail_refused(const PGresult *result, const char *status, struct error *err) {
-    enum error_kind kind = text_equal(status, "404")   ? ERROR_NOT_FOUND
-                           : text_equal(status, "409") ? ERROR_CONFLICT
-                           : text_equal(status, "413") ? ERROR_TOO_LARGE
-                           : text_equal(status, "429") ? ERROR_OVER_LIMIT
-                                                       : ERROR_UNPROCESSABLE;
-    error_set(err, kind, "%s", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
-    err->code = known_code(PQresultErrorField(result, PG_DIAG_MESSAGE_HINT));
-    const char *field = PQresultErrorField(result, PG_DIAG_COLUMN_NAME);
-    text_copy(err->field, sizeof err->field, field ? field : "");
-    return false;
-}
-
 static bool check_result(struct connection *connection, const char *name, const PGresult *result,
                          struct error *err) {
     ExecStatusType status = PQresultStatus(result);
@@ -91,7 +49,8 @@ static bool check_result(struct connection *connection, const char *name, const 
     if (!state || !message)
         return fail_unavailable(PQerrorMessage(connection->pg), err);
     if (text_starts_with(state, "JS"))
-        return fail_refused(result, state + 2, err);
+        return fail_refused(message, PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL),
+                            PQresultErrorField(result, PG_DIAG_COLUMN_NAME), err);
 
     connection->deadlocked = text_starts_with(state, "40");
     /* Connection, rollback, resources, operator intervention, I/O; and a standby. */
@@ -131,13 +90,13 @@ static bool exchange(PGconn *pg, PGresult **out) {
     }
 }
 
-static void drop_result(PGresult **result) {
+static void drop_pg_result(PGresult **result) {
     PQclear(*result);
 }
 
-static bool finish(struct connection *connection, const char *name, bool sent, struct rows **out,
+static bool finish(struct connection *connection, const char *name, bool sent, struct result **out,
                    struct error *err) {
-    OWNED(drop_result) PGresult *result = NULL;
+    OWNED(drop_pg_result) PGresult *result = NULL;
     if (!sent || !exchange(connection->pg, &result)) {
         const char *reason = PQerrorMessage(connection->pg);
         fail_unavailable(*reason ? reason : "it did not answer in time", err);
@@ -147,42 +106,60 @@ static bool finish(struct connection *connection, const char *name, bool sent, s
     if (!check_result(connection, name, result, err))
         return false;
     if (out)
-        *out = rows_from_result(TAKE(result));
+        *out = (struct result *)TAKE(result);
     return true;
 }
 
-bool connection_run(struct connection *connection, const struct embedded *statement,
-                    const struct param *params, int count, struct rows **out, struct error *err) {
-    const char *name = statement->name;
+/* Adds a parameter that is not text or bytes already. */
+static void encode_param(const struct param *param, struct buffer *out) {
+    if (param->type == PARAM_INTEGER)
+        buffer_add_integer(out, param->number);
+    if (param->type == PARAM_JSON && param->data)
+        buffer_add_json(out, param->data);
+    if (param->type != PARAM_KEYS)
+        return;
+    buffer_add_byte(out, '{');
+    for (int64_t i = 0; i < param->number; i++) {
+        buffer_add_text(out, i ? "," : "");
+        buffer_add_integer(out, ((const int64_t *)param->data)[i]);
+    }
+    buffer_add_byte(out, '}');
+}
+
+static bool send_query(PGconn *pg, struct query query) {
+    struct buffer encoded[MAX_PARAMS] = {0};
+    const char *values[MAX_PARAMS];
+    int sizes[MAX_PARAMS], binary[MAX_PARAMS], count = 0;
+    for (const struct param *param = query.params; param->type && count < MAX_PARAMS;
+         param++, count++) {
+        encode_param(param, &encoded[count]);
+        values[count] = encoded[count].data ? encoded[count].data : param->data;
+        binary[count] = param->type == PARAM_BYTES;
+        sizes[count] = binary[count] ? (int)param->number : 0;
+    }
+    bool sent = PQsendQueryPrepared(pg, query.statement->name, count, values, sizes, binary, 1);
+    for (int i = 0; i < count; i++)
+        buffer_clear(&encoded[i]);
+    return sent;
+}
+
+bool connection_run(struct connection *connection, struct query query, struct result **out,
+                    struct error *err) {
+    const struct embedded *statement = query.statement;
     connection->deadlocked = false;
     buffer_truncate(&connection->announced, 0);
     if (!connection->prepared[statement->index]) {
-        bool sent = PQsendPrepare(connection->pg, name, statement->text, 0, NULL);
-        if (!finish(connection, name, sent, NULL, err))
+        bool sent = PQsendPrepare(connection->pg, statement->name, statement->text, 0, NULL);
+        if (!finish(connection, statement->name, sent, NULL, err))
             return false;
         connection->prepared[statement->index] = true;
     }
-
-    char digits[MAX_PARAMS][24];
-    const char *values[MAX_PARAMS];
-    int sizes[MAX_PARAMS], binary[MAX_PARAMS];
-    for (int i = 0; i < count && i < MAX_PARAMS; i++) {
-        values[i] = params[i].data;
-        binary[i] = params[i].type == PARAM_BYTES;
-        sizes[i] = binary[i] ? (int)params[i].number : 0;
-        if (params[i].type == PARAM_INTEGER) {
-            snprintf(digits[i], sizeof digits[i], "%" PRId64, params[i].number);
-            values[i] = digits[i];
-        }
-    }
-    bool sent = count <= MAX_PARAMS &&
-                PQsendQueryPrepared(connection->pg, name, count, values, sizes, binary, 1);
-    return finish(connection, name, sent, out, err);
+    return finish(connection, statement->name, send_query(connection->pg, query), out, err);
 }
 
 bool connection_run_script(struct connection *connection, const struct embedded *script,
                            struct error *err) {
-    OWNED(drop_result) PGresult *result = PQexec(connection->pg, script->text);
+    OWNED(drop_pg_result) PGresult *result = PQexec(connection->pg, script->text);
     return check_result(connection, script->name, result, err);
 }
 
@@ -195,6 +172,16 @@ static void receive_notice(void *context, const PGresult *notice) {
     } else if (message) {
         log_warning("The database says: %s", message);
     }
+}
+
+/* For failure_event() in routines/attempts.sql. */
+static json_t *retry_budgets(void) {
+    json_t *budgets = json_object();
+    for (enum failure_kind kind = 0; kind < FAILURE_KIND_COUNT; kind++)
+        if (failure_kinds[kind].retried_by)
+            json_object_set_new(budgets, failure_kinds[kind].name,
+                                json_string(failure_kinds[kind].retried_by));
+    return budgets;
 }
 
 bool connection_open(const char *url, struct connection **out, struct error *err) {
@@ -220,7 +207,9 @@ bool connection_open(const char *url, struct connection **out, struct error *err
     if (PQstatus(connection->pg) != CONNECTION_OK || PQsetnonblocking(connection->pg, 1) != 0)
         return fail_unavailable(PQerrorMessage(connection->pg), err);
     PQsetNoticeReceiver(connection->pg, receive_notice, connection);
-    if (!connection_run(connection, &sql_session_settings, &TEXT(routines_schema()), 1, NULL, err))
+    OWNED(drop_json) json_t *budgets = retry_budgets();
+    if (!connection_run(connection, SQL(session_settings, TEXT(routines_schema()), JSON(budgets)),
+                        NULL, err))
         return false;
     *out = TAKE(connection);
     return true;

@@ -19,10 +19,13 @@ static bool apply_migrations(struct connection *connection, int version, struct 
                     "The database has schema %d, and this server knows only up to %d; run the "
                     "newer jobsubmit-server that migrated it.",
                     version, MIGRATION_COUNT);
+    if (version > 0 && version < MIGRATION_COUNT &&
+        !connection_run_script(connection, &sql_migration_fence, err))
+        return false;
     for (; version < MIGRATION_COUNT; version++) {
         log_info("Applying migration %s.", migration_files[version]->name);
         if (!connection_run_script(connection, migration_files[version], err) ||
-            !connection_run(connection, &sql_migration_record, &INTEGER(version + 1), 1, NULL, err))
+            !connection_run(connection, SQL(migration_record, INTEGER(version + 1)), NULL, err))
             return false;
     }
     return true;
@@ -37,21 +40,36 @@ static bool install_routines(struct connection *connection, struct error *err) {
     return true;
 }
 
+struct migration_state {
+    int64_t version;
+    const char *encoding;
+    bool has_routines;
+};
+
+static const struct columns state_columns = {
+    COLUMNS(migration_state, COLUMN(migration_state, version), COLUMN(migration_state, encoding),
+            COLUMN(migration_state, has_routines))};
+
+int store_schema_version(void) {
+    return MIGRATION_COUNT;
+}
+
 /* All in one transaction, which closing the connection rolls back. */
 bool store_migrate(const char *url, struct error *err) {
     OWNED(drop_connection) struct connection *connection = NULL;
-    OWNED(drop_rows) struct rows *state = NULL;
+    OWNED(drop_result) struct result *result = NULL;
     if (!connection_open(url, &connection, err) || !check_version(connection, err) ||
         !connection_run_script(connection, &sql_migration_begin, err) ||
-        !connection_run(connection, &sql_migration_state, &TEXT(routines_schema()), 1, &state, err))
+        !connection_run(connection, SQL(migration_state, TEXT(routines_schema())), &result, err))
         return false;
 
-    const char *encoding = rows_text(state, 0, "encoding");
-    if (!text_equal(encoding, "UTF8"))
+    struct migration_state state = {0};
+    result_decode(result, &state_columns, &state, 1);
+    if (!text_equal(state.encoding, "UTF8"))
         return fail(err, ERROR_INVALID,
                     "The database's encoding is %s; make one with createdb -E UTF8 -T template0.",
-                    encoding);
-    return apply_migrations(connection, (int)rows_integer(state, 0, "version"), err) &&
-           (rows_bool(state, 0, "has_routines") || install_routines(connection, err)) &&
+                    state.encoding);
+    return apply_migrations(connection, (int)state.version, err) &&
+           (state.has_routines || install_routines(connection, err)) &&
            connection_run_script(connection, &sql_migration_commit, err);
 }

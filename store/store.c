@@ -67,15 +67,14 @@ static bool borrow(struct store *store, struct connection **out, struct error *e
     return false;
 }
 
-bool store_run(struct store *store, const struct embedded *statement, const struct param *params,
-               int count, struct rows **out, struct error *err) {
+bool store_run(struct store *store, struct query query, struct result **out, struct error *err) {
     struct connection *connection;
     if (!borrow(store, &connection, err))
         return false;
     bool done;
     int tries = 0;
     do
-        done = connection_run(connection, statement, params, count, out, err);
+        done = connection_run(connection, query, out, err);
     while (!done && connection->deadlocked && ++tries < DEADLOCK_TRIES);
 
     if (done && connection->announced.size > 0 && store->options.on_change)

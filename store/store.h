@@ -1,11 +1,10 @@
-/* PostgreSQL, through a pool of connections. Every statement is a file in sql/, named here as
- * sql_NAME, and is one transaction in one round trip; values travel only as parameters. Whatever
- * takes several steps is a function in routines/. */
+/* PostgreSQL, through a pool of connections. The other headers here have a typed function for each
+ * statement. Any thread may call one; it waits for a free connection, and is one transaction in one
+ * round trip. After ERROR_UNAVAILABLE the statement may or may not have committed. */
 #pragma once
 
 #include "base/error.h"
-#include "store/embedded.h"
-#include "store/rows.h"
+#include "protocol/message.h"
 
 struct store_options {
     const char *url;
@@ -15,32 +14,52 @@ struct store_options {
     void *context;
 };
 
-struct param {
-    enum { PARAM_TEXT, PARAM_INTEGER, PARAM_BYTES } type;
-    const char *data; /* NULL is SQL's null, for text and bytes. */
-    int64_t number;   /* The integer, or the size of the bytes. */
-};
-
-#define TEXT(text) ((struct param){PARAM_TEXT, (text), 0})
-#define INTEGER(number) ((struct param){PARAM_INTEGER, NULL, (number)})
-#define BOOLEAN(flag) TEXT((flag) ? "t" : "f")
-#define BYTES(data, size) ((struct param){PARAM_BYTES, (data), (int64_t)(size)})
-/* Null for 0. */
-#define KEY_OR_NULL(key) ((key) ? INTEGER(key) : TEXT(NULL))
-
 struct store *store_new(const struct store_options *options);
 void store_free(struct store *store);
 
-/* From any thread; it waits for a free connection. `out` may be NULL. After ERROR_UNAVAILABLE the
- * statement may or may not have committed. */
-bool store_run(struct store *store, const struct embedded *statement, const struct param *params,
-               int count, struct rows **out, struct error *err);
-
-#define store_query(store, statement, out, err, ...)                                               \
-    store_run(store, &(statement), (const struct param[]){__VA_ARGS__},                            \
-              COUNT_OF(((const struct param[]){__VA_ARGS__})), out, err)
-#define store_query_plain(store, statement, out, err)                                              \
-    store_run(store, &(statement), NULL, 0, out, err)
-
 /* Brings the schema and the routines up to date, under a lock; refuses a newer schema. */
 bool store_migrate(const char *url, struct error *err);
+int store_schema_version(void);
+/* The database's clock. */
+bool store_now(struct store *store, int64_t *out, struct error *err);
+
+/* In the records that are read, a null is NULL, 0 or false, and times and durations are
+ * milliseconds. Their texts and bytes belong to a result. */
+struct result;
+void drop_result(struct result **result);
+
+struct bytes {
+    const char *data;
+    size_t size;
+};
+
+/* Declares a list of records. Zero one first, and release it with records_clear(). */
+#define RECORDS(name, type)                                                                        \
+    struct name {                                                                                  \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+        struct result *result;                                                                     \
+    }
+void records_clear(void *records);
+
+RECORDS(key_list, int64_t);
+/* Of a list in ascending order. */
+bool key_list_has(const struct key_list *list, int64_t key);
+
+RECORDS(text_list, const char *);
+
+/* Of a list whose items the database writes as replies show them. */
+struct page_item {
+    int64_t cursor;
+    const char *json;
+};
+
+struct page_request {
+    int64_t cursor; /* 0 for the first page. */
+    int64_t limit;
+};
+
+struct page {
+    RECORDS(, struct page_item) list;
+    int64_t next; /* The next page's cursor, or 0. */
+};

@@ -9,7 +9,7 @@
 
 /* Of all the bodies that are in memory at once. Workers' reports are counted but never refused. */
 #define MEMORY_BUDGET (128 * MIB)
-static _Atomic int64_t memory_in_use;
+static _Atomic int64_t memory_in_use, spool_in_use;
 
 static bool check_text_size(const struct body *body, int64_t size, struct error *err) {
     int64_t limit = body->kind == BODY_REPORT ? MAX_REPORT_SIZE : MAX_JSON_BODY;
@@ -53,8 +53,14 @@ static bool add_upload(struct body *body, const char *data, size_t size, struct 
         sha256_init(&body->hash);
     }
     body->upload.size += (int64_t)size;
+    int64_t spooled = spool_in_use += (int64_t)size;
     if (!check_upload_size(body, body->upload.size, err))
         return false;
+    /* An upload that is alone always may go on, or a retry could never succeed. */
+    if (body->max_spool && spooled > body->max_spool && spooled > body->upload.size)
+        return fail(err, ERROR_UNAVAILABLE,
+                    "Uploads under way fill the server's --max-spool of %s; try again.",
+                    format_size(body->max_spool).text);
     sha256_update(&body->hash, size, (const uint8_t *)data);
     return write_all(body->upload.fd, data, size) ||
            fail_errno(err, "The server cannot keep the upload in its temporary folder");
@@ -75,6 +81,7 @@ static bool add_part(void *context, const char *name, bool first, const char *da
 bool body_begin(struct body *body, enum body_kind kind, const char *content_type, int64_t length,
                 const struct service_options *limits, struct error *err) {
     body->kind = kind;
+    body->max_spool = limits->max_spool;
     body->max_upload = kind == BODY_OUTPUT ? limits->max_outputs : limits->max_package;
     if (kind == BODY_JOB && multipart_is(content_type))
         return check_upload_size(body, length - MAX_JSON_BODY, err) &&
@@ -105,6 +112,7 @@ bool body_finish(struct body *body, struct error *err) {
 
 void body_clear(struct body *body) {
     memory_in_use -= (int64_t)body->text.size;
+    spool_in_use -= body->upload.size;
     buffer_clear(&body->text);
     if (body->has_upload)
         drop_fd(&body->upload.fd);

@@ -22,7 +22,7 @@ struct body {
     struct upload upload;
 
     enum body_kind kind;
-    int64_t max_upload;
+    int64_t max_upload, max_spool;
     struct sha256_ctx hash;
     struct multipart *multipart;
 };

@@ -1,12 +1,15 @@
 #include "api/http/dispatch.h"
 
+#include <malloc.h>
 #include <poll.h>
 
+#include "api/http/reply_memory.h"
 #include "api/http/websocket.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 /* Wake-ups are hints, and a hang-up is not one: whatever is parked looks again this often.
- * Nodes are spared it, since their polls end with each heartbeat anyway. */
+ * Workers are spared it, since their polls end with each heartbeat anyway. */
 #define RECHECK_PERIOD (5 * SECOND)
 
 bool dispatch_fail_stopping(struct error *err) {
@@ -65,7 +68,7 @@ void dispatch_park(struct exchange *exchange, struct topic topic, int64_t until)
         return;
     }
     /* A job's wait is evidence of a deadlock only while it is seen to go on. */
-    int64_t period = topic.kind == TOPIC_NODE ? DAY : RECHECK_PERIOD;
+    int64_t period = exchange->pool == POOL_WORKERS ? DAY : RECHECK_PERIOD;
     if (request->caller.job)
         period = min_i64(period, max_i64(request->service->options.warn_after / 4, 50));
     wakeups_park(request->service->wakeups, &request->waiter,
@@ -74,9 +77,13 @@ void dispatch_park(struct exchange *exchange, struct topic topic, int64_t until)
 
 bool dispatch_still_wanted(struct exchange *exchange, struct error *err) {
     struct pollfd socket = {.fd = exchange->connection->fd, .events = POLLRDHUP};
-    if (exchange->request.repeated && poll(&socket, 1, 0) > 0)
-        return fail(err, ERROR_UNAVAILABLE, "The client closed its connection while it waited.");
+    if (exchange->request.repeated && poll(&socket, 1, 0) > 0) {
+        error_set(err, ERROR_UNAVAILABLE, "The client closed its connection while it waited.");
+        err->code = "client_gone";
+        return false;
+    }
     exchange->request.must_answer = exchange->listener->stopping;
+    exchange->request.piece_size = reply_piece_size(exchange->listener);
     return route_authorise(exchange->route, &exchange->request, err);
 }
 
@@ -91,16 +98,17 @@ static bool may_wait(const struct exchange *exchange, struct error *err) {
            dispatch_fail_busy("waiting requests for its --max-connections", err);
 }
 
-void dispatch_call_handler(struct exchange *exchange) {
+/* Makes the response what the client gets, whatever its handler returned. */
+static void settle_response(struct exchange *exchange, bool answered, struct error *err) {
     struct response *response = &exchange->response;
-    struct error err;
     struct request *request = &exchange->request;
-    if ((request->ahead || dispatch_still_wanted(exchange, &err)) &&
-        exchange->route->handler(request, response, &err) &&
-        ((response->status != 0 && !response->stream.topic.kind) || may_wait(exchange, &err)))
+    bool waits = response->status == 0 || response->stream.topic.kind;
+    if (answered && (!waits || may_wait(exchange, err)) &&
+        (reply_count_response(exchange) ||
+         dispatch_fail_busy("large replies that are not being read", err)))
         return;
     if (!request->fallback.status) {
-        respond_problem(response, &err);
+        respond_problem(response, err);
         return;
     }
     response_clear(response);
@@ -108,42 +116,71 @@ void dispatch_call_handler(struct exchange *exchange) {
     request->fallback = (struct response){0};
 }
 
-void dispatch_run_handler(struct task *task) {
-    struct exchange *exchange = EXCHANGE_OF(task, task);
-    dispatch_call_handler(exchange);
+void dispatch_call_handler(struct exchange *exchange) {
+    struct error err;
+    bool answered = dispatch_still_wanted(exchange, &err) &&
+                    exchange->route->handler(&exchange->request, &exchange->response, &err);
+    settle_response(exchange, answered, &err);
+}
+
+static void park_or_reply(struct exchange *exchange) {
+    /* A request with a body has done its work by now, and at most waits for the result. */
+    if (exchange->request.json && exchange->pool != POOL_WORKERS) {
+        json_decref(TAKE(exchange->request.json));
+        if (exchange->pool == POOL_LARGE_BODIES)
+            malloc_trim(0);
+        exchange->pool = POOL_USERS;
+    }
     if (exchange->response.status == 0)
         dispatch_park(exchange, exchange->response.awaited, exchange->response.parked_until);
     else
         dispatch_hand_back(exchange);
 }
 
-void dispatch_run_gathered(struct task *first) {
-    struct request *requests[MOST_GATHERED];
+void dispatch_run_handler(struct task *task) {
+    struct exchange *exchange = EXCHANGE_OF(task, task);
+    dispatch_call_handler(exchange);
+    park_or_reply(exchange);
+}
+
+/* Answers those that may not go on, and gives the count of the rest. */
+static size_t authorise_batch(struct task *first, struct batch_call *calls) {
     size_t count = 0;
-    const struct exchange *any = EXCHANGE_OF(first, task);
-    route_gatherer *gather = any->listener->api->gatherers[any->pool];
     /* Once the database has failed one token's look-up, the others do not wait for it in turn. */
     bool is_away = false;
     struct error err;
     for (struct task *task = first, *next; task; task = next) {
         next = task->next;
         struct exchange *exchange = EXCHANGE_OF(task, task);
-        exchange->pool = POOL_USERS;
         if (!is_away && dispatch_still_wanted(exchange, &err)) {
-            requests[count++] = &exchange->request;
+            calls[count].request = &exchange->request;
+            calls[count].response = &exchange->response;
+            calls[count++].outcome = CALL_PASSED_OVER;
         } else {
-            is_away = err.kind == ERROR_UNAVAILABLE;
-            respond_problem(&exchange->response, &err);
+            is_away = err.kind == ERROR_UNAVAILABLE && !text_equal(err.code, "client_gone");
+            settle_response(exchange, false, &err);
             dispatch_hand_back(exchange);
         }
     }
+    return count;
+}
+
+void dispatch_run_batch(struct task *first) {
+    struct batch_call calls[MAX_BATCH_TASKS];
+    const struct api *api = EXCHANGE_OF(first, task)->listener->api;
+    enum pool_id pool = EXCHANGE_OF(first, task)->pool;
+    size_t count = authorise_batch(first, calls);
     if (count > 0)
-        gather(requests, count);
-    for (size_t i = 0; i < count; i++) {
-        if (requests[i]->ahead)
-            dispatch_run_handler(&EXCHANGE_OF(requests[i], request)->task);
-        else
-            dispatch_wake(&requests[i]->waiter);
+        api->batched[pool].handler(calls, count);
+    for (struct batch_call *call = calls; call < calls + count; call++) {
+        struct exchange *exchange = EXCHANGE_OF(call->request, request);
+        if (call->outcome == CALL_PASSED_OVER) {
+            exchange->pool = api->batched[pool].otherwise;
+            dispatch_wake(&call->request->waiter);
+        } else {
+            settle_response(exchange, call->outcome == CALL_ANSWERED, &call->err);
+            park_or_reply(exchange);
+        }
     }
 }
 

@@ -21,8 +21,7 @@ bool dispatch_still_wanted(struct exchange *exchange, struct error *err);
 
 /* On the caller's own thread. */
 void dispatch_call_handler(struct exchange *exchange);
-/* Tasks: the handler; the check of a token before a large body; and the work of a pool that has a
- * route_gatherer. */
+/* Tasks: the handler; the check of a token before a large body; and a batch_handler. */
 void dispatch_run_handler(struct task *task);
 void dispatch_run_admission(struct task *task);
-void dispatch_run_gathered(struct task *first);
+void dispatch_run_batch(struct task *first);

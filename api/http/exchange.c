@@ -2,6 +2,7 @@
 
 #include "api/http/dispatch.h"
 #include "api/http/reply.h"
+#include "api/http/reply_memory.h"
 #include "api/http/websocket.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -25,8 +26,8 @@ static bool check_room(const struct exchange *exchange, struct error *err) {
     if (listener->connection_count > listener->options.max_connections)
         return dispatch_fail_busy("connections for its --max-connections", err);
     int backlog = pool_backlog(listener->pools[exchange->pool]);
-    if (listener->api->gatherers[exchange->pool]) /* What it passes over goes there. */
-        backlog += pool_backlog(listener->pools[POOL_USERS]);
+    if (listener->api->batched[exchange->pool].handler)
+        backlog += pool_backlog(listener->pools[listener->api->batched[exchange->pool].otherwise]);
     return backlog < MAX_BACKLOG || dispatch_fail_busy("requests in hand", err);
 }
 
@@ -48,9 +49,10 @@ static enum pool_id choose_pool(const struct exchange *exchange) {
     enum pool_id pool = exchange->route->pool;
     if (exchange->request.body.multipart)
         return POOL_UPLOADS;
-    bool gathers = pool < POOL_COUNT && exchange->listener->api->gatherers[pool];
-    bool is_slow = gathers && (has_large_body(exchange) || route_has_job_token(&exchange->request));
-    return is_slow ? POOL_USERS : pool;
+    if (pool == POOL_NONE || !exchange->listener->api->batched[pool].handler)
+        return pool;
+    bool is_slow = has_large_body(exchange) || route_has_job_token(&exchange->request);
+    return is_slow ? exchange->listener->api->batched[pool].otherwise : pool;
 }
 
 /* All that can be judged from the headers without the database. */
@@ -137,6 +139,8 @@ static enum MHD_Result answer(struct exchange *exchange) {
     exchange->phase = PHASE_ANSWERED;
     if (exchange->response.status)
         return reply_send(exchange);
+    if (exchange->pool == POOL_USERS && exchange->request.body.text.size > SMALL_BODY)
+        exchange->pool = POOL_LARGE_BODIES;
     if (exchange->pool == POOL_NONE)
         dispatch_call_handler(exchange);
     else if (body_finish(&exchange->request.body, &err) &&
@@ -186,6 +190,7 @@ void exchange_complete(void *listener, struct MHD_Connection *connection, void *
     exchange->connection->awaiting_since = clock_monotonic();
     access_end(&exchange->access, &exchange->request, exchange->route, &exchange->response,
                exchange->listener->options.quiet);
+    reply_forget_memory(exchange);
     request_clear(&exchange->request);
     response_clear(&exchange->response);
     exchange->listener->exchange_count--;

@@ -23,6 +23,7 @@ struct exchange {
     enum pool_id pool;
     int64_t length, received, discarded; /* Of the body; the length is -1 if it is unknown. */
     size_t sent;                         /* Of response.body. */
+    int64_t reply_bytes, stream_bytes;   /* Its share of the listener's. */
     enum stream_step step;
     bool cut;
     bool plain_problems;

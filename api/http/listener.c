@@ -15,8 +15,11 @@
 #define SPARE_FILES 256
 #define TIME_TO_FLUSH (2 * SECOND)
 
-static const int pool_threads[POOL_COUNT] = {
-    [POOL_USERS] = 64, [POOL_WORKERS] = 32, [POOL_STREAMS] = 8, [POOL_UPLOADS] = 4};
+static const int pool_threads[POOL_COUNT] = {[POOL_USERS] = 64,
+                                             [POOL_WORKERS] = 32,
+                                             [POOL_STREAMS] = 8,
+                                             [POOL_UPLOADS] = 4,
+                                             [POOL_LARGE_BODIES] = 2};
 
 static void fit_file_limit(struct listener_options *options) {
     int64_t most = max_i64(raise_file_limit() - SPARE_CONNECTIONS - SPARE_FILES, 16);
@@ -32,6 +35,7 @@ bool listener_open(const struct listener_options *options, struct listener **out
     *listener =
         (struct listener){.options = *options, .fd = -1, .mutex = PTHREAD_MUTEX_INITIALIZER};
     fit_file_limit(&listener->options);
+    request_limit_json_memory();
     OWNED(drop_memory) char *bound = NULL;
     if ((options->tls_cert && (!file_read(options->tls_cert, MIB, &listener->tls_cert, err) ||
                                !file_read(options->tls_key, MIB, &listener->tls_key, err))) ||
@@ -92,8 +96,8 @@ bool listener_start(struct listener *listener, struct service *service, const st
     listener->service = service;
     listener->api = api;
     for (int pool = 0; pool < POOL_COUNT; pool++)
-        listener->pools[pool] = api->gatherers[pool] ? pool_new_gathering(dispatch_run_gathered)
-                                                     : pool_new(pool_threads[pool]);
+        listener->pools[pool] = api->batched[pool].handler ? pool_new_batching(dispatch_run_batch)
+                                                           : pool_new(pool_threads[pool]);
 
     const struct listener_options *options = &listener->options;
     bool tls = options->tls_cert;
@@ -130,6 +134,7 @@ static bool has_suspended(struct listener *listener) {
 }
 
 static void stop_serving(struct listener *listener) {
+    listener->service->stopping = true;
     while (has_suspended(listener)) {
         wakeups_publish(listener->service->wakeups, "*");
         clock_sleep(5);

@@ -23,6 +23,7 @@ struct listener {
     struct MHD_Daemon *daemon;
     struct pool *pools[POOL_COUNT];
     atomic_int connection_count, exchange_count;
+    _Atomic int64_t reply_bytes, stream_bytes; /* That wait for their clients to read them. */
 
     pthread_mutex_t mutex;
     LIST_HEAD(, connection) connections;

@@ -22,7 +22,7 @@ struct pool *pool_new(int max_threads) {
     return pool;
 }
 
-struct pool *pool_new_gathering(void (*run_all)(struct task *first)) {
+struct pool *pool_new_batching(void (*run_all)(struct task *first)) {
     struct pool *pool = pool_new(1);
     pool->run_all = run_all;
     return pool;
@@ -46,7 +46,7 @@ static struct task *take_tasks(struct pool *pool, int most) {
 
 static void *work(void *argument) {
     struct pool *pool = argument;
-    for (struct task *first; (first = take_tasks(pool, pool->run_all ? MOST_GATHERED : 1));)
+    for (struct task *first; (first = take_tasks(pool, pool->run_all ? MAX_BATCH_TASKS : 1));)
         (pool->run_all ? pool->run_all : first->run)(first);
     return NULL;
 }

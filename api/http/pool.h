@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#define MOST_GATHERED 256
+#define MAX_BATCH_TASKS 256
 
 struct task {
     void (*run)(struct task *task);
@@ -11,9 +11,9 @@ struct task {
 };
 
 struct pool *pool_new(int max_threads);
-/* One thread, which hands `run_all` the list of tasks that have gathered, in place of their `run`.
+/* One thread, which hands `run_all` the list of tasks that are waiting, in place of their `run`.
  */
-struct pool *pool_new_gathering(void (*run_all)(struct task *first));
+struct pool *pool_new_batching(void (*run_all)(struct task *first));
 /* Once its tasks are done. */
 void pool_free(struct pool *pool);
 void pool_submit(struct pool *pool, struct task *task);

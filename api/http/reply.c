@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/http/dispatch.h"
+#include "api/http/reply_memory.h"
 #include "api/http/websocket.h"
 #include "base/clock.h"
 
@@ -13,10 +14,12 @@ static void run_stream(struct task *task) {
     struct response *response = &exchange->response;
     struct error err;
     exchange->sent = 0;
-    buffer_truncate(&response->body, 0);
+    buffer_clear(&response->body);
+    reply_count_piece(exchange, 0);
     exchange->cut = !dispatch_still_wanted(exchange, &err) || exchange->request.must_answer ||
                     !response->stream.next(&exchange->request, response->stream.state,
                                            &response->body, &exchange->step, &err);
+    reply_count_piece(exchange, response->body.size);
     if (exchange->cut || exchange->step == STREAM_END || response->body.size > 0)
         dispatch_hand_back(exchange);
     else if (exchange->step == STREAM_WAIT)
@@ -55,6 +58,7 @@ static bool feed_websocket(struct exchange *exchange) {
     if (!dispatch_still_wanted(exchange, &err) ||
         !stream->next(&exchange->request, stream->state, &piece, &exchange->step, &err))
         return false;
+    reply_count_piece(exchange, piece.size);
     websocket_queue_text(exchange->websocket, &piece);
     return true;
 }
@@ -105,7 +109,8 @@ static struct MHD_Response *make_reply(struct exchange *exchange) {
     if (stream->next)
         return MHD_create_response_from_callback(
             stream->size ? (uint64_t)stream->size : MHD_SIZE_UNKNOWN,
-            stream->size ? 256 * KIB : 16 * KIB, read_stream, exchange, NULL);
+            (size_t)min_i64(stream->size ? 256 * KIB : 16 * KIB, exchange->request.piece_size),
+            read_stream, exchange, NULL);
     if (exchange->plain_problems)
         response_make_plain(response);
     return MHD_create_response_from_buffer(response->body.size, response->body.data,

@@ -43,14 +43,38 @@ bool request_duration(const struct request *request, const char *name, int64_t *
            fail_field(err, name, "%s: %s", name, cause.message);
 }
 
-bool request_json(struct request *request, json_t **out, struct error *err) {
-    const struct buffer *text = &request->body.text;
-    if (text->size == 0)
-        return fail(err, ERROR_INVALID, "The body is empty; send a JSON object.");
-    if (!request->json && !json_parse(text->data, text->size, &request->json, err)) {
+/* No valid spec comes near it, but 4 MiB of empty objects would take three times as much. */
+#define MAX_PARSED_JSON (96 * MIB)
+
+static _Thread_local int64_t *json_allowance;
+
+static void *allocate_json(size_t size) {
+    const int64_t overhead = 16;
+    return json_allowance && (*json_allowance -= (int64_t)size + overhead) < 0 ? NULL
+                                                                               : malloc(size);
+}
+
+void request_limit_json_memory(void) {
+    json_set_alloc_funcs(allocate_json, free);
+}
+
+static bool parse_body(struct request *request, struct error *err) {
+    int64_t allowance = MAX_PARSED_JSON;
+    json_allowance = &allowance;
+    bool parsed = json_parse(request->body.text.data, request->body.text.size, &request->json, err);
+    json_allowance = NULL;
+    if (allowance < 0)
+        return fail(err, ERROR_TOO_LARGE, "The JSON has too many values; send data as a package.");
+    if (!parsed)
         err->code = "invalid_json";
+    return parsed;
+}
+
+bool request_json(struct request *request, json_t **out, struct error *err) {
+    if (request->body.text.size == 0)
+        return fail(err, ERROR_INVALID, "The body is empty; send a JSON object.");
+    if (!request->json && !parse_body(request, err))
         return false;
-    }
     *out = request->json;
     return true;
 }
@@ -126,8 +150,6 @@ void request_clear(struct request *request) {
         free(request->query[i].name);
         free(request->query[i].value);
     }
-    if (request->ahead)
-        request->release_ahead(request->ahead);
     free(request->query);
     free(request->subject);
     free(request->file);

@@ -22,9 +22,7 @@ struct request {
     size_t query_count;
     struct body body;
     json_t *json;
-    /* What a route_gatherer has done for it, until the handler takes that over. */
-    void *ahead;
-    void (*release_ahead)(void *ahead);
+    int64_t piece_size; /* The most that a stream should add at a time. */
 
     /* A handler that parks is called again, from its start, when it is woken. */
     struct waiter waiter;
@@ -47,6 +45,8 @@ bool request_duration(const struct request *request, const char *name, int64_t *
                       struct error *err);
 /* The body, whatever its Content-Type says; it stays the request's. */
 bool request_json(struct request *request, json_t **out, struct error *err);
+/* Lets request_json() bound what it allocates. Call it before any thread starts. */
+void request_limit_json_memory(void);
 /* Saves a handler that is likely to park a second call. It must come before the handler reads. */
 void request_watch(struct request *request, struct topic topic);
 

@@ -10,9 +10,11 @@ enum pool_id {
     POOL_WORKERS,
     POOL_STREAMS,
     POOL_UPLOADS,
-    /* One thread each, which takes all that have gathered: see route_gatherer. */
+    POOL_LARGE_BODIES, /* Few, since parsed JSON takes many times its size. */
+    /* One thread each, which takes all that are waiting: see batch_handler. */
     POOL_SUBMISSIONS,
     POOL_POLLS,
+    POOL_REPORTS,
     POOL_COUNT,
     POOL_NONE, /* On the event thread: for what needs neither a token nor the database. */
 };
@@ -20,11 +22,30 @@ enum pool_id {
 /* Fails with the error that becomes the problem. */
 typedef bool route_handler(struct request *request, struct response *response, struct error *err);
 
-/* For the busiest routes, where a thread and a statement for each request would be most of the
- * cost. It does in one statement what the handlers of these authorised requests would each ask of
- * the database, and leaves it in their `ahead`. Those handlers must then not block. A request that
- * it passes over is served in POOL_USERS, as is one that has parked. */
-typedef void route_gatherer(struct request **requests, size_t count);
+struct batch_call {
+    struct request *request;
+    struct response *response;
+    enum { CALL_PASSED_OVER, CALL_ANSWERED, CALL_FAILED } outcome;
+    struct error err;
+};
+
+/* For the busiest routes, where a thread and a commit for each request would be most of the cost.
+ * It serves authorised requests in one statement, and must not block otherwise. There is no timer:
+ * requests gather behind the batch in flight. One that it passes over goes to the route's own
+ * handler, on another pool. */
+typedef void batch_handler(struct batch_call *calls, size_t count);
+
+/* Sets the outcome by what a route_handler would return. */
+static inline void batch_call_end(struct batch_call *call, bool answered) {
+    call->outcome = answered ? CALL_ANSWERED : CALL_FAILED;
+}
+
+/* After the shared statement has failed. One caller's fault must not fail the others, so each is
+ * tried alone; but what may have committed is not repeated. */
+static inline void batch_call_fail(struct batch_call *call, const struct error *err) {
+    call->outcome = err->kind == ERROR_UNAVAILABLE ? CALL_FAILED : CALL_PASSED_OVER;
+    call->err = *err;
+}
 
 #define NO_TOKEN 0
 
@@ -40,7 +61,10 @@ struct route {
 
 struct api {
     const struct route *routes;
-    route_gatherer *gatherers[POOL_COUNT];
+    struct {
+        batch_handler *handler;
+        enum pool_id otherwise;
+    } batched[POOL_COUNT];
 };
 
 /* HEAD is served as GET where it has no route of its own. Sets the request's `subject` and `file`.

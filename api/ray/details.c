@@ -24,21 +24,9 @@ static const char *status_of(const struct job_record *job) {
     }
 }
 
-static const char *error_type_of(const char *kind) {
-    static const char *const types[][2] = {
-        {"setup", "RUNTIME_ENV_SETUP_FAILURE"},
-        {"launch", "JOB_ENTRYPOINT_COMMAND_START_ERROR"},
-        {"queue_timeout", "JOB_SUPERVISOR_ACTOR_START_TIMEOUT"},
-        {"dependency", "JOB_SUPERVISOR_ACTOR_START_FAILURE"},
-        {"deadlock", "JOB_SUPERVISOR_ACTOR_UNSCHEDULABLE"},
-        {"node_lost", "JOB_SUPERVISOR_ACTOR_DIED"},
-        {"network", "JOB_SUPERVISOR_ACTOR_DIED"},
-        {"storage", "JOB_SUPERVISOR_ACTOR_UNKNOWN_FAILURE"},
-    };
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (text_equal(kind, types[i][0]))
-            return types[i][1];
-    return kind ? "JOB_ENTRYPOINT_COMMAND_ERROR" : NULL;
+static const char *error_type_of(const json_t *failure) {
+    enum failure_kind kind = failure_kind_named(json_get_text(failure, "kind"));
+    return failure ? failure_kinds[kind ? kind : FAILURE_EXIT].ray_error_type : NULL;
 }
 
 static json_t *exit_code_of(const struct job_record *job) {
@@ -46,25 +34,33 @@ static json_t *exit_code_of(const struct job_record *job) {
         return json_null();
     if (job->signal)
         return json_integer(-signal_number(job->signal));
-    return job->has_exit_code ? json_integer(job->exit_code) : json_null();
+    return job->exit_code.present ? json_integer(job->exit_code.value) : json_null();
 }
 
-void ray_add_explained(struct buffer *out, const json_t *trouble) {
-    const char *hint = json_get_text(trouble, "hint");
-    buffer_printf(out, "%s%s%s", json_get_text(trouble, "message"), hint ? " " : "",
+void ray_add_explained(struct buffer *out, const json_t *explained) {
+    const char *hint = json_get_text(explained, "hint");
+    buffer_printf(out, "%s%s%s", json_get_text(explained, "message"), hint ? " " : "",
                   hint ? hint : "");
+}
+
+static bool setup_timed_out(const struct job_record *job) {
+    OWNED(job_spec_clear) struct job_spec spec = {0};
+    struct error ignored;
+    return job_spec_from_text(job->spec, &spec, &ignored) && spec.runtime_env.setup_timeout &&
+           job->finished_at - job->assigned_at >= spec.runtime_env.setup_timeout;
 }
 
 /* The opening words are those that callers of Ray look for. */
 static void describe_failure(const struct job_record *job, const json_t *failure,
                              struct buffer *out) {
-    const char *kind = json_get_text(failure, "kind"), *tail = json_get_text(failure, "log_tail");
-    if (text_equal(kind, "exit"))
+    enum failure_kind kind = failure_kind_named(json_get_text(failure, "kind"));
+    const char *tail = json_get_text(failure, "log_tail");
+    if (kind == FAILURE_EXIT)
         buffer_printf(out, "Job entrypoint command failed with exit code %" PRId64 ". ",
-                      job->exit_code);
-    if (text_equal(kind, "setup")) {
+                      job->exit_code.value);
+    if (kind == FAILURE_SETUP) {
         buffer_add_text(out, "runtime_env setup failed: Failed to set up runtime environment. ");
-        if (strstr(json_get_text(failure, "message"), "setup_timeout"))
+        if (setup_timed_out(job))
             buffer_add_text(out, "Timeout: see config.setup_timeout_seconds. ");
     }
     ray_add_explained(out, failure);
@@ -99,36 +95,35 @@ static json_t *message_of(const struct shown_job *shown, const json_t *failure) 
 
 /* What Ray would have been sent, for a job that came another way. */
 static json_t *describe_spec(const struct job_record *job) {
-    OWNED(drop_json) json_t *spec = json_loads(job->spec, 0, NULL);
-    OWNED(strings_clear) struct strings words = {0};
+    OWNED(job_spec_clear) struct job_spec spec = {0};
+    struct error ignored;
+    if (!job_spec_from_text(job->spec, &spec, &ignored))
+        return json_object();
+    const struct strings *words = &spec.entrypoint.list;
     OWNED(buffer_clear) struct buffer line = {0};
-    json_get_strings(spec, "entrypoint", &words);
-    for (size_t i = 0; i < words.count; i++) {
+    for (size_t i = 0; i < words->count; i++) {
         buffer_add_text(&line, i ? " " : "");
-        text_add_shell_word(&line, words.items[i]);
+        text_add_shell_word(&line, words->items[i]);
     }
-    return json_pack("{ss sO s{}}", "entrypoint",
-                     words.count ? line.data : json_get_text(spec, "entrypoint"), "metadata",
-                     json_object_get(spec, "metadata"), "runtime_env");
+    return json_pack("{ss sO s{}}", "entrypoint", words->count ? line.data : spec.entrypoint.text,
+                     "metadata", spec.metadata, "runtime_env");
 }
 
 json_t *ray_details(const struct request *request, const struct job_record *job,
-                    const struct rows *aliases, int row) {
-    bool has_alias = rows_count(aliases) > 0;
+                    const struct aliased_job *alias) {
     OWNED(shown_job_clear)
-    struct shown_job shown = job_show(request->service, caller_scope(&request->caller), job, NULL);
+    struct shown_job shown =
+        job_show(request->service, caller_viewer(&request->caller).owner, job, NULL);
     OWNED(drop_json)
     json_t *failure = job->state == JOB_FAILED ? json_loads(job->failure, 0, NULL) : NULL;
     json_t *details = json_pack(
         "{ss ss ss ss so ss? so sI so sn sn sn sn}", "type", "SUBMISSION", "submission_id",
-        has_alias ? rows_text(aliases, row, "alias") : job->id, "jobsubmit_id", job->id, "status",
-        status_of(job), "message", message_of(&shown, failure), "error_type",
-        error_type_of(json_get_text(failure, "kind")), "driver_exit_code", exit_code_of(job),
-        "start_time", (json_int_t)job->submitted_at, "end_time",
-        job->finished_at ? json_integer(job->finished_at) : json_null(), "job_id", "driver_info",
-        "driver_node_id", "driver_agent_http_address");
-    json_object_update_new(details, has_alias
-                                        ? json_loads(rows_text(aliases, row, "document"), 0, NULL)
-                                        : describe_spec(job));
+        alias ? alias->alias : job->id, "jobsubmit_id", job->id, "status", status_of(job),
+        "message", message_of(&shown, failure), "error_type", error_type_of(failure),
+        "driver_exit_code", exit_code_of(job), "start_time", (json_int_t)job->submitted_at,
+        "end_time", job->finished_at ? json_integer(job->finished_at) : json_null(), "job_id",
+        "driver_info", "driver_node_id", "driver_agent_http_address");
+    json_object_update_new(details,
+                           alias ? json_loads(alias->document, 0, NULL) : describe_spec(job));
     return details;
 }

@@ -11,7 +11,8 @@
 #include "service/jobs/manage.h"
 #include "service/submit/submit.h"
 
-#define JOBS_IN_A_PIECE 200
+/* A generous guess, by which a piece's size becomes a number of jobs. */
+#define JOB_SIZE (4 * KIB)
 #define MAX_PACKAGE_NAME 255
 
 /* Ray answers 500 to some of a client's mistakes, and KubeRay relies on it. */
@@ -57,9 +58,10 @@ static bool submit(struct request *request, struct translation *translation, str
     if (!request_json(request, &body, err) ||
         !ray_translate(request->service, &request->caller, body, translation, err))
         return false;
-    struct submission submission = {.request = translation->spec, .alias = translation->alias};
+    struct submission submission = {&request->caller, translation->spec,
+                                    .alias = translation->alias};
     OWNED(submitted_clear) struct submitted submitted = {0};
-    return submit_jobs(request->service, &request->caller, &submission, &submitted, err);
+    return submit_jobs(request->service, &submission, &submitted, err);
 }
 
 bool ray_post_job(struct request *request, struct response *response, struct error *err) {
@@ -91,31 +93,33 @@ bool ray_find_job(struct request *request, enum access access, struct job_record
 
 bool ray_get_job(struct request *request, struct response *response, struct error *err) {
     OWNED(job_record_clear) struct job_record job = {0};
-    OWNED(drop_rows) struct rows *alias = NULL;
+    OWNED(records_clear) struct aliased_jobs alias = {0};
     if (!ray_find_job(request, ACCESS_READ, &job, err) ||
-        !aliases_read(request->service, &job, &alias, err) ||
+        !store_read_alias(request->service->requests, job.key, &alias, err) ||
         (!job_state_is_final(job.state) &&
          !job_note_waits(request->service, &request->caller, &job.key, 1, err)))
         return false;
-    return respond_json(response, 200, ray_details(request, &job, alias, 0));
+    return respond_json(response, 200,
+                        ray_details(request, &job, alias.count ? alias.items : NULL));
 }
 
 /* Ray's list has no pages, so it is streamed. `state` is the key of the last job that was sent. */
 static bool next_of_list(struct request *request, void *state, struct buffer *out,
                          enum stream_step *step, struct error *err) {
     int64_t *last = state;
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!aliases_list(request->service, &request->caller, *last, JOBS_IN_A_PIECE, &rows, err))
+    struct page_request page = {*last, request->piece_size / JOB_SIZE};
+    OWNED(records_clear) struct aliased_jobs jobs = {0};
+    if (!store_list_aliases(request->service->transfers, caller_viewer(&request->caller), page,
+                            &jobs, err))
         return false;
     buffer_add_text(out, *last ? "" : "[");
-    for (int row = 0; row < rows_count(rows); row++) {
-        struct job_record job = job_from_row(request->service, rows, row);
-        OWNED(drop_json) json_t *details = ray_details(request, &job, rows, row);
+    for (const struct aliased_job *job = jobs.items; job < jobs.items + jobs.count; job++) {
+        OWNED(drop_json) json_t *details = ray_details(request, &job->job, job);
         buffer_add_text(out, *last ? "," : "");
         buffer_add_json(out, details);
-        *last = job.key;
+        *last = job->job.key;
     }
-    *step = rows_count(rows) < JOBS_IN_A_PIECE ? STREAM_END : STREAM_MORE;
+    *step = jobs.count == 0 ? STREAM_END : STREAM_MORE;
     buffer_add_text(out, *step == STREAM_END ? "]\n" : "");
     return true;
 }

@@ -35,11 +35,12 @@ static size_t unfinished_size(const struct buffer *bytes) {
     return 0;
 }
 
-static bool read_text(struct service *service, struct transcript *transcript, struct buffer *out,
-                      enum log_progress *progress, struct error *err) {
+static bool read_text(const struct request *request, struct transcript *transcript,
+                      struct buffer *out, enum log_progress *progress, struct error *err) {
     OWNED(buffer_clear) struct buffer bytes = {0};
     buffer_add_text(&bytes, transcript->split);
-    if (!log_read(service, &transcript->reader, &bytes, progress, err))
+    if (!log_read(request->service, &transcript->reader, request->piece_size, &bytes, progress,
+                  err))
         return false;
     transcript->reading = *progress != LOG_END;
     size_t whole = bytes.size - (transcript->reading ? unfinished_size(&bytes) : 0);
@@ -59,7 +60,8 @@ static void begin_note(struct transcript *transcript, struct buffer *out) {
 static void tell_warnings(const struct request *request, struct transcript *transcript,
                           const struct job_record *job, struct buffer *out) {
     OWNED(shown_job_clear)
-    struct shown_job shown = job_show(request->service, caller_scope(&request->caller), job, NULL);
+    struct shown_job shown =
+        job_show(request->service, caller_viewer(&request->caller).owner, job, NULL);
     OWNED(buffer_clear) struct buffer codes = {0};
     for (size_t i = 0; i < json_array_size(shown.warnings); i++) {
         const json_t *warning = json_array_get(shown.warnings, i);
@@ -77,7 +79,7 @@ static void tell_warnings(const struct request *request, struct transcript *tran
 
 static bool failed_in_setup(const struct job_record *job) {
     OWNED(drop_json) json_t *failure = job->failure ? json_loads(job->failure, 0, NULL) : NULL;
-    return text_equal(json_get_text(failure, "kind"), "setup");
+    return failure_kind_named(json_get_text(failure, "kind")) == FAILURE_SETUP;
 }
 
 /* Opens the next part of the log, if there is one by now. */
@@ -117,7 +119,7 @@ static bool next_of_text(struct request *request, void *state, struct buffer *ou
     struct transcript *transcript = state;
     enum log_progress progress = LOG_END;
     *step = STREAM_MORE;
-    if (transcript->reading && !read_text(service, transcript, out, &progress, err))
+    if (transcript->reading && !read_text(request, transcript, out, &progress, err))
         return false;
     if (progress == LOG_MORE)
         return true;

@@ -1,7 +1,5 @@
 #include "server/scheduler/leader.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -12,32 +10,18 @@ static int64_t job_of(const struct scheduler_view *view, const struct plan_start
     return view->snapshot.groups[start->group].heads[start->head].job;
 }
 
-static void add_runs(const struct scheduler_view *view, const struct plan_start *start,
-                     struct buffer *out) {
-    for (size_t rank = 0; rank < start->placement_count; rank++) {
-        const struct node_facts *node = &view->nodes[start->placements[rank].node];
-        buffer_printf(out,
-                      "%c{\"job\":%" PRId64 ",\"shape\":%" PRId64 ",\"rank\":%zu,\"ranks\":%zu,"
-                      "\"node\":%" PRId64 ",\"revision\":%" PRId64 ",\"gpus\":%" PRId64 "}",
-                      out->size ? ',' : '[', job_of(view, start),
-                      view->snapshot.groups[start->group].id, rank, start->placement_count,
-                      node->key, node->revision, (int64_t)start->placements[rank].gpus);
-    }
-}
-
-/* `rows` are the jobs that did start. */
 static void take_starts(struct model *model, const struct scheduler_view *view,
-                        const struct rows *rows) {
+                        const struct live_jobs *started) {
     struct map starts = {0};
     for (size_t i = 0; i < view->plan->start_count; i++) {
         int64_t job = job_of(view, &view->plan->starts[i]);
         map_put(&starts, &job, sizeof job, &view->plan->starts[i]);
     }
     OWNED(buffer_clear) struct buffer topics = {0};
-    for (int row = 0; row < rows_count(rows); row++) {
-        int64_t job = rows_integer(rows, row, "job");
-        model_start_job(model, view, map_get(&starts, &job, sizeof job), rows, row);
-        topics_add(&topics, (struct topic){TOPIC_JOB, job});
+    for (const struct live_job *job = started->items; job < started->items + started->count;
+         job++) {
+        model_start_job(model, view, map_get(&starts, &job->job, sizeof job->job), job);
+        topics_add(&topics, (struct topic){TOPIC_JOB, job->job});
     }
     map_clear(&starts, NULL);
     inbox_replan(model->service->inbox);
@@ -55,20 +39,29 @@ static void read_starts_again(const struct model *model, const struct scheduler_
 
 static bool start_jobs(struct leader *leader, const struct scheduler_view *view,
                        struct error *err) {
-    OWNED(buffer_clear) struct buffer starts = {0};
-    for (size_t i = 0; i < view->plan->start_count; i++)
-        add_runs(view, &view->plan->starts[i], &starts);
-    buffer_add_byte(&starts, ']');
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(leader->model->store, sql_assign_jobs, &rows, err, INTEGER(leader->term),
-                     TEXT(starts.data)))
+    OWNED(drop_memory) struct new_run *runs = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < view->plan->start_count; i++) {
+        const struct plan_start *start = &view->plan->starts[i];
+        for (size_t rank = 0; rank < start->placement_count; rank++) {
+            const struct node_facts *node = &view->nodes[start->placements[rank].node];
+            *APPEND(runs, count) = (struct new_run){.job = job_of(view, start),
+                                                    .shape = view->snapshot.groups[start->group].id,
+                                                    .rank = (int64_t)rank,
+                                                    .ranks = (int64_t)start->placement_count,
+                                                    .node = node->key,
+                                                    .node_revision = node->revision,
+                                                    .gpus = start->placements[rank].gpus};
+        }
+    }
+    OWNED(records_clear) struct live_jobs started = {0};
+    if (!store_assign_jobs(leader->model->store, leader->term, runs, count, &started, err))
         return false;
-    size_t made = (size_t)rows_count(rows);
-    if (made > 0)
-        take_starts(leader->model, view, rows);
+    if (started.count > 0)
+        take_starts(leader->model, view, &started);
     else
         clock_sleep(2); /* So that looking again does not spin. */
-    if (made < view->plan->start_count)
+    if (started.count < view->plan->start_count)
         read_starts_again(leader->model, view);
     return true;
 }
@@ -86,10 +79,10 @@ static bool fail_doomed_job(struct leader *leader, const struct scheduler_view *
     struct job_record job = {.key = view->plan->doomed_job, .shape = group->id};
     job.id = head_id(group, job.key);
     OWNED(waiting_clear) struct waiting waiting = {0};
-    waiting_explain(leader->model->service, &job, group->shape->owner, &waiting);
-    return store_query(leader->model->store, sql_fail_queued_job, NULL, err, INTEGER(leader->term),
-                       INTEGER(job.key), TEXT("deadlock"), TEXT(waiting.why.message),
-                       TEXT(waiting.why.hint));
+    waiting_explain(leader->model->service, &job, group->shape, group->shape->owner, &waiting);
+    struct queued_failure failure = {job.key, FAILURE_DEADLOCK, waiting.why.message,
+                                     waiting.why.hint};
+    return store_fail_queued_jobs(leader->model->store, leader->term, &failure, 1, err);
 }
 
 bool leader_carry_out(struct leader *leader, const struct scheduler_view *view, struct error *err) {
@@ -100,34 +93,34 @@ bool leader_carry_out(struct leader *leader, const struct scheduler_view *view, 
     if (!view->plan->doomed_job)
         return true;
     /* That ends somebody's wait, so the evidence must be gathered anew before another is failed. */
-    drop_rows(&leader->model->blocked);
+    records_clear(&leader->model->waits);
     return fail_doomed_job(leader, view, err);
 }
 
-static bool time_out(struct leader *leader, const struct rows *rows, int row, struct error *err) {
-    struct job_record job = {.key = rows_integer(rows, row, "job"),
-                             .shape = rows_integer(rows, row, "shape"),
-                             .id = rows_text(rows, row, "id")};
+static char *describe_timeout(struct service *service, const struct live_job *overdue) {
+    struct job_record job = {.key = overdue->job, .shape = overdue->shape, .id = overdue->id};
     OWNED(waiting_clear) struct waiting waiting = {0};
-    waiting_explain(leader->model->service, &job, rows_text(rows, row, "owner"), &waiting);
-    OWNED(drop_memory)
-    char *message =
-        xasprintf("It did not start within its queue_timeout of %s.%s%s",
-                  format_duration(rows_integer(rows, row, "timeout")).text,
-                  waiting.why.message ? " " : "", waiting.why.message ? waiting.why.message : "");
-    return store_query(leader->model->store, sql_fail_queued_job, NULL, err, INTEGER(leader->term),
-                       INTEGER(job.key), TEXT("queue_timeout"), TEXT(message),
-                       TEXT("Submit it again with a longer queue_timeout, or ask for less."));
+    bool known = waiting_explain(service, &job, NULL, overdue->owner, &waiting);
+    return xasprintf("It did not start within its queue_timeout of %s.%s%s",
+                     format_duration(overdue->timeout).text, known ? " " : "",
+                     known ? waiting.why.message : "");
 }
 
 static bool time_out_overdue(struct leader *leader, struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query_plain(leader->model->store, sql_overdue_jobs, &rows, err))
+    static char hint[] = "Submit it again with a longer queue_timeout, or ask for less.";
+    OWNED(records_clear) struct live_jobs overdue = {0};
+    if (!store_overdue_jobs(leader->model->store, &overdue, err))
         return false;
-    for (int row = 0; row < rows_count(rows); row++)
-        if (!time_out(leader, rows, row, err))
-            return false;
-    return true;
+    OWNED(drop_memory) struct queued_failure *failures = xcalloc(overdue.count, sizeof *failures);
+    for (size_t i = 0; i < overdue.count; i++)
+        failures[i] = (struct queued_failure){
+            overdue.items[i].job, FAILURE_QUEUE_TIMEOUT,
+            describe_timeout(leader->model->service, &overdue.items[i]), hint};
+    bool done = overdue.count == 0 || store_fail_queued_jobs(leader->model->store, leader->term,
+                                                             failures, overdue.count, err);
+    for (size_t i = 0; i < overdue.count; i++)
+        free(failures[i].message);
+    return done;
 }
 
 static bool lose_node(struct leader *leader, const struct model_holder *holder, int64_t key,
@@ -135,13 +128,12 @@ static bool lose_node(struct leader *leader, const struct model_holder *holder, 
     struct model *model = leader->model;
     const struct model_node *node = keyed_find(&model->nodes, key);
     int64_t timeout = model->service->options.node_timeout;
-    OWNED(drop_memory)
-    char *message = node ? xasprintf("Node %s was not heard from for %s.", node->details->name,
-                                     format_duration(timeout).text)
-                         : xstrdup("Its node was deleted.");
-    log_warning("Job %s is lost. %s", holder->id, message);
-    return store_query(model->store, sql_lose_node, NULL, err, INTEGER(leader->term), INTEGER(key),
-                       INTEGER(timeout), TEXT(message));
+    if (node)
+        log_warning("Job %s is lost. Node %s was not heard from for %s.", holder->id,
+                    node->details->name, format_duration(timeout).text);
+    else
+        log_warning("Job %s is lost. Its node was deleted.", holder->id);
+    return store_lose_node(model->store, leader->term, key, timeout, err);
 }
 
 static bool lose_silent_nodes(struct leader *leader, struct error *err) {
@@ -163,7 +155,6 @@ static bool lose_silent_nodes(struct leader *leader, struct error *err) {
 }
 
 bool leader_keep_time(struct leader *leader, struct error *err) {
-    return store_query_plain(leader->model->store, sql_end_backoffs, NULL, err) &&
-           store_query_plain(leader->model->store, sql_tend_sweeps, NULL, err) &&
-           time_out_overdue(leader, err) && lose_silent_nodes(leader, err);
+    return store_end_backoffs(leader->model->store, err) && time_out_overdue(leader, err) &&
+           lose_silent_nodes(leader, err);
 }

@@ -17,5 +17,6 @@ void model_clear(struct model *model) {
     model_clear_jobs(model);
     model_clear_cluster(model);
     model_free_retired(model);
-    drop_rows(&model->blocked);
+    records_clear(&model->waits);
+    records_clear(&model->changing_families);
 }

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "server/scheduler/keyed_list.h"
 #include "service/service.h"
+#include "store/scheduling.h"
 #include "store/store.h"
 
 #define WARM_KEYS 16
@@ -82,7 +83,8 @@ struct model {
     struct keyed_list nodes, shapes, holders, groups;
     struct map group_of_head;
     struct queue_set *queues;
-    struct rows *blocked; /* Of sql_blocked_jobs. */
+    struct job_waits waits;
+    struct key_list changing_families; /* Their waiting jobs are left out of the plan. */
     /* Some job could not be read, and may hold room that looks free. It is read again next. */
     bool incomplete;
     struct retired *retired;
@@ -101,10 +103,11 @@ void model_clear_cluster(struct model *model);
 /* model_jobs.c */
 /* These three are for changes that need no reading. */
 void model_add_arrivals(struct model *model, const struct arrival *arrivals, size_t count);
-/* `rows` are assign_jobs()'s, and `row` is that start's. */
 void model_start_job(struct model *model, const struct scheduler_view *view,
-                     const struct plan_start *start, const struct rows *rows, int row);
+                     const struct plan_start *start, const struct live_job *job);
 void model_forget_jobs(struct model *model, const int64_t *jobs, size_t count);
+/* Those of the jobs' shapes that it lacks; it keeps them until the next full read at least. */
+bool model_load_shapes(struct model *model, const struct live_jobs *jobs, struct error *err);
 bool model_load_changed_jobs(struct model *model, const int64_t *jobs, size_t count,
                              struct error *err);
 bool model_load_all_jobs(struct model *model, struct error *err);
@@ -113,7 +116,7 @@ void model_clear_jobs(struct model *model);
 /* model_groups.c */
 struct model_group *model_group_for(struct model *model, int64_t shape);
 void model_forget_head(struct model *model, int64_t job);
-struct snapshot_head model_head_of(const struct rows *rows, int row);
+struct snapshot_head model_head_of(const struct live_job *job);
 void model_add_head(struct model *model, int64_t shape, struct snapshot_head head);
 /* Makes every group's heads be read again. */
 void model_forget_all_heads(struct model *model);

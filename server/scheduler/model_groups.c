@@ -1,10 +1,8 @@
 /* The model's waiting jobs: for each shape, a window on the start of its queue. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "server/scheduler/model.h"
-#include "service/jobs/ids.h"
 
 /* While the queue is short it is known whole, and positions are exact. */
 #define HEADS_IN_ALL 4096
@@ -55,10 +53,9 @@ void model_forget_head(struct model *model, int64_t job) {
             (--group->head_count - place) * sizeof *group->heads);
 }
 
-struct snapshot_head model_head_of(const struct rows *rows, int row) {
-    struct snapshot_head head = {rows_integer(rows, row, "job"),
-                                 rows_integer(rows, row, "cache_key"), ""};
-    text_copy(head.id, sizeof head.id, rows_text(rows, row, "id"));
+struct snapshot_head model_head_of(const struct live_job *job) {
+    struct snapshot_head head = {job->job, job->cache_key, ""};
+    text_copy(head.id, sizeof head.id, job->id);
     return head;
 }
 
@@ -105,13 +102,13 @@ static bool runs_low(const struct model_group *group, size_t window) {
     return group->known_to != ALL_KNOWN && group->head_count <= window / 2;
 }
 
-/* Takes the rows from *row on that are this group's. Fewer than were asked for are the last. */
+/* Takes the jobs from *next on that are this group's. Fewer than were asked for are the last. */
 static void take_heads(struct model *model, struct model_group *group, size_t asked,
-                       const struct rows *rows, int *row) {
+                       const struct live_jobs *jobs, size_t *next) {
     size_t taken = 0;
-    for (; *row < rows_count(rows) && rows_integer(rows, *row, "shape") == group->id; ++*row) {
-        insert_head(model, group, model_head_of(rows, *row));
-        group->known_to = rows_integer(rows, *row, "job");
+    for (; *next < jobs->count && jobs->items[*next].shape == group->id; ++*next) {
+        insert_head(model, group, model_head_of(&jobs->items[*next]));
+        group->known_to = jobs->items[*next].job;
         taken++;
     }
     group->others = taken < asked ? 0 : max_i64(group->others - (int64_t)taken, 0);
@@ -120,30 +117,20 @@ static void take_heads(struct model *model, struct model_group *group, size_t as
 }
 
 bool model_load_heads(struct model *model, struct error *err) {
-    struct wish {
-        struct model_group *group;
-        size_t most;
-    };
-    OWNED(drop_memory) struct wish *wishes = NULL;
+    OWNED(drop_memory) struct heads_request *requests = NULL;
     size_t count = 0, window = window_size(model);
-    OWNED(buffer_clear) struct buffer json = {0};
     for (size_t i = 0; i < model->groups.count; i++) {
-        struct model_group *group = model->groups.items[i];
-        if (!runs_low(group, window))
-            continue;
-        *APPEND(wishes, count) = (struct wish){group, window - group->head_count};
-        buffer_printf(&json, "%c{\"shape\":%" PRId64 ",\"after\":%" PRId64 ",\"most\":%zu}",
-                      json.size ? ',' : '[', group->id, group->known_to, wishes[count - 1].most);
+        const struct model_group *group = model->groups.items[i];
+        if (runs_low(group, window))
+            *APPEND(requests, count) = (struct heads_request){
+                group->id, group->known_to, (int64_t)(window - group->head_count)};
     }
-    if (count == 0)
-        return true;
-    buffer_add_byte(&json, ']');
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(model->store, sql_load_heads, &rows, err, TEXT(json.data)))
+    OWNED(records_clear) struct live_jobs jobs = {0};
+    if (count > 0 && !store_load_heads(model->store, requests, count, &jobs, err))
         return false;
-    int row = 0;
-    for (size_t i = 0; i < count; i++)
-        take_heads(model, wishes[i].group, wishes[i].most, rows, &row);
+    for (size_t i = 0, next = 0; i < count; i++)
+        take_heads(model, keyed_find(&model->groups, requests[i].shape), (size_t)requests[i].most,
+                   &jobs, &next);
     return true;
 }
 
@@ -167,16 +154,12 @@ bool model_count_groups(struct model *model, struct error *err) {
         if (group->known_to != ALL_KNOWN)
             *APPEND(shapes, count) = group->id;
     }
-    if (count == 0)
-        return true;
-    OWNED(buffer_clear) struct buffer list = {0};
-    buffer_add_keys(&list, shapes, count);
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(model->store, sql_count_shapes, &rows, err, TEXT(list.data)))
+    OWNED(records_clear) struct shape_records counts = {0};
+    if (count > 0 && !store_count_shapes(model->store, shapes, count, &counts, err))
         return false;
-    for (int row = 0; row < rows_count(rows); row++) {
-        struct model_group *group = keyed_find(&model->groups, rows_integer(rows, row, "shape"));
-        group->others = max_i64(rows_integer(rows, row, "count") - (int64_t)group->head_count, 0);
+    for (size_t i = 0; i < counts.count; i++) {
+        struct model_group *group = keyed_find(&model->groups, counts.items[i].shape);
+        group->others = max_i64(counts.items[i].count - (int64_t)group->head_count, 0);
     }
     return true;
 }

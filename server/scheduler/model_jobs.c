@@ -1,24 +1,10 @@
 /* The model's jobs: their shapes, and those that hold room. */
 #include "base/text.h"
 #include "server/scheduler/model.h"
-#include "service/jobs/ids.h"
 #include "service/notify/topics.h"
+#include "store/jobs.h"
 
-struct keys {
-    int64_t *items;
-    size_t count;
-};
-
-static void keys_clear(struct keys *keys) {
-    free(keys->items);
-}
-
-static bool query_by_keys(const struct model *model, const struct embedded *statement,
-                          const int64_t *keys, size_t count, struct rows **out, struct error *err) {
-    OWNED(buffer_clear) struct buffer list = {0};
-    buffer_add_keys(&list, keys, count);
-    return store_query(model->store, *statement, out, err, TEXT(list.data));
-}
+#define SHAPES_AT_ONCE 32
 
 static void free_shape(void *memory) {
     struct model_shape *shape = memory;
@@ -33,38 +19,40 @@ static void free_holder(void *memory) {
     free(holder);
 }
 
-/* No table lists the shapes: one is read off the spec of any job that has it. */
-static bool load_shapes_of(struct model *model, const struct keys *jobs, struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (jobs->count == 0)
-        return true;
-    if (!query_by_keys(model, &sql_load_shapes, jobs->items, jobs->count, &rows, err))
+static bool take_shape(struct model *model, const struct shape_record *record, struct error *err) {
+    OWNED(job_spec_clear) struct job_spec spec = {0};
+    if (!job_spec_from_text(record->spec, &spec, err))
         return false;
-    for (int row = 0; row < rows_count(rows); row++) {
-        int64_t id = rows_integer(rows, row, "shape");
-        if (keyed_find(&model->shapes, id))
-            continue;
-        OWNED(job_spec_clear) struct job_spec spec = {0};
-        if (!job_spec_from_text(rows_text(rows, row, "spec"), &spec, err))
+    struct model_shape *shape = xcalloc(1, sizeof *shape);
+    shape->id = record->shape;
+    struct ancestors ancestors = ancestors_parse(record->ancestors);
+    shape_from_spec(&spec, record->owner, ancestors.keys, ancestors.count, &shape->shape);
+    keyed_insert(&model->shapes, shape);
+    return true;
+}
+
+/* A few at a time, since each comes with a whole spec. */
+static bool load_shapes_of(struct model *model, const struct key_list *jobs, struct error *err) {
+    for (size_t first = 0; first < jobs->count; first += SHAPES_AT_ONCE) {
+        size_t count = (size_t)min_i64((int64_t)(jobs->count - first), SHAPES_AT_ONCE);
+        OWNED(records_clear) struct shape_records shapes = {0};
+        if (!store_load_shapes_of(model->store, jobs->items + first, count, &shapes, err))
             return false;
-        struct model_shape *shape = xcalloc(1, sizeof *shape);
-        shape->id = id;
-        struct ancestors ancestors = ancestors_parse(rows_text(rows, row, "ancestors"));
-        shape_from_spec(&spec, rows_text(rows, row, "owner"), ancestors.keys, ancestors.count,
-                        &shape->shape);
-        keyed_insert(&model->shapes, shape);
+        for (size_t i = 0; i < shapes.count; i++)
+            if (!keyed_find(&model->shapes, shapes.items[i].shape) &&
+                !take_shape(model, &shapes.items[i], err))
+                return false;
     }
     return true;
 }
 
-static bool load_new_shapes(struct model *model, const struct rows *jobs, struct error *err) {
-    OWNED(keys_clear) struct keys samples = {0};
+bool model_load_shapes(struct model *model, const struct live_jobs *jobs, struct error *err) {
+    OWNED(records_clear) struct key_list samples = {0};
     struct map sampled = {0};
-    for (int row = 0; row < rows_count(jobs); row++) {
-        int64_t shape = rows_integer(jobs, row, "shape");
-        if (!keyed_find(&model->shapes, shape) && !map_put(&sampled, &shape, sizeof shape, model))
-            *APPEND(samples.items, samples.count) = rows_integer(jobs, row, "job");
-    }
+    for (const struct live_job *job = jobs->items; job < jobs->items + jobs->count; job++)
+        if (!keyed_find(&model->shapes, job->shape) &&
+            !map_put(&sampled, &job->shape, sizeof job->shape, model))
+            *APPEND(samples.items, samples.count) = job->job;
     map_clear(&sampled, NULL);
     return load_shapes_of(model, &samples, err);
 }
@@ -87,14 +75,14 @@ static void note_warm(struct model_node *node, int64_t cache_key) {
 }
 
 static struct model_holder *add_holder(struct model *model, struct model_shape *shape,
-                                       const char *id, const struct rows *rows, int row) {
+                                       const char *id, const struct live_job *job) {
     struct model_holder *holder = xcalloc(1, sizeof *holder);
     *holder = (struct model_holder){
-        .job = rows_integer(rows, row, "job"),
-        .name = xstrdup(rows_text(rows, row, "name")),
+        .job = job->job,
+        .name = xstrdup(job->name),
         .shape = shape,
-        .attempt = rows_integer(rows, row, "attempt"),
-        .assigned_at = rows_integer(rows, row, "assigned_at"),
+        .attempt = job->attempt,
+        .assigned_at = job->assigned_at,
     };
     text_copy(holder->id, sizeof holder->id, id);
     keyed_insert(&model->holders, holder);
@@ -107,16 +95,14 @@ static void add_run(struct model *model, struct model_holder *holder, struct mod
     note_warm(keyed_find(&model->nodes, run.node), cache_key);
 }
 
-static void read_run(struct model *model, struct model_shape *shape, const struct rows *rows,
-                     int row) {
-    struct model_holder *holder = keyed_find(&model->holders, rows_integer(rows, row, "job"));
+static void read_run(struct model *model, struct model_shape *shape, const struct live_job *job) {
+    struct model_holder *holder = keyed_find(&model->holders, job->job);
     if (!holder) {
-        holder = add_holder(model, shape, rows_text(rows, row, "id"), rows, row);
-        holder->started_at = rows_integer(rows, row, "started_at");
+        holder = add_holder(model, shape, job->id, job);
+        holder->started_at = job->started_at;
     }
-    struct model_run run = {rows_integer(rows, row, "node"),
-                            (uint64_t)rows_integer(rows, row, "gpus")};
-    add_run(model, holder, run, rows_integer(rows, row, "cache_key"));
+    struct model_run run = {job->node, (uint64_t)job->gpus};
+    add_run(model, holder, run, job->cache_key);
 }
 
 /* A full read may have come between a job's commit and its arrival here. If the job has even ended
@@ -128,12 +114,12 @@ void model_add_arrivals(struct model *model, const struct arrival *arrivals, siz
 }
 
 void model_start_job(struct model *model, const struct scheduler_view *view,
-                     const struct plan_start *start, const struct rows *rows, int row) {
+                     const struct plan_start *start, const struct live_job *job) {
     const struct snapshot_group *group = &view->snapshot.groups[start->group];
     const struct snapshot_head *head = &group->heads[start->head];
     model_forget_jobs(model, &head->job, 1);
     struct model_holder *holder =
-        add_holder(model, keyed_find(&model->shapes, group->id), head->id, rows, row);
+        add_holder(model, keyed_find(&model->shapes, group->id), head->id, job);
     for (size_t rank = 0; rank < start->placement_count; rank++) {
         const struct placement *placement = &start->placements[rank];
         add_run(model, holder,
@@ -150,21 +136,21 @@ void model_forget_jobs(struct model *model, const int64_t *jobs, size_t count) {
 }
 
 static bool reread_jobs(struct model *model, const int64_t *jobs, size_t count, struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
+    OWNED(records_clear) struct live_jobs found = {0};
     if (count == 0)
         return true;
-    if (!query_by_keys(model, &sql_load_changed_jobs, jobs, count, &rows, err) ||
-        !load_new_shapes(model, rows, err))
+    if (!store_load_jobs(model->store, jobs, count, &found, err) ||
+        !model_load_shapes(model, &found, err))
         return false;
     model_forget_jobs(model, jobs, count);
-    for (int row = 0; row < rows_count(rows); row++) {
-        struct model_shape *shape = keyed_find(&model->shapes, rows_integer(rows, row, "shape"));
+    for (const struct live_job *job = found.items; job < found.items + found.count; job++) {
+        struct model_shape *shape = keyed_find(&model->shapes, job->shape);
         if (!shape)
-            read_again(model, rows_integer(rows, row, "job"));
-        else if (rows_bool(rows, row, "placed"))
-            read_run(model, shape, rows, row);
-        else if (rows_bool(rows, row, "ready"))
-            model_add_head(model, shape->id, model_head_of(rows, row));
+            read_again(model, job->job);
+        else if (job->placed)
+            read_run(model, shape, job);
+        else if (job->ready)
+            model_add_head(model, shape->id, model_head_of(job));
     }
     return true;
 }
@@ -174,7 +160,7 @@ static bool complete_groups(struct model *model, struct error *err) {
     if (!model_load_heads(model, err))
         return false;
     model_drop_empty_groups(model);
-    OWNED(keys_clear) struct keys samples = {0};
+    OWNED(records_clear) struct key_list samples = {0};
     for (size_t i = 0; i < model->groups.count; i++) {
         const struct model_group *group = model->groups.items[i];
         if (!group->shape && group->head_count > 0)
@@ -213,21 +199,18 @@ static void retire_unused_shapes(struct model *model) {
 }
 
 bool model_load_all_jobs(struct model *model, struct error *err) {
-    OWNED(drop_rows) struct rows *placed = NULL, *shapes = NULL;
-    if (!store_query_plain(model->store, sql_load_placed_jobs, &placed, err) ||
-        !store_query_plain(model->store, sql_load_shapes_in_use, &shapes, err))
+    OWNED(records_clear) struct key_list placed = {0}, shapes = {0};
+    if (!store_load_placed_keys(model->store, &placed, err) ||
+        !store_load_shape_ids(model->store, &shapes, err))
         return false;
-    for (int row = 0; row < rows_count(shapes); row++)
-        model_group_for(model, rows_integer(shapes, row, "shape"));
+    for (size_t i = 0; i < shapes.count; i++)
+        model_group_for(model, shapes.items[i]);
     model_forget_all_heads(model);
     for (size_t i = 0; i < model->holders.count; i++)
         model_retire(model, model->holders.items[i], free_holder);
     model->holders.count = 0;
 
-    OWNED(keys_clear) struct keys jobs = {0};
-    for (int row = 0; row < rows_count(placed); row++)
-        *APPEND(jobs.items, jobs.count) = rows_integer(placed, row, "job");
-    if (!model_load_changed_jobs(model, jobs.items, jobs.count, err))
+    if (!model_load_changed_jobs(model, placed.items, placed.count, err))
         return false;
     retire_unused_shapes(model);
     return true;

@@ -5,11 +5,11 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "server/scheduler/leader.h"
+#include "server/scheduler/lease.h"
 #include "server/scheduler/snapshot.h"
 
 /* Changes wake the loop at once. The tick is for what happens by the clock alone. */
 #define TICK 400
-#define LEASE (3 * SECOND)
 /* A longer gap between ticks is time in which this server may not have been listening. */
 #define LONGEST_TICK SECOND
 /* Everything is read again this often, in case a hint was lost; less often if that takes long. */
@@ -25,6 +25,7 @@
 struct scheduler {
     struct service *service;
     pthread_t thread;
+    struct lease *lease;
     struct model model;
     struct leader leader;
     struct plan_memory *memory;
@@ -32,24 +33,15 @@ struct scheduler {
     int64_t last_tick, next_reread, next_review;
 };
 
-static void set_term(struct scheduler *scheduler, int64_t term) {
-    if (term && !scheduler->leader.term)
-        log_info("This server schedules now.");
-    else if (!term && scheduler->leader.term)
-        log_info("Another server schedules now.");
-    scheduler->leader.term = term;
-    scheduler->service->leading = term != 0;
-}
-
 static void free_plan_memory(void *memory) {
     plan_memory_free(memory);
 }
 
 static bool load_memory(struct scheduler *scheduler, struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query_plain(scheduler->model.store, sql_load_plan_memory, &rows, err))
+    OWNED(drop_memory) char *text = NULL;
+    if (!store_load_plan_memory(scheduler->model.store, &text, err))
         return false;
-    OWNED(drop_json) json_t *json = json_loads(rows_text(rows, 0, "body"), 0, NULL);
+    OWNED(drop_json) json_t *json = json_loads(text, 0, NULL);
     model_retire(&scheduler->model, scheduler->memory, free_plan_memory);
     scheduler->memory = plan_memory_from_json(json);
     return true;
@@ -57,26 +49,22 @@ static bool load_memory(struct scheduler *scheduler, struct error *err) {
 
 static bool save_memory(struct scheduler *scheduler, struct error *err) {
     OWNED(drop_json) json_t *json = plan_memory_to_json(scheduler->memory);
-    OWNED(drop_memory) char *text = json_to_text(json);
-    return store_query(scheduler->model.store, sql_save_plan_memory, NULL, err,
-                       INTEGER(scheduler->leader.term), TEXT(text));
+    return store_save_plan_memory(scheduler->model.store, scheduler->leader.term, json, err);
 }
 
 /* A new term begins from what the database has, since another may have led meanwhile. */
-static bool keep_lease(struct scheduler *scheduler, struct inbox_changes *changes,
-                       struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(scheduler->model.store, sql_keep_lease, &rows, err,
-                     INTEGER(scheduler->leader.term), INTEGER(LEASE)))
-        return false;
-    int64_t term = rows_integer(rows, 0, "term");
+static bool take_up_term(struct scheduler *scheduler, struct inbox_changes *changes,
+                         struct error *err) {
+    int64_t term = lease_term(scheduler->lease);
     bool is_new = term && term != scheduler->leader.term;
-    set_term(scheduler, term);
     changes->everything |= is_new;
     /* The last leader, or we before a fault, may have assigned runs without telling their nodes. */
     if (is_new || (term && scheduler->failing))
         service_announce_known(scheduler->service, "*0");
-    return !is_new || load_memory(scheduler, err);
+    if (is_new && !load_memory(scheduler, err))
+        return false;
+    scheduler->leader.term = term;
+    return true;
 }
 
 static void count_silence(struct scheduler *scheduler, int64_t now) {
@@ -86,10 +74,9 @@ static void count_silence(struct scheduler *scheduler, int64_t now) {
     scheduler->last_tick = now;
 }
 
-static bool load_blocked(struct model *model, struct error *err) {
-    drop_rows(&model->blocked);
-    return store_query(model->store, sql_blocked_jobs, &model->blocked, err,
-                       INTEGER(model->service->options.warn_after));
+static bool load_waits(struct model *model, struct error *err) {
+    records_clear(&model->waits);
+    return store_load_waits(model->store, model->service->options.warn_after, &model->waits, err);
 }
 
 static bool reread_everything(struct scheduler *scheduler, struct error *err) {
@@ -105,7 +92,7 @@ static bool reread_everything(struct scheduler *scheduler, struct error *err) {
 static bool refresh(struct scheduler *scheduler, struct inbox_changes *changes, bool tick,
                     struct error *err) {
     struct model *model = &scheduler->model;
-    if (tick && (!keep_lease(scheduler, changes, err) || !load_blocked(model, err)))
+    if (!take_up_term(scheduler, changes, err) || (tick && !load_waits(model, err)))
         return false;
     changes->everything |= scheduler->failing;
     if ((tick || changes->cluster || changes->everything) && !model_load_cluster(model, err))
@@ -116,6 +103,7 @@ static bool refresh(struct scheduler *scheduler, struct inbox_changes *changes, 
         return model_load_all_jobs(model, err);
     model_add_arrivals(model, changes->arrivals, changes->arrival_count);
     model_forget_jobs(model, changes->ended, changes->ended_count);
+    inbox_changes_skip_ended(changes);
     return model_load_changed_jobs(model, changes->jobs, changes->job_count, err);
 }
 
@@ -150,7 +138,8 @@ static bool pass(struct scheduler *scheduler, struct inbox_changes *changes, str
 
 static void note_outcome(struct scheduler *scheduler, bool passed, const struct error *err) {
     if (!passed && text_equal(err->code, "not_leader")) {
-        set_term(scheduler, 0);
+        /* Until the lease's thread has noticed too. */
+        clock_sleep(RETRY_PAUSE);
         return;
     }
     if (passed && scheduler->failing)
@@ -186,11 +175,12 @@ static void *run(void *argument) {
 
 static void scheduler_free(struct scheduler *scheduler) {
     struct error ignored;
-    if (scheduler->leader.term && !scheduler->failing && save_memory(scheduler, &ignored))
-        store_query(scheduler->model.store, sql_release_lease, NULL, &ignored,
-                    INTEGER(scheduler->leader.term));
+    if (scheduler->leader.term && !scheduler->failing)
+        save_memory(scheduler, &ignored);
+    lease_stop(scheduler->lease);
     view_withdraw(scheduler->service);
     model_clear(&scheduler->model);
+    store_free(scheduler->model.store);
     plan_memory_free(scheduler->memory);
     free(scheduler);
 }
@@ -198,7 +188,8 @@ static void scheduler_free(struct scheduler *scheduler) {
 bool scheduler_start(struct service *service, struct scheduler **out, struct error *err) {
     struct scheduler *scheduler = xcalloc(1, sizeof *scheduler);
     scheduler->service = service;
-    scheduler->model = (struct model){.service = service, .store = service->scheduling};
+    scheduler->model = (struct model){.service = service, .store = service_new_store(service, 1)};
+    scheduler->lease = lease_start(service);
     scheduler->leader.model = &scheduler->model;
     scheduler->memory = plan_memory_new();
     if (!pass(scheduler, &(struct inbox_changes){0}, err)) {

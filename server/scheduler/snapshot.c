@@ -60,17 +60,16 @@ static size_t place_run(const struct model *model, const struct model_run *run,
     return 1;
 }
 
-static void add_blocked(struct view *view, const struct model *model) {
-    int count = model->blocked ? rows_count(model->blocked) : 0;
-    view->targets = xcalloc((size_t)count, sizeof *view->targets);
-    for (int row = 0; row < count; row++) {
-        int64_t job = rows_integer(model->blocked, row, "job");
-        if (!keyed_find(&model->holders, job))
+static void add_waits(struct view *view, const struct model *model) {
+    view->targets = xcalloc(model->waits.count, sizeof *view->targets);
+    for (size_t i = 0; i < model->waits.count; i++) {
+        const struct job_wait *wait = &model->waits.items[i];
+        if (!keyed_find(&model->holders, wait->job))
             continue;
-        struct snapshot_holder *holder = &view->holders[keyed_place(&model->holders, job)];
-        view->targets[row] = rows_integer(model->blocked, row, "target");
+        struct snapshot_holder *holder = &view->holders[keyed_place(&model->holders, wait->job)];
+        view->targets[i] = wait->target;
         if (holder->blocked_on_count++ == 0)
-            holder->blocked_on = &view->targets[row];
+            holder->blocked_on = &view->targets[i];
     }
 }
 
@@ -97,9 +96,18 @@ static void add_holders(struct view *view, const struct model *model) {
             .started_at = holder->started_at,
         };
     }
-    add_blocked(view, model);
+    add_waits(view, model);
     view->posted.snapshot.holders = view->holders;
     view->posted.snapshot.holder_count = count;
+}
+
+/* Its jobs are about to be cancelled, blocked or patched, so room that is planned for them would
+ * only be kept from others. */
+static bool is_changing(const struct model *model, const struct shape *shape) {
+    for (size_t i = 0; i < shape->ancestor_count; i++)
+        if (key_list_has(&model->changing_families, shape->ancestors[i]))
+            return true;
+    return false;
 }
 
 static void add_groups(struct view *view, const struct model *model) {
@@ -109,7 +117,7 @@ static void add_groups(struct view *view, const struct model *model) {
     size_t count = 0;
     for (size_t i = 0; i < model->groups.count; i++) {
         const struct model_group *group = model->groups.items[i];
-        if (!group->shape || group->head_count == 0)
+        if (!group->shape || group->head_count == 0 || is_changing(model, &group->shape->shape))
             continue;
         int64_t others = group->known_to == ALL_KNOWN ? 0 : max_i64(group->others, 1);
         view->groups[count++] =

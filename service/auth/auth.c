@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "service/auth/keys.h"
+#include "store/tokens.h"
 
 #define JOB_TOKEN_PREFIX "jsjob_"
 #define CACHE_SLOTS 256
@@ -39,36 +40,36 @@ const char *role_name(enum role role) {
     return names[__builtin_ctz(role)];
 }
 
-const char *caller_scope(const struct caller *caller) {
-    return caller->role & (ROLE_ADMIN | ROLE_VIEWER) ? NULL : caller->owner;
+struct viewer caller_viewer(const struct caller *caller) {
+    return (struct viewer){caller->role & (ROLE_ADMIN | ROLE_VIEWER) ? NULL : caller->owner,
+                           caller->job};
 }
 
-static void copy_names(const struct rows *rows, char *owner, char *account) {
-    const char *given = rows_text(rows, 0, "account");
-    text_copy(owner, NAME_SIZE, rows_text(rows, 0, "owner"));
-    text_copy(account, NAME_SIZE, given ? given : "");
+static void copy_name(char *out, const char *name) {
+    text_copy(out, NAME_SIZE, name ? name : "");
 }
 
 static bool look_up(struct store *store, struct cached_token *token, struct error *err) {
     /* From before the read, so that the entry cannot outlast a revocation's wait. */
     int64_t asked_at = clock_monotonic();
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(store, sql_find_token, &rows, err, TEXT(token->hash.hex)))
+    OWNED(drop_result) struct result *found = NULL;
+    struct stored_token stored;
+    if (!store_find_token(store, token->hash.hex, &stored, &found, err))
         return false;
-    if (rows_count(rows) == 0)
+    if (!found)
         return fail(err, ERROR_UNAUTHORIZED,
                     "This token is unknown or has been revoked; ask an admin for a new one.");
-    int64_t remaining =
-        rows_is_null(rows, 0, "remaining") ? INT64_MAX : rows_integer(rows, 0, "remaining");
+    int64_t remaining = stored.remaining.present ? stored.remaining.value : INT64_MAX;
     if (remaining <= 0)
         return fail(err, ERROR_UNAUTHORIZED, "This token has expired; ask an admin for a new one.");
 
     token->good_until = asked_at + min_i64(remaining, TOKEN_CACHE_TIME);
     token->role = 0;
     for (enum role role = ROLE_ADMIN; role < ROLE_JOB; role <<= 1)
-        if (text_equal(rows_text(rows, 0, "role"), role_name(role)))
+        if (text_equal(stored.role, role_name(role)))
             token->role = role;
-    copy_names(rows, token->owner, token->account);
+    copy_name(token->owner, stored.owner);
+    copy_name(token->account, stored.account);
     return token->role || fail(err, ERROR_UNAUTHORIZED, "This token's role is unknown here.");
 }
 
@@ -108,25 +109,26 @@ char *auth_job_token(const struct service *service, int64_t run, const char *job
 static bool identify_job(struct service *service, const char *text, struct caller *out,
                          struct error *err) {
     int64_t run = strtoll(text + strlen(JOB_TOKEN_PREFIX), NULL, 10);
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(service->requests, sql_find_job_token, &rows, err, INTEGER(run)))
+    OWNED(drop_result) struct result *found = NULL;
+    struct token_run job = {0};
+    if (!store_find_token_run(service->requests, run, &job, &found, err))
         return false;
-    const char *job_id = rows_text(rows, 0, "id");
-    OWNED(drop_memory) char *expected = job_id ? auth_job_token(service, run, job_id) : NULL;
+    OWNED(drop_memory) char *expected = found ? auth_job_token(service, run, job.id) : NULL;
     if (!expected || strlen(expected) != strlen(text) ||
-        !memeql_sec(expected, text, strlen(text)) || !rows_bool(rows, 0, "open"))
+        !memeql_sec(expected, text, strlen(text)) || !job.open)
         return fail(err, ERROR_UNAUTHORIZED,
                     "This is no token of a running job; a job's token ends with its attempt.");
 
     *out = (struct caller){
         .role = ROLE_JOB,
-        .job = rows_integer(rows, 0, "key"),
-        .attempt = rows_integer(rows, 0, "attempt"),
+        .job = job.key,
+        .attempt = job.attempt,
         .run = run,
-        .lineage = ancestors_parse(rows_text(rows, 0, "lineage")),
+        .lineage = ancestors_parse(job.lineage),
     };
-    text_copy(out->job_id.text, sizeof out->job_id.text, job_id);
-    copy_names(rows, out->owner, out->account);
+    text_copy(out->job_id.text, sizeof out->job_id.text, job.id);
+    copy_name(out->owner, job.owner);
+    copy_name(out->account, job.account);
     return true;
 }
 

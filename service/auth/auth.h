@@ -1,8 +1,9 @@
 /* Who is calling. */
 #pragma once
 
-#include "service/jobs/ids.h"
+#include "base/uuid_text.h"
 #include "service/service.h"
+#include "store/jobs.h"
 
 /* Bits, so that a route can name the roles that may use it. */
 enum role {
@@ -38,7 +39,6 @@ bool auth_identify(struct service *service, const char *token, struct caller *ou
                    struct error *err);
 /* It is signed rather than stored, so any server can send it again; it holds while its run does. */
 char *auth_job_token(const struct service *service, int64_t run, const char *job_id);
-/* The one owner whose jobs the caller may know of, or NULL for all. */
-const char *caller_scope(const struct caller *caller);
+struct viewer caller_viewer(const struct caller *caller);
 /* By its form alone; `token` may be NULL. */
 bool auth_is_job_token(const char *token);

@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "store/tokens.h"
 
 #define MIN_SECRET_SIZE 16
 #define NONCE_SIZE CHACHA_POLY1305_NONCE_SIZE
@@ -71,10 +72,10 @@ bool keys_open(struct store *store, const char *path, struct keys **out, struct 
     hmac_sha256_set_key(&keys->hmac, strlen(secret), (const uint8_t *)secret);
 
     struct digest fingerprint = keys_sign(keys, "fingerprint", "");
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(store, sql_claim_installation, &rows, err, TEXT(fingerprint.hex)))
+    OWNED(drop_memory) char *first = NULL;
+    if (!store_claim_installation(store, fingerprint.hex, &first, err))
         return false;
-    if (!text_equal(rows_text(rows, 0, "key_fingerprint"), fingerprint.hex)) {
+    if (!text_equal(first, fingerprint.hex)) {
         if (text_equal(secret, fresh))
             unlink(path);
         return fail(err, ERROR_CONFLICT,
@@ -101,6 +102,8 @@ static void start_cipher(const struct keys *keys, const char *job_id, const uint
 /* The nonce, the encrypted JSON, and the tag. */
 void keys_seal(const struct keys *keys, const char *job_id, const json_t *secrets,
                struct buffer *out) {
+    if (json_object_size(secrets) == 0)
+        return;
     uint8_t nonce[NONCE_SIZE], tag[TAG_SIZE];
     random_bytes(nonce, sizeof nonce);
     struct chacha_poly1305_ctx cipher;
@@ -114,8 +117,10 @@ void keys_seal(const struct keys *keys, const char *job_id, const json_t *secret
     buffer_add(out, tag, sizeof tag);
 }
 
-bool keys_unseal(const struct keys *keys, const char *job_id, const char *sealed, size_t size,
-                 json_t **out, struct error *err) {
+bool keys_unseal(const struct keys *keys, const char *job_id, struct bytes bytes, json_t **out,
+                 struct error *err) {
+    const char *sealed = bytes.data;
+    size_t size = bytes.size;
     *out = size == 0 ? json_object() : NULL;
     if (size > NONCE_SIZE + TAG_SIZE) {
         const uint8_t *nonce = (const uint8_t *)sealed;

@@ -16,9 +16,9 @@ void keys_free(struct keys *keys);
 
 /* An HMAC, with a separate key for each purpose. */
 struct digest keys_sign(const struct keys *keys, const char *purpose, const char *text);
-/* Sealed secrets open only for the job that they were sealed for. */
+/* Sealed secrets open only for the job that they were sealed for. None give no bytes. */
 void keys_seal(const struct keys *keys, const char *job_id, const json_t *secrets,
                struct buffer *out);
 /* No bytes give an empty object. */
-bool keys_unseal(const struct keys *keys, const char *job_id, const char *sealed, size_t size,
-                 json_t **out, struct error *err);
+bool keys_unseal(const struct keys *keys, const char *job_id, struct bytes bytes, json_t **out,
+                 struct error *err);

@@ -5,10 +5,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/uuid_text.h"
 #include "job/fields.h"
 #include "job/spec.h"
 #include "service/auth/auth.h"
 #include "service/auth/keys.h"
+#include "store/tokens.h"
 
 static char *new_token(void) {
     OWNED(drop_memory) char *random = random_hex(24);
@@ -19,13 +21,13 @@ bool tokens_install_admin(struct service *service, struct error *err) {
     const char *path = service->options.admin_token_file;
     OWNED(drop_memory) char *fresh = new_token();
     OWNED(drop_memory) char *token = NULL;
-    OWNED(drop_rows) struct rows *rows = NULL;
+    bool revoked;
     if (!secret_file_open(path, fresh, &token, err))
         return false;
     struct digest hash = digest_of(token, strlen(token));
-    if (!store_query(service->requests, sql_add_admin_token, &rows, err, TEXT(hash.hex)))
+    if (!store_add_admin_token(service->requests, hash.hex, &revoked, err))
         return false;
-    if (rows_bool(rows, 0, "revoked"))
+    if (revoked)
         log_warning("The token in %s has been revoked; remove the file to have a new one made.",
                     path);
     return true;
@@ -66,22 +68,22 @@ bool tokens_create(struct service *service, const json_t *body, json_t **out, st
 
     OWNED(drop_memory) char *token = new_token();
     struct digest hash = digest_of(token, strlen(token));
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(service->requests, sql_create_token, &rows, err, TEXT(hash.hex), TEXT(role),
-                     TEXT(owner ? owner : role), TEXT(account), INTEGER(expires_in)))
+    OWNED(drop_memory) char *description = NULL;
+    struct stored_token stored = {role, owner ? owner : role, account, {true, expires_in}};
+    if (!store_create_token(service->requests, hash.hex, &stored, &description, err))
         return false;
-    *out = json_loads(rows_text(rows, 0, "item"), 0, NULL);
+    *out = json_loads(description, 0, NULL);
     json_object_set_new(*out, "token", json_string(token));
     return true;
 }
 
 bool tokens_revoke(struct service *service, const char *id, struct error *err) {
     struct uuid_text uuid;
-    OWNED(drop_rows) struct rows *rows = NULL;
+    bool found = false;
     if (uuid_text_parse(id, &uuid) &&
-        !store_query(service->requests, sql_revoke_token, &rows, err, TEXT(uuid.text)))
+        !store_revoke_token(service->requests, uuid.text, &found, err))
         return false;
-    if (!rows || rows_count(rows) == 0)
+    if (!found)
         return fail(err, ERROR_NOT_FOUND, "There is no token %.64s; GET /tokens lists their ids.",
                     id);
     clock_sleep(TOKEN_CACHE_TIME);

@@ -5,7 +5,11 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "service/service.h"
+#include "store/cluster.h"
+#include "store/nodes.h"
 #include "store/store.h"
+
+#define MOST_HUNG_LISTED 100
 
 static json_t *render_node(const struct scheduler_view *view, size_t index) {
     static const char *const states[] = {
@@ -18,9 +22,11 @@ static json_t *render_node(const struct scheduler_view *view, size_t index) {
         format_time(facts->seen_at).text, "free", plan_node_free(view->plan, index));
     const struct node_vitals *vitals = &facts->vitals;
     json_object_set_new(json, "free_disk",
-                        vitals->has_free_disk ? json_integer(vitals->free_disk) : json_null());
+                        vitals->free_disk.present ? json_integer(vitals->free_disk.value)
+                                                  : json_null());
     json_object_set_new(json, "clock_ahead",
-                        vitals->has_clock ? json_thousandths(vitals->clock_ahead) : json_null());
+                        vitals->clock_ahead.present ? json_thousandths(vitals->clock_ahead.value)
+                                                    : json_null());
     json_object_update_new(json, inventory_to_json(node->inventory));
     return json;
 }
@@ -63,12 +69,11 @@ bool cluster_show_node(struct service *service, const char *name, json_t **out, 
 }
 
 bool cluster_drain_node(struct service *service, const char *name, bool drain, struct error *err) {
-    return store_query(service->requests, sql_drain_node, NULL, err, TEXT(name), BOOLEAN(drain));
+    return store_drain_node(service->requests, name, drain, err);
 }
 
 bool cluster_delete_node(struct service *service, const char *name, struct error *err) {
-    if (!store_query(service->requests, sql_delete_node, NULL, err, TEXT(name),
-                     INTEGER(service_silence_limit(service))))
+    if (!store_delete_node(service->requests, name, service_silence_limit(service), err))
         return false;
     inbox_sync(service->inbox, false);
     return true;
@@ -76,17 +81,19 @@ bool cluster_delete_node(struct service *service, const char *name, struct error
 
 bool cluster_show(struct service *service, const struct caller *caller, json_t **out,
                   struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(service->requests, sql_hung_jobs, &rows, err, TEXT(HANG_CODES),
-                     TEXT(caller_scope(caller)), KEY_OR_NULL(caller->job)))
+    OWNED(records_clear) struct hung_jobs jobs = {0};
+    if (!store_hung_jobs(service->requests, caller_viewer(caller), MOST_HUNG_LISTED, &jobs, err))
         return false;
     json_t *hung = json_array();
-    for (int row = 0; row < rows_count(rows); row++)
-        json_array_append_new(hung, json_loads(rows_text(rows, row, "item"), 0, NULL));
-
+    for (const struct hung_job *job = jobs.items; job < jobs.items + jobs.count; job++)
+        json_array_append_new(hung, json_pack("{ss ss? ss so}", "id", job->id, "name", job->name,
+                                              "owner", job->owner, "warnings",
+                                              json_loads(job->warnings, 0, NULL)));
     inbox_sync(service->inbox, false);
     OWNED(view_unlock) struct scheduler_view *view = view_lock(service);
     *out = plan_cluster(view->plan);
     json_object_set_new(*out, "hung", hung);
+    json_object_set_new(*out, "hung_omitted",
+                        json_integer(jobs.count ? jobs.items->total - (int64_t)jobs.count : 0));
     return true;
 }

@@ -4,11 +4,6 @@
 #include "base/json.h"
 #include "service/auth/auth.h"
 
-/* The warnings of a job that will not get on by itself. */
-#define HANG_CODES                                                                                 \
-    "nodes_unavailable,infeasible,deadlock,held_by_parent,stalled,starved_inside,slow_setup,"      \
-    "node_unreachable"
-
 /* Up to `limit` nodes whose names follow `after` (or NULL). */
 json_t *cluster_list_nodes(struct service *service, const char *after, int64_t limit);
 bool cluster_show_node(struct service *service, const char *name, json_t **out, struct error *err);

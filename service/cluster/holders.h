@@ -6,4 +6,5 @@
 
 /* Gives each of these nodes, as the API shows them, its "holders". Of a job that the caller may
  * not read, only the amounts are told. */
-void holders_add(struct service *service, const struct caller *caller, json_t *nodes);
+bool holders_add(struct service *service, const struct caller *caller, json_t *nodes,
+                 struct error *err);

@@ -7,13 +7,12 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "job/state.h"
-#include "service/cluster/cluster.h"
 #include "service/notify/wakeups.h"
 #include "service/service.h"
+#include "store/cluster.h"
 #include "store/store.h"
 
 #define BUCKETS 14
-#define OTHER_WARNINGS "long_wait,oversubscribed,idle_gpu,log_truncated"
 
 static const double request_bounds[BUCKETS] = {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,
                                                0.1,    0.25,  0.5,    1,     2.5,  10,    60};
@@ -102,12 +101,12 @@ void metrics_note_request(struct metrics *metrics, const char *method, const cha
 }
 
 /* The samples of one metric follow its heading. */
-struct page {
+struct exposition {
     struct buffer *out;
     const char *name;
 };
 
-static void heading(struct page *page, const char *name, const char *type, const char *help) {
+static void heading(struct exposition *page, const char *name, const char *type, const char *help) {
     page->name = name;
     buffer_printf(page->out, "# HELP jobsubmit_%s %s\n# TYPE jobsubmit_%s %s\n", name, help, name,
                   type);
@@ -115,7 +114,7 @@ static void heading(struct page *page, const char *name, const char *type, const
 
 /* A label's value is a name of ours, or a queue's: neither needs escaping. */
 PRINTF_LIKE(3, 4)
-static void sample(const struct page *page, double value, const char *labels, ...) {
+static void sample(const struct exposition *page, double value, const char *labels, ...) {
     buffer_printf(page->out, "jobsubmit_%s{", page->name);
     va_list arguments;
     va_start(arguments, labels);
@@ -124,12 +123,12 @@ static void sample(const struct page *page, double value, const char *labels, ..
     buffer_printf(page->out, "} %.15g\n", value);
 }
 
-static void gauge(struct page *page, const char *name, const char *help, double value) {
+static void gauge(struct exposition *page, const char *name, const char *help, double value) {
     heading(page, name, "gauge", help);
     buffer_printf(page->out, "jobsubmit_%s %.15g\n", name, value);
 }
 
-static void write_histogram(const struct page *page, const struct histogram *histogram,
+static void write_histogram(const struct exposition *page, const struct histogram *histogram,
                             const double *bounds, const char *labels) {
     int64_t count = 0;
     for (size_t bucket = 0; bucket <= BUCKETS; bucket++) {
@@ -146,7 +145,7 @@ static void write_histogram(const struct page *page, const struct histogram *his
                   count);
 }
 
-static void write_job_counts(struct page *page, const struct metrics *metrics) {
+static void write_job_counts(struct exposition *page, const struct metrics *metrics) {
     static const char *const outcomes[] = {"delivered", "failed", "given_up"};
     heading(page, "job_wait_seconds", "histogram", "From being queued to getting a node.");
     write_histogram(page, &metrics->waits, job_bounds, "");
@@ -160,7 +159,7 @@ static void write_job_counts(struct page *page, const struct metrics *metrics) {
         sample(page, (double)metrics->counters[counter], "outcome=\"%s\"", outcomes[counter]);
 }
 
-static void write_requests(struct page *page, const struct metrics *metrics) {
+static void write_requests(struct exposition *page, const struct metrics *metrics) {
     heading(page, "http_requests_total", "counter", "Requests that have been answered.");
     for (size_t i = 0; i < metrics->route_count; i++)
         for (size_t digit = 1; digit < COUNT_OF(metrics->routes[i]->replies); digit++)
@@ -174,24 +173,18 @@ static void write_requests(struct page *page, const struct metrics *metrics) {
                         metrics->routes[i]->labels);
 }
 
-/* {REASON: jobs}, with a zero for each that no job has, so that every series always exists. */
-static json_t *count_by_reason(const struct scheduler_view *view) {
-    json_t *counts = json_object();
-    for (enum wait_reason reason = WAIT_NODES_UNAVAILABLE; reason <= WAIT_SCHEDULING; reason++)
-        json_object_set_new(counts, wait_reasons[reason].name, json_integer(0));
+static void count_by_reason(const struct scheduler_view *view, int64_t *counts) {
     for (size_t i = 0; i < view->snapshot.group_count; i++) {
         const struct snapshot_group *group = &view->snapshot.groups[i];
         const struct snapshot_head *head = &group->heads[group->head_count - 1];
         OWNED(explanation_clear) struct explanation why = {0};
         plan_explain(view->plan, &(struct question){head->job, head->id, group->id, NULL, NULL},
                      &why);
-        json_t *count = json_object_get(counts, wait_reasons[why.reason].name);
-        json_integer_set(count, json_integer_value(count) + group->count);
+        counts[why.reason] += group->count;
     }
-    return counts;
 }
 
-static void write_numbers(const struct page *page, const char *label, json_t *numbers) {
+static void write_numbers(const struct exposition *page, const char *label, json_t *numbers) {
     const char *name;
     json_t *number;
     json_object_foreach (numbers, name, number)
@@ -199,47 +192,39 @@ static void write_numbers(const struct page *page, const char *label, json_t *nu
             sample(page, json_number_value(number), "%s=\"%s\"", label, name);
 }
 
-static void write_cluster(struct page *page, struct service *service, const struct rows *counts) {
+static void write_cluster(struct exposition *page, struct service *service,
+                          struct job_counts *counts) {
     OWNED(view_unlock) struct scheduler_view *view = view_lock(service);
     OWNED(drop_json) json_t *cluster = plan_cluster(view->plan);
-    OWNED(drop_json) json_t *queued = count_by_reason(view), *warned = json_object();
+    count_by_reason(view, counts->blocked);
     view_unlock(&view);
 
-    int64_t outbox = 0, hung = 0;
-    for (int row = 0; row < rows_count(counts); row++) {
-        const char *kind = rows_text(counts, row, "kind"), *code = rows_text(counts, row, "code");
-        int64_t count = rows_integer(counts, row, "count");
-        if (text_equal(kind, "outbox"))
-            outbox = count;
-        else if (text_equal(kind, "hung"))
-            hung = count;
-        else
-            json_object_set_new(code ? warned : queued, code ? code : kind, json_integer(count));
-    }
     heading(page, "jobs_queued", "gauge", "Queued jobs, by why they wait.");
-    write_numbers(page, "reason", queued);
+    for (enum wait_reason reason = WAIT_NONE + 1; reason < WAIT_REASON_COUNT; reason++)
+        sample(page, (double)counts->blocked[reason], "reason=\"%s\"", wait_reasons[reason].name);
     gauge(page, "jobs_running", "Jobs that hold room: preparing, running or stopping.",
           (double)json_get_integer(cluster, "running"));
-    gauge(page, "jobs_hung", "Jobs that will not get on by themselves.", (double)hung);
+    gauge(page, "jobs_hung", "Jobs that will not get on by themselves.", (double)counts->hung);
     heading(page, "jobs_warned", "gauge", "Jobs on which a warning holds; a hang is one.");
-    write_numbers(page, "code", warned);
+    for (enum warning_code code = WARNING_NONE + 1; code < WARNING_CODE_COUNT; code++)
+        sample(page, (double)counts->warned[code], "code=\"%s\"", warning_codes[code].name);
     heading(page, "nodes", "gauge", "Known nodes.");
     write_numbers(page, "state", json_object_get(cluster, "nodes"));
     heading(page, "resources_offered", "gauge", "CPUs, GPUs and bytes of memory on the nodes.");
     write_numbers(page, "resource", json_object_get(cluster, "total"));
     heading(page, "resources_used", "gauge", "CPUs, GPUs and bytes of memory that jobs hold.");
     write_numbers(page, "resource", json_object_get(cluster, "used"));
-    gauge(page, "webhooks_pending", "Webhooks that are yet to be delivered.", (double)outbox);
+    gauge(page, "webhooks_pending", "Webhooks that are yet to be delivered.",
+          (double)counts->webhooks);
 }
 
 bool metrics_write(struct service *service, struct buffer *out, struct error *err) {
-    OWNED(drop_rows) struct rows *counts = NULL;
-    if (!store_query(service->requests, sql_count_for_metrics, &counts, err,
-                     TEXT(HANG_CODES "," OTHER_WARNINGS), TEXT(HANG_CODES)))
+    struct job_counts counts;
+    if (!store_count_jobs(service->requests, &counts, err))
         return false;
     inbox_sync(service->inbox, false);
-    struct page page = {out, NULL};
-    write_cluster(&page, service, counts);
+    struct exposition page = {out, NULL};
+    write_cluster(&page, service, &counts);
     gauge(&page, "leader", "1 on the server that schedules.", service->leading);
     gauge(&page, "parked_requests", "Long polls and streams that wait on this server.",
           (double)wakeups_parked_count(service->wakeups));

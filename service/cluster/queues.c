@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "store/cluster.h"
 #include "store/store.h"
 
 bool queues_lock(struct service *service, const char *name, const char *field,
@@ -67,8 +68,7 @@ bool queues_put(struct service *service, const char *name, const json_t *body, j
     OWNED(queue_settings_clear) struct queue_settings settings = {0};
     if (!queue_settings_parse(name, body, &settings, err))
         return false;
-    OWNED(drop_memory) char *text = json_to_text(settings.json);
-    if (!store_query(service->requests, sql_put_queue, NULL, err, TEXT(name), TEXT(text)))
+    if (!store_put_queue(service->requests, &settings, err))
         return false;
     inbox_sync(service->inbox, false);
     *out = json_incref(settings.json);
@@ -76,7 +76,7 @@ bool queues_put(struct service *service, const char *name, const json_t *body, j
 }
 
 bool queues_delete(struct service *service, const char *name, struct error *err) {
-    if (!store_query(service->requests, sql_delete_queue, NULL, err, TEXT(name)))
+    if (!store_delete_queue(service->requests, name, err))
         return false;
     inbox_sync(service->inbox, false);
     return true;

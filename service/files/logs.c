@@ -4,39 +4,25 @@
 
 #include "base/units.h"
 #include "protocol/log_frames.h"
+#include "store/files.h"
 #include "store/store.h"
 
 /* A progress bar is one line however long it grows, so a tail is bounded in bytes as well. */
 #define MAX_TAIL (8 * MIB)
 
-/* All is stored up to `end`, but what lies between the gap's two offsets. */
-struct extent {
-    int64_t run, end, gap_start, gap_end;
-    bool open;
-};
-
 static bool read_extent(struct service *service, const struct log_reader *reader,
-                        struct extent *out, struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(service->transfers, sql_log_extent, &rows, err, INTEGER(reader->job),
-                     INTEGER(reader->attempt), INTEGER(reader->rank), INTEGER(reader->streams)))
-        return false;
-    if (rows_count(rows) == 0)
-        return fail(err, ERROR_NOT_FOUND,
-                    "This job has no attempt %" PRId64 " with a rank %" PRId64 ".", reader->attempt,
-                    reader->rank);
-    *out = (struct extent){rows_integer(rows, 0, "run"), rows_integer(rows, 0, "end_offset"),
-                           rows_integer(rows, 0, "gap_start"), rows_integer(rows, 0, "gap_end"),
-                           rows_bool(rows, 0, "open")};
-    return true;
+                        struct log_extent *out, struct error *err) {
+    return store_log_extent(service->transfers, reader->job, reader->attempt, reader->rank,
+                            reader->streams, out, err) &&
+           (out->run || fail(err, ERROR_NOT_FOUND,
+                             "This job has no attempt %" PRId64 " with a rank %" PRId64 ".",
+                             reader->attempt, reader->rank));
 }
 
 /* Replaces `out` with the chosen streams' bytes of one chunk. */
-static void unframe(const struct rows *rows, int row, unsigned streams, struct buffer *out) {
-    size_t size;
-    const char *frames = rows_bytes(rows, row, "frames", &size);
+static void unframe(struct bytes frames, unsigned streams, struct buffer *out) {
     buffer_truncate(out, 0);
-    for (struct log_frame frame; log_frames_next(&frames, &size, &frame);)
+    for (struct log_frame frame; log_frames_next(&frames.data, &frames.size, &frame);)
         if (streams & 1U << frame.stream)
             buffer_add(out, frame.data, frame.size);
 }
@@ -52,22 +38,22 @@ static void scan_back(const struct buffer *chunk, int64_t chunk_start, int64_t f
 }
 
 static bool find_tail(struct service *service, struct log_reader *reader,
-                      const struct extent *extent, int64_t lines, struct error *err) {
+                      const struct log_extent *extent, int64_t lines, struct error *err) {
     bool has_gap = extent->gap_end > extent->gap_start;
-    int64_t floor = max_i64(has_gap ? extent->gap_end : 0, extent->end - MAX_TAIL);
+    int64_t floor = max_i64(has_gap ? extent->gap_end : 0, extent->end_offset - MAX_TAIL);
     OWNED(buffer_clear) struct buffer chunk = {0};
-    reader->start = extent->end;
+    reader->start = extent->end_offset;
     for (int64_t before = INT64_MAX; lines > 0 && reader->start > floor;) {
-        OWNED(drop_rows) struct rows *rows = NULL;
-        if (!store_query(service->transfers, sql_log_backward, &rows, err, INTEGER(reader->run),
-                         INTEGER(reader->streams), INTEGER(reader->start), INTEGER(before)))
+        OWNED(records_clear) struct log_chunks chunks = {0};
+        if (!store_log_backward(service->transfers, reader->run, reader->streams, reader->start,
+                                before, &chunks, err))
             return false;
-        if (rows_count(rows) == 0)
+        if (chunks.count == 0)
             break;
-        for (int row = 0; row < rows_count(rows) && lines > 0 && reader->start > floor; row++) {
-            unframe(rows, row, reader->streams, &chunk);
-            before = rows_integer(rows, row, "end_position");
-            scan_back(&chunk, rows_integer(rows, row, "start_offset"), floor, extent->end,
+        for (size_t i = 0; i < chunks.count && lines > 0 && reader->start > floor; i++) {
+            unframe(chunks.items[i].frames, reader->streams, &chunk);
+            before = chunks.items[i].end_position;
+            scan_back(&chunk, chunks.items[i].start_offset, floor, extent->end_offset,
                       &reader->start, &lines);
         }
     }
@@ -75,12 +61,12 @@ static bool find_tail(struct service *service, struct log_reader *reader,
 }
 
 /* Sets where the reader stops, given what is stored now. */
-static void set_end(struct log_reader *reader, const struct extent *extent) {
+static void set_end(struct log_reader *reader, const struct log_extent *extent) {
     bool gap_ahead = extent->gap_end > max_i64(extent->gap_start, reader->offset);
     int64_t stop = gap_ahead && !reader->marks_gap ? extent->gap_start : INT64_MAX;
     reader->limit = min_i64(reader->limit, stop);
-    reader->end = max_i64(min_i64(extent->end, reader->limit), reader->offset);
-    reader->complete = !extent->open && reader->end >= extent->end;
+    reader->end = max_i64(min_i64(extent->end_offset, reader->limit), reader->offset);
+    reader->complete = !extent->open && reader->end >= extent->end_offset;
 }
 
 bool log_open(struct service *service, const struct job_record *job,
@@ -103,7 +89,7 @@ bool log_open(struct service *service, const struct job_record *job,
         return true;
     }
 
-    struct extent extent;
+    struct log_extent extent;
     if (!read_extent(service, out, &extent, err))
         return false;
     out->run = extent.run;
@@ -132,42 +118,45 @@ static bool meet_gap(struct log_reader *reader, int64_t next, struct buffer *out
     return true;
 }
 
-static bool read_chunks(struct service *service, struct log_reader *reader, struct buffer *out,
-                        struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(service->transfers, sql_log_forward, &rows, err, INTEGER(reader->run),
-                     INTEGER(reader->streams), INTEGER(reader->offset), INTEGER(reader->position)))
+static bool read_chunks(struct service *service, struct log_reader *reader, int64_t most,
+                        struct buffer *out, struct error *err) {
+    OWNED(records_clear) struct log_chunks chunks = {0};
+    if (!store_log_forward(service->transfers, reader->run, reader->streams, reader->offset,
+                           reader->position, most, &chunks, err))
         return false;
-    if (rows_count(rows) == 0)
+    if (chunks.count == 0)
         return meet_gap(reader, reader->end, out, err);
 
     OWNED(buffer_clear) struct buffer chunk = {0};
-    for (int row = 0; row < rows_count(rows) && reader->offset < reader->end; row++) {
-        int64_t start = rows_integer(rows, row, "start_offset");
+    for (size_t i = 0; i < chunks.count && reader->offset < reader->end; i++) {
+        int64_t start = chunks.items[i].start_offset;
         if (start > reader->offset && !meet_gap(reader, start, out, err))
             return false;
-        unframe(rows, row, reader->streams, &chunk);
-        int64_t chunk_end = start + (int64_t)chunk.size, until = min_i64(chunk_end, reader->end);
+        unframe(chunks.items[i].frames, reader->streams, &chunk);
+        int64_t chunk_end = start + (int64_t)chunk.size,
+                until = min_i64(chunk_end, min_i64(reader->end, reader->offset + most));
         if (until <= reader->offset)
             break;
         buffer_add(out, chunk.data + (reader->offset - start), (size_t)(until - reader->offset));
+        most -= until - reader->offset;
         reader->offset = until;
-        if (until == chunk_end)
-            reader->position = rows_integer(rows, row, "end_position");
+        if (until < chunk_end)
+            break;
+        reader->position = chunks.items[i].end_position;
     }
     return true;
 }
 
-bool log_read(struct service *service, struct log_reader *reader, struct buffer *out,
+bool log_read(struct service *service, struct log_reader *reader, int64_t most, struct buffer *out,
               enum log_progress *progress, struct error *err) {
     bool following = reader->follow && reader->run;
     if (following && reader->offset >= reader->end && !reader->complete) {
-        struct extent extent;
+        struct log_extent extent;
         if (!read_extent(service, reader, &extent, err))
             return false;
         set_end(reader, &extent);
     }
-    if (reader->offset < reader->end && !read_chunks(service, reader, out, err))
+    if (reader->offset < reader->end && !read_chunks(service, reader, most, out, err))
         return false;
 
     if (reader->offset < reader->end)

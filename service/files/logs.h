@@ -31,6 +31,6 @@ enum log_progress { LOG_MORE, LOG_WAIT, LOG_END };
 
 bool log_open(struct service *service, const struct job_record *job,
               const struct log_request *request, struct log_reader *out, struct error *err);
-/* Adds about a mebibyte at most. LOG_WAIT: read again once the job's log has changed. */
-bool log_read(struct service *service, struct log_reader *reader, struct buffer *out,
+/* Adds `most` bytes at most. LOG_WAIT: read again once the job's log has changed. */
+bool log_read(struct service *service, struct log_reader *reader, int64_t most, struct buffer *out,
               enum log_progress *progress, struct error *err);

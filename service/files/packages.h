@@ -4,16 +4,13 @@
 #include "base/buffer.h"
 #include "base/digest.h"
 #include "service/auth/auth.h"
+#include "store/files.h"
 
 /* A body that has been received whole into a file. */
 struct upload {
     int fd;
     int64_t size;
     struct digest digest;
-};
-
-struct package {
-    int64_t blob, size;
 };
 
 struct package_id {
@@ -25,9 +22,9 @@ bool packages_check(const struct service *service, const struct upload *upload, 
 /* Of an upload that has been checked. */
 bool packages_store(struct service *service, const char *owner, const struct upload *upload,
                     struct error *err);
-/* One that the caller may download. */
-bool packages_find(struct service *service, const struct caller *caller, const char *id,
-                   struct package *out, struct error *err);
+/* One that the viewer may download. */
+bool packages_find(struct service *service, struct viewer viewer, const char *id,
+                   struct stored_file *out, struct error *err);
 /* One that the caller's jobs may name, which then stays as if it had been uploaded now. */
 bool packages_touch(struct service *service, const struct caller *caller, const char *id,
-                    struct package *out, struct error *err);
+                    struct stored_file *out, struct error *err);

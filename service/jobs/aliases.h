@@ -8,13 +8,6 @@
 /* As job_find, by an alias or else by id. */
 bool aliases_find_job(struct service *service, const struct caller *caller, const char *name,
                       enum access access, struct job_record *out, struct error *err);
-/* A row with `alias` and `document`, if the job has one. */
-bool aliases_read(struct service *service, const struct job_record *job, struct rows **out,
-                  struct error *err);
-/* Rows of job_view() with those two columns as well, oldest first, after the job `after`. */
-bool aliases_list(struct service *service, const struct caller *caller, int64_t after,
-                  int64_t limit, struct rows **out, struct error *err);
-
 /* Checks and stores the upload, and makes `name` stand for it. */
 bool aliases_put_package(struct service *service, const struct caller *caller, const char *name,
                          const struct upload *upload, struct error *err);

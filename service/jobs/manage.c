@@ -1,59 +1,42 @@
 #include "service/jobs/manage.h"
 
-#include "base/text.h"
-#include "job/spec.h"
 #include "service/cluster/queues.h"
 #include "service/jobs/waiting.h"
-#include "store/store.h"
 
 #define PATCH_TRIES 10
 
-bool job_cancel(struct service *service, const struct job_record *job, struct error *err) {
-    int64_t after = 0;
-    do {
-        OWNED(drop_rows) struct rows *rows = NULL;
-        if (!store_query(service->requests, sql_cancel_job, &rows, err, INTEGER(job->key),
-                         INTEGER(after)))
-            return false;
-        after = rows_integer(rows, 0, "go_on_after");
-    } while (after);
+static bool await_follow_ups(struct service *service, const struct job_record *job) {
+    service_await_follow_ups(service, job->key);
     return true;
 }
 
+bool job_cancel(struct service *service, const struct job_record *job, struct error *err) {
+    return store_cancel_job(service->requests, job->key, err) && await_follow_ups(service, job);
+}
+
 bool job_hold(struct service *service, const struct job_record *job, struct error *err) {
-    return store_query(service->requests, sql_hold_job, NULL, err, INTEGER(job->key),
-                       BOOLEAN(true));
+    return store_hold_job(service->requests, job->key, true, err) && await_follow_ups(service, job);
 }
 
 bool job_release(struct service *service, const struct job_record *job, struct error *err) {
-    return store_query(service->requests, sql_hold_job, NULL, err, INTEGER(job->key),
-                       BOOLEAN(false));
+    return store_hold_job(service->requests, job->key, false, err) &&
+           await_follow_ups(service, job);
 }
 
 bool job_delete(struct service *service, const struct job_record *job, struct error *err) {
-    return store_query(service->requests, sql_delete_job, NULL, err, INTEGER(job->key));
-}
-
-struct patched {
-    struct spec_patch patch;
-    json_t *queued_limits;
-};
-
-static void patched_clear(struct patched *patched) {
-    spec_patch_clear(&patched->patch);
-    json_decref(patched->queued_limits);
+    return store_delete_job(service->requests, job->key, err);
 }
 
 static bool apply_patch(struct service *service, const struct caller *caller,
-                        const struct job_record *job, const json_t *patch, struct patched *out,
-                        struct error *err) {
-    if (job_is_trial(job) && json_object_get(patch, "keep"))
+                        const struct job_record *job, const json_t *request, struct spec_patch *out,
+                        json_t **queued_limits, struct error *err) {
+    if (job_is_trial(job) && json_object_get(request, "keep"))
         return fail_field(err, "keep",
                           "A trial stays as long as its sweep; change that job's keep.");
     OWNED(job_spec_clear) struct job_spec spec = {0};
     if (!job_spec_from_text(job->spec, &spec, err))
         return false;
-    const char *name = json_get_text(patch, "queue");
+    const char *name = json_get_text(request, "queue");
     OWNED(view_unlock) struct scheduler_view *view = NULL;
     const struct queue_settings *queue;
     if (!queues_lock(service, name ? name : spec.queue, "queue", &view, &queue, err)) {
@@ -62,34 +45,39 @@ static bool apply_patch(struct service *service, const struct caller *caller,
             return false;
         queue = view_find_queue(view, "default");
     }
-    out->queued_limits = queues_queued_limits(queue);
-    return job_spec_patch(&spec, patch, queue, caller->role == ROLE_ADMIN, &out->patch, err);
+    *queued_limits = queues_queued_limits(queue);
+    return job_spec_patch(&spec, request, queue, caller->role == ROLE_ADMIN, out, err);
+}
+
+/* What a sweep's queued trials get of a patch, or those that have started; NULL if nothing. The
+ * latter stay in their queue, so they do not get what a new one imposes. */
+static json_t *for_trials(const struct spec_patch *patch, const json_t *request, bool started) {
+    OWNED(drop_json) json_t *theirs = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach (patch->changed, key, value) {
+        enum patch_scope scope = job_spec_patch_scope(key);
+        if (started ? scope == PATCH_LIVE_JOB && json_object_get(request, key)
+                    : scope >= PATCH_LIVE_JOB)
+            json_object_set(theirs, key, value);
+    }
+    return json_object_size(theirs) > 0 ? TAKE(theirs) : NULL;
 }
 
 static bool try_patch(struct service *service, const struct caller *caller, const char *id,
-                      json_t *patch, bool *applied, struct error *err) {
-    static const char *const scopes[] = {
-        [PATCH_ANY_JOB] = "any", [PATCH_LIVE_JOB] = "live", [PATCH_QUEUED_JOB] = "queued"};
+                      json_t *request, bool *applied, struct error *err) {
     OWNED(job_record_clear) struct job_record job = {0};
-    OWNED(patched_clear) struct patched patched = {0};
+    OWNED(spec_patch_clear) struct spec_patch patch = {0};
+    OWNED(drop_json) json_t *limits = NULL;
     if (!job_find(service, caller, id, ACCESS_MANAGE, &job, err) ||
-        !apply_patch(service, caller, &job, patch, &patched, err))
+        !apply_patch(service, caller, &job, request, &patch, &limits, err))
         return false;
-
-    OWNED(drop_memory)
-    char *shared = job_is_sweep(&job) ? job_spec_of_trials(&patched.patch.spec) : NULL;
-    OWNED(drop_memory) char *spec = job_spec_to_text(&patched.patch.spec);
-    OWNED(drop_memory) char *changed = json_to_text(patched.patch.changed);
-    OWNED(drop_memory)
-    char *limits = patched.queued_limits ? json_to_text(patched.queued_limits) : NULL;
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(service->requests, sql_patch_job, &rows, err, INTEGER(job.key), TEXT(job.spec),
-                     TEXT(spec), INTEGER(job_shape_id(&patched.patch.spec, &job)),
-                     TEXT(scopes[patched.patch.scope]), TEXT(patched.patch.field), TEXT(changed),
-                     TEXT(limits), TEXT(shared)))
-        return false;
-    *applied = rows_bool(rows, 0, "applied");
-    return true;
+    OWNED(drop_json) json_t *for_queued = for_trials(&patch, request, false);
+    OWNED(drop_json) json_t *for_live = for_trials(&patch, request, true);
+    OWNED(shape_clear) struct shape shape = job_shape(&job, &patch.spec);
+    struct job_patch change = {&job, &patch, shape_id(&shape), for_queued, for_live, limits};
+    return store_patch_job(service->requests, &change, applied, err) &&
+           await_follow_ups(service, &job);
 }
 
 bool job_patch(struct service *service, const struct caller *caller, const char *id, json_t *patch,

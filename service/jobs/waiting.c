@@ -1,69 +1,110 @@
 #include "service/jobs/waiting.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/clock.h"
-#include "base/digest.h"
 #include "base/text.h"
-#include "service/service.h"
 
-static void job_shape(const struct job_spec *spec, const struct job_record *job,
-                      struct shape *out) {
+#define DEPENDENCIES_NAMED 3
+
+struct shape job_shape(const struct job_record *job, const struct job_spec *spec) {
     struct ancestors ancestors = ancestors_parse(job->ancestors);
-    shape_from_spec(spec, job->owner, ancestors.keys, ancestors.count, out);
+    struct shape shape;
+    shape_from_spec(spec, job->owner, ancestors.keys, ancestors.count, &shape);
+    return shape;
 }
 
-int64_t job_shape_id(const struct job_spec *spec, const struct job_record *job) {
-    OWNED(shape_clear) struct shape shape = {0};
-    job_shape(spec, job, &shape);
-    /* A sweep has its trials' shape, which no other job has, since the sweep is their parent. */
-    uint64_t own =
-        job_is_sweep(job) ? strtoull(digest_of(job->id, strlen(job->id)).hex + 49, NULL, 16) : 0;
-    return max_i64((int64_t)((uint64_t)shape_id(&shape) ^ own), 1);
-}
-
-/* Fills `shape` only if the plan does not have it. */
-static bool pose_question(const struct plan *plan, const struct job_record *job, const char *reader,
-                          struct shape *shape, struct question *out) {
-    *out = (struct question){job->key, job->id, job->shape, NULL, reader};
-    if (plan_has_group(plan, job->shape))
+/* Fills `own` if it has to read the shape from the spec. */
+static bool complete_question(const struct plan *plan, const struct job_record *job,
+                              struct shape *own, struct question *question) {
+    if (question->shape || plan_has_group(plan, job->shape))
         return true;
-    if (!job->spec)
-        return false;
     OWNED(job_spec_clear) struct job_spec spec = {0};
-    if (!job_spec_from_text(job->spec, &spec, &(struct error){0}))
+    struct error ignored;
+    if (!job->spec || !job_spec_from_text(job->spec, &spec, &ignored))
         return false;
-    job_shape(&spec, job, shape);
-    out->shape = shape;
+    *own = job_shape(job, &spec);
+    question->shape = own;
     return true;
 }
 
-static void explain_pause(const struct service *service, const struct job_record *job,
-                          struct waiting *out) {
-    if (job->held) {
-        out->reason = "held";
-        out->why.message =
-            xasprintf("It is held; `jobsubmit release %.8s` lets it be scheduled.", job->id);
-        return;
-    }
+static char *describe_pause(const struct service *service, const struct job_record *job) {
+    if (job->held)
+        return xasprintf("It is held; `jobsubmit release %.8s` lets it be scheduled.", job->id);
+    if (blocker_reason(job->blocked_by) == WAIT_HELD)
+        return xasprintf("Its sweep is held; `jobsubmit release %.8s` lets it be scheduled.",
+                         job->parent ? job->parent : "");
     int64_t remaining = max_i64(job->not_before - service_now(service), 0);
-    out->reason = "backoff";
-    out->why.message =
-        xasprintf("Attempt %" PRId64 " failed; it is queued again in %s.", job->attempt,
-                  format_duration((remaining + SECOND - 1) / SECOND * SECOND).text);
+    return xasprintf("Attempt %" PRId64 " failed; it is queued again in %s.", job->attempt,
+                     format_duration((remaining + SECOND - 1) / SECOND * SECOND).text);
 }
 
+static void add_dependency(struct buffer *out, const json_t *earlier) {
+    const char *id = json_get_text(earlier, "id"), *name = json_get_text(earlier, "name");
+    const char *condition = json_get_text(earlier, "condition");
+    buffer_printf(out, "for job %.8s", id);
+    if (name)
+        buffer_printf(out, " (%s)", name);
+    buffer_printf(out, " to %s (it is %s",
+                  text_equal(condition, "success")   ? "succeed"
+                  : text_equal(condition, "failure") ? "fail"
+                                                     : "end",
+                  json_get_bool(earlier, "held") ? "held" : json_get_text(earlier, "state"));
+    const json_t *warnings = json_object_get(earlier, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        buffer_printf(out, "%s%s", i ? " and " : ", with the warning ",
+                      json_string_value(json_array_get(warnings, i)));
+    if (json_array_size(warnings) > 0)
+        buffer_printf(out, ": see `jobsubmit why %.8s`", id);
+    buffer_add_byte(out, ')');
+}
+
+/* There are none for a moment, between the end of the last and this job's turn to be told. */
+static void explain_dependencies(const json_t *unmet, struct explanation *out) {
+    struct buffer text = {0};
+    buffer_add_text(&text, json_array_size(unmet) ? "It waits "
+                                                  : "The jobs that it follows have just ended");
+    for (size_t i = 0; i < json_array_size(unmet); i++) {
+        strings_add(&out->blockers, json_get_text(json_array_get(unmet, i), "id"));
+        if (i >= DEPENDENCIES_NAMED)
+            continue;
+        buffer_add_text(&text, i ? "; " : "");
+        add_dependency(&text, json_array_get(unmet, i));
+    }
+    int64_t more = json_get_integer(json_array_get(unmet, 0), "total") - DEPENDENCIES_NAMED;
+    if (more > 0)
+        buffer_printf(&text, "; and for %" PRId64 " more", more);
+    buffer_add_byte(&text, '.');
+    out->message = buffer_take(&text);
+}
+
+/* The job waits for its `after` jobs or its sweep's `parallel`, whatever the plan says. */
+static void explain_blocker(const struct job_record *job, struct explanation *out) {
+    const char *text = job->blocker_facts;
+    OWNED(drop_json) json_t *facts = text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+    explanation_clear(out);
+    *out = (struct explanation){.reason = blocker_reason(job->blocked_by)};
+    if (out->reason == WAIT_DEPENDENCY) {
+        explain_dependencies(facts, out);
+        return;
+    }
+    int64_t parallel = json_integer_value(facts);
+    out->message =
+        xasprintf("Its sweep runs %" PRId64 " trial%s at a time (`parallel`), and earlier "
+                  "ones have yet to end.",
+                  parallel, parallel > 1 ? "s" : "");
+}
+
+/* A blocked job is warned of a hang that it will meet afterwards, but its wait is not long yet. */
 static struct warning warning_for(const struct service *service, const struct job_record *job,
                                   const struct explanation *why) {
     int64_t now = service_now(service), warn_after = service->options.warn_after;
-    if (wait_reasons[why->reason].hang)
-        return (struct warning){wait_reasons[why->reason].name, xstrdup(why->message),
-                                xstrdup(why->hint), now};
-    if (now - job->since < warn_after)
+    enum warning_code hang = wait_reasons[why->reason].hang;
+    if (hang)
+        return (struct warning){hang, xstrdup(why->message), xstrdup(why->hint), now};
+    if (job->blocked_by || now - job->since < warn_after)
         return (struct warning){0};
     return (struct warning){
-        "long_wait",
+        WARNING_LONG_WAIT,
         xasprintf("Queued for more than %s. %s", format_duration(warn_after).text, why->message),
         why->hint ? xstrdup(why->hint)
                   : xasprintf("`jobsubmit why %.8s` shows what is in its way.", job->id),
@@ -71,57 +112,35 @@ static struct warning warning_for(const struct service *service, const struct jo
     };
 }
 
-/* The job waits for its `after` jobs or its sweep, whatever the plan says. It is still warned of a
- * hang that it will meet afterwards, and a hang comes before a sweep's `parallel`. */
-static void explain_gate(const char *gate_text, struct waiting *out) {
-    static const char *const reasons[] = {"held", "dependency", "quota"};
-    OWNED(drop_json) json_t *gate = json_loads(gate_text, 0, NULL);
-    const char *reason = json_get_text(gate, "reason");
-    bool hangs = wait_reasons[out->why.reason].hang;
-    if (hangs && text_equal(reason, "quota"))
-        return;
-    struct warning warning = out->warning;
-    if (hangs)
-        out->warning = (struct warning){0};
-    waiting_clear(out);
-    out->why.reason = WAIT_QUOTA;
-    out->warning = hangs ? warning : (struct warning){0};
-    for (size_t i = 0; i < COUNT_OF(reasons); i++)
-        if (text_equal(reason, reasons[i]))
-            out->reason = reasons[i];
-    out->why.message = xstrdup(json_get_text(gate, "message"));
-    json_get_strings(gate, "blockers", &out->why.blockers);
-}
-
-bool waiting_explain(struct service *service, const struct job_record *job, const char *reader,
-                     struct waiting *out) {
+bool waiting_explain(struct service *service, const struct job_record *job,
+                     const struct shape *shape, const char *reader, struct waiting *out) {
+    enum wait_reason blocker = blocker_reason(job->blocked_by);
     *out = (struct waiting){0};
-    if (job->held || job->not_before) {
-        explain_pause(service, job, out);
+    if (blocker == WAIT_HELD || blocker == WAIT_BACKOFF) {
+        out->why = (struct explanation){.reason = blocker, .message = describe_pause(service, job)};
         return true;
     }
-    OWNED(shape_clear) struct shape shape = {0};
+    OWNED(shape_clear) struct shape own = {0};
     OWNED(view_unlock) struct scheduler_view *view = view_lock(service);
-    struct question question;
-    if (!pose_question(view->plan, job, reader, &shape, &question))
+    struct question question = {job->key, job->id, job->shape, shape, reader};
+    if (!complete_question(view->plan, job, &own, &question))
         return false;
     plan_explain(view->plan, &question, &out->why);
     view_unlock(&view);
-    out->reason = wait_reasons[out->why.reason].name;
     out->warning = warning_for(service, job, &out->why);
-    if (job->gate)
-        explain_gate(job->gate, out);
+    /* A hang says more than `parallel` does. */
+    if (blocker == WAIT_DEPENDENCY || (blocker && !out->warning.code))
+        explain_blocker(job, &out->why);
     return true;
 }
 
 json_t *waiting_explain_fully(struct service *service, const struct job_record *job,
                               const char *reader) {
-    OWNED(shape_clear) struct shape shape = {0};
+    OWNED(shape_clear) struct shape own = {0};
     OWNED(view_unlock) struct scheduler_view *view = view_lock(service);
-    struct question question;
-    return pose_question(view->plan, job, reader, &shape, &question)
-               ? plan_why(view->plan, &question)
-               : json_object();
+    struct question question = {job->key, job->id, job->shape, NULL, reader};
+    return complete_question(view->plan, job, &own, &question) ? plan_why(view->plan, &question)
+                                                               : json_object();
 }
 
 void waiting_clear(struct waiting *waiting) {

@@ -1,6 +1,7 @@
 #include "service/notify/feed.h"
 
 #include "base/clock.h"
+#include "store/events.h"
 #include "store/store.h"
 
 /* A writer is one statement, and is gone in milliseconds. One that is not delays only the feed. */
@@ -29,15 +30,16 @@ void feed_free(struct feed *feed) {
 
 static bool look(struct service *service, int64_t *newest, struct error *err) {
     struct feed *feed = service->feed;
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(service->requests, sql_event_writers, &rows, err, TEXT(feed->writers)))
+    OWNED(drop_result) struct result *result = NULL;
+    struct event_writers now;
+    if (!store_event_writers(service->requests, feed->writers, &now, &result, err))
         return false;
-    *newest = rows_integer(rows, 0, "newest");
-    if (rows_bool(rows, 0, "waiting"))
+    *newest = now.newest;
+    if (now.waiting)
         return true;
     feed->stuck = false;
     free(feed->writers);
-    feed->writers = xstrdup(rows_text(rows, 0, "writers"));
+    feed->writers = xstrdup(now.writers);
     feed->settled = max_i64(feed->settled, max_i64(feed->candidate, feed->writers ? 0 : *newest));
     feed->candidate = *newest;
     return true;
@@ -75,25 +77,18 @@ bool feed_settled(struct service *service, int64_t *out, struct error *err) {
 
 bool feed_check_cursor(struct service *service, const struct caller *caller, int64_t cursor,
                        struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
+    struct cursor_state state;
     if (cursor == 0)
         return true;
-    if (!store_query(service->requests, sql_cursor_expired, &rows, err, INTEGER(cursor),
-                     TEXT(caller_scope(caller))))
+    if (!store_check_cursor(service->requests, caller_viewer(caller), cursor, &state, err))
         return false;
-    if (rows_bool(rows, 0, "unknown"))
+    if (state.unknown)
         return fail(
             err, ERROR_GONE,
             "No event has had this id yet: it is another installation's, or the database "
             "was restored. Read GET /jobs for the jobs' states, and go on with cursor=now.");
-    return !rows_bool(rows, 0, "expired") ||
+    return !state.expired ||
            fail(err, ERROR_GONE,
                 "Events after this one have expired with their jobs. Read GET /jobs for the state "
                 "of those that remain, and go on with cursor=now.");
-}
-
-bool feed_read(struct service *service, const struct caller *caller, int64_t after, int64_t until,
-               int64_t limit, struct rows **out, struct error *err) {
-    return store_query(service->requests, sql_read_feed, out, err, INTEGER(after), INTEGER(until),
-                       TEXT(caller_scope(caller)), KEY_OR_NULL(caller->job), INTEGER(limit));
 }

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "service/auth/auth.h"
-#include "store/rows.h"
 
 struct feed *feed_new(void);
 void feed_free(struct feed *feed);
@@ -15,6 +14,3 @@ bool feed_settled(struct service *service, int64_t *out, struct error *err);
 /* ERROR_GONE if retention has removed events that follow the cursor, or it was never given. */
 bool feed_check_cursor(struct service *service, const struct caller *caller, int64_t cursor,
                        struct error *err);
-/* Rows of a `cursor` and an `item`, which is null in a last row that only says where to go on. */
-bool feed_read(struct service *service, const struct caller *caller, int64_t after, int64_t until,
-               int64_t limit, struct rows **out, struct error *err);

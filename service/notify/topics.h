@@ -12,8 +12,9 @@ enum topic_kind {
     TOPIC_END = 'e',        /* A job has reached its final state. It is a TOPIC_JOB too. */
     TOPIC_LOG = 'l',        /* A job's log grew. */
     TOPIC_NODE = 'n',       /* The runs that a node should hold. */
-    TOPIC_CLUSTER = 'c',    /* Nodes or queues. */
+    TOPIC_CLUSTER = 'c',    /* Nodes, queues, or which families are being changed. */
     TOPIC_WEBHOOKS = 'w',   /* The outbox has more. */
+    TOPIC_FOLLOW_UPS = 'f', /* Some have been stored. */
     TOPIC_EVERYTHING = '*', /* Hints may have been missed. */
     TOPIC_ANY_JOB = 'a',    /* Only watched, with the key 0: every TOPIC_JOB is one. */
 

@@ -23,14 +23,9 @@ static struct waiter_list *bucket(struct wakeups *wakeups, int64_t key) {
     return &wakeups->buckets[key ? 1 + (uint64_t)(key - 1) % (BUCKETS - 1) : 0];
 }
 
-/* The loop that sends webhooks parks too. */
-static bool is_request(const struct waiter *waiter) {
-    return waiter->topic.kind != TOPIC_WEBHOOKS;
-}
-
 static void unpark(struct wakeups *wakeups, struct waiter *waiter) {
     waiter->parked = false;
-    wakeups->parked_count -= is_request(waiter);
+    wakeups->parked_count -= !waiter->is_loop;
     LIST_REMOVE(waiter, all_parked);
 }
 
@@ -130,7 +125,7 @@ void wakeups_park(struct wakeups *wakeups, struct waiter *waiter, int64_t deadli
     pthread_mutex_lock(&wakeups->mutex);
     waiter->parked = true;
     waiter->deadline = deadline;
-    wakeups->parked_count += is_request(waiter);
+    wakeups->parked_count += !waiter->is_loop;
     LIST_INSERT_HEAD(&wakeups->parked, waiter, all_parked);
     if (waiter->signalled) {
         signal_waiter(wakeups, waiter);

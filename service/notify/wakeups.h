@@ -10,6 +10,7 @@
 struct waiter {
     void (*wake)(struct waiter *waiter);
     struct topic topic; /* A log's waiter is also woken by a change of its job. */
+    bool is_loop;       /* One of the server's own, and no request. */
     bool watching, parked, signalled;
     int64_t deadline;
     LIST_ENTRY(waiter) same_bucket, all_parked;

@@ -1,6 +1,7 @@
 #include "service/scheduler/inbox.h"
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "service/notify/topics.h"
 
 /* Past this many, reading everything again is cheaper than reading each. */
@@ -27,6 +28,18 @@ void inbox_changes_clear(struct inbox_changes *changes) {
     free(changes->jobs);
     free(changes->ended);
     *changes = (struct inbox_changes){0};
+}
+
+void inbox_changes_skip_ended(struct inbox_changes *changes) {
+    struct map ended = {0};
+    for (size_t i = 0; changes->job_count > 0 && i < changes->ended_count; i++)
+        map_put(&ended, &changes->ended[i], sizeof(int64_t), changes);
+    size_t kept = 0;
+    for (size_t i = 0; i < changes->job_count; i++)
+        if (!map_get(&ended, &changes->jobs[i], sizeof(int64_t)))
+            changes->jobs[kept++] = changes->jobs[i];
+    changes->job_count = kept;
+    map_clear(&ended, NULL);
 }
 
 static size_t noted_jobs(const struct inbox_changes *changes) {
@@ -96,6 +109,7 @@ bool inbox_take_changes(struct scheduler_inbox *inbox, int64_t deadline,
 void inbox_replan(struct scheduler_inbox *inbox) {
     pthread_mutex_lock(&inbox->mutex);
     inbox->changes.replan = true;
+    pthread_cond_signal(&inbox->noted);
     pthread_mutex_unlock(&inbox->mutex);
 }
 

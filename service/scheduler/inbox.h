@@ -14,7 +14,7 @@ struct arrival {
 
 struct inbox_changes {
     bool everything, cluster;
-    bool replan; /* The loop has changed its model itself. */
+    bool replan; /* The model or the lease has changed, and nothing need be read. */
     struct arrival *arrivals;
     int64_t *jobs; /* Perhaps with repeats. */
     int64_t *ended;
@@ -44,4 +44,6 @@ bool inbox_take_changes(struct scheduler_inbox *inbox, int64_t deadline, struct 
 void inbox_replan(struct scheduler_inbox *inbox);
 void inbox_mark_current(struct scheduler_inbox *inbox, int64_t ticket);
 void inbox_close(struct scheduler_inbox *inbox);
+/* Takes out of `jobs` those that have ended too, as a short job does in one report. */
+void inbox_changes_skip_ended(struct inbox_changes *changes);
 void inbox_changes_clear(struct inbox_changes *changes);

@@ -4,14 +4,14 @@
 
 #include <pthread.h>
 
+#include "protocol/message.h"
 #include "queue/explain.h"
 
 struct service;
 
 /* From a node's latest heartbeat. */
 struct node_vitals {
-    bool has_free_disk, has_clock;
-    int64_t free_disk, clock_ahead;
+    struct optional_integer free_disk, clock_ahead;
 };
 
 /* What a snapshot's node is shown with, beside what the planner needs. */

@@ -1,119 +1,144 @@
 #include "service/submit/draft.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "client/destination.h"
+#include "service/auth/keys.h"
 #include "service/cluster/queues.h"
-#include "store/store.h"
+
+/* A rerun stays its owner's, whose packages and secrets it has, when an admin asks for it. */
+const char *submission_owner(const struct submission *submission) {
+    return submission->source ? submission->source->owner : submission->caller->owner;
+}
+
+static const char *submission_account(const struct submission *submission) {
+    const struct caller *caller = submission->caller;
+    if (!text_equal(submission_owner(submission), caller->owner))
+        return submission->source->account;
+    return *caller->account ? caller->account : NULL;
+}
 
 static bool knows_queue(struct service *service, const char *name) {
     OWNED(view_unlock) struct scheduler_view *view = view_lock(service);
     return view_find_queue(view, name) != NULL;
 }
 
-static bool fail_hurried(struct error *err) {
+static bool fail_would_block(struct error *err) {
     return fail(err, ERROR_UNAVAILABLE, "Only a fresh plan can decide on this job.");
 }
 
-static bool parse_spec(struct service *service, const struct origin *origin, const json_t *request,
-                       struct draft *draft, struct error *err) {
-    if (origin->is_hurried && !knows_queue(service, job_spec_queue_name(request)))
-        return fail_hurried(err);
+static bool parse_spec(struct service *service, const struct submission *submission,
+                       const json_t *request, struct new_job *new, struct error *err) {
+    if (submission->must_not_block && !knows_queue(service, job_spec_queue_name(request)))
+        return fail_would_block(err);
     OWNED(view_unlock) struct scheduler_view *view = NULL;
     const struct queue_settings *queue;
     if (!queues_lock(service, job_spec_queue_name(request), "queue", &view, &queue, err) ||
-        !job_spec_parse(request, queue, origin->caller->role == ROLE_ADMIN, &draft->spec, err))
+        !job_spec_parse(request, queue, submission->caller->role == ROLE_ADMIN, &new->spec, err))
         return false;
-    draft->queued_limits = queues_queued_limits(queue);
+    new->queued_limits = queues_queued_limits(queue);
     return true;
 }
 
-static bool check_webhook(const struct service *service, struct draft *draft, struct error *err) {
-    const char *url = json_get_text(json_object_get(draft->spec.accepted, "webhook"), "url");
+static bool check_webhook(const struct service *service, struct new_job *new, struct error *err) {
+    const char *url = new->spec.webhook_url;
     struct destination destination = {0};
     struct error cause;
     if (url && !destination_parse(url, &service->options.webhook_allow, &destination, &cause))
         return fail_field(err, "webhook.url", "webhook.url: %s", cause.message);
-    draft->webhook_origin = destination.origin;
+    new->webhook_origin = destination.origin;
     return true;
 }
 
-static void list_secret_names(json_t *secrets, struct buffer *out) {
+static void seal_secrets(const struct service *service, struct draft *draft) {
+    struct new_job *new = &draft->new;
     const char *name;
     json_t *value;
-    json_object_foreach (secrets, name, value) {
-        buffer_add_byte(out, out->size ? ',' : '[');
-        buffer_add_json_string(out, name);
+    json_object_foreach (new->spec.secrets, name, value) {
+        buffer_add_byte(&draft->secret_names, draft->secret_names.size ? ',' : '[');
+        buffer_add_json_string(&draft->secret_names, name);
     }
-    if (out->size)
-        buffer_add_byte(out, ']');
+    if (draft->secret_names.size)
+        buffer_add_byte(&draft->secret_names, ']');
+    keys_seal(service->keys, draft->id.text, new->spec.secrets, &new->secrets);
+    if (new->spec.webhook_secret) {
+        OWNED(drop_json) json_t *secret = json_pack("{ss}", "secret", new->spec.webhook_secret);
+        keys_seal(service->keys, draft->id.text, secret, &new->webhook_secret);
+    }
 }
 
-static void describe(const struct service *service, const struct origin *origin,
-                     struct draft *draft) {
-    const struct caller *caller = origin->caller;
-    draft->id = uuid_text_random();
-    buffer_add_json(&draft->spec_text, draft->spec.accepted);
-    list_secret_names(draft->spec.secrets, &draft->secret_names);
-    if (caller->job)
-        buffer_add_keys(&draft->ancestors, caller->lineage.keys, caller->lineage.count);
-    int64_t trials = job_spec_trial_count(&draft->spec);
-    if (trials > 0)
+static int64_t short_hash(const char *text) {
+    return (int64_t)strtoull(digest_of(text, strlen(text)).hex + 49, NULL, 16);
+}
+
+/* Jobs with the same key are likely to find each other's environment, or else code, cached. */
+static int64_t cache_key(const struct runtime_env *env) {
+    OWNED(drop_memory)
+    char *made = env->pip.is_list ? strings_join(&env->pip.list, "\n")
+                 : env->conda     ? json_to_text(env->conda)
+                                  : NULL;
+    const char *const deciding[] = {made, env->pip.text, env->project, env->working_dir};
+    for (size_t i = 0; i < COUNT_OF(deciding); i++)
+        if (deciding[i])
+            return short_hash(deciding[i]);
+    return 0;
+}
+
+static void fill_record(const struct service *service, const struct submission *submission,
+                        struct draft *draft) {
+    const struct caller *caller = submission->caller;
+    const struct job_record *source = submission->source;
+    for (size_t i = 0; i < caller->lineage.count; i++)
+        buffer_printf(&draft->ancestors, "%c%" PRId64 "%s", i ? ',' : '{', caller->lineage.keys[i],
+                      i + 1 == caller->lineage.count ? "}" : "");
+    if (draft->new.spec.sweep)
         buffer_printf(&draft->counts,
                       "{\"queued\":%" PRId64 ",\"preparing\":0,\"running\":0,\"stopping\":0,"
                       "\"succeeded\":0,\"failed\":0,\"cancelled\":0}",
-                      trials);
+                      job_spec_trial_count(&draft->new.spec));
+    draft->spec_text = job_spec_to_text(&draft->new.spec);
     int64_t now = service_now(service);
-    draft->job = (struct job_record){
+    draft->new.job = (struct job_record){
         .state = JOB_QUEUED,
         .id = draft->id.text,
-        .name = json_get_text(draft->spec.accepted, "name"),
-        .owner = origin->owner,
-        .account = origin->account,
+        .name = draft->new.spec.name,
+        .owner = submission_owner(submission),
+        .account = submission_account(submission),
         .parent = caller->job ? caller->job_id.text : NULL,
         .ancestors = draft->ancestors.data,
-        .spec = draft->spec_text.data,
+        .spec = draft->spec_text,
         .secret_names = draft->secret_names.data,
         .counts = draft->counts.data,
-        .params = origin->source ? origin->source->params : NULL,
-        .index = origin->source ? origin->source->index : 0,
+        .params = source ? source->params : NULL,
+        .index = source ? source->index : 0,
         .submitted_at = now,
         .since = now,
     };
-    draft->job.shape = job_shape_id(&draft->spec, &draft->job);
 }
 
-static bool has_dependencies(const struct draft *draft) {
-    return json_array_size(json_object_get(draft->spec.accepted, "after")) > 0;
-}
-
-bool draft_needs_rereading(const struct draft *draft) {
-    return job_is_sweep(&draft->job) || has_dependencies(draft);
-}
-
-static bool is_refused(const struct draft *draft) {
-    return draft->waiting.why.reason == WAIT_INFEASIBLE &&
-           text_equal(json_get_text(draft->spec.accepted, "on_unschedulable"), "fail");
-}
-
-static bool explain(struct service *service, const struct origin *origin, struct draft *draft,
-                    struct error *err) {
+/* Gives whether the job is refused, since no node could hold it and it asked not to wait for one.
+ */
+static bool explain(struct service *service, const struct submission *submission,
+                    const struct shape *shape, struct draft *draft) {
     /* A hint may name the job in a command, which for a dry run's id would fail. */
-    struct job_record job = draft->job;
-    job.id = origin->dry_run ? NULL : job.id;
-    const char *reader = caller_scope(origin->caller);
-    waiting_explain(service, &job, reader, &draft->waiting);
-    if (!is_refused(draft))
-        return true;
-    if (origin->is_hurried)
-        return fail_hurried(err);
+    struct job_record job = draft->new.job;
+    job.id = submission->dry_run ? NULL : job.id;
+    waiting_clear(&draft->waiting);
+    waiting_explain(service, &job, shape, caller_viewer(submission->caller).owner, &draft->waiting);
+    return draft->waiting.why.reason == WAIT_INFEASIBLE && shape->fail_if_unschedulable;
+}
 
+static bool check_feasible(struct service *service, const struct submission *submission,
+                           const struct shape *shape, struct draft *draft, struct error *err) {
+    if (!explain(service, submission, shape, draft))
+        return true;
+    if (submission->must_not_block)
+        return fail_would_block(err);
     /* A fitting node may have joined another server a moment ago. */
     inbox_sync(service->inbox, true);
-    waiting_clear(&draft->waiting);
-    waiting_explain(service, &job, reader, &draft->waiting);
-    if (!is_refused(draft))
+    if (!explain(service, submission, shape, draft))
         return true;
     error_set(err, ERROR_UNPROCESSABLE,
               "%s Ask for less, or leave on_unschedulable out to have "
@@ -124,41 +149,53 @@ static bool explain(struct service *service, const struct origin *origin, struct
 }
 
 /* A dry run meets the refusals and the wait that `after` would bring. */
-static bool foresee_gate(struct service *service, const struct origin *origin, struct draft *draft,
-                         struct error *err) {
-    const struct caller *caller = origin->caller;
-    OWNED(drop_memory) char *after = json_to_text(json_object_get(draft->spec.accepted, "after"));
-    if (!store_query(service->requests, sql_check_dependencies, NULL, err, TEXT(after),
-                     TEXT(caller_scope(caller)), KEY_OR_NULL(caller->job)) ||
-        !store_query(service->requests, sql_dependency_gate, &draft->job.rows, err, TEXT(after)))
+static bool foresee_dependencies(struct service *service, const struct submission *submission,
+                                 const struct shape *shape, struct draft *draft,
+                                 struct error *err) {
+    if (!store_check_dependencies(service->requests, caller_viewer(submission->caller),
+                                  &draft->new.spec, &draft->blocker_facts, err))
         return false;
-    draft->job.gate = rows_text(draft->job.rows, 0, "gate");
-    waiting_clear(&draft->waiting);
-    return explain(service, origin, draft, err);
+    draft->new.job.blocker_facts = draft->blocker_facts;
+    draft->new.job.blocked_by = draft->blocker_facts ? wait_reasons[WAIT_DEPENDENCY].name : NULL;
+    explain(service, submission, shape, draft);
+    return true;
 }
 
-bool draft_prepare(struct service *service, const struct origin *origin, const json_t *request,
-                   struct draft *out, struct error *err) {
-    if (!parse_spec(service, origin, request, out, err) || !check_webhook(service, out, err))
+bool draft_prepare(struct service *service, const struct submission *submission,
+                   const json_t *request, struct draft *out, struct error *err) {
+    struct new_job *new = &out->new;
+    if (!parse_spec(service, submission, request, new, err) || !check_webhook(service, new, err))
         return false;
-    describe(service, origin, out);
-    return explain(service, origin, out, err) &&
-           (!origin->dry_run || !has_dependencies(out) || foresee_gate(service, origin, out, err));
+    out->id = uuid_text_random();
+    seal_secrets(service, out);
+    fill_record(service, submission, out);
+    new->checkpoint = submission->checkpoint;
+    new->cache_key = cache_key(&new->spec.runtime_env);
+    OWNED(shape_clear) struct shape shape = job_shape(&new->job, &new->spec);
+    /* A sweep has its trials' shape, which no other job has, since the sweep is their parent. */
+    new->job.shape =
+        max_i64(shape_id(&shape) ^ (new->spec.sweep ? short_hash(out->id.text) : 0), 1);
+    return check_feasible(service, submission, &shape, out, err) &&
+           (!submission->dry_run || new->spec.after.count == 0 ||
+            foresee_dependencies(service, submission, &shape, out, err));
 }
 
-void draft_note_inserted(struct draft *draft, const struct rows *rows, int row) {
-    draft->job.key = rows_integer(rows, row, "key");
-    draft->job.since = draft->job.submitted_at = rows_integer(rows, row, "submitted_at");
-    draft->waiting.warning.since = draft->job.since;
+void draft_note_stored(struct draft *draft, const struct stored_job *stored) {
+    struct job_record *job = &draft->new.job;
+    job->key = stored->key;
+    job->since = job->submitted_at = draft->waiting.warning.since = stored->submitted_at;
 }
 
 void draft_clear(struct draft *draft) {
-    job_record_clear(&draft->job);
+    job_record_clear(&draft->new.job);
+    job_spec_clear(&draft->new.spec);
+    free(draft->new.webhook_origin);
+    buffer_clear(&draft->new.secrets);
+    buffer_clear(&draft->new.webhook_secret);
+    json_decref(draft->new.queued_limits);
     waiting_clear(&draft->waiting);
-    job_spec_clear(&draft->spec);
-    json_decref(draft->queued_limits);
-    free(draft->webhook_origin);
-    buffer_clear(&draft->spec_text);
+    free(draft->spec_text);
+    free(draft->blocker_facts);
     buffer_clear(&draft->ancestors);
     buffer_clear(&draft->secret_names);
     buffer_clear(&draft->counts);

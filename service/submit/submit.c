@@ -1,10 +1,11 @@
 #include "service/submit/submit.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "job/fields.h"
-#include "service/submit/new_jobs.h"
-#include "service/submit/order.h"
-#include "store/store.h"
+#include "service/auth/keys.h"
+#include "service/notify/topics.h"
 
 void submitted_clear(struct submitted *submitted) {
     for (size_t i = 0; i < submitted->count; i++)
@@ -13,7 +14,7 @@ void submitted_clear(struct submitted *submitted) {
     *submitted = (struct submitted){0};
 }
 
-void submitted_make_room(struct submitted *submitted, size_t count) {
+static void make_drafts(struct submitted *submitted, size_t count) {
     submitted_clear(submitted);
     submitted->drafts = xcalloc(count, sizeof *submitted->drafts);
     submitted->count = count;
@@ -46,142 +47,197 @@ static bool list_specs(const struct submission *submission, json_t **out, struct
            fail_member(err, batch, "jobs", "must be a list of 1 to %d specs.", MAX_BATCH);
 }
 
-/* Before a working dir is stored, and for a dry run: the packages that the specs name. */
-static bool check_packages(const struct order *order, struct error *err) {
-    const struct upload *upload = order->submission->working_dir;
-    struct caller owner = {.role = ROLE_USER};
-    text_copy(owner.owner, sizeof owner.owner, order->origin.owner);
-    size_t index;
-    const json_t *named;
-    json_array_foreach (json_object_get(order->guards, "packages"), index, named) {
-        const char *id = json_get_text(named, "id");
-        struct package package;
-        bool found = upload && text_equal(id, upload_id(upload).text)
-                         ? packages_check(order->service, upload, err)
-                         : packages_find(order->service, &owner, id, &package, err);
-        if (!found) {
-            text_copy(err->field, sizeof err->field, json_get_text(named, "field"));
-            return false;
-        }
-    }
-    return true;
+static bool blame_item(const struct submission *submission, size_t index, struct error *err) {
+    OWNED(drop_memory) char *field = submission_field(submission->is_batch, index, err->field);
+    text_copy(err->field, sizeof err->field, field);
+    return submission->is_batch && fail_prefix(err, "jobs[%zu]: ", index);
 }
 
-static bool repeat_answer(const struct order *order, const struct rows *earlier,
-                          struct submitted *out, struct error *err) {
-    submitted_make_room(out, (size_t)rows_count(earlier));
-    out->repeated = true;
-    for (int row = 0; row < rows_count(earlier); row++)
-        if (!job_find(order->service, order->origin.caller, rows_text(earlier, row, "earlier"),
-                      ACCESS_READ, &out->drafts[row].job, err))
-            return false;
-    return true;
-}
-
-static bool send_drafts(const struct order *order, const struct submitted *submitted,
-                        struct rows **out, struct error *err) {
-    struct service *service = order->service;
-    OWNED(new_jobs_clear) struct new_jobs jobs = {0};
-    OWNED(buffer_clear) struct buffer sweeps = {0};
-    for (size_t i = 0; i < submitted->count; i++) {
-        new_jobs_add(&jobs, service, &order->origin, &submitted->drafts[i]);
-        if (job_is_sweep(&submitted->drafts[i].job)) {
-            buffer_add_byte(&sweeps, sweeps.size ? ',' : '[');
-            new_jobs_write_trials(&order->origin, &submitted->drafts[i], i + 1, &sweeps);
-        }
-    }
-    if (json_object_size(order->guards) == 0 && sweeps.size == 0)
-        return new_jobs_insert(&jobs, service, out, err);
-    if (sweeps.size > 0)
-        buffer_add_byte(&sweeps, ']');
-    OWNED(drop_memory) char *guards = json_to_text(order->guards);
-    return store_query(service->requests, sql_submit_jobs, out, err, TEXT(jobs.list.data),
-                       TEXT(jobs.specs.data), TEXT(guards), TEXT(sweeps.data));
-}
-
-static bool reread(const struct order *order, struct draft *draft, struct error *err) {
-    waiting_clear(&draft->waiting);
-    return job_find(order->service, order->origin.caller, draft->id.text, ACCESS_READ, &draft->job,
-                    err);
-}
-
-static bool insert(const struct order *order, struct submitted *out, struct error *err) {
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!send_drafts(order, out, &rows, err))
-        return false;
-    if (rows_is_null(rows, 0, "key"))
-        return repeat_answer(order, rows, out, err);
-    for (int row = 0; row < rows_count(rows); row++) {
-        struct draft *draft = &out->drafts[row];
-        draft_note_inserted(draft, rows, row);
-        if (draft_needs_rereading(draft) && !reread(order, draft, err))
-            return false;
-    }
-    return true;
-}
-
-static bool prepare_drafts(struct order *order, const json_t *specs, struct submitted *out,
-                           struct error *err) {
-    submitted_make_room(out, json_array_size(specs));
+static bool prepare_drafts(struct service *service, const struct submission *submission,
+                           const json_t *specs, struct submitted *out, struct error *err) {
+    make_drafts(out, json_array_size(specs));
     int64_t trials = 0;
     for (size_t i = 0; i < out->count; i++) {
-        struct draft *draft = &out->drafts[i];
-        if (!draft_prepare(order->service, &order->origin, json_array_get(specs, i), draft, err))
-            return order_blame_item(order, i, err);
-        trials += job_spec_trial_count(&draft->spec);
+        if (!draft_prepare(service, submission, json_array_get(specs, i), &out->drafts[i], err))
+            return blame_item(submission, i, err);
+        trials += job_spec_trial_count(&out->drafts[i].new.spec);
         if (trials > MAX_TRIALS)
             return fail_field(err, "jobs", "A batch's sweeps may have %d trials in all.",
                               MAX_TRIALS);
-        order_guard_draft(order, i, draft);
     }
     return true;
 }
 
-static bool make_jobs(struct order *order, struct submitted *out, struct error *err) {
-    const struct submission *submission = order->submission;
-    struct service *service = order->service;
+/* Before a working dir is stored, and for a dry run: the packages that a spec names. */
+static bool check_packages(struct service *service, const struct submission *submission,
+                           size_t index, const struct job_spec *spec, struct error *err) {
+    const struct upload *upload = submission->working_dir;
+    OWNED(strings_clear) struct strings ids = {0}, fields = {0};
+    job_spec_packages(spec, &ids, &fields);
+    for (size_t i = 0; i < ids.count; i++) {
+        struct stored_file package;
+        if (upload && text_equal(ids.items[i], upload_id(upload).text)
+                ? packages_check(service, upload, err)
+                : packages_find(service, (struct viewer){.owner = submission_owner(submission)},
+                                ids.items[i], &package, err))
+            continue;
+        OWNED(drop_memory)
+        char *field = submission_field(submission->is_batch, index, fields.items[i]);
+        text_copy(err->field, sizeof err->field, field);
+        return false;
+    }
+    return true;
+}
+
+/* The scheduler is handed them, and need not read them. */
+static bool insert_plain(struct service *service, struct new_job *const *jobs, size_t count,
+                         struct stored_jobs *stored, struct error *err) {
+    if (!store_insert_jobs(service->requests, jobs, count, stored, err))
+        return false;
+    OWNED(drop_memory) struct arrival *arrivals = xcalloc(count, sizeof *arrivals);
+    OWNED(buffer_clear) struct buffer topics = {0};
+    for (size_t i = 0; i < count; i++) {
+        arrivals[i] = (struct arrival){
+            jobs[i]->job.shape, {.job = stored->items[i].key, .cache_key = jobs[i]->cache_key}};
+        text_copy(arrivals[i].head.id, sizeof arrivals[i].head.id, jobs[i]->job.id);
+        topics_add(&topics, (struct topic){TOPIC_JOB, stored->items[i].key});
+    }
+    inbox_note_arrivals(service->inbox, arrivals, count);
+    service_announce_known(service, topics.data);
+    return true;
+}
+
+bool submit_prepare_plain(struct service *service, const struct caller *caller, json_t *request,
+                          struct draft *out) {
+    struct submission submission = {caller, request, .must_not_block = true};
+    struct error ignored;
+    return !caller->job && service_check_storage(service, 0, &ignored) &&
+           draft_prepare(service, &submission, request, out, &ignored) &&
+           new_job_is_plain(&out->new);
+}
+
+bool submit_plain(struct service *service, struct draft *const *drafts, size_t count,
+                  struct error *err) {
+    OWNED(drop_memory) struct new_job **jobs = xcalloc(count, sizeof *jobs);
+    for (size_t i = 0; i < count; i++)
+        jobs[i] = &drafts[i]->new;
+    OWNED(records_clear) struct stored_jobs stored = {0};
+    if (!insert_plain(service, jobs, count, &stored, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        draft_note_stored(drafts[i], &stored.items[i]);
+    return true;
+}
+
+static bool repeat_answer(struct service *service, const struct caller *caller,
+                          const struct stored_jobs *earlier, struct submitted *out,
+                          struct error *err) {
+    make_drafts(out, earlier->count);
+    out->repeated = true;
+    for (size_t i = 0; i < earlier->count; i++)
+        if (!job_find(service, caller, earlier->items[i].earlier, ACCESS_READ,
+                      &out->drafts[i].new.job, err))
+            return false;
+    return true;
+}
+
+static bool store_drafts(struct service *service, const struct submission_checks *checks,
+                         const struct submitted *submitted, struct stored_jobs *out,
+                         struct error *err) {
+    OWNED(drop_memory) struct new_job **jobs = xcalloc(submitted->count, sizeof *jobs);
+    bool plain =
+        !checks->viewer.job && !checks->idempotency_key && !checks->alias && !checks->source;
+    for (size_t i = 0; i < submitted->count; i++) {
+        jobs[i] = &submitted->drafts[i].new;
+        plain &= new_job_is_plain(jobs[i]);
+    }
+    return plain ? insert_plain(service, jobs, submitted->count, out, err)
+                 : store_submit_jobs(service->requests, checks, jobs, submitted->count, out, err);
+}
+
+/* Of a sweep or a dependent, the database knows more than the draft does. */
+static bool complete_drafts(struct service *service, const struct caller *caller,
+                            const struct stored_jobs *stored, struct submitted *out,
+                            struct error *err) {
+    bool settled = false;
+    for (size_t i = 0; i < stored->count; i++) {
+        struct draft *draft = &out->drafts[i];
+        draft_note_stored(draft, &stored->items[i]);
+        if (draft->new.spec.after.count > 0 && !settled) {
+            service_await_follow_ups(service, stored->items[0].key);
+            settled = true;
+        }
+        if (!draft->new.spec.sweep && draft->new.spec.after.count == 0)
+            continue;
+        waiting_clear(&draft->waiting);
+        if (!job_find(service, caller, draft->id.text, ACCESS_READ, &draft->new.job, err))
+            return false;
+    }
+    return true;
+}
+
+static bool make_jobs(struct service *service, const struct submission *submission,
+                      const struct submission_checks *checks, struct submitted *out,
+                      struct error *err) {
+    const struct upload *upload = submission->working_dir;
     OWNED(drop_json) json_t *specs = NULL;
     if (!list_specs(submission, &specs, err) || !service_check_storage(service, 0, err))
         return false;
     /* A child is told of its parent's room, and a dry run is asked for nothing but the answer. */
-    if (order->origin.caller->job || submission->dry_run)
+    if (submission->caller->job || submission->dry_run)
         inbox_sync(service->inbox, false);
-    if (!prepare_drafts(order, specs, out, err))
+    if (!prepare_drafts(service, submission, specs, out, err))
         return false;
-    if ((submission->working_dir || submission->dry_run) && !check_packages(order, err))
-        return false;
+    for (size_t i = 0; (upload || submission->dry_run) && i < out->count; i++)
+        if (!check_packages(service, submission, i, &out->drafts[i].new.spec, err))
+            return false;
     if (submission->dry_run)
         return true;
-    if (submission->working_dir &&
-        !packages_store(service, order->origin.owner, submission->working_dir, err))
+    OWNED(records_clear) struct stored_jobs stored = {0};
+    if ((upload && !packages_store(service, submission_owner(submission), upload, err)) ||
+        !store_drafts(service, checks, out, &stored, err))
         return false;
-    return insert(order, out, err);
+    return (stored.items->earlier ? repeat_answer : complete_drafts)(service, submission->caller,
+                                                                     &stored, out, err);
 }
 
-bool submit_order(struct order *order, struct submitted *out, struct error *err) {
-    const struct caller *caller = order->origin.caller;
-    order_guard_idempotency(order);
-    json_object_set(order->guards, "alias", order->submission->alias);
-    if (caller->job)
-        json_object_set_new(order->guards, "parent_attempt", json_integer(caller->attempt));
-    if (make_jobs(order, out, err))
-        return true;
-
-    /* What was accepted once is answered again, even if it would be refused by now. */
-    const char *key = json_get_text(order->guards, "idempotency_key");
-    OWNED(drop_rows) struct rows *rows = NULL;
-    return key && err->kind != ERROR_UNAVAILABLE &&
-           store_query(order->service->requests, sql_earlier_jobs, &rows, err,
-                       TEXT(order->origin.owner), TEXT(key),
-                       TEXT(json_get_text(order->guards, "request_hash"))) &&
-           rows_count(rows) > 0 && repeat_answer(order, rows, out, err);
+/* Signed, since a bare hash of the request would let its secrets be guessed. It is stored. */
+static struct digest hash_request(const struct service *service,
+                                  const struct submission *submission) {
+    OWNED(drop_memory)
+    char *request =
+        json_dumps(submission->request, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+    OWNED(drop_memory)
+    char *whole =
+        xasprintf("%s %" PRId64 " %s %" PRId64 " %d", request, submission->caller->job,
+                  submission->checkpoint ? submission->checkpoint : "",
+                  submission->source ? submission->source->key : 0, submission->only_failed);
+    return keys_sign(service->keys, "request", whole);
 }
 
-bool submit_jobs(struct service *service, const struct caller *caller,
-                 const struct submission *submission, struct submitted *out, struct error *err) {
+bool submit_jobs(struct service *service, const struct submission *submission,
+                 struct submitted *out, struct error *err) {
     if (submission->working_dir && json_is_object(submission->request) &&
         !name_working_dir(submission->request, submission->working_dir, err))
         return false;
-    OWNED(order_clear) struct order order = order_new(service, caller, submission);
-    return submit_order(&order, out, err);
+    const char *key = submission->dry_run ? NULL : submission->idempotency_key;
+    struct digest hash = key ? hash_request(service, submission) : (struct digest){0};
+    struct submission_checks checks = {
+        .viewer = caller_viewer(submission->caller),
+        .parent_attempt = submission->caller->attempt,
+        .is_batch = submission->is_batch,
+        .idempotency_key = key,
+        .request_hash = hash.hex,
+        .alias = submission->alias,
+        .source = submission->source ? submission->source->key : 0,
+        .only_failed = submission->only_failed,
+    };
+    if (make_jobs(service, submission, &checks, out, err))
+        return true;
+    /* What was accepted once is answered again, even if it would be refused by now. */
+    OWNED(records_clear) struct stored_jobs earlier = {0};
+    return key && err->kind != ERROR_UNAVAILABLE &&
+           store_earlier_jobs(service->requests, submission_owner(submission), &checks, &earlier,
+                              err) &&
+           earlier.count > 0 && repeat_answer(service, submission->caller, &earlier, out, err);
 }

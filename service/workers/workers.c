@@ -8,9 +8,11 @@
 #include "job/fields.h"
 #include "job/inventory.h"
 #include "job/spec.h"
+#include "protocol/assignment.h"
 #include "protocol/version.h"
 #include "service/auth/keys.h"
 #include "service/service.h"
+#include "store/nodes.h"
 
 #define MAX_WORD 128
 #define MAX_TROUBLE 1024
@@ -24,13 +26,23 @@ static bool require_text(const json_t *message, const char *key, const char **ou
            (*out || fail_member(err, section, key, "is required."));
 }
 
-bool sender_parse(const json_t *message, struct sender *out, struct error *err) {
+struct digest worker_session(const char *identity, const char *boot_id) {
+    OWNED(drop_memory) char *both = xasprintf("%s\n%s", identity, boot_id);
+    return digest_of(both, strlen(both));
+}
+
+/* Who sent a worker's message. */
+struct sender {
+    int64_t node;
+    struct digest session;
+};
+
+static bool sender_parse(const json_t *message, struct sender *out, struct error *err) {
     const char *identity, *boot_id;
     if (!require_text(message, "identity", &identity, err) ||
         !require_text(message, "boot_id", &boot_id, err))
         return false;
-    OWNED(drop_memory) char *both = xasprintf("%s\n%s", identity, boot_id);
-    *out = (struct sender){json_get_integer(message, "node"), digest_of(both, strlen(both))};
+    *out = (struct sender){json_get_integer(message, "node"), worker_session(identity, boot_id)};
     return true;
 }
 
@@ -60,13 +72,13 @@ static bool check_protocol(const json_t *message, const char *name, const char *
 }
 
 /* The inventory as it is stored: checked, and with the label that every node has. */
-static bool read_inventory(const json_t *message, const char *name, char **out, struct error *err) {
+static bool read_inventory(const json_t *message, const char *name, json_t **out,
+                           struct error *err) {
     OWNED(inventory_clear) struct inventory inventory = {0};
     if (!inventory_from_json(json_object_get(message, "inventory"), &inventory, err))
         return false;
-    OWNED(drop_json) json_t *json = inventory_to_json(&inventory);
-    json_object_set_new(json_object_get(json, "labels"), "name", json_string(name));
-    *out = json_to_text(json);
+    *out = inventory_to_json(&inventory);
+    json_object_set_new(json_object_get(*out, "labels"), "name", json_string(name));
     return true;
 }
 
@@ -74,7 +86,7 @@ bool workers_join(struct service *service, const json_t *message, json_t **reply
                   struct error *err) {
     const char *name, *version, *address = NULL;
     struct sender sender;
-    OWNED(drop_memory) char *inventory = NULL;
+    OWNED(drop_json) json_t *inventory = NULL;
     if (!require_text(message, "name", &name, err) ||
         !require_text(message, "version", &version, err) ||
         !check_protocol(message, name, version, err) || !sender_parse(message, &sender, err) ||
@@ -86,28 +98,27 @@ bool workers_join(struct service *service, const json_t *message, json_t **reply
 
     const char *identity = json_get_text(message, "identity");
     struct digest identity_hash = digest_of(identity, strlen(identity));
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(service->workers, sql_join_node, &rows, err, TEXT(name),
-                     TEXT(identity_hash.hex), TEXT(sender.session.hex), TEXT(address),
-                     TEXT(version), TEXT(inventory), INTEGER(service_silence_limit(service))))
+    struct node_join join = {name,    identity_hash.hex, sender.session.hex,
+                             address, version,           inventory};
+    int64_t node;
+    if (!store_join_node(service->workers, &join, service_silence_limit(service), &node, err))
         return false;
     log_info("Node %s joined.", name);
     inbox_sync(service->inbox, false);
     *reply = json_pack("{si ss sI so}", "protocol", WORKER_PROTOCOL, "version", JOBSUBMIT_VERSION,
-                       "node", (json_int_t)rows_integer(rows, 0, "node"), "settings",
-                       worker_settings(service));
+                       "node", (json_int_t)node, "settings", worker_settings(service));
     return true;
 }
 
 /* The three lists of a poll's reply, without their brackets. */
-struct orders {
+struct poll_lists {
     struct buffer start, update, drop;
 };
 
-static void orders_clear(struct orders *orders) {
-    buffer_clear(&orders->start);
-    buffer_clear(&orders->update);
-    buffer_clear(&orders->drop);
+static void poll_lists_clear(struct poll_lists *lists) {
+    buffer_clear(&lists->start);
+    buffer_clear(&lists->update);
+    buffer_clear(&lists->drop);
 }
 
 static struct buffer *next_element(struct buffer *list) {
@@ -116,48 +127,28 @@ static struct buffer *next_element(struct buffer *list) {
     return list;
 }
 
-static bool order_start(const struct service *service, const struct rows *rows, int row,
-                        struct buffer *out, struct error *err) {
-    const char *job_id = rows_text(rows, row, "job_id");
-    int64_t run = rows_integer(rows, row, "run");
-    size_t size;
-    const char *sealed = rows_bytes(rows, row, "secrets", &size);
+static bool add_assignment(const struct service *service, const struct open_run *run,
+                           struct buffer *out, struct error *err) {
     OWNED(drop_json) json_t *secrets = NULL;
-    if (!keys_unseal(service->keys, rows_text(rows, row, "sealed_for"), sealed, size, &secrets,
-                     err))
+    if (!keys_unseal(service->keys, run->sealed_for, run->secrets, &secrets, err))
         return false;
-    OWNED(drop_memory) char *token = auth_job_token(service, run, job_id);
-    buffer_printf(next_element(out),
-                  "{\"run\":%" PRId64 ",\"revision\":%" PRId64 ",\"job_id\":\"%s\","
-                  "\"attempt\":%" PRId64 ",\"rank\":%" PRId64 ",\"gpus\":%s,\"token\":\"%s\","
-                  "\"checkpoint\":\"%s\",\"spec\":%s,\"owner\":",
-                  run, rows_integer(rows, row, "revision"), job_id,
-                  rows_integer(rows, row, "attempt"), rows_integer(rows, row, "rank"),
-                  rows_text(rows, row, "gpus"), token, rows_text(rows, row, "checkpoint"),
-                  rows_text(rows, row, "spec"));
-    buffer_add_json_string(out, rows_text(rows, row, "owner"));
-    buffer_add_text(out, ",\"account\":");
-    buffer_add_json_string(out, rows_text(rows, row, "account"));
-    if (rows_is_null(rows, row, "params"))
-        buffer_add_text(out, ",\"index\":null,\"params\":null");
-    else
-        buffer_printf(out, ",\"index\":%" PRId64 ",\"params\":%s", rows_integer(rows, row, "index"),
-                      rows_text(rows, row, "params"));
-    buffer_add_text(out, ",\"secrets\":");
-    buffer_add_json(out, secrets);
-    buffer_add_byte(out, '}');
+    OWNED(drop_memory) char *token = auth_job_token(service, run->run, run->job_id);
+    struct assignment assignment = {.run = run->run,
+                                    .revision = run->revision,
+                                    .attempt = run->attempt,
+                                    .rank = run->rank,
+                                    .job_id = run->job_id,
+                                    .owner = run->owner,
+                                    .account = run->account,
+                                    .gpus = (uint64_t)run->gpus,
+                                    .token = token,
+                                    .checkpoint = run->checkpoint,
+                                    .spec = run->spec,
+                                    .secrets = secrets,
+                                    .index = run->index,
+                                    .params = run->params};
+    assignment_encode(&assignment, next_element(out));
     return true;
-}
-
-static void order_update(const struct rows *rows, int row, struct buffer *out) {
-    const char *time_limit = rows_text(rows, row, "time_limit");
-    const char *barrier = rows_text(rows, row, "barrier");
-    buffer_printf(next_element(out),
-                  "{\"run\":%" PRId64 ",\"revision\":%" PRId64
-                  ",\"stop\":%s,\"time_limit\":%s,\"barrier\":%s}",
-                  rows_integer(rows, row, "run"), rows_integer(rows, row, "revision"),
-                  rows_bool(rows, row, "stop") ? "true" : "false", time_limit ? time_limit : "null",
-                  barrier ? barrier : "null");
 }
 
 static void drop_map(struct map *map) {
@@ -165,8 +156,8 @@ static void drop_map(struct map *map) {
 }
 
 /* Compares the runs that the node holds with those that it should. */
-static bool make_orders(const struct service *service, const json_t *held, const struct rows *open,
-                        struct orders *out, struct error *err) {
+static bool compare_runs(const struct service *service, const json_t *held,
+                         const struct open_runs *open, struct poll_lists *out, struct error *err) {
     OWNED(drop_map) struct map unmatched = {0};
     size_t index;
     json_t *entry;
@@ -174,13 +165,14 @@ static bool make_orders(const struct service *service, const json_t *held, const
         int64_t run = json_get_integer(entry, "run");
         map_put(&unmatched, &run, sizeof run, entry);
     }
-    for (int row = 0; row < rows_count(open); row++) {
-        int64_t run = rows_integer(open, row, "run");
-        entry = map_remove(&unmatched, &run, sizeof run);
-        if (!entry && !order_start(service, open, row, &out->start, err))
+    for (const struct open_run *run = open->items; run < open->items + open->count; run++) {
+        entry = map_remove(&unmatched, &run->run, sizeof run->run);
+        if (!entry && !add_assignment(service, run, &out->start, err))
             return false;
-        if (entry && json_get_integer(entry, "revision") < rows_integer(open, row, "revision"))
-            order_update(open, row, &out->update);
+        struct run_update update = {run->run, run->revision, run->stop, run->time_limit,
+                                    run->barrier};
+        if (entry && json_get_integer(entry, "revision") < run->revision)
+            run_update_encode(&update, next_element(&out->update));
     }
     json_array_foreach (held, index, entry) {
         int64_t run = json_get_integer(entry, "run");
@@ -190,32 +182,22 @@ static bool make_orders(const struct service *service, const json_t *held, const
     return true;
 }
 
-static char *list_runs(const json_t *held) {
-    struct buffer list = {0};
-    buffer_add_byte(&list, '[');
-    for (size_t i = 0; i < json_array_size(held); i++)
-        buffer_printf(&list, "%s%" PRId64, i ? "," : "",
-                      json_get_integer(json_array_get(held, i), "run"));
-    buffer_add_byte(&list, ']');
-    return buffer_take(&list);
-}
-
-static void write_orders(const struct service *service, const struct orders *orders,
-                         struct buffer *reply) {
+static void write_reply(const struct service *service, const struct poll_lists *lists,
+                        struct buffer *reply) {
     OWNED(drop_json) json_t *settings = worker_settings(service);
     buffer_printf(reply, "{\"start\":[%s],\"update\":[%s],\"drop\":[%s],\"settings\":",
-                  buffer_text(&orders->start), buffer_text(&orders->update),
-                  buffer_text(&orders->drop));
+                  buffer_text(&lists->start), buffer_text(&lists->update),
+                  buffer_text(&lists->drop));
     buffer_add_json(reply, settings);
     buffer_add_byte(reply, '}');
 }
 
-void workers_write_no_orders(const struct service *service, struct buffer *reply) {
-    write_orders(service, &(struct orders){0}, reply);
+void workers_write_empty_reply(const struct service *service, struct buffer *reply) {
+    write_reply(service, &(struct poll_lists){0}, reply);
 }
 
 bool workers_poll(struct service *service, const json_t *message, bool fresh, struct buffer *reply,
-                  bool *news, struct error *err) {
+                  bool *has_work, struct error *err) {
     struct sender sender;
     if (!sender_parse(message, &sender, err))
         return false;
@@ -227,28 +209,35 @@ bool workers_poll(struct service *service, const json_t *message, bool fresh, st
         return fail_field(err, "trouble", "trouble may have %d bytes at most.", MAX_TROUBLE);
 
     const json_t *free_disk = json_object_get(message, "free_disk");
-    OWNED(drop_memory) char *listed = list_runs(held);
-    OWNED(drop_rows) struct rows *open = NULL;
-    OWNED(orders_clear) struct orders orders = {0};
-    if (!store_query(service->workers, sql_poll_node, &open, err, INTEGER(sender.node),
-                     TEXT(sender.session.hex), TEXT(listed),
-                     INTEGER(json_get_integer(message, "clock")), TEXT(trouble), BOOLEAN(fresh),
-                     INTEGER(service_heartbeat(service)),
-                     INTEGER(json_is_integer(free_disk) ? json_integer_value(free_disk) : -1),
-                     INTEGER(max_i64(json_get_integer(message, "time"), 0))) ||
-        !make_orders(service, held, open, &orders, err))
+    OWNED(drop_memory) int64_t *runs = xcalloc(json_array_size(held), sizeof *runs);
+    for (size_t i = 0; i < json_array_size(held); i++)
+        runs[i] = json_get_integer(json_array_get(held, i), "run");
+    struct node_poll poll = {.node = sender.node,
+                             .session = sender.session.hex,
+                             .trouble = trouble,
+                             .runs = runs,
+                             .run_count = json_array_size(held),
+                             .clock = json_get_integer(message, "clock"),
+                             .time = max_i64(json_get_integer(message, "time"), 0),
+                             .free_disk =
+                                 json_is_integer(free_disk) ? json_integer_value(free_disk) : -1,
+                             .is_fresh = fresh};
+    OWNED(records_clear) struct open_runs open = {0};
+    OWNED(poll_lists_clear) struct poll_lists lists = {0};
+    if (!store_poll_node(service->workers, &poll, service_heartbeat(service), &open, err) ||
+        !compare_runs(service, held, &open, &lists, err))
         return false;
 
-    *news = orders.start.size + orders.update.size + orders.drop.size > 0;
-    write_orders(service, &orders, reply);
+    *has_work = lists.start.size + lists.update.size + lists.drop.size > 0;
+    write_reply(service, &lists, reply);
     return true;
 }
 
 bool workers_leave(struct service *service, const json_t *message, struct error *err) {
     struct sender sender;
     if (!sender_parse(message, &sender, err) ||
-        !store_query(service->workers, sql_leave_node, NULL, err, INTEGER(sender.node),
-                     TEXT(sender.session.hex), BOOLEAN(json_get_bool(message, "if_idle"))))
+        !store_leave_node(service->workers, sender.node, sender.session.hex,
+                          json_get_bool(message, "if_idle"), err))
         return false;
     inbox_sync(service->inbox, false);
     return true;
@@ -265,13 +254,12 @@ bool workers_unused_checkpoints(struct service *service, const json_t *message, 
         if (uuid_text_parse(json_string_value(json_array_get(names, i)), &(struct uuid_text){0}))
             json_array_append(ours, json_array_get(names, i));
 
-    OWNED(drop_memory) char *text = json_to_text(ours);
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(service->workers, sql_unused_checkpoints, &rows, err, TEXT(text)))
+    OWNED(records_clear) struct text_list found = {0};
+    if (!store_unused_checkpoints(service->workers, ours, &found, err))
         return false;
     json_t *unused = json_array();
-    for (int row = 0; row < rows_count(rows); row++)
-        json_array_append_new(unused, json_string(rows_text(rows, row, "name")));
+    for (size_t i = 0; i < found.count; i++)
+        json_array_append_new(unused, json_string(found.items[i]));
     *reply = json_pack("{so}", "unused", unused);
     return true;
 }
@@ -293,12 +281,10 @@ bool workers_agree_on_lock(struct service *service, const struct caller *caller,
     if (lock && !is_lock(lock))
         return fail_field(err, "lock", "A lock lists its packages, each with a name.");
 
-    OWNED(drop_memory) char *proposal = lock ? json_to_text(lock) : NULL;
-    OWNED(drop_rows) struct rows *rows = NULL;
-    if (!store_query(service->requests, sql_agree_on_lock, &rows, err, INTEGER(caller->job),
-                     TEXT(key), TEXT(proposal), INTEGER(service->options.lock_ttl)))
+    OWNED(drop_memory) char *agreed = NULL;
+    if (!store_agree_on_lock(service->requests, caller->job, key, lock, service->options.lock_ttl,
+                             &agreed, err))
         return false;
-    const char *agreed = rows_text(rows, 0, "lock");
     buffer_printf(reply, "{\"lock\":%s}", agreed ? agreed : "null");
     return true;
 }

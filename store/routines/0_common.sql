@@ -19,12 +19,7 @@ CREATE FUNCTION rfc3339(t timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT to_char(t AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')
 $$;
 
--- From a JSON array of integers.
-CREATE FUNCTION bigints(list text) RETURNS bigint[] LANGUAGE sql STABLE AS $$
-    SELECT translate(list, '[]', '{}')::bigint[]
-$$;
-
--- Tells the calling server what has changed (service/wakeups.h); it acts once the call commits.
+-- Tells the calling server what has changed (service/notify/topics.h); it acts once the call commits.
 CREATE FUNCTION announce(topics text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF topics <> '' THEN
@@ -40,17 +35,30 @@ BEGIN
                 THEN kind || array_to_string(keys, ' ' || kind) || ' ' ELSE '' END;
 END $$;
 
--- Undoes the call, and becomes the user's error.
-CREATE FUNCTION refuse(status integer, code text, message text, field text DEFAULT '')
+-- Undoes the call. store/refusals.c makes the user's error of the code and the facts.
+CREATE FUNCTION refuse(code text, facts text[] DEFAULT '{}', field text DEFAULT '')
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    RAISE USING ERRCODE = 'JS' || status, MESSAGE = message, HINT = code, COLUMN = field;
+    RAISE USING ERRCODE = 'JS001', MESSAGE = code, DETAIL = to_json(facts), COLUMN = field;
 END $$;
 
-CREATE FUNCTION failure(kind text, message text, hint text) RETURNS json LANGUAGE sql STABLE AS $$
-    SELECT json_build_object('kind', kind, 'message', message, 'hint', hint,
-                             'log_tail', NULL, 'rank', NULL)
+-- Who sees a job. A user's token is limited to the owner `viewer`, and a job's token to the job
+-- `viewer_job` and its descendants. `with_inputs` lets that read the jobs that it comes after too.
+CREATE FUNCTION may_see(viewer text, viewer_job bigint, job bigint, owner text, ancestors bigint[],
+                        with_inputs boolean DEFAULT false) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN viewer_job IS NULL THEN viewer IS NULL OR owner = viewer
+                ELSE job = viewer_job OR (viewer_job = ANY(ancestors)) IS TRUE
+                     OR (with_inputs AND comes_after(viewer_job, job)) END
 $$;
+
+CREATE FUNCTION comes_after(later bigint, target bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM dependencies
+                   WHERE job = head_of(later) AND needs IN (target, head_of(target)));
+END $$;
+
+-- A list, a batch of reads or a poll's reply ends with the item that passes this many bytes.
+CREATE FUNCTION page_bytes() RETURNS integer LANGUAGE sql IMMUTABLE AS 'SELECT 4 << 20';
 
 -- On one line, which Server-Sent Events need.
 CREATE FUNCTION event_json(e events, job_id text) RETURNS text LANGUAGE sql STABLE AS $$
@@ -80,14 +88,22 @@ CREATE FUNCTION after_trials(sweep bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
     SELECT sweep + 131072
 $$;
 
-CREATE FUNCTION trial_spec(trial bigint) RETURNS json LANGUAGE plpgsql STABLE AS $$
+-- An object with some members replaced or added, as compact as it was and in the same order.
+CREATE FUNCTION merged(base json, changes json) RETURNS json LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    RETURN (SELECT trial_spec FROM sweeps WHERE job = head_of(trial));
+    IF base IS NULL OR changes IS NULL THEN
+        RETURN coalesce(base, changes);
+    END IF;
+    RETURN (SELECT '{' || string_agg(to_json(key) || ':' || coalesce(changes->key, value), ',') || '}'
+            FROM (SELECT * FROM json_each(base)
+                  UNION ALL SELECT * FROM json_each(changes) WHERE base->key IS NULL) members);
 END $$;
 
 CREATE FUNCTION spec_of(target bigint) RETURNS json LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN coalesce((SELECT spec FROM jobs WHERE key = target), trial_spec(target));
+    RETURN (SELECT merged(coalesce(spec, (SELECT trial_spec FROM sweeps WHERE job = head_of(target))),
+                          patch)
+            FROM jobs WHERE key = target);
 END $$;
 
 -- The offset of a point of a log in some of its streams: a bit for stdout, stderr and setup.

@@ -4,88 +4,77 @@ CREATE FUNCTION has_queued_work(l live) RETURNS boolean LANGUAGE sql IMMUTABLE A
     SELECT coalesce(l.state = 'queued' OR (l.is_sweep AND l.state = 'running'), false)
 $$;
 
+-- A job that has ended may have left descendants.
+CREATE FUNCTION cancel_job(target bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM live WHERE job = target FOR UPDATE;
+    PERFORM follow_up(CASE WHEN FOUND THEN apply_events(events_for(ARRAY[target], 'cancel'))
+                           ELSE cancel_descendants(ARRAY[target]) END, target);
+END $$;
+
 CREATE FUNCTION hold_job(target bigint, hold boolean) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     l live;
 BEGIN
     SELECT * INTO l FROM live WHERE job = target FOR UPDATE;
     IF hold AND NOT has_queued_work(l) THEN
-        PERFORM refuse(409, 'not_queued', format(
-            'Only a queued job can be held; this one is %s.', coalesce(l.state, 'over')));
+        PERFORM refuse('cannot_hold', ARRAY[l.state]);
     END IF;
     IF l.held <> hold THEN
-        -- A hold is the user's own wait: it neither runs out the queue_timeout nor counts as long.
-        PERFORM clear_warnings(ARRAY[target]);
-        UPDATE live
-        SET held = hold, since = now(),
-            deadline = CASE WHEN NOT hold AND unmet = 0 AND NOT gated AND NOT is_sweep
-                            THEN now() + seconds(spec_of(target)->>'queue_timeout') END
-        WHERE job = target;
-        IF l.is_sweep AND hold THEN
-            PERFORM gate_queued_trials(target);
-        ELSIF l.is_sweep THEN
-            PERFORM admit_trials(target);
-        END IF;
+        UPDATE live SET held = hold WHERE job = target;
+        PERFORM follow_up(refresh_readiness(ARRAY[target]), target);
         INSERT INTO events (job, type, data)
         VALUES (target, 'job.updated', json_build_object('held', hold));
-        PERFORM announce('j' || target);
     END IF;
 END $$;
 
--- `scope` is which jobs the patch's `field` may be applied to: any, live or queued. Gives false
--- if the spec is no longer the one that was patched. A sweep comes with its trials' new spec.
-CREATE FUNCTION patch_job(target bigint, old_spec text, new_spec json, new_shape bigint,
-                          scope text, field text, changed json, limits json, shared_spec json)
+-- `scope` is which jobs the patch's `field` may be applied to: any, live or queued. Of the keys that
+-- it has `changed`, a sweep's queued trials get `for_queued` and its others `for_live`. Gives false
+-- if the spec is no longer the one that was patched.
+CREATE FUNCTION patch_job(target bigint, old_spec text, new_spec json, new_shape bigint, scope text,
+                          field text, changed json, for_queued json, for_live json, limits json)
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     l live;
     j jobs;
+    new_queue text := new_spec->>'queue';
 BEGIN
     SELECT * INTO l FROM live WHERE job = target FOR UPDATE;
     IF (scope = 'queued' AND NOT has_queued_work(l)) OR (scope = 'live' AND l.job IS NULL) THEN
-        PERFORM refuse(409, 'not_' || scope, format(
-            'Only a %s job''s %s can be changed; this one is %s.', scope, field,
-            coalesce(l.state, 'over')), field);
+        PERFORM refuse('patch_not_' || scope, ARRAY[field, l.state], field);
     END IF;
     SELECT * INTO j FROM jobs WHERE key = target FOR UPDATE;
     IF spec_of(target)::text IS DISTINCT FROM old_spec THEN
         RETURN false;
     END IF;
 
-    UPDATE jobs SET spec = new_spec, queue = new_spec->>'queue' WHERE key = target;
-    IF l.is_sweep AND scope <> 'any' THEN
-        PERFORM patch_trials(target, shared_spec, new_shape, scope);
+    IF is_trial(target) THEN
+        UPDATE jobs SET patch = merged(patch, changed), queue = new_queue,
+                        own_keys = ARRAY(SELECT unnest(own_keys) UNION SELECT json_object_keys(changed))
+        WHERE key = target;
+    ELSE
+        UPDATE jobs SET spec = new_spec, queue = new_queue WHERE key = target;
+        UPDATE ended SET expires_at = expiry(new_spec, finished_at) WHERE job = target;
     END IF;
-    IF limits IS NOT NULL AND j.queue <> new_spec->>'queue' THEN
-        PERFORM check_queued_limits(new_spec->>'queue', j.owner, j.share_key, limits);
+    IF j.queue <> new_queue THEN
+        PERFORM use_queue(new_queue);
+        PERFORM check_queued_limits(new_queue, j.owner, j.share_key, limits, (
+            SELECT count(*) FROM live WHERE l.is_sweep AND job > target
+                                        AND job < after_trials(target) AND state = 'queued'));
     END IF;
-    UPDATE live SET shape = new_shape WHERE job = target;
-    UPDATE ended SET expires_at = expiry(new_spec, finished_at) WHERE job = target;
-    PERFORM tell_nodes(ARRAY[target]);
     INSERT INTO events (job, type, data)
     VALUES (target, 'job.updated', json_build_object('changed', changed));
     PERFORM announce('j' || target);
+
+    IF NOT l.is_sweep THEN
+        UPDATE live SET shape = new_shape WHERE job = target;
+        PERFORM tell_nodes(ARRAY[target]);
+    ELSIF l.is_sweep AND for_queued IS NOT NULL THEN
+        UPDATE sweeps SET queued_patch = merged(queued_patch, for_queued),
+                          live_patch = merged(live_patch, for_live)
+        WHERE job = target RETURNING queued_patch INTO for_queued;
+        UPDATE live SET shape = patched_shape(shape, for_queued) WHERE job = target;
+        PERFORM follow_up(ARRAY[task('patch_trials', target)], target);
+    END IF;
     RETURN true;
-END $$;
-
-CREATE FUNCTION put_queue(queue_name text, body text) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO queues VALUES (queue_name, body) ON CONFLICT (name) DO UPDATE SET settings = body;
-    PERFORM announce('c0');
-END $$;
-
-CREATE FUNCTION delete_queue(queue_name text) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    IF queue_name = 'default' THEN
-        PERFORM refuse(409, 'queue_in_use', 'The default queue cannot be deleted.');
-    END IF;
-    DELETE FROM queues WHERE name = queue_name;
-    IF NOT FOUND THEN
-        PERFORM refuse(404, 'queue_not_found', format('There is no queue %s.', queue_name));
-    END IF;
-    IF EXISTS (SELECT FROM live WHERE (SELECT queue FROM jobs WHERE key = job) = queue_name) THEN
-        PERFORM refuse(409, 'queue_in_use', format(
-            'Queue %s has unfinished jobs; move or cancel them first.', queue_name));
-    END IF;
-    PERFORM announce('c0');
 END $$;

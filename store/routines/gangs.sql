@@ -1,11 +1,10 @@
 -- Gangs: the runs of one attempt, which meet at barriers and share a verdict. Callers hold the lock
 -- on the job's row of `live`.
 
-CREATE FUNCTION reach_barrier(r runs, reached integer, value json) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION pass_barrier(r runs) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE runs SET step = reached, step_value = value WHERE key = r.key;
-    IF NOT EXISTS (SELECT FROM runs WHERE job = r.job AND attempt = r.attempt AND step < reached) THEN
-        UPDATE runs SET passed = json_build_object('step', reached, 'values', ARRAY(
+    IF NOT EXISTS (SELECT FROM runs WHERE job = r.job AND attempt = r.attempt AND step < r.step) THEN
+        UPDATE runs SET passed = json_build_object('step', r.step, 'values', ARRAY(
             SELECT step_value FROM runs WHERE job = r.job AND attempt = r.attempt ORDER BY rank))
         WHERE job = r.job AND attempt = r.attempt AND rank = 0;
         PERFORM tell_nodes(ARRAY[r.job]);
@@ -23,33 +22,33 @@ CREATE FUNCTION gang_verdict(target bigint, its_attempt integer, OUT exit_code i
                              OUT signal text, OUT failure json) LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
 BEGIN
-    SELECT exit_code, signal, CASE WHEN failure IS NOT NULL THEN json_build_object(
-               'kind', failure->'kind',
-               'message', format('Rank %s, on %s: %s', rank, node_name, failure->>'message'),
-               'hint', failure->'hint', 'log_tail', failure->'log_tail', 'rank', rank) END
+    SELECT exit_code, signal, rank_failure(failure, rank, node_name)
     INTO exit_code, signal, failure
     FROM runs WHERE job = target AND attempt = its_attempt
     ORDER BY (failure->>'kind' = 'node_lost') IS NOT TRUE, failure IS NULL, failed_at, rank LIMIT 1;
 END $$;
 
--- What follows from a rank that has just been closed.
-CREATE FUNCTION end_rank(l live, r runs, failed boolean) RETURNS void LANGUAGE plpgsql AS $$
+-- Of ranks that have just been closed: gives the ends of the gangs that have no rank left, and stops
+-- those that can no longer succeed, or whose launcher has ended.
+CREATE FUNCTION end_ranks(run_keys bigint[]) RETURNS job_event[] LANGUAGE plpgsql AS $$
 DECLARE
-    verdict record;
+    gang record;
+    ends job_event[];
 BEGIN
-    IF NOT EXISTS (SELECT FROM runs WHERE job = r.job AND attempt = r.attempt
-                                      AND finished_at IS NULL) THEN
-        verdict := gang_verdict(r.job, r.attempt);
-        PERFORM end_attempt(l, verdict.exit_code, verdict.signal, verdict.failure);
-        RETURN;
-    END IF;
-    IF r.stopped_at IS NULL
-       AND (failed OR (r.rank = 0 AND spec_of(r.job)->>'launcher' IS NOT NULL)) THEN
-        UPDATE runs SET stopped_at = now()
-        WHERE job = r.job AND attempt = r.attempt AND finished_at IS NULL;
-        PERFORM tell_nodes(ARRAY[r.job]);
-    END IF;
-    PERFORM announce('j' || r.job);
+    FOR gang IN SELECT job, attempt, bool_or(stop_reason IS NULL AND (failure IS NOT NULL
+                           OR (rank = 0 AND spec_of(job)->>'launcher' IS NOT NULL))) AS stops
+                FROM runs WHERE key = ANY(run_keys) GROUP BY job, attempt
+    LOOP
+        IF NOT EXISTS (SELECT FROM runs WHERE job = gang.job AND attempt = gang.attempt
+                                          AND finished_at IS NULL) THEN
+            ends := ends || (SELECT attempt_event(gang.job, failure, exit_code, signal)
+                             FROM gang_verdict(gang.job, gang.attempt));
+        ELSIF gang.stops THEN
+            PERFORM tell_nodes(ARRAY[gang.job], 'rank_ended');
+        END IF;
+        PERFORM announce('j' || gang.job);
+    END LOOP;
+    RETURN ends;
 END $$;
 
 CREATE FUNCTION gang_nodes(target bigint, its_attempt integer) RETURNS json LANGUAGE plpgsql STABLE AS $$
@@ -66,19 +65,14 @@ BEGIN
             FROM runs WHERE job = target AND attempt = its_attempt HAVING count(usage) > 0);
 END $$;
 
--- Each warning from the first rank that has it. One rank may rest while another works, so the gang
--- is stalled only if all are.
-CREATE FUNCTION gang_health(target bigint, its_attempt integer) RETURNS json LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN (
-        WITH going AS (
-            SELECT rank, health FROM runs
-            WHERE job = target AND attempt = its_attempt AND finished_at IS NULL)
-        SELECT json_build_object('warnings', json_agg(first)) FROM (
-            SELECT (array_agg(json_build_object(
-                       'code', w->'code', 'hint', w->'hint',
-                       'message', format('Rank %s: %s', rank, w->>'message')) ORDER BY rank))[1]
-            FROM going, json_array_elements(health->'warnings') w GROUP BY w->>'code'
-            HAVING w->>'code' <> 'stalled' OR count(*) = (SELECT count(*) FROM going)) coded (first)
-        HAVING count(*) > 0);
-END $$;
+-- Each warning from the first rank that has it; `rank` is null unless it is a gang. One rank may rest
+-- while another works, so a gang is stalled only if all are.
+CREATE FUNCTION reported_warnings(target bigint, its_attempt integer)
+RETURNS TABLE (code text, message text, hint text, rank integer) LANGUAGE sql STABLE AS $$
+    SELECT DISTINCT ON (code) code, message, hint, CASE WHEN ranks > 1 THEN rank END
+    FROM (SELECT *, count(*) OVER (PARTITION BY code) AS sharing
+          FROM (SELECT rank, ranks, health, count(*) OVER () AS going FROM runs
+                WHERE job = target AND attempt = its_attempt AND finished_at IS NULL) r,
+               json_to_recordset(health->'warnings') AS w (code text, message text, hint text)) w
+    WHERE code <> 'stalled' OR sharing >= going ORDER BY code, w.rank
+$$;

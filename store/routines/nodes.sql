@@ -15,12 +15,11 @@ BEGIN
     WHERE n.identity = new_identity OR n.departed OR n.seen_at < now() - millis(silence)
     RETURNING key INTO joined;
     IF joined IS NULL THEN
-        PERFORM refuse(409, 'node_name_in_use', format(
-            'Another worker is online as %s; give this one another --name.', node_name), 'name');
+        PERFORM refuse('node_name_in_use', ARRAY[node_name], 'name');
     END IF;
 
-    PERFORM lose_run(r.key, format('Node %s was restarted while the job was on it.', r.node_name))
-    FROM runs r WHERE r.node = joined AND r.open AND r.session <> new_session;
+    PERFORM lose_runs(ARRAY(SELECT key FROM runs WHERE node = joined AND open
+                                                   AND session <> new_session), 'restarted');
     PERFORM announce('c0');
     RETURN joined;
 END $$;
@@ -41,8 +40,8 @@ $$;
 CREATE FUNCTION poll_node(polling bigint, its_session text, listed bigint[], clock bigint,
                           its_trouble text, fresh boolean, heartbeat bigint,
                           its_free_disk bigint, its_time bigint)
-RETURNS TABLE (run bigint, revision integer, stop boolean, time_limit text, job_id text,
-               attempt integer, rank integer, owner text, account text, gpus text, checkpoint text,
+RETURNS TABLE (run bigint, revision integer, stop boolean, time_limit bigint, job_id text,
+               attempt integer, rank integer, owner text, account text, gpus bigint, checkpoint text,
                spec text, secrets bytea, sealed_for text, index integer, params text, barrier text)
 LANGUAGE plpgsql AS $$
 #variable_conflict use_column
@@ -50,11 +49,14 @@ DECLARE
     n nodes;
     r record;
     starts integer := 0;
+    bytes bigint := 0;
+    missing bigint[];
+    never_sent bigint[];
     has_changed boolean;
 BEGIN
     SELECT * INTO n FROM nodes WHERE key = polling;
     IF n.session IS DISTINCT FROM its_session OR n.departed THEN
-        PERFORM refuse(409, 'not_joined', 'This node must join again.');
+        PERFORM refuse('not_joined');
     END IF;
     has_changed := n.trouble IS DISTINCT FROM its_trouble
                    OR (n.clock_ahead IS NULL AND its_time > 0);
@@ -72,17 +74,16 @@ BEGIN
 
     FOR r IN SELECT o.key, o.job, o.attempt, o.rank, o.gpus, o.revision, o.session,
                     o.started_clock, o.ranks, o.key = ANY(listed) AS is_listed,
-                    o.revision > 0 AND (o.stopped_at IS NOT NULL OR 'stopping' = (
-                        SELECT state FROM live WHERE job = o.job)) AS stopping
+                    o.stop_reason IS NOT NULL AS stopping
              FROM open_runs(n) o ORDER BY o.key
     LOOP
         IF r.session <> its_session OR (NOT r.is_listed AND r.started_clock < clock) THEN
-            PERFORM lose_run(r.key, format('Node %s no longer has the job.', n.name));
+            missing := missing || r.key;
             CONTINUE;
         ELSIF NOT r.is_listed AND r.started_clock IS NOT NULL THEN
             CONTINUE; -- This poll is older than the run's start.
         ELSIF NOT r.is_listed AND r.stopping THEN
-            PERFORM lose_run(r.key, NULL);
+            never_sent := never_sent || r.key;
             CONTINUE;
         END IF;
 
@@ -92,15 +93,17 @@ BEGIN
         job_id := NULL;
         spec := NULL;
         secrets := NULL;
+        params := NULL;
         IF r.is_listed THEN
-            time_limit := CASE WHEN r.revision > 0 THEN spec_of(r.job)->>'time_limit' END;
+            time_limit := CASE WHEN r.revision > 0 THEN (spec_of(r.job)->>'time_limit')::numeric * 1000 END;
             barrier := CASE WHEN r.ranks > 1 THEN passed_barrier(r.job, r.attempt) END;
         ELSE
             starts := starts + 1;
-            CONTINUE WHEN starts > 256;
-            SELECT j.id, r.attempt, r.rank, j.owner, j.account, slots(r.gpus),
-                   coalesce(j.checkpoint, j.id), coalesce(j.spec, trial_spec(j.key)), j.secrets, j.id,
-                   j.index, j.params
+            CONTINUE WHEN starts > 256 OR bytes > page_bytes();
+            SELECT j.id, r.attempt, r.rank, j.owner, j.account, r.gpus,
+                   coalesce(j.checkpoint, j.id),
+                   CASE WHEN is_trial(j.key) THEN spec_of(j.key) ELSE j.spec END,
+                   j.secrets, j.id, j.index, j.params
             INTO job_id, attempt, rank, owner, account, gpus, checkpoint, spec, secrets, sealed_for,
                  index, params
             FROM jobs j WHERE j.key = r.job;
@@ -108,9 +111,16 @@ BEGIN
                 SELECT j.secrets, j.id INTO secrets, sealed_for FROM jobs j
                 WHERE j.key = head_of(r.job);
             END IF;
+            bytes := bytes + octet_length(spec) + coalesce(octet_length(secrets), 0)
+                     + coalesce(octet_length(params), 0);
         END IF;
         RETURN NEXT;
     END LOOP;
+    IF missing || never_sent IS NOT NULL THEN
+        PERFORM lock_jobs_of(missing || never_sent);
+        PERFORM lose_runs(missing, 'missing');
+        PERFORM lose_runs(never_sent, NULL);
+    END IF;
 END $$;
 
 CREATE FUNCTION leave_node(leaving bigint, its_session text, if_idle boolean)
@@ -120,7 +130,7 @@ BEGIN
         -- Assignments share this lock, so each is either seen here or sees the node gone.
         PERFORM FROM leader FOR UPDATE;
         IF EXISTS (SELECT FROM runs WHERE node = leaving AND open AND session = its_session) THEN
-            PERFORM refuse(409, 'conflict', 'This node has been given a run.');
+            PERFORM refuse('node_has_run');
         END IF;
     END IF;
     UPDATE nodes SET departed = true, seen_at = now() WHERE key = leaving AND session = its_session;
@@ -133,7 +143,7 @@ DECLARE
 BEGIN
     SELECT * INTO n FROM nodes WHERE name = node_name FOR UPDATE;
     IF NOT FOUND THEN
-        PERFORM refuse(404, 'node_not_found', format('There is no node %s.', node_name));
+        PERFORM refuse('node_not_found', ARRAY[node_name]);
     END IF;
     RETURN n;
 END $$;
@@ -151,12 +161,9 @@ DECLARE
     n nodes := find_node(node_name);
 BEGIN
     IF NOT n.departed AND n.seen_at > now() - millis(silence) THEN
-        PERFORM refuse(409, 'node_online', format(
-            'The worker of %s is running, and would join again; drain the node and stop its '
-            'worker first.', node_name));
+        PERFORM refuse('node_online', ARRAY[node_name]);
     END IF;
-    PERFORM lose_run(key, format('Node %s was deleted while the job was on it.', n.name))
-    FROM runs WHERE node = n.key AND open;
+    PERFORM lose_runs(ARRAY(SELECT key FROM runs WHERE node = n.key AND open), 'deleted');
     DELETE FROM nodes WHERE key = n.key;
     PERFORM announce('c0');
 END $$;

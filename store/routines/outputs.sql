@@ -17,7 +17,7 @@ BEGIN
     PERFORM FROM live WHERE job = (SELECT job FROM runs WHERE key = run) FOR UPDATE;
     SELECT * INTO r FROM runs WHERE key = run AND finished_at IS NULL;
     IF NOT FOUND THEN
-        PERFORM refuse(409, 'not_live', 'This attempt is over, and takes no more outputs.');
+        PERFORM refuse('attempt_over');
     END IF;
     name := CASE WHEN r.rank > 0 THEN format('rank-%s/', r.rank) ELSE '' END || name;
     SELECT * INTO old FROM outputs WHERE job = r.job AND attempt = r.attempt AND path = name;
@@ -25,12 +25,9 @@ BEGIN
     first.output_bytes := first.output_bytes + bytes - coalesce(old.size, 0);
     first.output_count := first.output_count + (old.job IS NULL)::integer;
     IF first.output_bytes > nullif(max_bytes, 0) THEN
-        PERFORM refuse(413, 'outputs_too_large', format(
-            'The outputs come to more than the %s that --max-outputs allows.',
-            pg_size_pretty(max_bytes)));
+        PERFORM refuse('outputs_too_large', ARRAY[pg_size_pretty(max_bytes)]);
     ELSIF first.output_count > max_count THEN
-        PERFORM refuse(413, 'outputs_too_large', format(
-            'An attempt may leave %s files at most; put them in an archive.', max_count));
+        PERFORM refuse('too_many_outputs', ARRAY[max_count::text]);
     ELSIF content IS NOT NULL THEN
         INSERT INTO blobs VALUES (DEFAULT, NULL) RETURNING key INTO uploaded;
         INSERT INTO blob_chunks VALUES (uploaded, 0, content);

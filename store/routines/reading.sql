@@ -1,22 +1,23 @@
 -- Jobs as the API shows them, one by one and in filtered pages.
 
+CREATE TYPE job_view AS (
+    key bigint, id text, name text, owner text, account text, parent text, ancestors text, spec text,
+    secret_names text, submitted_at bigint, state_name text, attempt integer, shape bigint,
+    since bigint, held boolean, blocked_by text, not_before bigint, finished_at bigint,
+    expires_at bigint, has_own_expiry boolean, exit_code integer, signal text, failure text,
+    assigned_at bigint, started_at bigint, node_names text, usage text, warnings text, progress text,
+    result text, index integer, params text, counts text, blocker_facts text
+);
+
 -- A single SELECT, so that it is inlined, and sees a job that is ending in `live` or in `ended`.
 -- What only some jobs have is left to functions, which cost nothing until they are called.
-CREATE FUNCTION job_view(wanted bigint)
-RETURNS TABLE (key bigint, id text, name text, owner text, account text, parent text,
-               ancestors text, spec text, secret_names text, submitted_at bigint, state text,
-               attempt integer, shape bigint, since bigint, held boolean, not_before bigint,
-               finished_at bigint, expires_at bigint, kept_for_ever boolean, exit_code integer,
-               signal text, failure text, started_at bigint, node_names text, usage text,
-               warnings text, progress text, result text, index integer, params text, counts text,
-               gate text)
-LANGUAGE sql STABLE AS $$
+CREATE FUNCTION job_view(wanted bigint) RETURNS SETOF job_view LANGUAGE sql STABLE AS $$
     SELECT j.key, j.id::text, j.name, j.owner, j.account, j.parent_id::text,
-           to_json(j.ancestors)::text, coalesce(j.spec, trial_spec(j.key))::text,
+           j.ancestors::text, CASE WHEN is_trial(j.key) THEN spec_of(j.key) ELSE j.spec END::text,
            j.secret_names::text, ms(j.submitted_at),
            coalesce(l.state, e.state), coalesce(l.attempt, e.attempt), l.shape, ms(l.since), l.held,
-           ms(l.not_before), ms(e.finished_at), ms(nullif(e.expires_at, 'infinity')),
-           e.expires_at = 'infinity', e.exit_code, e.signal, e.failure::text,
+           l.blocked_by, ms(l.not_before), ms(e.finished_at), ms(nullif(e.expires_at, 'infinity')),
+           e.expires_at IS NOT NULL, e.exit_code, e.signal, e.failure::text, ms(r.assigned_at),
            ms(CASE WHEN r.key IS NOT NULL THEN r.started_at
                    WHEN l.is_sweep IS NOT FALSE THEN sweep_start(j.key) END),
            CASE WHEN r.ranks > 1 THEN gang_nodes(j.key, r.attempt)::text
@@ -28,7 +29,8 @@ LANGUAGE sql STABLE AS $$
                FROM warnings w WHERE w.job = j.key) END,
            r.progress, CASE WHEN e.job IS NOT NULL THEN r.result END, j.index, j.params::text,
            CASE WHEN r.key IS NULL AND l.is_sweep IS NOT FALSE THEN sweep_counts(j.key) END,
-           CASE WHEN l.unmet > 0 OR l.gated THEN gate_of(j.key) END
+           CASE WHEN l.blocked_by IN ('dependency', 'parallel')
+                THEN blocker_facts(j.key, l.blocked_by) END
     FROM jobs j
     LEFT JOIN LATERAL (SELECT * FROM live WHERE job = j.key OFFSET 0) l ON true
     LEFT JOIN LATERAL (SELECT * FROM ended WHERE job = j.key OFFSET 0) e ON true
@@ -38,11 +40,40 @@ LANGUAGE sql STABLE AS $$
     WHERE j.key = wanted
 $$;
 
--- `family` is a job's token's own job: it sees only itself and its descendants.
+-- The JSON from which service/jobs/waiting.c words these two reasons.
+CREATE FUNCTION blocker_facts(target bigint, blocked_by text)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF blocked_by = 'parallel' THEN
+        RETURN (SELECT parallel FROM sweeps WHERE job = head_of(target));
+    END IF;
+    RETURN (SELECT json_agg(d) FROM unmet_dependencies(spec_of(head_of(target))->'after') d);
+END $$;
+
+CREATE FUNCTION view_size(v job_view) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT 512 + coalesce(octet_length(v.spec), 0) + coalesce(octet_length(v.result), 0)
+           + coalesce(octet_length(v.params), 0) + coalesce(octet_length(v.failure), 0)
+           + coalesce(octet_length(v.progress), 0) + coalesce(octet_length(v.node_names), 0)
+$$;
+
+-- A row for each key, in order, until they fill a page; all null for a job that is not there.
+CREATE FUNCTION job_views(keys bigint[]) RETURNS SETOF job_view LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v job_view;
+    bytes bigint := 0;
+BEGIN
+    FOR v IN SELECT found.* FROM unnest(keys) wanted
+             LEFT JOIN LATERAL (SELECT * FROM job_view(wanted) OFFSET 0) found ON true LOOP
+        RETURN NEXT v;
+        bytes := bytes + view_size(v);
+        EXIT WHEN bytes > page_bytes();
+    END LOOP;
+END $$;
+
 CREATE TYPE job_filter AS (
     states text[], owner text, queue text, name text, parent uuid, node text, warning text,
-    metadata json, lowest_id uuid, highest_id uuid, family bigint, index integer,
-    no_trials boolean
+    metadata json, lowest_id uuid, highest_id uuid, index integer, no_trials boolean,
+    viewer text, viewer_job bigint
 );
 
 -- Here and below, `a = x AND key < y ORDER BY key` is written as a range of (a, key). Otherwise,
@@ -89,11 +120,11 @@ BEGIN
         RETURN QUERY SELECT key FROM jobs
         WHERE parent_id >= f.parent AND (parent_id, key) < (f.parent, before)
         ORDER BY parent_id DESC, key DESC LIMIT most;
-    ELSIF f.family IS NOT NULL THEN
+    ELSIF f.viewer_job IS NOT NULL THEN
         RETURN QUERY SELECT job FROM (
-            (SELECT job FROM lineage WHERE ancestor = f.family AND job < before
+            (SELECT job FROM lineage WHERE ancestor = f.viewer_job AND job < before
              ORDER BY job DESC LIMIT most)
-            UNION ALL SELECT f.family WHERE f.family < before) family
+            UNION ALL SELECT f.viewer_job WHERE f.viewer_job < before) family
         ORDER BY job DESC LIMIT most;
     ELSIF f.name IS NOT NULL THEN
         RETURN QUERY SELECT key FROM jobs WHERE name >= f.name AND (name, key) < (f.name, before)
@@ -141,7 +172,7 @@ BEGIN
           AND (f.parent IS NULL OR j.parent_id = f.parent)
           AND (f.index IS NULL OR j.index = f.index)
           AND (f.lowest_id IS NULL OR j.id BETWEEN f.lowest_id AND f.highest_id)
-          AND (f.family IS NULL OR c = f.family OR f.family = ANY(j.ancestors))
+          AND may_see(f.viewer, f.viewer_job, c, j.owner, j.ancestors)
           AND (f.states IS NULL OR coalesce((SELECT state FROM live WHERE job = c),
                                             (SELECT state FROM ended WHERE job = c)) = ANY(f.states))
           AND (f.warning IS NULL OR (SELECT true FROM warnings WHERE job = c AND code = f.warning))
@@ -158,6 +189,11 @@ DECLARE
     candidates bigint[];
     step integer := most;
 BEGIN
+    -- Only to narrow the search; matching_jobs() decides.
+    IF f.owner <> f.viewer THEN
+        RETURN page;
+    END IF;
+    f.owner := coalesce(f.owner, f.viewer);
     LOOP
         candidates := ARRAY(SELECT job_candidates(f, before, step));
         page := page || matching_jobs(f, candidates);
@@ -216,3 +252,28 @@ BEGIN
     RETURN QUERY SELECT key, array_position(ordered, key, least(after, 1 << 30)::integer + 1)::bigint
     FROM unnest(page[1:most]) key;
 END $$;
+
+-- The newest jobs with any of these warnings, a sweep standing for its trials, and how many there
+-- are. It skips from sweep to sweep, and counts `most_counted` for each code at most.
+CREATE FUNCTION hung_jobs(codes text[], viewer text, viewer_job bigint, most integer,
+                          most_counted integer)
+RETURNS TABLE (id text, name text, owner text, warnings text, total bigint) LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE found (code, entry, number) AS (
+        SELECT unnest(codes), 9223372036854775807, 0
+        UNION ALL
+        SELECT f.code, CASE WHEN head_of(job) = head_of(viewer_job) THEN job ELSE head_of(job) END,
+               number + 1
+        FROM found f, LATERAL (
+            SELECT job FROM warnings w
+            WHERE w.code >= f.code AND (w.code, w.job) < (f.code, f.entry)
+              AND (SELECT may_see(viewer, viewer_job, key, owner, ancestors) FROM jobs
+                   WHERE key = w.job)
+            ORDER BY w.code DESC, w.job DESC LIMIT 1) next
+        WHERE number < most_counted)
+    SELECT j.id::text, j.name, j.owner,
+           to_json(ARRAY(SELECT unnest(hangs) UNION SELECT code FROM warnings WHERE job = entry
+                         ORDER BY 1))::text, total
+    FROM (SELECT entry, array_agg(code) AS hangs, count(*) OVER () AS total FROM found
+          WHERE number > 0 GROUP BY entry ORDER BY entry DESC LIMIT most) hung,
+         LATERAL (SELECT * FROM jobs WHERE key = entry OFFSET 0) j
+$$;

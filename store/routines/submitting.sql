@@ -3,18 +3,22 @@
 CREATE TYPE new_job AS (
     id uuid, owner text, account text, queue text, share_key text, name text,
     parent_id uuid, ancestors bigint[], secrets bytea, secret_names json,
-    checkpoint uuid, shape bigint, cache_key bigint, queue_timeout text, metadata json,
+    checkpoint uuid, shape bigint, cache_key bigint, queue_timeout bigint, metadata json,
     webhook_origin text, webhook_secret bytea, index integer, params json
 );
 
 -- Takes a JSON array of new_job, and gives a row for each, in order. Their specs stand apart, one on
--- a line, since inside the array they would be parsed three times. The caller announces them.
-CREATE FUNCTION insert_jobs(batch json, specs text)
+-- a line, since inside the array they would be parsed three times. `used_queues` are
+-- theirs, but for the default one, which cannot be deleted. The caller announces the jobs.
+CREATE FUNCTION insert_jobs(batch json, specs text, used_queues text[])
 RETURNS TABLE (key bigint, submitted_at bigint) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     keys bigint[];
 BEGIN
+    IF used_queues IS NOT NULL THEN
+        PERFORM use_queue(name) FROM unnest(used_queues) name;
+    END IF;
     WITH given AS MATERIALIZED (
         SELECT nextval('jobs_key_seq') AS key, n.*, n.string_to_table::json AS spec
         FROM ROWS FROM (json_populate_recordset(NULL::new_job, batch),
@@ -27,8 +31,9 @@ BEGIN
                spec, secrets, secret_names, checkpoint, index, params
         FROM given),
     queued AS (
-        INSERT INTO live (job, id, owner, shape, cache_key, deadline)
-        SELECT key, id, owner, shape, cache_key, now() + seconds(queue_timeout) FROM given),
+        INSERT INTO live (job, id, owner, shape, cache_key, queue_timeout, deadline)
+        SELECT key, id, owner, shape, cache_key, millis(queue_timeout), now() + millis(queue_timeout)
+        FROM given),
     told AS (INSERT INTO events (job, type, data) SELECT key, 'job.queued', '{}' FROM given),
     hooked AS (
         INSERT INTO webhooks
@@ -51,16 +56,16 @@ RETURNS SETOF uuid LANGUAGE plpgsql AS $$
 BEGIN
     IF hash <> (SELECT request_hash FROM idempotency_keys
                 WHERE owner = whose AND name = key_name LIMIT 1) THEN
-        PERFORM refuse(422, 'idempotency_key_reused',
-                       'This Idempotency-Key was used for a different request; send a new key.');
+        PERFORM refuse('idempotency_key_reused');
     END IF;
     RETURN QUERY SELECT (SELECT id FROM jobs WHERE key = job) FROM idempotency_keys
     WHERE owner = whose AND name = key_name ORDER BY job;
 END $$;
 
--- Counts the caller's own new jobs too. `limits` is {"queue", "owner", "share_key"}: how many may
--- be queued, where there is a limit.
-CREATE FUNCTION check_queued_limits(queue_name text, whose text, shared text, limits json)
+-- Counts the caller's own new jobs too, and those that are `coming`. `limits` is {"queue", "owner",
+-- "share_key"}: how many may be queued, where there is a limit.
+CREATE FUNCTION check_queued_limits(queue_name text, whose text, shared text, limits json,
+                                    coming bigint DEFAULT 0)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     scope record;
@@ -68,7 +73,7 @@ BEGIN
     PERFORM pg_advisory_xact_lock(2, hashtext(queue_name));
     FOR scope IN SELECT key AS name, value::bigint AS most FROM json_each_text(limits) LOOP
         CONTINUE WHEN scope.name = 'share_key' AND shared IS NULL;
-        IF EXISTS (
+        IF coming > scope.most OR EXISTS (
             SELECT FROM (SELECT job FROM live WHERE scope.name = 'queue' AND state = 'queued'
                                                    AND NOT is_sweep
                          UNION ALL
@@ -77,13 +82,9 @@ BEGIN
                            AND NOT is_sweep) l,
                         LATERAL (SELECT * FROM jobs WHERE key = l.job OFFSET 0) j
             WHERE j.queue = queue_name AND (scope.name <> 'share_key' OR j.share_key = shared)
-            OFFSET scope.most)
+            OFFSET greatest(scope.most - coming, 0))
         THEN
-            PERFORM refuse(429, 'queue_full', format(
-                'Queue %s allows %s queued jobs%s; submit again once some have started.',
-                queue_name, scope.most,
-                CASE scope.name WHEN 'owner' THEN ' for each owner'
-                                WHEN 'share_key' THEN ' for each share key' ELSE '' END));
+            PERFORM refuse(scope.name || '_full', ARRAY[queue_name, scope.most::text]);
         END IF;
     END LOOP;
 END $$;
@@ -98,9 +99,7 @@ BEGIN
     FOR wanted IN SELECT * FROM json_to_recordset(named) AS (item integer, id text, field text) LOOP
         PERFORM FROM packages WHERE id = wanted.id AND owner = whose FOR KEY SHARE;
         IF NOT FOUND THEN
-            PERFORM refuse(404, 'package_not_found', format(
-                'There is no package %s of yours; upload it with POST /packages first.',
-                wanted.id), wanted.field);
+            PERFORM refuse('package_not_found', ARRAY[wanted.id], wanted.field);
         END IF;
         UPDATE packages SET used_at = now()
         WHERE id = wanted.id AND owner = whose AND used_at < now() - interval '1 second';
@@ -110,63 +109,86 @@ BEGIN
 END $$;
 
 -- Under this lock the parent's attempt cannot end without seeing the child.
-CREATE FUNCTION hold_parent(parent bigint, its_attempt integer) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION lock_parent(parent bigint, its_attempt integer) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM FROM live
     WHERE job = parent AND attempt = its_attempt AND state IN ('preparing', 'running') FOR SHARE;
     IF NOT FOUND THEN
-        PERFORM refuse(409, 'parent_ended',
-                       'The job whose token this is has been stopped, and can submit no more.');
+        PERFORM refuse('parent_ended');
+    END IF;
+END $$;
+
+-- Two live jobs must never write one checkpoint folder. A sweep's trials each have their own.
+CREATE FUNCTION claim_checkpoints(target bigint, whose text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    rival uuid;
+BEGIN
+    PERFORM pg_advisory_xact_lock(6, hashtext(whose));
+    SELECT l.id INTO rival
+    FROM jobs mine, LATERAL (SELECT key FROM jobs WHERE checkpoint = mine.checkpoint
+                             UNION ALL SELECT key FROM jobs WHERE id = mine.checkpoint OFFSET 0) other,
+         LATERAL (SELECT * FROM live WHERE job = other.key OFFSET 0) l
+    WHERE mine.key >= target AND mine.key < after_trials(target) AND other.key <> mine.key LIMIT 1;
+    IF FOUND THEN
+        PERFORM refuse('checkpoint_in_use', ARRAY[left(rival::text, 8)]);
     END IF;
 END $$;
 
 -- One request's jobs, which share their owner and parent, where they need more than an insert.
--- Gives their keys, or the ids of the `earlier` jobs.
-CREATE FUNCTION submit_jobs(batch json, specs text, guards json, sweeps json)
+-- Gives their keys, or the ids of the `earlier` jobs. store/submissions.c writes the `checks`.
+CREATE FUNCTION submit_jobs(batch json, specs text, used_queues text[], checks json)
 RETURNS TABLE (key bigint, submitted_at bigint, earlier text) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     n new_job := json_populate_record(NULL::new_job, batch->0);
-    key_name text := guards->>'idempotency_key';
+    c record;
     keys bigint[];
 BEGIN
-    IF key_name IS NOT NULL THEN
-        PERFORM pg_advisory_xact_lock(1, hashtext(n.owner || '/' || key_name));
+    SELECT * INTO c FROM json_to_record(checks) AS (
+        idempotency_key text, request_hash text, viewer text, parent_attempt integer, alias text,
+        alias_document json, source bigint, only_failed boolean, packages json, sweeps json,
+        limits json, after json);
+    IF c.idempotency_key IS NOT NULL THEN
+        PERFORM pg_advisory_xact_lock(1, hashtext(n.owner || '/' || c.idempotency_key));
         RETURN QUERY SELECT NULL::bigint, NULL::bigint, id::text
-        FROM earlier_jobs(n.owner, key_name, guards->>'request_hash') id;
+        FROM earlier_jobs(n.owner, c.idempotency_key, c.request_hash) id;
         IF FOUND THEN
             RETURN;
         END IF;
     END IF;
     IF n.ancestors IS NOT NULL THEN
-        PERFORM hold_parent(n.ancestors[1], (guards->>'parent_attempt')::integer);
+        PERFORM lock_parent(n.ancestors[1], c.parent_attempt);
     END IF;
 
-    keys := ARRAY(SELECT key FROM insert_jobs(batch, specs));
+    keys := ARRAY(SELECT key FROM insert_jobs(batch, specs, used_queues));
     PERFORM announce(topics('j', keys));
-    IF guards->>'alias' IS NOT NULL THEN
-        PERFORM add_job_alias(keys[1], n.owner, guards->'alias');
+    IF c.alias IS NOT NULL THEN
+        INSERT INTO job_aliases VALUES (keys[1], n.owner, c.alias, c.alias_document)
+        ON CONFLICT DO NOTHING;
+        IF NOT FOUND THEN
+            PERFORM refuse('alias_taken', ARRAY[c.alias]);
+        END IF;
     END IF;
-    IF guards->>'packages' IS NOT NULL THEN
-        PERFORM use_packages(keys, n.owner, guards->'packages');
+    PERFORM use_packages(keys, n.owner, c.packages);
+    PERFORM add_trials(keys[item], s.trial_spec, params, c.source, c.only_failed IS TRUE,
+                       n.checkpoint IS NOT NULL)
+    FROM json_to_recordset(c.sweeps) AS s (item integer, trial_spec json, params json);
+    IF n.checkpoint IS NOT NULL THEN
+        PERFORM claim_checkpoints(keys[1], n.owner);
     END IF;
-    PERFORM add_trials(keys[item], s.trial_spec, params, source, only_failed, resume)
-    FROM json_to_recordset(sweeps) AS s (item integer, trial_spec json, params json, source bigint,
-                                         only_failed boolean, resume boolean);
-    IF guards->>'queued_limits' IS NOT NULL THEN
-        PERFORM check_queued_limits(queue, n.owner, share_key, guards->'queued_limits'->queue)
+    IF c.limits IS NOT NULL THEN
+        PERFORM check_queued_limits(queue, n.owner, share_key, c.limits->queue)
         FROM (SELECT DISTINCT queue, share_key FROM jobs WHERE key = ANY(keys) ORDER BY queue) used;
     END IF;
-    IF guards->>'locks_of' IS NOT NULL THEN
+    IF c.source IS NOT NULL THEN
         INSERT INTO job_locks
-        SELECT keys[1], request, lock, used_at FROM job_locks
-        WHERE job = head_of((guards->>'locks_of')::bigint);
+        SELECT keys[1], request, lock, used_at FROM job_locks WHERE job = head_of(c.source);
     END IF;
-    IF guards->>'after' IS NOT NULL THEN
-        PERFORM add_dependencies(keys, guards->'after', guards->>'scope', n.ancestors[1]);
+    IF c.after IS NOT NULL THEN
+        PERFORM follow_up(add_dependencies(keys, c.after, c.viewer, n.ancestors[1]), keys[1]);
     END IF;
-    IF key_name IS NOT NULL THEN
-        INSERT INTO idempotency_keys SELECT n.owner, key_name, guards->>'request_hash', unnest(keys);
+    IF c.idempotency_key IS NOT NULL THEN
+        INSERT INTO idempotency_keys SELECT n.owner, c.idempotency_key, c.request_hash, unnest(keys);
     END IF;
     RETURN QUERY SELECT unnest(keys), ms(now()), NULL::text;
 END $$;

@@ -1,5 +1,5 @@
--- Sweeps. A sweep lets its trials through a gate, to keep to `parallel` and while it is itself held
--- or waits for `after`. Behind the gate a trial is a job like any other.
+-- Sweeps. A trial is a job like any other, but blocked while its sweep is, and until `parallel` has
+-- room for it.
 
 -- The trials have the `params` of a JSON array, or are those of the sweep `source` again.
 CREATE FUNCTION add_trials(sweep bigint, shared_spec json, params json, source bigint,
@@ -11,7 +11,9 @@ DECLARE
     l live := (SELECT l FROM live l WHERE job = sweep);
     line bigint[] := (sweep || j.ancestors)[1:64];
     parallel integer := j.spec->'sweep'->>'parallel';
-    behind_gate boolean := parallel IS NOT NULL OR json_array_length(j.spec->'after') > 0;
+    -- Until add_dependencies() has refreshed the sweep's readiness.
+    blocked text := CASE WHEN json_array_length(j.spec->'after') > 0 THEN 'dependency' END;
+    admitted bigint;
     made integer;
 BEGIN
     WITH given AS MATERIALIZED (
@@ -30,140 +32,66 @@ BEGIN
         SELECT key, id, j.owner, j.account, j.queue, j.share_key, j.id, line, j.secret_names,
                checkpoint, index, params
         FROM given),
+    admission AS (SELECT coalesce((SELECT key - 1 FROM given WHERE parallel IS NOT NULL
+                                   ORDER BY key OFFSET parallel LIMIT 1),
+                                  after_trials(sweep) - 1) AS last),
     queued AS (
-        INSERT INTO live (job, id, owner, shape, cache_key, deadline, gated)
-        SELECT key, id, l.owner, l.shape, l.cache_key,
-               CASE WHEN NOT behind_gate THEN l.deadline END, behind_gate
-        FROM given),
+        INSERT INTO live (job, id, owner, shape, cache_key, queue_timeout, blocked_by, deadline)
+        SELECT key, id, l.owner, l.shape, l.cache_key, l.queue_timeout,
+               coalesce(blocked, CASE WHEN key > last THEN 'parallel' END),
+               CASE WHEN blocked IS NULL AND key <= last THEN l.deadline END
+        FROM given, admission),
     -- The sweep's own event has taken the lock that next_event_id() takes.
     told AS (
         INSERT INTO events (id, job, type, data)
         SELECT nextval('event_ids'), key, 'job.queued', '{}' FROM given),
     related AS (INSERT INTO lineage SELECT unnest(line), key FROM given)
-    SELECT count(*) INTO made FROM given;
+    SELECT (SELECT count(*) FROM given), last INTO made, admitted FROM admission;
     IF made = 0 THEN
-        PERFORM refuse(409, 'no_trials', 'This sweep has no trials to run again.');
+        PERFORM refuse('no_trials');
     END IF;
 
-    UPDATE live SET is_sweep = true, deadline = NULL WHERE job = sweep;
-    INSERT INTO sweeps (job, trial_spec, parallel, total, gated)
-    VALUES (sweep, shared_spec, parallel, made, CASE WHEN behind_gate THEN made ELSE 0 END);
-    IF NOT behind_gate THEN
-        PERFORM announce(topics('j', live_trials(sweep)));
-    ELSIF json_array_length(j.spec->'after') = 0 THEN
-        PERFORM admit_trials(sweep);
-    END IF;
+    UPDATE live SET is_sweep = true, blocked_by = blocked, deadline = NULL WHERE job = sweep;
+    INSERT INTO sweeps (job, trial_spec, parallel, total, admitted_to)
+    VALUES (sweep, shared_spec, parallel, made, admitted);
+    PERFORM announce(topics('j', ARRAY(SELECT job FROM live
+                                       WHERE blocked IS NULL AND job > sweep AND job <= admitted)));
 END $$;
-
-CREATE FUNCTION live_trials(sweep bigint) RETURNS bigint[] LANGUAGE sql STABLE AS $$
-    SELECT ARRAY(SELECT job FROM live WHERE job > sweep AND job < after_trials(sweep))
-$$;
 
 CREATE FUNCTION trials_left(s sweeps) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
     SELECT s.total - s.succeeded - s.failed - s.cancelled
 $$;
 
--- Lets through as many as may go, up to a batch. The leader calls it again by the clock, for the
--- rest and for those that were locked.
-CREATE FUNCTION admit_trials(sweep bigint) RETURNS void LANGUAGE plpgsql AS $$
+-- After trials have ended: admits others in their place, or finds that the sweep is over.
+CREATE FUNCTION settle_sweep(sweep bigint) RETURNS follow_up[] LANGUAGE plpgsql AS $$
 DECLARE
     s sweeps;
-    keys bigint[];
+    last bigint;
 BEGIN
     SELECT * INTO s FROM sweeps WHERE job = sweep FOR UPDATE;
-    IF s.gated > 0 AND (SELECT NOT held AND unmet = 0 AND state <> 'stopping' FROM live
-                        WHERE job = sweep) THEN
-        keys := ARRAY(
-            SELECT job FROM live WHERE gated AND job > sweep AND job < after_trials(sweep)
-            ORDER BY job LIMIT least(greatest(coalesce(s.parallel, s.total)
-                                              - (trials_left(s) - s.gated), 0), 5000)
-            FOR UPDATE SKIP LOCKED);
+    IF trials_left(s) = 0 THEN
+        RETURN ARRAY[task('end_sweep', sweep)];
+    ELSIF s.admitted_to < after_trials(sweep) - 1 THEN
+        last := (SELECT max(job) FROM (
+            SELECT job FROM live WHERE job > s.admitted_to AND job < after_trials(sweep)
+            ORDER BY job LIMIT greatest(s.parallel - (
+                SELECT count(*) FROM live WHERE job > sweep AND job <= s.admitted_to), 0)) next);
     END IF;
-    IF cardinality(keys) > 0 THEN
-        UPDATE live
-        SET gated = false, since = now(),
-            deadline = CASE WHEN NOT held THEN now() + seconds(s.trial_spec->>'queue_timeout') END
-        WHERE job = ANY(keys);
-        UPDATE sweeps SET gated = gated - cardinality(keys) WHERE job = sweep;
-        PERFORM announce(topics('j', keys));
+    IF last IS NULL THEN
+        RETURN NULL;
     END IF;
+    UPDATE sweeps SET admitted_to = last WHERE job = sweep;
+    RETURN ARRAY[('refresh_trials', sweep, s.admitted_to, last)::follow_up];
 END $$;
 
--- The condition spares the sweeps that have nothing to do from being locked.
-CREATE FUNCTION tend_sweeps() RETURNS void LANGUAGE sql AS $$
-    SELECT admit_trials(l.job)
-    FROM live l, LATERAL (SELECT s FROM sweeps s WHERE job = l.job OFFSET 0) its
-    WHERE l.is_sweep AND NOT l.held AND l.unmet = 0 AND (s).gated > 0
-      AND trials_left(s) - (s).gated < coalesce((s).parallel, (s).total)
-$$;
-
-CREATE FUNCTION gate_queued_trials(sweep bigint) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    keys bigint[];
+CREATE FUNCTION end_sweep(sweep bigint) RETURNS follow_up[] LANGUAGE plpgsql AS $$
 BEGIN
-    WITH closed AS (
-        UPDATE live SET gated = true, deadline = NULL
-        WHERE job > sweep AND job < after_trials(sweep) AND state = 'queued' AND NOT gated
-        RETURNING job)
-    SELECT coalesce(array_agg(job), '{}') INTO keys FROM closed;
-    UPDATE sweeps SET gated = gated + cardinality(keys) WHERE job = sweep;
-    PERFORM clear_warnings(keys);
-    PERFORM announce(topics('j', keys));
-END $$;
-
--- A sweep is running from when its first trial has a node.
-CREATE FUNCTION start_sweeps(keys bigint[]) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    sweep bigint;
-BEGIN
-    FOR sweep IN UPDATE live SET state = 'running' WHERE job = ANY(keys) AND state = 'queued'
-                 RETURNING job LOOP
-        UPDATE sweeps SET started_at = now() WHERE job = sweep;
-        PERFORM clear_warnings(ARRAY[sweep]);
-        INSERT INTO events (job, type, data) VALUES (sweep, 'job.running', '{"attempt": 0}');
-    END LOOP;
-    PERFORM announce(topics('j', keys));
-END $$;
-
-CREATE FUNCTION end_sweep(s sweeps) RETURNS boolean LANGUAGE plpgsql AS $$
-DECLARE
-    l live;
-BEGIN
-    SELECT * INTO l FROM live WHERE job = s.job FOR UPDATE;
-    IF NOT FOUND THEN
-        RETURN false;
-    ELSIF l.state = 'stopping' THEN
-        PERFORM record_ends(ARRAY[s.job], 'cancelled', NULL);
-    ELSIF s.succeeded = s.total THEN
-        PERFORM record_ends(ARRAY[s.job], 'succeeded', NULL);
-    ELSE
-        PERFORM record_ends(ARRAY[s.job], 'failed', failure('trials', format(
-            '%s of its %s trials did not succeed: %s.', s.total - s.succeeded, s.total,
-            concat_ws(', ', nullif(s.failed, 0) || ' failed',
-                      nullif(s.cancelled, 0) || ' cancelled')), format(
-            '`jobsubmit status %1$s` groups them by cause, and `jobsubmit rerun %1$s --failed` '
-            'runs them again.', left(l.id::text, 8))));
-    END IF;
-    RETURN true;
-END $$;
-
--- Of jobs that have just ended, the trials make way for others. Gives the sweeps that end so.
-CREATE FUNCTION settle_sweeps(keys bigint[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
-DECLARE
-    s sweeps;
-    over bigint[] := '{}';
-BEGIN
-    FOR s IN SELECT * FROM sweeps
-             WHERE job = ANY(ARRAY(SELECT head_of(key) FROM unnest(keys) key WHERE is_trial(key)))
-    LOOP
-        IF s.gated > 0 THEN
-            PERFORM admit_trials(s.job);
-        ELSIF trials_left(s) = 0 AND end_sweep(s) THEN
-            over := over || s.job;
-        END IF;
-        PERFORM announce('j' || s.job);
-    END LOOP;
-    RETURN over;
+    RETURN apply_events(ARRAY(
+        SELECT CASE WHEN s.succeeded = s.total THEN (sweep, 'succeed', NULL, NULL, NULL)::job_event
+                    ELSE (sweep, 'fail', CASE l.stop_reason WHEN 'dependency'
+                                         THEN dependency_failure(sweep, NULL)
+                                         ELSE trials_failure(s, l.id) END, NULL, NULL)::job_event END
+        FROM sweeps s, live l WHERE s.job = sweep AND l.job = sweep));
 END $$;
 
 CREATE FUNCTION sweep_counts(sweep bigint) RETURNS text LANGUAGE plpgsql STABLE AS $$
@@ -184,25 +112,34 @@ BEGIN
     RETURN (SELECT started_at FROM sweeps WHERE job = sweep);
 END $$;
 
--- A sweep's patch reaches its trials, but not those that have been patched by themselves, nor
--- those in a state to which the patch's `scope` does not apply: they keep the spec that they had.
-CREATE FUNCTION patch_trials(sweep bigint, shared_spec json, new_shape bigint, scope text)
-RETURNS void LANGUAGE plpgsql AS $$
+-- Jobs that had one shape and get one patch have one shape again, and that is all an id must tell.
+CREATE FUNCTION patched_shape(shape bigint, patch json) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
+    SELECT hashtextextended(patch::jsonb::text, shape) & 9223372036854775807 | 1
+$$;
+
+-- Gives these trials what patches of their sweep have changed, as far as each one's state allows.
+CREATE FUNCTION patch_trials(sweep bigint, keys bigint[]) RETURNS follow_up[] LANGUAGE plpgsql AS $$
 DECLARE
-    keys bigint[] := ARRAY(
-        SELECT job FROM live l
-        WHERE job > sweep AND job < after_trials(sweep) AND (scope = 'live' OR state = 'queued')
-          AND (SELECT spec IS NULL FROM jobs WHERE key = l.job)
-        ORDER BY job FOR UPDATE);
+    s record;
+    change record;
 BEGIN
-    UPDATE jobs j SET spec = trial_spec(key)
-    WHERE key > sweep AND key < after_trials(sweep) AND spec IS NULL
-      AND NOT coalesce((SELECT scope = 'live' OR state = 'queued' FROM live WHERE job = j.key),
-                       false);
-    UPDATE sweeps SET trial_spec = shared_spec WHERE job = sweep;
-    UPDATE jobs SET queue = shared_spec->>'queue'
-    WHERE key = ANY(keys) AND queue <> shared_spec->>'queue';
-    UPDATE live SET shape = new_shape WHERE job = ANY(keys);
-    PERFORM tell_nodes(keys);
-    PERFORM announce(topics('j', keys));
+    SELECT queued_patch, live_patch INTO s FROM sweeps WHERE job = sweep;
+    FOR change IN
+        SELECT old, array_agg(key) AS keys, merged(old::json, (
+                   SELECT json_object_agg(key, value)
+                   FROM json_each(CASE WHEN placed THEN s.live_patch ELSE s.queued_patch END)
+                   WHERE (key = ANY(own_keys)) IS NOT TRUE)) AS patch
+        FROM (SELECT key, patch::text AS old, own_keys, (SELECT placed FROM live WHERE job = key)
+              FROM jobs WHERE key = ANY(keys) OFFSET 0) trials
+        GROUP BY old, own_keys, placed
+    LOOP
+        CONTINUE WHEN change.patch::text IS NOT DISTINCT FROM change.old;
+        UPDATE jobs SET patch = change.patch, queue = coalesce(change.patch->>'queue', queue)
+        WHERE key = ANY(change.keys);
+        UPDATE live SET shape = patched_shape(shape, change.patch)
+        WHERE job = ANY(change.keys);
+        PERFORM tell_nodes(change.keys);
+        PERFORM announce(topics('j', change.keys));
+    END LOOP;
+    RETURN NULL;
 END $$;

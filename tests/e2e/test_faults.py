@@ -192,7 +192,7 @@ def test_a_leader_that_was_frozen_assigns_nothing(cluster):
 
     # Had it been frozen between planning and writing, this is the write that it would make.
     routines = cluster.sql("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'jobsubmit%'")
-    with pytest.raises(AssertionError, match="taken over"):
+    with pytest.raises(AssertionError, match="not_leader"):
         cluster.sql(f"SET search_path = public, {routines}; SELECT assign_jobs({old_term}, '[]')")
     let_it_end(cluster)
     assert_whole(old.api, job)

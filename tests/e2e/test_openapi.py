@@ -36,6 +36,32 @@ def test_it_describes_every_route_and_parameter_and_no_other():
     assert served_routes() == described
 
 
+@pytest.mark.parametrize(
+    ("prefix", "schema", "key"),
+    [("WAIT", "Waiting", "reason"), ("WARNING", "Warning", "code"), ("FAILURE", "Failure", "kind")],
+)
+def test_it_lists_every_code_and_the_manual_explains_it(prefix, schema, key):
+    table = (ROOT / "common/job/codes.c").read_text()
+    codes = re.findall(rf'\[{prefix}_\w+\] = {{(?:\.name = )?"(\w+)"', table)
+    declared = re.findall(rf"^    {prefix}_\w+,", (ROOT / "common/job/codes.h").read_text(), re.M)
+    assert len(codes) == len(declared) - 2  # Its NONE and its COUNT have no row.
+    assert DOCUMENT["components"]["schemas"][schema]["properties"][key]["examples"] == codes
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert [code for code in codes if f"`{code}`" not in manual] == []
+
+
+def test_it_describes_every_field_of_the_spec():
+    table = (ROOT / "common/job/spec/table.c").read_text()
+    sections = {
+        "JobRequest": r'{TOP_LEVEL, "(\w+)',
+        "ResourcesRequest": r'{RESOURCE(?:\(|S, ")(\w+)',
+        "RuntimeEnv": r'{(?:ENV\(|RUNTIME_ENV, ")(\w+)',
+    }
+    for schema, row in sections.items():
+        described = DOCUMENT["components"]["schemas"][schema]["properties"]
+        assert set(re.findall(row, table)) == set(described)
+
+
 def test_the_server_serves_it_and_has_its_version(shared_cluster):
     anyone = shared_cluster.api.with_token(None)
     assert anyone.get("/openapi.yaml").text == (ROOT / "openapi.yaml").read_text()

@@ -23,10 +23,10 @@ INSERT INTO events (job, type, data) SELECT 131072, 'job.updated', '{{}}' FROM l
 # What was true of every live job when PostgreSQL last looked, and is no longer.
 PASTS = {
     "as now": ("held = false", "held = false"),
-    "running": ("state = 'running'", "state = 'queued'"),
+    "running": ("state = 'running', attempt = 1", "state = 'queued'"),
     "held": (
-        "held = true, unmet = 1, not_before = now()",
-        "held = false, unmet = 0, not_before = NULL",
+        "held = true, blocked_by = 'held', not_before = now()",
+        "held = false, blocked_by = NULL, not_before = NULL",
     ),
 }
 READ = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE oid >= 16384"
@@ -42,8 +42,9 @@ STATEMENTS = [
     *(("list_jobs", f"'{json.dumps(filter)}', {2**62}, 10") for filter in FILTERS),
     ("load_heads", """'[{"shape": 3, "after": 0, "most": 10}]'"""),
     ("list_events", "0, 10, 5, ''"),
-    ("hung_jobs", "'stalled', NULL, NULL"),
-    ("count_for_metrics", "'stalled,idle_gpu', 'stalled,deadlock'"),
+    ("hung_jobs", "NULL, NULL, 'stalled', 100, 10000"),
+    ("count_for_metrics", "'stalled,idle_gpu', 'stalled,deadlock', 10000"),
+    ("load_changing_families", ""),
     ("load_placed_jobs", ""),
     ("placed_warnings", ""),
 ]
@@ -55,7 +56,7 @@ def statement(name):
 
 def session_settings(cluster):
     schema = cluster.sql("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'jobsubmit%'")
-    return statement("session_settings").replace("$1", f"'{schema}'")
+    return statement("session_settings").replace("$1", f"'{schema}'").replace("$2", "'{}'")
 
 
 @pytest.fixture(params=PASTS)

@@ -1,18 +1,18 @@
 /* A worker's report with its log chunks, and its inventory. */
 #include "fuzz.h"
 #include "job/inventory.h"
-#include "service/workers/reports.h"
+#include "protocol/report.h"
 
 /* The database cuts the chunks apart by these sizes. */
 static void try_as_report(const char *data, size_t size) {
     struct error err;
-    OWNED(reports_clear) struct reports reports = {0};
-    if (!reports_parse(data, size, MIB, &reports, &err))
+    OWNED(report_request_clear) struct report_request request = {0};
+    if (!report_request_decode(data, size, &request, &err))
         return;
     int64_t claimed = 0;
-    for (size_t i = 0; i < json_array_size(reports.items); i++)
-        claimed += json_get_integer(json_array_get(reports.items, i), "log_size");
-    REQUIRE(claimed == (int64_t)reports.chunks_size);
+    for (size_t i = 0; i < request.reports.count; i++)
+        claimed += request.reports.items[i].log ? request.reports.items[i].log->size : 0;
+    REQUIRE(claimed == (int64_t)request.chunks_size);
 }
 
 /* The scheduler parses a stored inventory again, and stops if it cannot. */

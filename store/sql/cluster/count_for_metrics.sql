@@ -1,15 +1,14 @@
--- What the plan does not know. Each count stops at 10,000, so that a scrape stays cheap.
-SELECT 'held' AS kind, NULL AS code, count(*) FROM (SELECT FROM live WHERE held LIMIT 10000) counted
+-- What the plan does not know: the jobs that are blocked, those that have each of the warnings $1,
+-- and those that have any of $2. Each count stops at $3, so that a scrape stays cheap.
+SELECT 'blocked' AS kind, code, (SELECT count(*) FROM (
+    SELECT FROM live WHERE blocked_by BETWEEN code AND code ORDER BY blocked_by, job LIMIT $3) counted)
+FROM unnest('{held,dependency,backoff,parallel}'::text[]) code
 UNION ALL
-SELECT 'backoff', NULL, count(*) FROM (SELECT FROM live WHERE not_before IS NOT NULL LIMIT 10000) counted
-UNION ALL
-SELECT 'dependency', NULL, count(*) FROM (SELECT FROM live WHERE unmet > 0 LIMIT 10000) counted
-UNION ALL
-SELECT 'outbox', NULL, count(*) FROM (SELECT FROM outbox LIMIT 10000) counted
+SELECT 'outbox', NULL, count(*) FROM (SELECT FROM outbox LIMIT $3) counted
 UNION ALL
 SELECT 'hung', NULL, count(DISTINCT job)
-FROM (SELECT job FROM warnings WHERE code = ANY(string_to_array($2, ',')) LIMIT 10000) counted
+FROM (SELECT job FROM warnings WHERE code = ANY(string_to_array($2, ',')) LIMIT $3) counted
 UNION ALL
 SELECT 'warning', c.code,
-       (SELECT count(*) FROM (SELECT FROM warnings w WHERE w.code = c.code LIMIT 10000) counted)
+       (SELECT count(*) FROM (SELECT FROM warnings w WHERE w.code = c.code LIMIT $3) counted)
 FROM unnest(string_to_array($1, ',')) c (code);

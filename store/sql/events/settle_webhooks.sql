@@ -11,5 +11,5 @@ put_off AS (
 gone AS (
     DELETE FROM outbox WHERE event = ANY(ARRAY(SELECT event FROM outcomes WHERE over))
     RETURNING event, job)
-SELECT (SELECT id::text FROM jobs WHERE key = job) AS id
+SELECT (SELECT id::text FROM jobs WHERE key = job) AS text
 FROM gone WHERE event IN (SELECT event FROM outcomes WHERE NOT delivered);

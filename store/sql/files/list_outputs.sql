@@ -1,1 +1,1 @@
-SELECT o.path, row_to_json(o)::text AS item FROM list_outputs($1, $2, $3, $4, $5) o;
+SELECT o.path, row_to_json(o)::text AS json FROM list_outputs($1, $2, $3, $4, $5) o;

@@ -1,4 +1,4 @@
--- About a mebibyte of the chunks that hold the streams $2 from the offset $3 on. No chunk up to
+-- About $5 bytes of the chunks that hold the streams $2 from the offset $3 on. No chunk up to
 -- the position $4 is needed, and an offset is never ahead of its position.
 SELECT end_position, start_offset, frames FROM (
     SELECT *, sum(octet_length(frames)) OVER (ORDER BY end_position) - octet_length(frames) AS sent
@@ -6,4 +6,4 @@ SELECT end_position, start_offset, frames FROM (
           WHERE run = $1 AND end_position > greatest($3::bigint, $4::bigint)
             AND log_offset(ends, $2) > greatest($3::bigint, log_offset(starts, $2))
           ORDER BY end_position LIMIT 500) next) counted
-WHERE sent < 1 << 20 ORDER BY end_position;
+WHERE sent < $5 ORDER BY end_position;

@@ -1,1 +1,1 @@
-SELECT cancel_job($1, $2) AS go_on_after;
+SELECT cancel_job($1);

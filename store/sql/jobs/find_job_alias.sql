@@ -1,4 +1,4 @@
--- The job with the alias $1 among those of the owner $3 (null: anyone); one of $2's goes first.
-SELECT (SELECT id::text FROM jobs WHERE key = job) AS id FROM job_aliases
-WHERE name = $1 AND owner = coalesce($3, owner)
-ORDER BY owner = $2 DESC, job DESC LIMIT 1;
+-- The job with the alias $3 among those that the viewer sees; one of the owner $4's goes first.
+SELECT j.id::text FROM job_aliases a, LATERAL (SELECT * FROM jobs WHERE key = a.job OFFSET 0) j
+WHERE a.name = $3 AND may_see($1, $2, key, j.owner, ancestors, true)
+ORDER BY j.owner = $4 DESC, job DESC LIMIT 1;

@@ -5,7 +5,7 @@ SELECT r.attempt AS cursor,
                          'started_at', rfc3339(r.started_at), 'finished_at', rfc3339(whole.finished_at),
                          'exit_code', v.exit_code, 'signal', v.signal,
                          'failure', CASE WHEN r.ranks > 1 THEN v.failure ELSE r.failure END,
-                         'usage', gang_usage(r.job, r.attempt))::text AS item
+                         'usage', gang_usage(r.job, r.attempt))::text AS json
 FROM runs r
 CROSS JOIN LATERAL (
     SELECT CASE WHEN NOT bool_or(open) THEN max(finished_at) END AS finished_at

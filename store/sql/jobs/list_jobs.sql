@@ -1,3 +1,2 @@
-SELECT v.*, page.key AS cursor
-FROM unnest(job_page(json_populate_record(NULL::job_filter, $1), $2, $3)) page (key),
-     LATERAL (SELECT * FROM job_view(page.key) OFFSET 0) v;
+SELECT v.*, v.key AS cursor, cardinality(keys) AS found
+FROM job_page(json_populate_record(NULL::job_filter, $1), $2, $3 + 1) keys, job_views(keys[1:$3]) v;

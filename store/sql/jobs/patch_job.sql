@@ -1,1 +1,1 @@
-SELECT patch_job($1, $2, $3, $4, $5, $6, $7, $8, $9) AS applied;
+SELECT patch_job($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);

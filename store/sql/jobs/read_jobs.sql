@@ -1,6 +1,4 @@
--- A row for each id of a JSON array, in order; all null for an unknown one.
-SELECT v.*
-FROM json_array_elements_text($1) wanted (id)
-LEFT JOIN LATERAL (
-    SELECT v.* FROM jobs found, job_view(found.key) v
-    WHERE found.id = wanted.id::uuid OFFSET 0) v ON true;
+-- $1 is [{"id", "viewer", "job"}]; $2 is may_see()'s `with_inputs`.
+SELECT * FROM job_views(ARRAY(
+    SELECT (SELECT key FROM jobs WHERE id = w.id AND may_see(viewer, job, key, owner, ancestors, $2))
+    FROM json_to_recordset($1) AS w (id uuid, viewer text, job bigint)));

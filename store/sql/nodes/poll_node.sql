@@ -1,1 +1,1 @@
-SELECT * FROM poll_node($1, $2, bigints($3), $4, $5, $6, $7, $8, $9);
+SELECT * FROM poll_node($1, $2, $3, $4, $5, $6, $7, $8, $9);

@@ -6,4 +6,4 @@ FROM live l
 LEFT JOIN LATERAL (
     SELECT * FROM runs
     WHERE l.placed AND job = l.job AND attempt = l.attempt AND finished_at IS NULL OFFSET 0) r ON true
-WHERE l.job = ANY(bigints($1)) AND NOT l.is_sweep ORDER BY l.job, r.rank;
+WHERE l.job = ANY($1) AND NOT l.is_sweep ORDER BY l.job, r.rank;

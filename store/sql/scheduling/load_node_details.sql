@@ -1,1 +1,1 @@
-SELECT key, revision, name, address, version, inventory FROM nodes WHERE key = ANY(bigints($1));
+SELECT key, revision, name, address, version, inventory FROM nodes WHERE key = ANY($1);

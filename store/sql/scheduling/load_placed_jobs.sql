@@ -1,1 +1,1 @@
-SELECT job FROM live WHERE placed ORDER BY job;
+SELECT job AS key FROM live WHERE placed ORDER BY job;

@@ -4,4 +4,4 @@ WITH RECURSIVE shapes AS (
     UNION ALL
     SELECT (SELECT shape FROM live WHERE ready AND shape > s.shape ORDER BY shape LIMIT 1)
     FROM shapes s WHERE s.shape IS NOT NULL)
-SELECT shape FROM shapes WHERE shape IS NOT NULL;
+SELECT shape AS key FROM shapes WHERE shape IS NOT NULL;

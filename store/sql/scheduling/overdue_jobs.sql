@@ -1,3 +1,2 @@
-SELECT job, id::text, owner, shape,
-       ((spec_of(job)->>'queue_timeout')::numeric * 1000)::bigint AS timeout
-FROM live WHERE deadline <= now() ORDER BY deadline LIMIT 200;
+SELECT job, id::text, owner, shape, (extract(epoch FROM queue_timeout) * 1000)::bigint AS timeout
+FROM live WHERE deadline <= now() ORDER BY deadline LIMIT 1000;

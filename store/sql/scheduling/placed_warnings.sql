@@ -1,11 +1,11 @@
--- The placed jobs that their nodes have something to say of, or that have a warning; and the sweeps
--- that have started, which show their trials' hangs.
-SELECT * FROM (
-    SELECT l.job, l.is_sweep,
-           (SELECT CASE WHEN ranks > 1 THEN gang_health(job, attempt) ELSE health END::text
-            FROM runs r WHERE r.job = l.job AND r.attempt = l.attempt LIMIT 1) AS health,
-           (SELECT json_object_agg(code, message)::text FROM warnings w
-            WHERE w.job = l.job) AS announced
-    FROM (SELECT * FROM live WHERE placed
-          UNION ALL SELECT * FROM live WHERE is_sweep AND state <> 'queued') l OFFSET 0) started
-WHERE health IS NOT NULL OR announced IS NOT NULL OR is_sweep ORDER BY job;
+-- Of the placed jobs, and of the sweeps that have started: the warnings that nodes report, and those
+-- that have been `announced`. Each such sweep has a row without a code too.
+WITH started AS (SELECT job, attempt, is_sweep FROM live WHERE placed
+                 UNION ALL SELECT job, 0, true FROM live WHERE is_sweep AND state <> 'queued')
+SELECT job, w.* FROM started l, LATERAL (
+    SELECT code, message, hint, rank, false AS announced FROM reported_warnings(l.job, l.attempt)
+    WHERE (SELECT true FROM runs WHERE job = l.job AND attempt = l.attempt AND health IS NOT NULL
+           LIMIT 1)
+    UNION ALL SELECT code, message, NULL, NULL, true FROM warnings WHERE job = l.job
+    UNION ALL SELECT NULL, NULL, NULL, NULL, false WHERE is_sweep OFFSET 0) w
+ORDER BY job;

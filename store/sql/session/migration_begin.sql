@@ -1,4 +1,5 @@
 BEGIN;
+SET LOCAL statement_timeout = 0;
 SELECT pg_advisory_xact_lock(0, 0);
 SET LOCAL check_function_bodies = off;
 SET LOCAL client_min_messages = warning;

@@ -1,1 +1,1 @@
-SELECT * FROM insert_jobs($1, $2);
+SELECT * FROM insert_jobs($1, $2, string_to_array($3, ','));

@@ -1,3 +1,3 @@
 SELECT j.key, j.id::text, j.owner, j.account, r.attempt, r.open,
-       to_json(j.key || j.ancestors)::text AS lineage
+       (j.key || j.ancestors)::text AS lineage
 FROM runs r JOIN jobs j ON j.key = r.job WHERE r.key = $1;

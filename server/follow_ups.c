@@ -1,0 +1,43 @@
+#include "server/follow_ups.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "server/loop.h"
+#include "store/jobs.h"
+
+#define PERIOD SECOND
+#define PAUSE_WHILE_LOCKED 20
+
+struct follow_ups {
+    struct store *store;
+    struct loop *loop;
+    struct follow_up_turn turn;
+};
+
+static int64_t step(void *context) {
+    struct follow_ups *follow_ups = context;
+    struct error err;
+    if (!store_resume_follow_ups(follow_ups->store, &follow_ups->turn, &err) &&
+        err.kind != ERROR_UNAVAILABLE)
+        log_error("Dependents, trials and descendants cannot be settled. %s", err.message);
+    if (!follow_ups->turn.cause)
+        return clock_monotonic() + PERIOD;
+    /* A sleep, since postponing the work again has just announced it, and would wake the loop. */
+    if (!follow_ups->turn.progressed)
+        clock_sleep(PAUSE_WHILE_LOCKED);
+    return 0;
+}
+
+struct follow_ups *follow_ups_start(struct service *service) {
+    struct follow_ups *follow_ups = xcalloc(1, sizeof *follow_ups);
+    follow_ups->store = service_new_store(service, 1);
+    follow_ups->loop =
+        loop_start(service->wakeups, (struct topic){TOPIC_FOLLOW_UPS, 0}, step, follow_ups);
+    return follow_ups;
+}
+
+void follow_ups_stop(struct follow_ups *follow_ups) {
+    loop_stop(follow_ups->loop);
+    store_free(follow_ups->store);
+    free(follow_ups);
+}

@@ -1,0 +1,144 @@
+#include "store/files.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "store/query.h"
+
+struct file_row {
+    int64_t blob, size;
+    const char *sha256;
+    struct bytes data;
+};
+
+static const struct columns file_columns = {
+    COLUMNS(file_row, COLUMN(file_row, blob), COLUMN(file_row, size), COLUMN(file_row, sha256),
+            COLUMN(file_row, data))};
+static const struct columns output_columns = {
+    COLUMNS(listed_output, COLUMN(listed_output, path), COLUMN(listed_output, json))};
+static const struct columns extent_columns = {COLUMNS(
+    log_extent, COLUMN(log_extent, run), COLUMN(log_extent, open), COLUMN(log_extent, end_offset),
+    COLUMN(log_extent, gap_start), COLUMN(log_extent, gap_end))};
+static const struct columns chunk_columns = {COLUMNS(log_chunk, COLUMN(log_chunk, end_position),
+                                                     COLUMN(log_chunk, start_offset),
+                                                     COLUMN(log_chunk, frames))};
+
+static bool query_file(struct store *store, struct query query, struct stored_file *out,
+                       struct error *err) {
+    OWNED(drop_result) struct result *result = NULL;
+    struct file_row row = {0};
+    if (!query_one(store, query, &file_columns, &row, &result, err))
+        return false;
+    *out = (struct stored_file){.blob = row.blob, .size = row.size};
+    text_copy(out->digest.hex, sizeof out->digest.hex, row.sha256 ? row.sha256 : "");
+    return true;
+}
+
+bool store_write_blob(struct store *store, int fd, int64_t *blob, struct error *err) {
+    if (!query_integer(store, PLAIN_SQL(blob_create), blob, err))
+        return false;
+    OWNED(drop_memory) char *chunk = xrealloc(NULL, BLOB_CHUNK_SIZE);
+    for (int64_t number = 0, offset = 0;; number++) {
+        ssize_t size = pread(fd, chunk, BLOB_CHUNK_SIZE, offset);
+        if (size <= 0)
+            return size == 0 || fail_errno(err, "Cannot read the upload back");
+        if (!query_run(store, SQL(blob_write, INTEGER(*blob), INTEGER(number), BYTES(chunk, size)),
+                       err))
+            return false;
+        offset += size;
+    }
+}
+
+bool store_read_blob(struct store *store, int64_t blob, int64_t offset, int64_t most,
+                     struct buffer *out, struct error *err) {
+    OWNED(drop_result) struct result *result = NULL;
+    struct file_row row = {0};
+    if (!query_one(store,
+                   SQL(blob_read, INTEGER(blob), INTEGER(offset / BLOB_CHUNK_SIZE),
+                       INTEGER(offset % BLOB_CHUNK_SIZE), INTEGER(min_i64(most, BLOB_CHUNK_SIZE))),
+                   &file_columns, &row, &result, err))
+        return false;
+    if (row.data.size == 0)
+        return fail(err, ERROR_NOT_FOUND, "The data expired while it was being read.");
+    buffer_add(out, row.data.data, row.data.size);
+    return true;
+}
+
+bool store_add_package(struct store *store, const char *id, const char *owner, int64_t size,
+                       int64_t blob, bool *added, struct error *err) {
+    return query_bool(store,
+                      SQL(add_package, TEXT(id), TEXT(owner), INTEGER(size), KEY_OR_NULL(blob)),
+                      added, err);
+}
+
+bool store_find_package(struct store *store, const char *id, struct viewer viewer,
+                        struct stored_file *out, struct error *err) {
+    return query_file(store, SQL(find_package, TEXT(id), VIEWER(viewer)), out, err);
+}
+
+bool store_touch_package(struct store *store, const char *id, const char *owner,
+                         struct stored_file *out, struct error *err) {
+    return query_file(store, SQL(touch_package, TEXT(id), TEXT(owner)), out, err);
+}
+
+bool store_use_package_alias(struct store *store, const char *owner, const char *alias, char **id,
+                             struct error *err) {
+    return query_text(store, SQL(use_package_alias, TEXT(owner), TEXT(alias)), id, err);
+}
+
+bool store_put_package_alias(struct store *store, const char *owner, const char *alias,
+                             const char *id, struct error *err) {
+    return query_run(store, SQL(put_package_alias, TEXT(owner), TEXT(alias), TEXT(id)), err);
+}
+
+bool store_add_output(struct store *store, const struct new_output *output, struct error *err) {
+    const struct stored_file *file = &output->file;
+    return query_run(store,
+                     SQL(add_output, INTEGER(output->run), TEXT(output->path), INTEGER(file->size),
+                         TEXT(file->digest.hex), KEY_OR_NULL(file->blob),
+                         BYTES(output->content, file->size), INTEGER(output->max_bytes),
+                         INTEGER(output->max_count)),
+                     err);
+}
+
+bool store_find_output(struct store *store, const struct job_record *job, int64_t attempt,
+                       const char *path, struct stored_file *out, struct error *err) {
+    return query_file(store,
+                      SQL(find_output, INTEGER(job->key), BOOLEAN(job_is_sweep(job)),
+                          KEY_OR_NULL(attempt), TEXT(path)),
+                      out, err);
+}
+
+bool store_list_outputs(struct store *store, const struct job_record *job, int64_t attempt,
+                        const char *last, int64_t limit, struct listed_outputs *out,
+                        struct error *err) {
+    return query_all(store,
+                     SQL(list_outputs, INTEGER(job->key), BOOLEAN(job_is_sweep(job)),
+                         KEY_OR_NULL(attempt), TEXT(last), INTEGER(limit)),
+                     &output_columns, out, err);
+}
+
+bool store_log_extent(struct store *store, int64_t job, int64_t attempt, int64_t rank,
+                      unsigned streams, struct log_extent *out, struct error *err) {
+    OWNED(drop_result) struct result *result = NULL;
+    *out = (struct log_extent){0};
+    return query_one(
+        store, SQL(log_extent, INTEGER(job), INTEGER(attempt), INTEGER(rank), INTEGER(streams)),
+        &extent_columns, out, &result, err);
+}
+
+bool store_log_forward(struct store *store, int64_t run, unsigned streams, int64_t offset,
+                       int64_t position, int64_t most, struct log_chunks *out, struct error *err) {
+    return query_all(store,
+                     SQL(log_forward, INTEGER(run), INTEGER(streams), INTEGER(offset),
+                         INTEGER(position), INTEGER(most)),
+                     &chunk_columns, out, err);
+}
+
+bool store_log_backward(struct store *store, int64_t run, unsigned streams, int64_t offset,
+                        int64_t position, struct log_chunks *out, struct error *err) {
+    return query_all(
+        store,
+        SQL(log_backward, INTEGER(run), INTEGER(streams), INTEGER(offset), INTEGER(position)),
+        &chunk_columns, out, err);
+}

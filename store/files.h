@@ -1,0 +1,82 @@
+/* Packages, outputs and logs. A blob is large bytes, written and read in chunks that are each a
+ * transaction of their own, so that neither memory nor a snapshot lasts as long as a transfer. */
+#pragma once
+
+#include "base/digest.h"
+#include "store/jobs.h"
+
+#define BLOB_CHUNK_SIZE MIB
+
+struct stored_file {
+    int64_t blob, size;   /* `blob` is 0 if there is no such file. */
+    struct digest digest; /* Only of an output. */
+};
+
+/* Stores the whole file. Retention removes the blob unless something comes to refer to it. */
+bool store_write_blob(struct store *store, int fd, int64_t *blob, struct error *err);
+/* Adds the bytes from `offset` to the end of their chunk, or `most` of them. */
+bool store_read_blob(struct store *store, int64_t blob, int64_t offset, int64_t most,
+                     struct buffer *out, struct error *err);
+
+/* Gives the owner the bytes already stored under the id, else the blob; *added is false if there
+ * is neither. */
+bool store_add_package(struct store *store, const char *id, const char *owner, int64_t size,
+                       int64_t blob, bool *added, struct error *err);
+/* One of the viewer's; for a job's token, only one that its job names. */
+bool store_find_package(struct store *store, const char *id, struct viewer viewer,
+                        struct stored_file *out, struct error *err);
+/* These two keep the package as if it had been uploaded now. */
+bool store_touch_package(struct store *store, const char *id, const char *owner,
+                         struct stored_file *out, struct error *err);
+bool store_use_package_alias(struct store *store, const char *owner, const char *alias, char **id,
+                             struct error *err);
+bool store_put_package_alias(struct store *store, const char *owner, const char *alias,
+                             const char *id, struct error *err);
+
+/* With neither a blob nor content, adding it only checks that there is room. */
+struct new_output {
+    int64_t run;
+    const char *path;
+    struct stored_file file;
+    const char *content; /* Saves a file of one chunk two commits. */
+    int64_t max_bytes, max_count;
+};
+
+struct listed_output {
+    const char *path, *json;
+};
+
+RECORDS(listed_outputs, struct listed_output);
+
+bool store_add_output(struct store *store, const struct new_output *output, struct error *err);
+/* An `attempt` of 0 is the latest. A sweep's outputs are its trials', under INDEX/. */
+bool store_find_output(struct store *store, const struct job_record *job, int64_t attempt,
+                       const char *path, struct stored_file *out, struct error *err);
+/* From after the path `last`. */
+bool store_list_outputs(struct store *store, const struct job_record *job, int64_t attempt,
+                        const char *last, int64_t limit, struct listed_outputs *out,
+                        struct error *err);
+
+/* Offsets count the bytes of some streams, which are bits; a position counts those of all. All of a
+ * log is stored up to its end, but what lies in the gap. */
+struct log_extent {
+    int64_t run; /* 0 if there is no such run. */
+    int64_t end_offset, gap_start, gap_end;
+    bool open;
+};
+
+struct log_chunk {
+    int64_t end_position, start_offset;
+    struct bytes frames;
+};
+
+RECORDS(log_chunks, struct log_chunk);
+
+bool store_log_extent(struct store *store, int64_t job, int64_t attempt, int64_t rank,
+                      unsigned streams, struct log_extent *out, struct error *err);
+/* Chunks of about `most` bytes, from an offset on. None up to `position` is needed. */
+bool store_log_forward(struct store *store, int64_t run, unsigned streams, int64_t offset,
+                       int64_t position, int64_t most, struct log_chunks *out, struct error *err);
+/* Some of those before an offset and a position, the last first. */
+bool store_log_backward(struct store *store, int64_t run, unsigned streams, int64_t offset,
+                        int64_t position, struct log_chunks *out, struct error *err);

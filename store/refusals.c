@@ -1,0 +1,76 @@
+/* What users are told when a routine refuses a call. */
+#include "base/text.h"
+#include "store/connection.h"
+
+/* Each %s of a message takes a fact, in order. The only one that may be null is an ended job's
+ * state. */
+static const struct {
+    const char *refusal;
+    enum error_kind kind;
+    const char *code, *message;
+} refusals[] = {
+    {"alias_taken", ERROR_CONFLICT, "alias_taken", "A job named %s exists."},
+    {"attempt_over", ERROR_CONFLICT, "not_live",
+     "This attempt is over, and takes no more outputs."},
+    {"cannot_hold", ERROR_CONFLICT, "not_queued", "Only a queued job can be held; this one is %s."},
+    {"checkpoint_in_use", ERROR_CONFLICT, "checkpoint_in_use",
+     "Job %s is using this checkpoint folder; resume once it has ended, or cancel it."},
+    {"default_queue", ERROR_CONFLICT, "queue_in_use", "The default queue cannot be deleted."},
+    {"dependency_not_found", ERROR_NOT_FOUND, "job_not_found",
+     "There is no job %s to come after; GET /jobs lists yours, with their ids."},
+    {"idempotency_key_reused", ERROR_UNPROCESSABLE, "idempotency_key_reused",
+     "This Idempotency-Key was used for a different request; send a new key."},
+    {"job_is_live", ERROR_CONFLICT, "job_is_live", "This job has not ended; cancel it first."},
+    {"job_is_needed", ERROR_CONFLICT, "job_is_needed",
+     "Job %s comes after this one, and needs its outputs; delete it once that has ended."},
+    {"job_is_trial", ERROR_CONFLICT, "job_is_needed", "A trial goes with its sweep; delete that."},
+    {"no_trials", ERROR_CONFLICT, "no_trials", "This sweep has no trials to run again."},
+    {"node_has_run", ERROR_CONFLICT, "conflict", "This node has been given a run."},
+    {"node_name_in_use", ERROR_CONFLICT, "node_name_in_use",
+     "Another worker is online as %s; give this one another --name."},
+    {"node_not_found", ERROR_NOT_FOUND, "node_not_found", "There is no node %s."},
+    {"node_online", ERROR_CONFLICT, "node_online",
+     "The worker of %s is running, and would join again; drain the node and stop its worker "
+     "first."},
+    {"not_joined", ERROR_CONFLICT, "not_joined", "This node must join again."},
+    {"not_leader", ERROR_CONFLICT, "not_leader", "Another server has taken over scheduling."},
+    {"outputs_too_large", ERROR_TOO_LARGE, "outputs_too_large",
+     "The outputs come to more than the %s that --max-outputs allows."},
+    {"owner_full", ERROR_OVER_LIMIT, "queue_full",
+     "Queue %s allows %s queued jobs for each owner; submit again once some have started."},
+    {"package_not_found", ERROR_NOT_FOUND, "package_not_found",
+     "There is no package %s of yours; upload it with POST /packages first."},
+    {"parent_ended", ERROR_CONFLICT, "parent_ended",
+     "The job whose token this is has been stopped, and can submit no more."},
+    {"patch_not_live", ERROR_CONFLICT, "not_live",
+     "Only a live job's %s can be changed; this one is %s."},
+    {"patch_not_queued", ERROR_CONFLICT, "not_queued",
+     "Only a queued job's %s can be changed; this one is %s."},
+    {"queue_full", ERROR_OVER_LIMIT, "queue_full",
+     "Queue %s allows %s queued jobs; submit again once some have started."},
+    {"queue_in_use", ERROR_CONFLICT, "queue_in_use",
+     "Queue %s has unfinished jobs; move or cancel them first."},
+    {"queue_not_found", ERROR_NOT_FOUND, "queue_not_found", "There is no queue %s."},
+    {"share_key_full", ERROR_OVER_LIMIT, "queue_full",
+     "Queue %s allows %s queued jobs for each share key; submit again once some have started."},
+    {"too_many_outputs", ERROR_TOO_LARGE, "outputs_too_large",
+     "An attempt may leave %s files at most; put them in an archive."},
+};
+
+static const char *fact(const json_t *facts, size_t index) {
+    const char *text = json_string_value(json_array_get(facts, index));
+    return text ? text : "over";
+}
+
+bool fail_refused(const char *code, const char *facts, const char *field, struct error *err) {
+    OWNED(drop_json) json_t *list = json_loads(facts, 0, NULL);
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        if (!text_equal(code, refusals[i].refusal))
+            continue;
+        error_set(err, refusals[i].kind, refusals[i].message, fact(list, 0), fact(list, 1));
+        err->code = refusals[i].code;
+        text_copy(err->field, sizeof err->field, field ? field : "");
+        return false;
+    }
+    return fail(err, ERROR_INTERNAL, "The database refused a call as %s, which is unknown.", code);
+}

@@ -1,0 +1,227 @@
+-- The life cycle. apply_events() is the only writer of a job's state, and refresh_readiness() alone
+-- decides whether a queued job may be scheduled. Callers hold the lock on each job's row of `live`.
+
+-- An event without a row changes nothing. docs/architecture.md shows this table.
+CREATE TABLE transitions (
+    is_sweep boolean,
+    state text,
+    stop_reason text, -- Empty unless it is stopping.
+    event text,
+    new_state text NOT NULL,
+    new_stop_reason text,
+    recorded_as text, -- The type of the event that users see.
+    cancels_descendants boolean NOT NULL,
+    PRIMARY KEY (event, state, is_sweep, stop_reason)
+);
+
+INSERT INTO transitions
+SELECT is_sweep, state, stop_reason, event, new_state, new_stop_reason, recorded_as, cancels
+FROM (VALUES
+    (false, 'queued',            '',           'assign',       'preparing', NULL,         'job.preparing', false),
+    (false, 'queued',            '',           'cancel',       'cancelled', NULL,         'job.finished',  true),
+    (false, 'queued',            '',           'give_up',      'failed',    NULL,         'job.finished',  false),
+    (false, 'preparing',         '',           'start',        'running',   NULL,         'job.running',   false),
+    (false, 'preparing running', '',           'cancel',       'stopping',  'cancel',     'job.updated',   true),
+    (false, 'preparing running', '',           'succeed',      'succeeded', NULL,         'job.finished',  false),
+    (false, 'preparing running', '',           'fail',         'failed',    NULL,         'job.finished',  true),
+    (false, 'preparing running', '',           'retry move',   'queued',    NULL,         'job.retrying',  true),
+    (false, 'stopping',          'cancel',     'succeed fail retry move',
+                                                               'cancelled', NULL,         'job.finished',  false),
+    (true,  'queued',            '',           'assign',       'running',   NULL,         'job.running',   false),
+    (true,  'queued',            '',           'give_up',      'stopping',  'dependency', NULL,            true),
+    (true,  'queued running',    '',           'cancel',       'stopping',  'cancel',     'job.updated',   true),
+    (true,  'running',           '',           'succeed',      'succeeded', NULL,         'job.finished',  false),
+    (true,  'queued running',    '',           'fail',         'failed',    NULL,         'job.finished',  false),
+    (true,  'stopping',          'cancel',     'succeed fail', 'cancelled', NULL,         'job.finished',  false),
+    (true,  'stopping',          'dependency', 'fail',         'failed',    NULL,         'job.finished',  false)
+) t (is_sweep, states, stop_reason, events, new_state, new_stop_reason, recorded_as, cancels),
+  string_to_table(states, ' ') state, string_to_table(events, ' ') event;
+
+CREATE TYPE job_event AS (job bigint, event text, failure json, exit_code integer, signal text);
+
+-- Work on the jobs that another affects, whose keys lie between `after` and `until`.
+CREATE TYPE follow_up AS (task text, job bigint, after bigint, until bigint);
+
+CREATE FUNCTION task(name text, job bigint) RETURNS follow_up LANGUAGE sql IMMUTABLE AS $$
+    SELECT (name, job, 0, NULL)::follow_up
+$$;
+
+CREATE FUNCTION events_for(keys bigint[], event text)
+RETURNS job_event[] LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN ARRAY(SELECT (unnest(keys), event, NULL, NULL, NULL)::job_event);
+END $$;
+
+CREATE FUNCTION clear_warnings(keys bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (SELECT FROM warnings WHERE job = ANY(keys)) THEN
+        WITH cleared AS (DELETE FROM warnings WHERE job = ANY(keys) RETURNING job, code)
+        INSERT INTO events (job, type, data)
+        SELECT job, 'job.warning_cleared', json_build_object('code', code) FROM cleared;
+    END IF;
+END $$;
+
+-- The back-off doubles from a second to five minutes. A job that is moved off a lost node has none.
+CREATE FUNCTION enter_live_state(t transitions, keys bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF t.new_state = 'queued' THEN
+        UPDATE live
+        SET state = 'queued', blocked_by = 'backoff', since = now(),
+            failures = failures + (t.event = 'retry')::integer,
+            losses = losses + (t.event = 'move')::integer,
+            not_before = now() + (t.event = 'retry')::integer
+                                 * millis(1000 * least(1 << least(failures, 9), 300))
+        WHERE job = ANY(keys);
+        PERFORM refresh_readiness(keys);
+    ELSE
+        UPDATE live
+        SET state = t.new_state, stop_reason = t.new_stop_reason, deadline = NULL,
+            attempt = attempt + (t.new_state = 'preparing')::integer
+        WHERE job = ANY(keys);
+    END IF;
+    IF t.new_state = 'stopping' THEN
+        PERFORM tell_nodes(keys, t.new_stop_reason);
+    ELSIF t.is_sweep THEN
+        UPDATE sweeps SET started_at = now() WHERE job = ANY(keys);
+    END IF;
+END $$;
+
+CREATE FUNCTION record_events(t transitions, applied job_event[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO events (job, type, data)
+    SELECT e.job, t.recorded_as, CASE t.recorded_as
+        WHEN 'job.preparing' THEN json_build_object(
+            'attempt', l.attempt, 'node_names', gang_nodes(e.job, l.attempt))
+        WHEN 'job.running' THEN json_build_object('attempt', l.attempt)
+        WHEN 'job.updated' THEN '{"state": "stopping"}'
+        WHEN 'job.retrying' THEN json_build_object(
+            'attempt', l.attempt, 'kind', e.failure->>'kind', 'message', e.failure->>'message',
+            'delay', coalesce(ms(l.not_before) - ms(now()), 0) / 1000)
+        ELSE json_build_object(
+            'state', t.new_state, 'attempt', l.attempt, 'exit_code', e.exit_code,
+            'signal', e.signal, 'kind', e.failure->>'kind', 'message', e.failure->>'message') END
+    FROM unnest(applied) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l;
+END $$;
+
+-- A trial has no expiry of its own: it goes with its sweep.
+CREATE FUNCTION enter_final_state(t transitions, keys bigint[], applied job_event[], heads bigint[])
+RETURNS follow_up[] LANGUAGE plpgsql AS $$
+DECLARE
+    work follow_up[];
+    sweep bigint;
+    trials integer;
+BEGIN
+    WITH kept AS (
+        INSERT INTO ended (job, owner, state, attempt, expires_at, exit_code, signal, failure)
+        SELECT e.job, l.owner, t.new_state, l.attempt,
+               CASE WHEN is_trial(e.job) THEN 'infinity'
+                    ELSE (SELECT expiry(spec, now()) FROM jobs WHERE key = e.job) END,
+               e.exit_code, e.signal, e.failure
+        FROM unnest(applied) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l),
+    gone AS (DELETE FROM live WHERE job = ANY(keys))
+    SELECT array_agg(task('settle_dependents', key)) INTO work FROM unnest(keys) key
+    WHERE (SELECT true FROM dependencies WHERE needs = key LIMIT 1);
+
+    FOREACH sweep IN ARRAY coalesce(heads, '{}') LOOP
+        trials := (SELECT count(*) FROM unnest(keys) key WHERE head_of(key) = sweep);
+        UPDATE sweeps
+        SET succeeded = succeeded + trials * (t.new_state = 'succeeded')::integer,
+            failed = failed + trials * (t.new_state = 'failed')::integer,
+            cancelled = cancelled + trials * (t.new_state = 'cancelled')::integer
+        WHERE job = sweep;
+        work := work || task('settle_sweep', sweep);
+    END LOOP;
+    RETURN work;
+END $$;
+
+-- Gives what must follow, for follow_up(). A job has one event at most.
+CREATE FUNCTION apply_events(given job_event[]) RETURNS follow_up[] LANGUAGE plpgsql AS $$
+DECLARE
+    alike record;
+    t transitions;
+    work follow_up[] := '{}';
+BEGIN
+    FOR alike IN
+        SELECT rule, array_agg(e.job) AS keys,
+               array_agg((e.job, e.event, CASE WHEN new_state <> 'cancelled' THEN e.failure END,
+                          e.exit_code, e.signal)::job_event) AS applied,
+               array_agg(DISTINCT head_of(e.job)) FILTER (WHERE is_trial(e.job)) AS heads
+        FROM unnest(given) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l,
+             LATERAL (SELECT r AS rule, new_state FROM transitions r
+                      WHERE (r.event, r.state, r.is_sweep, r.stop_reason)
+                          = (e.event, l.state, l.is_sweep, coalesce(l.stop_reason, ''))
+                      OFFSET 0) found
+        GROUP BY rule
+    LOOP
+        t := alike.rule;
+        IF t.event <> 'start' AND t.new_state <> 'stopping' THEN
+            PERFORM clear_warnings(alike.keys);
+        END IF;
+        IF t.cancels_descendants THEN
+            work := work || cancel_descendants(alike.keys);
+        END IF;
+        IF t.new_state IN ('succeeded', 'failed', 'cancelled') THEN
+            PERFORM record_events(t, alike.applied);
+            work := work || enter_final_state(t, alike.keys, alike.applied, alike.heads);
+            PERFORM announce(topics('e', alike.keys) || topics('j', alike.heads)
+                             || upper(left(t.new_state, 1)) || cardinality(alike.keys));
+        ELSE
+            PERFORM enter_live_state(t, alike.keys);
+            IF t.recorded_as IS NOT NULL THEN
+                PERFORM record_events(t, alike.applied);
+            END IF;
+            -- The scheduler knows what it has assigned, and announces that itself.
+            PERFORM announce(topics('j', CASE WHEN t.new_state <> 'preparing' THEN alike.keys END
+                                         || alike.heads));
+        END IF;
+    END LOOP;
+    RETURN work;
+END $$;
+
+-- Why the job may not be scheduled, or null. A sweep passes its own reason on to its trials.
+CREATE FUNCTION blocker(l live) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF l.held THEN
+        RETURN 'held';
+    ELSIF l.state <> 'queued' THEN
+        RETURN NULL;
+    ELSIF l.not_before > now() THEN
+        RETURN 'backoff';
+    ELSIF is_trial(l.job) THEN
+        RETURN coalesce((SELECT blocked_by FROM live WHERE job = head_of(l.job)),
+                        (SELECT 'parallel' FROM sweeps
+                         WHERE job = head_of(l.job) AND admitted_to < l.job));
+    END IF;
+    -- The newest first, since it is the likeliest to be unfinished.
+    RETURN (SELECT 'dependency' FROM dependencies d
+            WHERE d.job = l.job AND l.attempt = 0 AND NOT is_met(d.needs, d.condition)
+            ORDER BY d.job DESC, d.needs DESC LIMIT 1);
+END $$;
+
+-- Call it whenever a fact that blocker() reads may have changed; calling it again does no harm.
+-- Time spent blocked neither runs out the queue_timeout nor counts as a long wait.
+CREATE FUNCTION refresh_readiness(keys bigint[]) RETURNS follow_up[] LANGUAGE plpgsql AS $$
+DECLARE
+    change record;
+    work follow_up[] := '{}';
+BEGIN
+    FOR change IN
+        SELECT blocker, array_agg(job) AS keys,
+               array_agg(task('refresh_trials', job)) FILTER (WHERE is_sweep) AS work
+        FROM (SELECT *, blocker(l) FROM live l WHERE job = ANY(keys) AND NOT placed OFFSET 0) l
+        WHERE blocker IS DISTINCT FROM blocked_by OR not_before <= now() GROUP BY blocker
+    LOOP
+        UPDATE live
+        SET blocked_by = change.blocker, since = now(),
+            not_before = CASE WHEN not_before > now() THEN not_before END,
+            deadline = CASE WHEN change.blocker IS NULL AND NOT is_sweep
+                            THEN now() + queue_timeout END
+        WHERE job = ANY(change.keys);
+        IF change.blocker = 'held' THEN
+            PERFORM clear_warnings(change.keys);
+        END IF;
+        PERFORM announce(topics('j', change.keys));
+        work := work || change.work;
+    END LOOP;
+    RETURN work;
+END $$;

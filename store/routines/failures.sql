@@ -1,0 +1,52 @@
+-- The failures that no node reports. Their words are here, and nowhere else in SQL, because they are
+-- stored with the job and its event by the transaction that decides on them.
+
+CREATE FUNCTION failure(kind text, message text, hint text) RETURNS json LANGUAGE sql STABLE AS $$
+    SELECT json_build_object('kind', kind, 'message', message, 'hint', hint,
+                             'log_tail', NULL, 'rank', NULL)
+$$;
+
+-- `timeout` is how long a silent node was waited for, in words.
+CREATE FUNCTION loss_failure(cause text, node text, timeout text)
+RETURNS json LANGUAGE sql STABLE AS $$
+    SELECT failure('node_lost', format(CASE cause
+                       WHEN 'silent' THEN 'Node %s was not heard from for %s.'
+                       WHEN 'restarted' THEN 'Node %s was restarted while the job was on it.'
+                       WHEN 'deleted' THEN 'Node %s was deleted while the job was on it.'
+                       WHEN 'missing' THEN 'Node %s no longer has the job.' END, node, timeout),
+                   'See the worker''s log on that node. A job runs again after such a '
+                   'loss as often as its node_loss_retries allows.')
+$$;
+
+CREATE FUNCTION rank_failure(failure json, rank integer, node text)
+RETURNS json LANGUAGE sql STABLE STRICT AS $$
+    SELECT json_build_object(
+        'kind', failure->'kind', 'message', format('Rank %s, on %s: %s', rank, node, failure->>'message'),
+        'hint', failure->'hint', 'log_tail', failure->'log_tail', 'rank', rank)
+$$;
+
+-- Null unless a job that `target` follows has ended the wrong way. Given `earlier`, looks at that
+-- one alone.
+CREATE FUNCTION dependency_failure(target bigint, earlier bigint)
+RETURNS json LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT failure('dependency', format(
+            'It waited for job %s%s to %s, and that job %s.', left(j.id::text, 8),
+            ' (' || j.name || ')', CASE d.condition WHEN 'success' THEN 'succeed' ELSE 'fail' END,
+            replace(e.state, 'cancelled', 'was cancelled')),
+            format('`jobsubmit status %s` shows how that job ended.', left(j.id::text, 8)))
+        FROM dependencies d, LATERAL (SELECT * FROM ended WHERE job = d.needs OFFSET 0) e,
+             LATERAL (SELECT * FROM jobs WHERE key = d.needs OFFSET 0) j
+        WHERE d.job = target AND d.needs BETWEEN coalesce(earlier, 0) AND coalesce(earlier, target)
+          AND NOT meets(e.state, d.condition)
+        LIMIT 1);
+END $$;
+
+CREATE FUNCTION trials_failure(s sweeps, id uuid) RETURNS json LANGUAGE sql STABLE AS $$
+    SELECT failure('trials', format(
+        '%s of its %s trials did not succeed: %s.', s.total - s.succeeded, s.total,
+        concat_ws(', ', nullif(s.failed, 0) || ' failed', nullif(s.cancelled, 0) || ' cancelled')),
+        format('`jobsubmit status %1$s` groups them by cause, and `jobsubmit rerun %1$s --failed` '
+               'runs them again.', left(id::text, 8)))
+$$;

@@ -1,1 +1,0 @@
-SELECT comes_after($1, $2) AS yes;

@@ -1,0 +1,1 @@
+SELECT EXISTS (SELECT FROM follow_ups WHERE cause = $1);

@@ -1,0 +1,1 @@
+SELECT * FROM resume_follow_ups($1);

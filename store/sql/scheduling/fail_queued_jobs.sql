@@ -1,0 +1,1 @@
+SELECT fail_queued_jobs($1, $2);

@@ -1,1 +1,0 @@
-SELECT tend_sweeps();

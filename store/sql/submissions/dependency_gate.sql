@@ -1,1 +1,0 @@
-SELECT dependency_gate($1)::text AS gate;

@@ -1,0 +1,49 @@
+#include "store/tokens.h"
+
+#include "store/query.h"
+
+static const struct columns token_columns = {
+    COLUMNS(stored_token, COLUMN(stored_token, role), COLUMN(stored_token, owner),
+            COLUMN(stored_token, account), COLUMN(stored_token, remaining))};
+static const struct columns run_columns = {
+    COLUMNS(token_run, COLUMN(token_run, key), COLUMN(token_run, attempt), COLUMN(token_run, id),
+            COLUMN(token_run, owner), COLUMN(token_run, account), COLUMN(token_run, lineage),
+            COLUMN(token_run, open))};
+
+bool store_find_token(struct store *store, const char *hash, struct stored_token *out,
+                      struct result **result, struct error *err) {
+    return query_one(store, SQL(find_token, TEXT(hash)), &token_columns, out, result, err);
+}
+
+bool store_find_token_run(struct store *store, int64_t run, struct token_run *out,
+                          struct result **result, struct error *err) {
+    return query_one(store, SQL(find_job_token, INTEGER(run)), &run_columns, out, result, err);
+}
+
+bool store_create_token(struct store *store, const char *hash, const struct stored_token *token,
+                        char **out, struct error *err) {
+    return query_text(store,
+                      SQL(create_token, TEXT(hash), TEXT(token->role), TEXT(token->owner),
+                          TEXT(token->account), INTEGER(token->remaining.value)),
+                      out, err);
+}
+
+bool store_add_admin_token(struct store *store, const char *hash, bool *was_revoked,
+                           struct error *err) {
+    return query_bool(store, SQL(add_admin_token, TEXT(hash)), was_revoked, err);
+}
+
+bool store_revoke_token(struct store *store, const char *id, bool *found, struct error *err) {
+    return query_bool(store, SQL(revoke_token, TEXT(id)), found, err);
+}
+
+bool store_list_tokens(struct store *store, struct page_request page, struct page *out,
+                       struct error *err) {
+    return query_page(store, SQL(list_tokens, INTEGER(page.cursor), INTEGER(page.limit + 1)),
+                      page.limit, out, err);
+}
+
+bool store_claim_installation(struct store *store, const char *fingerprint, char **first,
+                              struct error *err) {
+    return query_text(store, SQL(claim_installation, TEXT(fingerprint)), first, err);
+}
