@@ -33,13 +33,15 @@ find_package(Threads REQUIRED)
 foreach(package jansson yaml-0.1 nettle uuid libarchive zlib libpq libcurl libmicrohttpd)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
+find_library(UNISTRING unistring REQUIRED)
 find_library(WSLAY wslay REQUIRED)
 
 include(cmake/folders.cmake)
 
 # Each folder may use only the folders that it names, all of which stand above it.
 add_folder(common/base USES PkgConfig::jansson PkgConfig::yaml-0.1 PkgConfig::nettle
-                            PkgConfig::uuid Threads::Threads m)
+                            PkgConfig::uuid Threads::Threads m
+                       ALONE ${UNISTRING})
 add_folder(common/options USES base)
 add_folder(common/job USES base)
 add_folder(common/protocol USES job)

@@ -28,18 +28,12 @@ static bool fail_syntax(const json_error_t *syntax, struct error *err) {
 }
 
 bool json_parse(const char *data, size_t size, json_t **out, struct error *err) {
-    /* Nearly all input is plain UTF-8, so it is decoded only if it does not parse as it is. */
-    const size_t flags = JSON_REJECT_DUPLICATES | JSON_DECODE_ANY;
+    OWNED(drop_memory) char *text = NULL;
+    if (!text_decode(data, size, &text, err))
+        return false;
     json_error_t syntax;
-    OWNED(drop_json) json_t *root = NULL;
-    if (size && !memchr(data, '\0', size))
-        root = json_loadb(data, size, flags, &syntax);
-    if (!root) {
-        OWNED(drop_memory) char *text = NULL;
-        if (!text_decode(data, size, &text, err))
-            return false;
-        root = json_loads(text, flags, &syntax);
-    }
+    OWNED(drop_json)
+    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &syntax);
     if (!root && json_error_code(&syntax) != json_error_stack_overflow)
         return fail_syntax(&syntax, err);
     if (!root || !nests_within(root, DOCUMENT_MAX_DEPTH))

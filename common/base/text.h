@@ -20,6 +20,8 @@ char *text_clean_utf8(const char *data, size_t size);
 /* As text_clean_utf8, with control characters (C1 too) made visible, for terminals and logs.
  * Newlines and tabs are kept only if `multiline`. */
 char *text_printable(const char *text, bool multiline);
+/* Adds as much as iconv can convert to UTF-8, and says whether that was all. */
+bool text_convert(const char *encoding, const char *data, size_t size, struct buffer *out);
 /* A text file as people save it (a BOM, UTF-16 with or without one, Windows-1252, CRLF, a lone
  * CR) as UTF-8 with LF. Fails, naming the line, on what is not text. */
 bool text_decode(const char *data, size_t size, char **out, struct error *err);

@@ -1,77 +1,36 @@
-/* The part of text.h that knows encodings. */
+/* The part of text.h that knows encodings. libunistring reads UTF-8, and iconv converts the rest.
+ */
 #include "base/text.h"
 
+#include <iconv.h>
 #include <string.h>
+#include <unistr.h>
 
-enum { REPLACEMENT = 0xfffd, BYTE_ORDER_MARK = 0xfeff };
-
-/* The size of the UTF-8 character at `data`, or 0 if there is no valid one. */
-static size_t read_utf8(const char *data, size_t size, uint32_t *point) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    uint8_t first = data[0];
-    *point = first;
-    if (first < 0x80)
-        return 1;
-    size_t length = first >= 0xf8   ? 0
-                    : first >= 0xf0 ? 4
-                    : first >= 0xe0 ? 3
-                    : first >= 0xc0 ? 2
-                                    : 0;
-    if (!length || length > size)
-        return 0;
-    uint32_t value = first & (0x7f >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((data[i] & 0xc0) != 0x80)
-            return 0;
-        value = value << 6 | (data[i] & 0x3f);
-    }
-    if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
-        return 0;
-    *point = value;
-    return length;
-}
-
-static void add_utf8(struct buffer *out, uint32_t point) {
-    static const uint8_t lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t length = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-    uint8_t bytes[4];
-    for (size_t i = length - 1; i > 0; i--, point >>= 6)
-        bytes[i] = 0x80 | (point & 0x3f);
-    bytes[0] = lead[length] | point;
-    buffer_add(out, bytes, length);
-}
+#define REPLACEMENT "\ufffd"
+#define BYTE_ORDER_MARK "\ufeff"
 
 bool text_is_utf8(const char *data, size_t size) {
-    uint32_t point;
-    for (size_t at = 0, length; at < size; at += length) {
-        length = (uint8_t)data[at] < 0x80 ? 1 : read_utf8(data + at, size - at, &point);
-        if (!length)
-            return false;
-    }
-    return true;
+    return !u8_check((const uint8_t *)data, size);
 }
 
 char *text_clean_utf8(const char *data, size_t size) {
+    if (size && !memchr(data, '\0', size) && text_is_utf8(data, size))
+        return xstrndup(data, size);
     struct buffer out = {0};
-    size_t clean = 0;
-    for (size_t at = 0; at < size;) {
-        uint32_t point;
-        size_t length = read_utf8(data + at, size - at, &point);
-        if (length && point) {
-            at += length;
-            continue;
-        }
-        buffer_add(&out, data + clean, at - clean);
-        add_utf8(&out, REPLACEMENT);
-        clean = ++at;
+    for (int length; size > 0; data += length, size -= length) {
+        ucs4_t point;
+        length = u8_mbtoucr(&point, (const uint8_t *)data, size);
+        if (length > 0 && point)
+            buffer_add(&out, data, length);
+        else
+            buffer_add_text(&out, REPLACEMENT);
+        length = (int)max_i64(length, 1);
     }
-    if (clean < size)
-        buffer_add(&out, data + clean, size - clean);
     return buffer_take(&out);
 }
 
 /* These make a terminal show the text around them in another order. */
-static bool overrides_direction(uint32_t point) {
+static bool overrides_direction(ucs4_t point) {
     return (point >= 0x202a && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
 }
 
@@ -81,12 +40,11 @@ char *text_printable(const char *text, bool multiline) {
     while (at < size && text[at] >= ' ' && text[at] <= '~') /* Most text is all of this kind. */
         at++;
     buffer_add(&out, text, at);
-    while (at < size) {
-        uint32_t point;
-        size_t length = read_utf8(text + at, size - at, &point);
-        at += length ? length : 1;
-        if (!length)
-            add_utf8(&out, REPLACEMENT);
+    for (int length; at < size; at += max_i64(length, 1)) {
+        ucs4_t point;
+        length = u8_mbtoucr(&point, (const uint8_t *)text + at, size - at);
+        if (length < 0)
+            buffer_add_text(&out, REPLACEMENT);
         else if (point == '\n')
             buffer_add_text(&out, multiline ? "\n" : "\\n");
         else if (point == '\t')
@@ -98,81 +56,62 @@ char *text_printable(const char *text, bool multiline) {
         else if (overrides_direction(point))
             buffer_printf(&out, "\\u%04x", point);
         else
-            add_utf8(&out, point);
+            buffer_add(&out, text + at, length);
     }
     return buffer_take(&out);
 }
 
-enum encoding { EIGHT_BIT, UTF16_LITTLE, UTF16_BIG };
-
-/* Without a mark, UTF-16 shows in the zero half of every ASCII character. */
-static enum encoding guess_encoding(const char *data, size_t size) {
-    if (size >= 2 && memcmp(data, "\xff\xfe", 2) == 0)
-        return UTF16_LITTLE;
-    if (size >= 2 && memcmp(data, "\xfe\xff", 2) == 0)
-        return UTF16_BIG;
-    size_t zeros[2] = {0, 0};
-    for (size_t i = 0; i < size; i++)
-        zeros[i % 2] += !data[i];
-    if (size % 2 || (zeros[0] && zeros[1] && min_i64(zeros[0], zeros[1]) * 8 > (int64_t)size))
-        return EIGHT_BIT;
-    return zeros[1] * 4 > size ? UTF16_LITTLE : zeros[0] * 4 > size ? UTF16_BIG : EIGHT_BIT;
+bool text_convert(const char *encoding, const char *data, size_t size, struct buffer *out) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return false;
+    size_t room = 3 * size; /* No byte of UTF-16 or of a code page becomes more than three. */
+    OWNED(drop_memory) char *converted = xrealloc(NULL, room);
+    char *end = converted;
+    iconv(converter, (char **)&data, &size, &end, &room);
+    iconv_close(converter);
+    buffer_add(out, converted, end - converted);
+    return size == 0;
 }
 
-/* The readers below give the point 0 for what is not text. */
-static size_t read_utf16(const uint8_t *data, size_t size, bool big, uint32_t *point) {
-    *point = size < 2 ? 0 : data[big] | data[!big] << 8;
-    if (*point < 0xd800 || *point > 0xdfff)
-        return 2;
-    uint32_t low = size < 4 ? 0 : data[2 + big] | data[2 + !big] << 8;
-    bool paired = *point < 0xdc00 && low >= 0xdc00 && low <= 0xdfff;
-    *point = paired ? 0x10000 + ((*point - 0xd800) << 10) + (low - 0xdc00) : 0;
-    return 4;
+/* As YAML 1.2 has it: a byte order mark, or else the zero half of the first character. Libraries
+ * that guess from statistics misread short files. */
+static const char *utf16_form(const char *data, size_t size) {
+    if (size < 2)
+        return NULL;
+    if (!data[0] || memcmp(data, "\xfe\xff", 2) == 0)
+        return "UTF-16BE";
+    return !data[1] || memcmp(data, "\xff\xfe", 2) == 0 ? "UTF-16LE" : NULL;
 }
 
-/* Byte by byte, so that a UTF-8 file with one line from an older editor keeps both. */
-static size_t read_utf8_or_1252(const char *data, size_t size, uint32_t *point) {
-    static const uint16_t windows_1252[32] = {
-        0x20ac, 0,      0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0,      0x017d, 0,      0,      0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0,      0x017e, 0x0178};
-    size_t length = read_utf8(data, size, point);
-    if (!length && *point < 0xa0)
-        *point = windows_1252[*point - 0x80];
-    return length ? length : 1;
+static bool fail_not_text(size_t line, struct error *err) {
+    return fail(err, ERROR_INVALID,
+                "There is something other than text on line %zu; save it as UTF-8.", line);
 }
 
-static bool is_plain(const char *data, size_t size) {
-    return !memchr(data, '\0', size) && !memchr(data, '\r', size) &&
-           !memmem(data, size, "\xef\xbb\xbf", 3) && text_is_utf8(data, size);
-}
-
+/* Line by line, since files that were joined may differ in their marks and in their encodings. */
 bool text_decode(const char *data, size_t size, char **out, struct error *err) {
-    if (!size || is_plain(data, size)) {
-        *out = xstrndup(size ? data : "", size);
-        return true;
+    OWNED(buffer_clear) struct buffer bytes = {0}, text = {0};
+    const char *utf16 = utf16_form(data, size);
+    bool is_whole = !utf16 || text_convert(utf16, data, size, &bytes);
+    if (!utf16)
+        buffer_add(&bytes, data, size);
+    size_t number = 1;
+    for (const char *line = buffer_text(&bytes);; number++) {
+        if (text_starts_with(line, BYTE_ORDER_MARK))
+            line += strlen(BYTE_ORDER_MARK);
+        size_t length = strcspn(line, "\r\n");
+        if (text_is_utf8(line, length))
+            buffer_add(&text, line, length);
+        else if (!text_convert("WINDOWS-1252", line, length, &text))
+            return fail_not_text(number, err);
+        if (!line[length])
+            break;
+        buffer_add_byte(&text, '\n');
+        line += length + 1 + text_starts_with(line + length, "\r\n");
     }
-    enum encoding encoding = guess_encoding(data, size);
-    OWNED(buffer_clear) struct buffer text = {0};
-    size_t line = 1;
-    uint32_t point = '\n';
-    for (size_t at = 0; at < size;) {
-        uint32_t previous = point;
-        at += encoding == EIGHT_BIT ? read_utf8_or_1252(data + at, size - at, &point)
-                                    : read_utf16((const uint8_t *)data + at, size - at,
-                                                 encoding == UTF16_BIG, &point);
-        if (!point)
-            return fail(err, ERROR_INVALID,
-                        "There is something other than text on line %zu; "
-                        "save it as UTF-8.",
-                        line);
-        /* Files that were joined have a mark at the start of a later line too. */
-        bool at_line_start = previous == '\n' || previous == '\r';
-        if ((point == BYTE_ORDER_MARK && at_line_start) || (point == '\n' && previous == '\r'))
-            continue;
-        line += point == '\n' || point == '\r';
-        add_utf8(&text, point == '\r' ? '\n' : point);
-    }
+    if (!is_whole || strlen(buffer_text(&bytes)) < bytes.size)
+        return fail_not_text(number, err);
     *out = buffer_take(&text);
     return true;
 }

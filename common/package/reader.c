@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -100,15 +99,8 @@ bool reader_open(struct reader *reader, int fd, struct error *err) {
 
 /* Windows writes zip names in its old code page, without saying so. */
 static char *from_cp437(const char *name) {
-    size_t left = strlen(name), room = 3 * left;
-    char *text = xcalloc(room + 1, 1), *in = (char *)name, *out = text;
-    iconv_t converter = iconv_open("UTF-8", "CP437");
-    if ((intptr_t)converter != -1) {
-        iconv(converter, &in, &left, &out, &room);
-        iconv_close(converter);
-    }
-    memcpy(out, in, left);
-    return text;
+    OWNED(buffer_clear) struct buffer text = {0};
+    return text_convert("CP437", name, strlen(name), &text) ? buffer_take(&text) : xstrdup(name);
 }
 
 #define fail_name(name, problem, err) (blame_name(name, problem, err), failed())

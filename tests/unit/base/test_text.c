@@ -32,12 +32,37 @@ static void test_files_as_people_save_them_decode_alike(void **state) {
     }
 }
 
+static void test_the_shortest_files_decode(void **state) {
+    (void)state;
+    static const struct {
+        const char *data;
+        size_t size;
+        const char *text;
+    } cases[] = {{BYTES(""), ""},
+                 {BYTES("é"), "é"},
+                 {BYTES("\xe9"), "é"},
+                 {BYTES("\x80"), "€"},
+                 {BYTES("\xe9\0"), "é"},
+                 {BYTES("\0\xe9"), "é"},
+                 {BYTES("\xff\xfe"), ""},
+                 {BYTES("\xfe\xff\x6a\x21"), "模"},
+                 {BYTES("\xef\xbb\xbf"), ""}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *text;
+        struct error err;
+        assert_ok(text_decode(cases[i].data, cases[i].size, &text, &err));
+        assert_owned_equal(text, cases[i].text);
+    }
+}
+
 static void test_what_is_not_text_is_refused_by_line(void **state) {
     (void)state;
     char *text;
     struct error err;
     assert_false(text_decode(BYTES("one\r\ntwo\n\0\0\0"), &text, &err));
     assert_contains(err.message, "line 3");
+    assert_false(text_decode(BYTES("one\n\x81\n"), &text, &err));
+    assert_contains(err.message, "line 2");
     assert_false(text_decode(BYTES("\xff\xfe"
                                    "a\0\x00\xd8"
                                    "b\0"),
@@ -171,6 +196,7 @@ static void test_containers_grow_and_shrink(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_files_as_people_save_them_decode_alike),
+        cmocka_unit_test(test_the_shortest_files_decode),
         cmocka_unit_test(test_what_is_not_text_is_refused_by_line),
         cmocka_unit_test(test_text_is_made_harmless),
         cmocka_unit_test(test_the_nearest_word),
