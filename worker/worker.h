@@ -64,7 +64,7 @@ struct worker {
     size_t dying_count;    /* Dropped runs that still have processes. */
     struct run_queue lanes[LANE_COUNT], finished;
 
-    pid_t nursery; /* The process that finds a keeper for each run. */
+    pid_t nursery; /* The process that forks a keeper for each run. */
     int nursery_socket;
 
     struct spare *spares; /* Oldest first. */

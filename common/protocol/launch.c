@@ -24,26 +24,25 @@ static void envelope_init(struct envelope *envelope) {
                                         .msg_controllen = sizeof envelope->control};
 }
 
-static bool send_descriptors(int socket, const void *descriptors, size_t size) {
+static bool send_descriptors(int socket, struct launch launch) {
     struct envelope envelope;
     envelope_init(&envelope);
     struct cmsghdr *header = (struct cmsghdr *)envelope.control;
     *header = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(header), descriptors, size);
-    envelope.message.msg_controllen = CMSG_SPACE(size);
+        .cmsg_len = CMSG_LEN(sizeof launch), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &launch, sizeof launch);
     return TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.message, MSG_NOSIGNAL)) == 1;
 }
 
-static bool receive_descriptors(int socket, void *descriptors, size_t size) {
+bool launch_receive(int socket, struct launch *out) {
     struct envelope envelope;
     envelope_init(&envelope);
     if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC)) != 1)
         return false;
     struct cmsghdr *header = CMSG_FIRSTHDR(&envelope.message);
-    if (!header || header->cmsg_len != CMSG_LEN(size))
+    if (!header || header->cmsg_len != CMSG_LEN(sizeof *out))
         return false;
-    memcpy(descriptors, CMSG_DATA(header), size);
+    memcpy(out, CMSG_DATA(header), sizeof *out);
     return true;
 }
 
@@ -52,16 +51,8 @@ bool launch_send(int socket, int record, const struct launch_plan *launch_plan, 
     OWNED(drop_fd) int file = memfd_create("launch-plan", MFD_CLOEXEC);
     if (file < 0 || !write_all(file, text, strlen(text)))
         return fail_errno(err, "Cannot hand the job to a keeper");
-    return launch_forward(socket, (struct launch){record, file}) ||
+    return send_descriptors(socket, (struct launch){record, file}) ||
            fail(err, ERROR_UNAVAILABLE, "jobsubmit-keeper does not answer: %s.", strerror(errno));
-}
-
-bool launch_forward(int socket, struct launch launch) {
-    return send_descriptors(socket, &launch, sizeof launch);
-}
-
-bool launch_receive(int socket, struct launch *out) {
-    return receive_descriptors(socket, out, sizeof *out);
 }
 
 bool launch_read_plan(int file, struct launch_plan *out, struct error *err) {
@@ -70,13 +61,4 @@ bool launch_read_plan(int file, struct launch_plan *out, struct error *err) {
     lseek(fd, 0, SEEK_SET);
     return fd_read(fd, SIZE_MAX / 2, &text, err) &&
            message_parse(&launch_plan_message, text.data, out, err);
-}
-
-bool launch_offer(int socket, int channel) {
-    return send_descriptors(socket, &channel, sizeof channel);
-}
-
-int launch_take_offer(int socket) {
-    int channel;
-    return receive_descriptors(socket, &channel, sizeof channel) ? channel : -1;
 }

@@ -1,4 +1,4 @@
-/* How a worker hands a run to `jobsubmit-keeper`, which waits on a socket and finds a keeper for
+/* How a worker hands a run to `jobsubmit-keeper`, which waits on a socket and forks a keeper for
  * each.
  *
  * A message carries two descriptors: the run's record, locked already so that the run never looks
@@ -31,15 +31,8 @@ struct launch {
 
 /* ERROR_UNAVAILABLE if nobody listens any more. */
 bool launch_send(int socket, int record, const struct launch_plan *launch_plan, struct error *err);
-/* Hands on one that was received. */
-bool launch_forward(int socket, struct launch launch);
 /* False once the worker is gone. */
 bool launch_receive(int socket, struct launch *out);
 
 /* Closes the descriptor. */
 bool launch_read_plan(int file, struct launch_plan *out, struct error *err);
-
-/* How a keeper that is free gives the waiting process a socket for its next launch. Taking gives
- * -1 if there is none. */
-bool launch_offer(int socket, int channel);
-int launch_take_offer(int socket);

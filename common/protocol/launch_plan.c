@@ -34,7 +34,3 @@ int64_t launch_plan_memory_limit(const struct launch_plan *launch_plan) {
     const struct resources *resources = &launch_plan->spec.resources;
     return resources->enforce_memory ? resources->memory : 0;
 }
-
-void launch_plan_clear(struct launch_plan *launch_plan) {
-    message_clear(&launch_plan_message, launch_plan);
-}

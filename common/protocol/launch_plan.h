@@ -33,4 +33,3 @@ extern const struct message_type run_account_message, launch_plan_message;
 
 /* The limit that is enforced, or 0. */
 int64_t launch_plan_memory_limit(const struct launch_plan *launch_plan);
-void launch_plan_clear(struct launch_plan *launch_plan);

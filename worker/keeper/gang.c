@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/digest.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "keeper/links.h"
 #include "keeper/placement.h"
@@ -69,7 +68,7 @@ static bool learn_addresses(struct keeper *keeper) {
         return false;
     OWNED(drop_memory) char *key = gang->rank == 0 ? random_hex(GANG_KEY_SIZE / 2) : NULL;
     struct contact contact = {keeper->launch_plan->node, own.text, address_port(&own), key,
-                              gang->rank == 0 ? port_reserve(&gang->port_claim) : 0};
+                              gang->rank == 0 ? port_reserve() : 0};
     OWNED(drop_memory) char *value = message_to_text(&contact_message, &contact);
     const json_t *values = pass_barrier(keeper, STEP_ADDRESSES, value);
     if (!values)
@@ -107,9 +106,7 @@ static void publish(struct keeper *keeper) {
 
 bool gang_meet(struct keeper *keeper) {
     if (keeper->gang.count == 1) {
-        struct placement alone = {.count = 1,
-                                  .hosts = "127.0.0.1",
-                                  .master_port = port_reserve(&keeper->gang.port_claim)};
+        struct placement alone = {.count = 1, .hosts = "127.0.0.1", .master_port = port_reserve()};
         placement_publish(keeper, &alone);
         return true;
     }
@@ -192,18 +189,4 @@ void gang_yield_blame(struct keeper *keeper, struct verdict *verdict) {
     while (!keeper_is_stopped(keeper) && clock_monotonic() < deadline)
         links_wait(keeper, -1, 0, deadline);
     verdict->decided_at = clock_since_boot();
-}
-
-void gang_leave(struct keeper *keeper) {
-    drop_fd(&keeper->gang.port_claim);
-    struct gang *gang = &keeper->gang;
-    for (size_t rank = 0; gang->members && rank < gang->count; rank++) {
-        free(gang->members[rank].node);
-        drop_fd(&gang->members[rank].link);
-        drop_fd(&gang->members[rank].call);
-    }
-    free(TAKE(gang->members));
-    barrier_clear(&gang->barrier);
-    drop_fd(&gang->listener);
-    drop_fd(&gang->link_events);
 }

@@ -14,5 +14,3 @@ bool gang_start(struct keeper *keeper, const struct setup_digests *digests,
                 struct verdict *verdict);
 /* After the command: a rank that has only lost its peer lets that one's failure come first. */
 void gang_yield_blame(struct keeper *keeper, struct verdict *verdict);
-/* Hangs up, which tells the others to watch this rank no longer. */
-void gang_leave(struct keeper *keeper);

@@ -21,7 +21,7 @@ struct gang {
     size_t rank, count;
     struct member *members;      /* By rank, once they have met. */
     char key[GANG_KEY_SIZE + 1]; /* By which they know each other. */
-    int master_port, port_claim;
+    int master_port;
     int listener, link_events;
     struct barrier barrier; /* The last that was passed. */
     bool isolated;

@@ -1,4 +1,4 @@
-/* jobsubmit-keeper: waits for a worker's runs, and forks a keeper for each, unless one is free.
+/* jobsubmit-keeper: waits for a worker's runs, and forks a keeper for each.
  *
  * Forking from this small, single-threaded process is far cheaper than executing a program, and
  * the keepers share most of its pages. It stays until the last of them has ended, since it inherits
@@ -15,19 +15,17 @@
 
 #include "base/flags.h"
 #include "base/proc.h"
-#include "keeper/reuse.h"
 #include "keeper/run.h"
 #include "keeper/spawn.h"
 #include "protocol/record.h"
 
-/* Free keepers go when nothing has happened for this long. */
-#define QUIET_TIME 1000
+/* How soon to look again for orphans that outlived their SIGKILL. */
+#define ORPHAN_PAUSE 1000
 
 struct nursery {
     int socket, wake, signals;
     pid_t *keepers;
     size_t keeper_count;
-    struct free_keepers free;
     bool has_orphans;
 };
 
@@ -35,10 +33,7 @@ static void fork_keeper(struct nursery *nursery, struct launch launch) {
     pid_t pid = fork();
     if (pid == 0) {
         close(nursery->socket);
-        close(nursery->free.offers);
-        while (run_keep(launch, nursery->wake, nursery->signals) &&
-               reuse_await_launch(nursery->free.offering, nursery->signals, &launch))
-            continue;
+        run_keep(launch, nursery->wake, nursery->signals);
         _exit(0);
     }
     if (pid > 0) {
@@ -60,8 +55,7 @@ static void take_launch(struct nursery *nursery) {
         nursery->socket = -1;
         return;
     }
-    if (!reuse_hand_over(&nursery->free, launch))
-        fork_keeper(nursery, launch);
+    fork_keeper(nursery, launch);
     close(launch.record);
     close(launch.launch_plan);
 }
@@ -92,16 +86,10 @@ static void kill_orphans(struct nursery *nursery) {
 static void serve(struct nursery *nursery) {
     while (nursery->socket >= 0 || nursery->keeper_count || nursery->has_orphans) {
         struct pollfd watched[] = {{.fd = nursery->socket, .events = POLLIN},
-                                   {.fd = nursery->signals, .events = POLLIN},
-                                   {.fd = nursery->free.offers, .events = POLLIN}};
-        bool has_chores = nursery->has_orphans || nursery->free.count > 0;
-        bool is_quiet = poll(watched, COUNT_OF(watched), has_chores ? QUIET_TIME : -1) == 0;
-        if (watched[2].revents)
-            reuse_take_offers(&nursery->free);
+                                   {.fd = nursery->signals, .events = POLLIN}};
+        poll(watched, COUNT_OF(watched), nursery->has_orphans ? ORPHAN_PAUSE : -1);
         if (watched[0].revents)
             take_launch(nursery);
-        if (is_quiet || nursery->socket < 0)
-            reuse_dismiss_all(&nursery->free);
         if (watched[1].revents)
             reap(nursery);
         if (nursery->has_orphans)
@@ -124,8 +112,7 @@ static bool open_nursery(struct nursery *nursery, const char *wake_path) {
     nursery->socket = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     nursery->wake = open(wake_path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     return nursery->signals >= 0 && nursery->socket >= 0 && nursery->wake >= 0 &&
-           reuse_open(&nursery->free) && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 &&
-           prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+           dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
 int main(int argc, char **argv) {

@@ -31,15 +31,15 @@ static bool is_free(int port) {
     return fd >= 0 && bind(fd, (struct sockaddr *)&any, sizeof any) == 0;
 }
 
-int port_reserve(int *claim) {
+int port_reserve(void) {
     uint16_t start;
     random_bytes(&start, sizeof start);
     for (int i = 0; i < PORT_COUNT; i++) {
         int port = FIRST_PORT + (start + i) % PORT_COUNT;
-        *claim = claim_port(port);
-        if (*claim >= 0 && is_free(port))
+        int claim = claim_port(port);
+        if (claim >= 0 && is_free(port))
             return port;
-        drop_fd(claim);
+        drop_fd(&claim);
     }
     return 0;
 }

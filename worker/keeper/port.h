@@ -2,5 +2,5 @@
 #pragma once
 
 /* Gives a port that is free now, or 0. No other keeper on this machine, whichever worker it belongs
- * to, gives out the same one until the descriptor `claim` is closed. */
-int port_reserve(int *claim);
+ * to, gives out the same one until the caller has exited. */
+int port_reserve(void);

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,8 +14,6 @@
 #include "keeper/gang.h"
 #include "keeper/results.h"
 #include "keeper/setup.h"
-
-#define MOST_EARLIER_CPU_TIME 100
 
 static const char *make_cgroup(struct keeper *keeper) {
     const char *folder = keeper->launch_plan->cgroup;
@@ -111,81 +108,59 @@ static struct record_entry carry_out(struct keeper *keeper) {
     return verdict_to_entry(keeper, &verdict, prepared.folder);
 }
 
-/* The outcome exists nowhere else, so a full disk is waited out, after making what room we can.
- * False if the worker cannot learn of it. */
-static bool record_end(struct keeper *keeper, const struct record_entry *entry) {
-    while (!keeper_record(keeper, entry)) {
-        if (errno != ENOSPC && errno != EDQUOT)
-            return false;
+/* The outcome exists nowhere else, so a full disk is waited out, after making what room we can. */
+static void record_end(struct keeper *keeper, const struct record_entry *entry) {
+    while (!keeper_record(keeper, entry) && (errno == ENOSPC || errno == EDQUOT)) {
         struct error ignored;
         results_free_room(keeper);
         tree_remove(keeper->launch_plan->temporary, &ignored);
         clock_sleep(250);
     }
-    struct stat record;
-    return fstat(keeper->record, &record) == 0 && record.st_nlink > 0;
 }
 
-/* Nothing of the run may stay with the keeper: no mount, link or secret, and so little used time
- * that the worker, which counts a keeper's with its job's, is not misled. */
-static bool is_fit_for_another(const struct keeper *keeper) {
-    struct rusage used;
-    return !keeper->launch_plan->setup && keeper->gang.count == 1 && keeper->secrets.count == 0 &&
-           !keeper_is_stopped(keeper) && getrusage(RUSAGE_CHILDREN, &used) == 0 &&
-           cpu_time_of(&used) < MOST_EARLIER_CPU_TIME;
+/* We write our pid and then read; the worker writes an order and then looks for the pid. So an
+ * order is either read here or signalled. */
+static bool announce_self(struct keeper *keeper) {
+    if (!record_append(keeper->record, &(struct record_entry){.keeper = getpid()}))
+        return false;
+    keeper_read_orders(keeper);
+    return true;
 }
 
-static struct keeper keeper_for(const struct launch_plan *launch_plan) {
-    const struct run_account *account = launch_plan->account;
-    return (struct keeper){.launch_plan = launch_plan,
-                           .spec = &launch_plan->spec,
-                           .folder = launch_plan->folder,
-                           .uid = account ? (uid_t)account->uid : geteuid(),
-                           .gid = account ? (gid_t)account->gid : getegid(),
-                           .record_offset = launch_plan->record_offset,
-                           .log = {.limit = launch_plan->max_log, .fd = -1},
-                           .gang = {.rank = (size_t)launch_plan->rank,
-                                    .count = (size_t)launch_plan->spec.nodes,
-                                    .port_claim = -1,
-                                    .listener = -1,
-                                    .link_events = -1},
-                           .memory_limit = launch_plan_memory_limit(launch_plan),
-                           .time_limit = launch_plan->spec.time_limit};
-}
-
-bool run_keep(struct launch launch, int wake, int signals) {
-    OWNED(drop_fd) int record = launch.record;
-    OWNED(launch_plan_clear) struct launch_plan launch_plan = {0};
+void run_keep(struct launch launch, int wake, int signals) {
+    struct launch_plan launch_plan;
     struct error err;
     if (!launch_read_plan(launch.launch_plan, &launch_plan, &err)) {
         fprintf(stderr, "jobsubmit-keeper: %s\n", err.message);
-        return false;
+        return;
     }
-    OWNED(drop_fd) int folder = open(launch_plan.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
-        return false;
-    struct keeper keeper = keeper_for(&launch_plan);
-    keeper.record = record;
-    keeper.wake = wake;
-    keeper.signals = signals;
-    keeper.log.folder = folder;
-
-    /* We write our pid and then read; the worker writes an order and then looks for the pid. So
-     * an order is either read here or signalled. */
-    if (!record_append(keeper.record, &(struct record_entry){.keeper = getpid()}))
-        return false;
-    keeper_read_orders(&keeper);
+    const struct run_account *account = launch_plan.account;
+    struct keeper keeper = {
+        .launch_plan = &launch_plan,
+        .spec = &launch_plan.spec,
+        .folder = launch_plan.folder,
+        .uid = account ? (uid_t)account->uid : geteuid(),
+        .gid = account ? (gid_t)account->gid : getegid(),
+        .record = launch.record,
+        .record_offset = launch_plan.record_offset,
+        .wake = wake,
+        .signals = signals,
+        .log = {.folder = open(launch_plan.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                .limit = launch_plan.max_log,
+                .fd = -1},
+        .gang = {.rank = (size_t)launch_plan.rank,
+                 .count = (size_t)launch_plan.spec.nodes,
+                 .listener = -1,
+                 .link_events = -1},
+        .memory_limit = launch_plan_memory_limit(&launch_plan),
+        .time_limit = launch_plan.spec.time_limit};
+    if (keeper.log.folder < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || !announce_self(&keeper))
+        return;
     mask_secrets(launch_plan.secrets, &keeper.secrets);
-    OWNED(record_entry_clear) struct record_entry end = carry_out(&keeper);
+    struct record_entry end = carry_out(&keeper);
     log_writer_close(&keeper.log);
     /* A sweep with a bad result must not leave a working dir behind for each trial. */
     if (keeper.keeps_result)
         results_free_room(&keeper);
-    bool is_recorded = record_end(&keeper, &end);
-    gang_leave(&keeper);
-    /* A worker that finds no end takes this keeper for lost, and would kill its next job. */
-    bool is_fit = is_recorded && is_fit_for_another(&keeper);
-    free(keeper.broken_link);
-    strings_clear(&keeper.secrets);
-    return is_fit;
+    record_end(&keeper, &end);
 }

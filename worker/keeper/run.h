@@ -3,6 +3,6 @@
 
 #include "protocol/launch.h"
 
-/* `signals` is a signalfd for SIGCHLD, SIGTERM and RECORD_SIGNAL. Returns whether this process
- * may keep another run. */
-bool run_keep(struct launch launch, int wake, int signals);
+/* For a process of its own, which exits afterwards and so releases all that the run holds.
+ * `signals` is a signalfd for SIGCHLD, SIGTERM and RECORD_SIGNAL. */
+void run_keep(struct launch launch, int wake, int signals);
