@@ -12,7 +12,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "runtime_env/cache.h"
+#include "runtime_env/cache/cache.h"
 #include "runtime_env/masking.h"
 #include "runtime_env/variables.h"
 

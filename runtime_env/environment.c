@@ -2,14 +2,14 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "runtime_env/cache.h"
-#include "runtime_env/conda.h"
+#include "runtime_env/cache/cache.h"
+#include "runtime_env/cache/file_lock.h"
+#include "runtime_env/conda/conda.h"
 #include "runtime_env/installed.h"
-#include "runtime_env/layer.h"
 #include "runtime_env/lock.h"
 #include "runtime_env/masking.h"
-#include "runtime_env/pip.h"
-#include "runtime_env/turns.h"
+#include "runtime_env/pip/layer.h"
+#include "runtime_env/pip/pip.h"
 #include "runtime_env/variables.h"
 
 struct preparation {
@@ -139,10 +139,11 @@ static bool build_agreed(struct preparation *preparation, struct error *err) {
 static bool obtain_entry(struct preparation *preparation, struct error *err) {
     if (!agree(preparation, NULL, err) || !take_cached(preparation, err))
         return false;
-    OWNED(turn_end) struct turn turn = {0};
+    OWNED(file_lock_release) struct file_lock file_lock = {0};
     if (!preparation->entry.prefix &&
-        (!turn_take(preparation->cache.folder, preparation->recipe.node_key.hex,
-                    "Waiting for another job that is building the same environment.", &turn, err) ||
+        (!file_lock_acquire(preparation->cache.folder, preparation->recipe.node_key.hex,
+                            "Waiting for another job that is building the same environment.",
+                            &file_lock, err) ||
          (!preparation->lock && !agree(preparation, NULL, err)) || !take_cached(preparation, err)))
         return false;
     if (preparation->entry.prefix) {
@@ -150,14 +151,14 @@ static bool obtain_entry(struct preparation *preparation, struct error *err) {
         return true;
     }
     int64_t start = clock_monotonic();
-    /* Tidying first frees the disk of what killed builds left. */
-    if (!cache_tidy(&preparation->cache, err) || !build_agreed(preparation, err)) {
+    /* Evict first, to free the space that killed builds left. */
+    if (!cache_evict(&preparation->cache, err) || !build_agreed(preparation, err)) {
         cache_discard(&preparation->entry);
         return false;
     }
-    turn_end(&turn);
+    file_lock_release(&file_lock);
     setup_note("Built the environment in %s.", format_duration(clock_monotonic() - start).text);
-    return cache_tidy(&preparation->cache, err);
+    return cache_evict(&preparation->cache, err);
 }
 
 static bool attach_projects(struct preparation *preparation, json_t *variables, struct error *err) {
@@ -165,7 +166,7 @@ static bool attach_projects(struct preparation *preparation, json_t *variables, 
     if (!json_array_size(projects))
         return true;
     /* Each of these builds adds to the installer's cache. */
-    if (!cache_tidy(&preparation->cache, err))
+    if (!cache_evict(&preparation->cache, err))
         return false;
     OWNED(build_clear) struct build build = build_for(preparation);
     return activate(build.recipe, build.prefix, NULL, build.variables, err) &&

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "runtime_env/installed.h"
 #include "runtime_env/masking.h"
-#include "runtime_env/pip.h"
+#include "runtime_env/pip/pip.h"
 #include "runtime_env/urls.h"
 
 bool packages_contain(const json_t *packages, const json_t *package) {

@@ -6,8 +6,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "runtime_env/pip_settings.h"
-#include "runtime_env/python_choice.h"
+#include "runtime_env/pip/pip_settings.h"
+#include "runtime_env/pip/python_choice.h"
 #include "runtime_env/variables.h"
 
 /* Raise it when environments built before a change must not be used after it. */

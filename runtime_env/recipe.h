@@ -1,9 +1,9 @@
 /* What a request asks to have built, worked out without running any program, and its keys. */
 #pragma once
 
-#include "runtime_env/conda_file.h"
+#include "runtime_env/conda/conda_file.h"
 #include "runtime_env/environment.h"
-#include "runtime_env/requirements.h"
+#include "runtime_env/pip/requirements.h"
 
 enum pip_source { PIP_NOTHING, PIP_REQUIREMENTS, PIP_PROJECT, PIP_LOCKED_PROJECT };
 

@@ -10,74 +10,74 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "protocol/record.h"
-#include "worker/janitor.h"
-#include "worker/launcher.h"
-#include "worker/monitor.h"
-#include "worker/poller.h"
-#include "worker/reporter.h"
-#include "worker/trouble.h"
+#include "worker/monitor/monitor.h"
+#include "worker/node/node_health.h"
+#include "worker/runs/cleanup.h"
+#include "worker/runs/dispatch.h"
+#include "worker/server/poller.h"
+#include "worker/server/reporter.h"
 
-/* The threads that talk to servers, which must be quiet before the worker takes its leave. */
-struct talkers {
-    struct link poller;
-    struct reporter reporters[LANE_COUNT];
-    pthread_t threads[1 + LANE_COUNT];
+/* The threads that send requests, which must have stopped before the worker leaves. */
+struct client_threads {
+    struct connection poller;
+    struct reporter reporters[CHANNEL_COUNT];
+    pthread_t threads[1 + CHANNEL_COUNT];
 };
 
-/* For those that may be stuck in a driver or a file system, and so are not waited for. */
+/* For threads that may be stuck in a driver or a file system, and so are never joined. */
 static void start_detached(void *(*run)(void *), struct worker *worker) {
     pthread_t thread;
     thread_start(&thread, run, worker);
     pthread_detach(thread);
 }
 
-static void start_threads(struct worker *worker, struct talkers *talkers) {
-    link_open(&talkers->poller, worker);
-    thread_start(&talkers->threads[LANE_COUNT], poller_run, &talkers->poller);
-    for (int lane = 0; lane < LANE_COUNT; lane++) {
-        struct reporter *reporter = &talkers->reporters[lane];
-        reporter->lane = lane;
-        link_open(&reporter->link, worker);
-        thread_start(&talkers->threads[lane], reporter_run, reporter);
+static void start_threads(struct worker *worker, struct client_threads *client_threads) {
+    connection_open(&client_threads->poller, worker);
+    thread_start(&client_threads->threads[CHANNEL_COUNT], poller_run, &client_threads->poller);
+    for (int channel = 0; channel < CHANNEL_COUNT; channel++) {
+        struct reporter *reporter = &client_threads->reporters[channel];
+        reporter->channel = channel;
+        connection_open(&reporter->connection, worker);
+        thread_start(&client_threads->threads[channel], reporter_run, reporter);
     }
     start_detached(monitor_run, worker);
-    start_detached(janitor_run, worker);
-    start_detached(janitor_run_checkpoints, worker);
+    start_detached(cleanup_run, worker);
+    start_detached(cleanup_run_checkpoints, worker);
     if (worker->node->inventory.gpu_count)
         start_detached(monitor_run_gpu_meter, worker);
 }
 
-static void stop_talkers(struct talkers *talkers) {
-    link_abort(&talkers->poller);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        link_abort(&talkers->reporters[lane].link);
-    for (size_t i = 0; i < COUNT_OF(talkers->threads); i++)
-        pthread_join(talkers->threads[i], NULL);
-    link_close(&talkers->poller);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        link_close(&talkers->reporters[lane].link);
+static void stop_client_threads(struct client_threads *client_threads) {
+    connection_abort(&client_threads->poller);
+    for (int channel = 0; channel < CHANNEL_COUNT; channel++)
+        connection_abort(&client_threads->reporters[channel].connection);
+    for (size_t i = 0; i < COUNT_OF(client_threads->threads); i++)
+        pthread_join(client_threads->threads[i], NULL);
+    connection_close(&client_threads->poller);
+    for (int channel = 0; channel < CHANNEL_COUNT; channel++)
+        connection_close(&client_threads->reporters[channel].connection);
 }
 
 static void take_wakes(struct worker *worker) {
     struct wake wakes[512];
-    ssize_t size = read(worker->node->home.wake, wakes, sizeof wakes);
+    ssize_t size = read(worker->node->state_dir.wake, wakes, sizeof wakes);
     int64_t now = clock_monotonic();
     HOLD_LOCK(worker);
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *wakes; i++) {
         struct run *run = runs_find(worker, wakes[i].run);
         if (run && wakes[i].cause == WAKE_OUTPUT) {
             run->output_at = now;
-            run_announce(worker, run, NEWS_LOG);
+            run_mark_pending(worker, run, PENDING_LOG);
         } else if (run && wakes[i].cause == WAKE_PROGRESS) {
             run_take_progress(worker, run);
         } else if (run) {
-            run_catch_up(worker, run);
+            run_read_record(worker, run);
         }
     }
 }
 
-static void hear_keepers_until_signal(struct worker *worker, int signals) {
-    struct pollfd watched[] = {{.fd = worker->node->home.wake, .events = POLLIN},
+static void read_wakes_until_signal(struct worker *worker, int signals) {
+    struct pollfd watched[] = {{.fd = worker->node->state_dir.wake, .events = POLLIN},
                                {.fd = signals, .events = POLLIN}};
     while (!watched[1].revents) {
         if (poll(watched, COUNT_OF(watched), -1) > 0 && watched[0].revents)
@@ -100,14 +100,14 @@ static int block_signals(void) {
 }
 
 static bool prepare(struct worker *worker, struct error *err) {
-    trouble_review(worker);
+    node_health_check(worker);
     HOLD_LOCK(worker);
     runs_adopt(worker);
-    return launcher_open(worker, err);
+    return dispatch_start_fork_server(worker, err);
 }
 
 int main(int argc, char **argv) {
-    /* Threads that nobody waits for use these until the process is gone. */
+    /* Static, since detached threads use them until the process exits. */
     static struct node node;
     static struct worker *worker;
     struct error err;
@@ -117,18 +117,18 @@ int main(int argc, char **argv) {
         return 2;
     }
     mallopt(M_ARENA_MAX, 2);
-    /* Before any library, NVML for one, starts a thread that would take them. */
+    /* Block them before any library, such as NVML, starts a thread that would receive them. */
     int signals = block_signals();
     worker = worker_new(&node);
     if (!node_discover(&node, &err) || !prepare(worker, &err)) {
         fprintf(stderr, "jobsubmit-worker: %s\n", err.message);
         return 1;
     }
-    struct talkers talkers;
-    start_threads(worker, &talkers);
-    hear_keepers_until_signal(worker, signals);
+    struct client_threads client_threads;
+    start_threads(worker, &client_threads);
+    read_wakes_until_signal(worker, signals);
     worker_stop(worker);
-    stop_talkers(&talkers);
+    stop_client_threads(&client_threads);
     if (worker->failed || worker->has_left)
         return worker->failed;
     log_info("Stopping. Jobs go on, and a worker started on the same --dir takes them back.");

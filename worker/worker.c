@@ -10,14 +10,14 @@ static void queue_init(struct run_queue *queue) {
 struct worker *worker_new(const struct node *node) {
     struct worker *worker = xcalloc(1, sizeof *worker);
     worker->node = node;
-    worker->nursery_socket = -1;
+    worker->fork_server_socket = -1;
     worker->started_at = worker->busy_at = clock_monotonic();
     worker->settings.heartbeat = 5 * SECOND;
     pthread_mutex_init(&worker->lock, NULL);
     pthread_cond_init(&worker->changed, NULL);
     TAILQ_INIT(&worker->runs);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        queue_init(&worker->lanes[lane]);
+    for (int channel = 0; channel < CHANNEL_COUNT; channel++)
+        queue_init(&worker->channels[channel]);
     queue_init(&worker->finished);
     return worker;
 }
@@ -43,6 +43,6 @@ void worker_stop(struct worker *worker) {
     HOLD_LOCK(worker);
     worker->stopping = true;
     pthread_cond_broadcast(&worker->changed);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        pthread_cond_broadcast(&worker->lanes[lane].filled);
+    for (int channel = 0; channel < CHANNEL_COUNT; channel++)
+        pthread_cond_broadcast(&worker->channels[channel].filled);
 }

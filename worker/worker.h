@@ -1,10 +1,10 @@
-/* What a worker's threads share.
+/* The state that a worker's threads share.
  *
- *   main        hears keepers, and signals
- *   poller      joins, and takes the server's orders
- *   reporters   one for news and small log chunks, one for bulky output
- *   monitor     samples processes: usage, health, memory limits, lost keepers, the node's trouble
- *   GPU meter, janitor, checkpoints   do what may block for long
+ *   main        reads keepers' wake-ups, and signals
+ *   poller      joins, and applies the replies to its polls
+ *   reporters   one for status and small log chunks, one for bulky output
+ *   monitor     samples processes: usage, health, memory limits, lost keepers, the node's health
+ *   GPU meter, clean-up, checkpoints   do what may block for long
  *
  * Everything here but `node` is guarded by `lock`, which is never held across a request. */
 #pragma once
@@ -14,8 +14,8 @@
 #include <sys/queue.h>
 
 #include "base/map.h"
-#include "worker/health.h"
-#include "worker/node.h"
+#include "worker/monitor/job_health.h"
+#include "worker/node/node.h"
 
 TAILQ_HEAD(run_list, run);
 
@@ -24,20 +24,20 @@ struct settings {
     struct health_rules health;
 };
 
-enum lane { LANE_NEWS, LANE_BULK, LANE_COUNT };
+enum report_channel { CHANNEL_STATUS, CHANNEL_BULK, CHANNEL_COUNT };
 
 /* Runs that wait for a thread. */
 struct run_queue {
     struct run_list runs;
     pthread_cond_t filled;
-    int64_t due, taken_at; /* For a lane: when its news must go, and when the last went. */
+    int64_t due, taken_at; /* For a channel: when its next report is due, and when the last was. */
 };
 
 /* Launches that failed through no fault of their jobs. */
 struct faults {
     int in_a_row;
     char *last;
-    int64_t rest_until;
+    int64_t backoff_until;
 };
 
 struct gpu_use {
@@ -51,8 +51,8 @@ struct worker {
     pthread_cond_t changed; /* On joining and on stopping. */
     atomic_bool stopping;
     bool failed;
-    bool retiring;               /* As the monitor last saw it. */
-    bool has_left;               /* The server has been told so already. */
+    bool exit_is_due;            /* As the monitor last saw it. */
+    bool has_left;               /* The server has accepted its leave already. */
     int64_t started_at, busy_at; /* The latter: when it last held a run. */
 
     atomic_size_t server; /* Which of the URLs all threads use. */
@@ -62,18 +62,18 @@ struct worker {
     struct run_list runs;
     struct map runs_by_id; /* Without the dropped ones, whose numbers mean nothing any more. */
     size_t dying_count;    /* Dropped runs that still have processes. */
-    struct run_queue lanes[LANE_COUNT], finished;
+    struct run_queue channels[CHANNEL_COUNT], finished;
 
-    pid_t nursery; /* The process that forks a keeper for each run. */
-    int nursery_socket;
+    pid_t fork_server; /* The process that forks a keeper for each run. */
+    int fork_server_socket;
 
     struct spare *spares; /* Oldest first. */
     size_t spare_count;
 
     struct faults faults;
-    char *trouble;
+    char *problem;
     int64_t free_disk;       /* In bytes, or -1. */
-    atomic_int poll_changes; /* Counts the reasons to give up an open poll for a new one. */
+    atomic_int poll_changes; /* Incremented to abort the open poll and send a new one. */
     struct gpu_use gpu_use[MAX_NODE_GPUS];
 };
 

@@ -326,8 +326,7 @@ static char *apply(const struct rule *rule, const struct evidence *evidence,
 }
 
 static char *hint_from_output(const struct evidence *evidence) {
-    /* Only the decisive lines count: a job's earlier output may tell of troubles that it survived.
-     */
+    /* Only the decisive lines count: a job's earlier output may show errors that it survived. */
     OWNED(drop_memory) char *tail = diagnose_log_tail(evidence);
     OWNED(strings_clear) struct strings lines = {0};
     int phase = evidence->kind == FAILURE_SETUP ? IN_SETUP : IN_JOB;

@@ -1,5 +1,4 @@
-/* How a worker hands a run to `jobsubmit-keeper`, which waits on a socket and forks a keeper for
- * each.
+/* How a worker passes a run to the fork server, `jobsubmit-keeper`, over a Unix socket.
  *
  * A message carries two descriptors: the run's record, locked already so that the run never looks
  * abandoned, and a memfd with the launch plan, whose secrets so stay off the disk. */
@@ -11,9 +10,10 @@
 #define RUN_WORK "work"
 #define RUN_SCRATCH "scratch"
 #define RUN_SETUP "setup"
-#define RUN_SHIELD "shield"
+#define RUN_OVERLAY "shield"
 #define RUN_RESULTS "results" /* For an account that may not write to the run's folder itself. */
-/* Empty folders that an earlier run has left (worker/spares.h), to be moved to their places. */
+/* Empty folders that an earlier run has left (worker/runs/spare_folders.h), to be moved into
+ * place. */
 #define RUN_SPARE_TEMPORARY "spare-temporary"
 #define RUN_SPARE_CHECKPOINT "spare-checkpoint"
 #define RUN_RELAYED_PROGRESS "progress.checked"

@@ -16,7 +16,7 @@
 
 #define SEGMENT_HEADER ((int64_t)sizeof(struct log_offsets))
 #define LARGEST_SEGMENT (4 * MIB)
-#define SMALLEST_SEGMENT (4 * KIB)
+#define MIN_SEGMENT (4 * KIB)
 /* With less room than this on the disk, a log keeps only its newest segments. */
 #define DISK_RESERVE (16 * MIB)
 
@@ -39,7 +39,7 @@ static void delete_segment(int folder, int64_t number) {
 static int64_t segment_capacity(const struct log_writer *writer) {
     if (!writer->limit)
         return LARGEST_SEGMENT;
-    return max_i64(SMALLEST_SEGMENT, min_i64(writer->limit / 16, LARGEST_SEGMENT));
+    return max_i64(MIN_SEGMENT, min_i64(writer->limit / 16, LARGEST_SEGMENT));
 }
 
 static bool disk_is_short(int folder) {

@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/flags.h"
-#include "runtime_env/cache.h"
+#include "runtime_env/cache/cache.h"
 #include "runtime_env/masking.h"
 #include "setup/setup.h"
 
@@ -56,11 +56,11 @@ static void adopt_variables(const json_t *inherited) {
 }
 
 static int run(const char *request_path, const char *result_path) {
-    OWNED(buffer_clear) struct buffer question = {0};
+    OWNED(buffer_clear) struct buffer request_text = {0};
     OWNED(setup_request_clear) struct setup_request request = {0};
     struct error err;
-    if (!file_read(request_path, GIB, &question, &err) ||
-        !message_parse(&setup_request_message, question.data, &request, &err)) {
+    if (!file_read(request_path, GIB, &request_text, &err) ||
+        !message_parse(&setup_request_message, request_text.data, &request, &err)) {
         setup_note("Cannot read a request from %s. %s", request_path, err.message);
         return 1;
     }
@@ -74,10 +74,10 @@ static int run(const char *request_path, const char *result_path) {
 
 /* The answer goes to standard output, since a job may well have filled the disk. */
 static int upload(void) {
-    OWNED(drop_json) json_t *question = json_loadf(stdin, 0, NULL);
+    OWNED(drop_json) json_t *request_text = json_loadf(stdin, 0, NULL);
     OWNED(upload_request_clear) struct upload_request request = {0};
     struct error err;
-    if (message_decode(&upload_request_message, question, &request, &err) &&
+    if (message_decode(&upload_request_message, request_text, &request, &err) &&
         setup_upload_outputs(&request, &err))
         return 0;
     struct upload_failure failure = {err.message, err.kind == ERROR_TOO_LARGE};

@@ -11,10 +11,10 @@
 #include "base/text.h"
 #include "runtime_env/masking.h"
 
-#define LONGEST_NAME 1024
-#define MOST_NOTES 10
+#define MAX_PATH_SIZE 1024
+#define MAX_NOTES 10
 /* Links between folders can make a small tree endless in effect. */
-#define MOST_ENTRIES 2000000
+#define MAX_ENTRIES 2000000
 
 struct search {
     struct strings own_folders; /* Without links. */
@@ -38,7 +38,7 @@ static void entry_clear(struct entry *entry) {
 }
 
 static void leave_out(struct search *search, const struct entry *entry, const char *reason) {
-    if (++search->notes <= MOST_NOTES)
+    if (++search->notes <= MAX_NOTES)
         setup_note("The output '%s' is left out: %s.", *entry->name ? entry->name : ".", reason);
 }
 
@@ -90,10 +90,10 @@ static bool examine(struct search *search, struct entry *entry) {
 
 static void list_folder(struct search *search, const struct entry *folder, struct strings *names) {
     OWNED(drop_listing)
-    DIR *listing = search->entries < MOST_ENTRIES ? opendir(folder->path) : NULL;
+    DIR *listing = search->entries < MAX_ENTRIES ? opendir(folder->path) : NULL;
     if (!listing) {
         miss(search, folder,
-             search->entries < MOST_ENTRIES ? strerror(errno) : "there are too many files");
+             search->entries < MAX_ENTRIES ? strerror(errno) : "there are too many files");
         return;
     }
     for (const struct dirent *found; (found = readdir(listing)); search->entries++)
@@ -103,17 +103,17 @@ static void list_folder(struct search *search, const struct entry *folder, struc
 
 static void add_file(struct search *search, const struct entry *entry) {
     size_t size = strlen(entry->name);
-    const char *namesake = map_get(&search->paths_by_name, entry->name, size);
+    const char *same_name = map_get(&search->paths_by_name, entry->name, size);
     if (!text_is_utf8(entry->name, size)) {
         miss(search, entry, "its name is not UTF-8");
-    } else if (size > LONGEST_NAME) {
+    } else if (size > MAX_PATH_SIZE) {
         miss(search, entry, "its path is longer than 1,024 bytes");
-    } else if (!namesake) {
+    } else if (!same_name) {
         struct output_file *file = APPEND(search->list->files, search->list->count);
         *file =
             (struct output_file){xstrdup(entry->name), xstrdup(entry->path), entry->info.st_size};
         map_put(&search->paths_by_name, file->name, size, file->path);
-    } else if (!text_equal(namesake, entry->path)) {
+    } else if (!text_equal(same_name, entry->path)) {
         leave_out(search, entry, "$JOBSUBMIT_OUTPUT_DIR has a file of that name, which is kept");
     }
 }
@@ -193,8 +193,8 @@ bool output_list_make(const struct upload_request *request, struct output_list *
     add_from(&search, request->output_dir, NULL);
     for (size_t i = 0; i < request->globs.count; i++)
         add_from(&search, request->start_folder, request->globs.items[i]);
-    if (search.notes > MOST_NOTES)
-        setup_note("%zu more outputs are left out.", search.notes - MOST_NOTES);
+    if (search.notes > MAX_NOTES)
+        setup_note("%zu more outputs are left out.", search.notes - MAX_NOTES);
     if (out->files)
         qsort(out->files, out->count, sizeof *out->files, smallest_first);
     strings_clear(&search.own_folders);

@@ -12,7 +12,7 @@
 #include "setup/transfers.h"
 
 /* A server that is down is waited for; something that cuts one upload again and again is not. */
-#define MOST_BREAKS 10
+#define MAX_BREAKS 10
 
 struct outputs {
     struct output_list list;
@@ -32,7 +32,7 @@ static bool upload_once(void *context, struct error *err) {
         return true;
     bool broke = !reply.status && !text_equal(err->code, CLIENT_UNREACHABLE);
     if (broke || err->kind == ERROR_INTERNAL)
-        err->kind = ++upload->breaks < MOST_BREAKS ? ERROR_UNAVAILABLE : ERROR_INTERNAL;
+        err->kind = ++upload->breaks < MAX_BREAKS ? ERROR_UNAVAILABLE : ERROR_INTERNAL;
     return false;
 }
 
@@ -42,7 +42,7 @@ static bool upload_file(struct client *client, size_t index, void *context, stru
     OWNED(drop_fd) int fd = open(file->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0) {
         outputs->unreadable = file;
-        return true; /* The others can still go. */
+        return true; /* The others can still be uploaded. */
     }
     OWNED(drop_memory) char *path = text_url_path("/worker/outputs", file->name);
     struct upload upload = {client, {.method = "PUT", .path = path, .body_fd = fd}, 0};

@@ -14,8 +14,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "job/spec.h"
+#include "runtime_env/cache/file_lock.h"
 #include "runtime_env/masking.h"
-#include "runtime_env/turns.h"
 
 #define PARTIAL ".part"
 
@@ -103,10 +103,11 @@ bool setup_open_package(const struct setup *setup, const char *id, int *fd, stru
     OWNED(drop_memory) char *path = path_join(folder, strchr(id, ':') + 1);
     if (open_cached(path, fd))
         return true;
-    OWNED(turn_end) struct turn turn = {0};
+    OWNED(file_lock_release) struct file_lock file_lock = {0};
     if (!folder_make(folder, 0700, err) ||
-        !turn_take(setup->cache_dir, path_name(path),
-                   "Waiting for another job that is fetching the same package.", &turn, err))
+        !file_lock_acquire(setup->cache_dir, path_name(path),
+                           "Waiting for another job that is fetching the same package.", &file_lock,
+                           err))
         return false;
     if (open_cached(path, fd))
         return true;

@@ -11,7 +11,7 @@
 
 /* Ray's own share for its object store, and a little more than the least that it accepts. */
 #define STORE_PERCENT 30
-#define SMALLEST_STORE (80 * MIB)
+#define MIN_STORE (80 * MIB)
 
 /* NULL for a job that did not come through Ray's API. */
 static const char *job_config_of(const struct setup *setup) {
@@ -90,7 +90,7 @@ static char *describe_allotment(const struct resources *resources) {
     if (memory) {
         json_object_set_new(allotment, "memory", json_integer(memory - store));
         json_object_set_new(allotment, "object_store_memory",
-                            json_integer(max_i64(store, SMALLEST_STORE)));
+                            json_integer(max_i64(store, MIN_STORE)));
     }
     return json_to_text(allotment);
 }

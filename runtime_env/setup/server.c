@@ -1,4 +1,4 @@
-/* Talking to a server that may be restarting, or out of reach for a while. */
+/* Requests to a server that may be restarting, or out of reach for a while. */
 #include "setup/setup.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@
 #include "runtime_env/masking.h"
 
 #define FIRST_PAUSE 100
-#define LONGEST_PAUSE (3 * SECOND)
+#define MAX_PAUSE (3 * SECOND)
 #define NOTE_INTERVAL (30 * SECOND)
 
 struct client *setup_connect(const struct server_access *server) {
@@ -24,7 +24,7 @@ bool setup_retry(bool (*attempt)(void *context, struct error *err), void *contex
                  struct error *err) {
     int64_t next_note = 0;
     for (int64_t pause = FIRST_PAUSE; !attempt(context, err);
-         pause = min_i64(2 * pause, LONGEST_PAUSE)) {
+         pause = min_i64(2 * pause, MAX_PAUSE)) {
         if (err->kind != ERROR_UNAVAILABLE && err->kind != ERROR_OVER_LIMIT)
             return false;
         if (clock_monotonic() >= next_note) {

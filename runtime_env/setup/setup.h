@@ -1,4 +1,4 @@
-/* What the parts of jobsubmit-setup share: the worker's request, and the way to the server. */
+/* What the parts of jobsubmit-setup share: the worker's request, and the client for the server. */
 #pragma once
 
 #include "client/client.h"

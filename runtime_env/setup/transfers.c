@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-#define AT_ONCE 4
+#define MAX_PARALLEL 4
 
 struct progress {
     const struct transfers *transfers;
@@ -29,7 +29,7 @@ static void *move_some(void *context) {
 
 bool transfers_run(const struct transfers *transfers, struct error *err) {
     struct progress progress = {.transfers = transfers};
-    pthread_t helpers[AT_ONCE - 1];
+    pthread_t helpers[MAX_PARALLEL - 1];
     size_t started = 0;
     while (started < COUNT_OF(helpers) && started + 1 < transfers->count &&
            pthread_create(&helpers[started], NULL, move_some, &progress) == 0)

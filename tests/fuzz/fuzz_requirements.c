@@ -1,6 +1,6 @@
 /* Requirement lines, scanned as the CLI does, which looks at nothing outside the working dir. */
 #include "fuzz.h"
-#include "runtime_env/requirements.h"
+#include "runtime_env/pip/requirements.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     OWNED(drop_memory) char *text = text_clean_utf8((const char *)data, size);

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "protocol/launch.h"
 
-/* Through a descriptor, so that no link can stand in for the folder. `folder` may be NULL. */
+/* Through a descriptor, so that no symlink can stand in for the folder. `folder` may be NULL. */
 static bool give_to_account(const struct keeper *keeper, const char *path, struct stat *folder) {
     if (keeper->uid == geteuid() && !folder)
         return true;
@@ -31,7 +31,7 @@ bool folders_provide(const struct keeper *keeper, const char *name, struct error
     return faccessat(keeper->log.folder, name, F_OK, 0) == 0 || folders_make(keeper, name, err);
 }
 
-/* It is dated anew, or it could look old to whatever cleans /tmp. */
+/* Touch it, or it could look old to whatever cleans /tmp. */
 static bool move_spare(const struct keeper *keeper, const char *spare, const char *path) {
     if (renameat2(keeper->log.folder, spare, AT_FDCWD, path, RENAME_NOREPLACE) != 0)
         return false;
@@ -51,7 +51,7 @@ bool folders_is_empty(const char *path) {
 
 bool folders_make_nested(const struct keeper *keeper, const char *path, const char *inner,
                          struct error *err) {
-    /* The outer one is given away last, so that nobody can swap the inner one meanwhile. */
+    /* Change the outer one's owner last, so that nobody can swap the inner one meanwhile. */
     OWNED(drop_memory) char *inside = path_join(path, inner);
     if (mkdir(path, 0700) != 0)
         return fail_errno(err, "The node cannot make the folder %s", path);
@@ -67,7 +67,8 @@ bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out
     bool made = move_spare(keeper, RUN_SPARE_CHECKPOINT, path) || mkdir(path, 0700) == 0;
     if ((!made && errno != EEXIST) || !give_to_account(keeper, path, &folder))
         return fail_errno(err, "The node cannot make the checkpoint folder %s", path);
-    /* This keeps the attempt that made it, should that still run somewhere, from removing it. */
+    /* Touch it, so that the attempt that made it, if that still runs, does not remove it as
+     * unused. */
     if (!made)
         utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW);
     *out = (struct checkpoint){made, folder.st_mtim};

@@ -16,7 +16,7 @@ bool folders_make_temporary(const struct keeper *keeper, struct error *err);
 bool folders_make_nested(const struct keeper *keeper, const char *path, const char *inner,
                          struct error *err);
 
-/* False for a link too. */
+/* False for a symlink too. */
 bool folders_is_empty(const char *path);
 
 /* Other attempts, on other nodes too, may be using the same checkpoint folder. */
@@ -27,5 +27,5 @@ struct checkpoint {
 
 bool folders_open_checkpoint(const struct keeper *keeper, struct checkpoint *out,
                              struct error *err);
-/* Takes it away if nobody has touched it, so that jobs that save nothing leave nothing. */
+/* Removes it if it is untouched, so that jobs that save nothing leave nothing. */
 void folders_close_checkpoint(const struct keeper *keeper, const struct checkpoint *checkpoint);

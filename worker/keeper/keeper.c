@@ -34,7 +34,7 @@ static void take_update(struct keeper *keeper, const struct run_update *update) 
     }
 }
 
-void keeper_read_orders(struct keeper *keeper) {
+void keeper_read_record(struct keeper *keeper) {
     OWNED(record_entries_clear)
     struct record_entries entries = record_read(keeper->record, &keeper->record_offset);
     for (size_t i = 0; i < entries.count; i++) {
@@ -56,7 +56,7 @@ bool keeper_take_signals(struct keeper *keeper) {
         keeper->terminated |= info.ssi_signo == SIGTERM;
     }
     if (called)
-        keeper_read_orders(keeper);
+        keeper_read_record(keeper);
     return called;
 }
 

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/mask.h"
-#include "keeper/address.h"
+#include "keeper/gang/address.h"
 #include "protocol/log_segments.h"
 #include "protocol/record.h"
 
@@ -13,14 +13,14 @@ enum { GANG_KEY_SIZE = 32 };
 struct member {
     char *node;
     struct address address; /* With the port of its keeper. */
-    int link, call;         /* Our connection to it, and its connection to us. */
+    int link, incoming;     /* Our connection to it, and its connection to us. */
 };
 
 /* A job on one node is a gang of one, with nothing but the count. */
 struct gang {
     size_t rank, count;
-    struct member *members;      /* By rank, once they have met. */
-    char key[GANG_KEY_SIZE + 1]; /* By which they know each other. */
+    struct member *members;      /* By rank, after the first barrier. */
+    char key[GANG_KEY_SIZE + 1]; /* Authenticates their connections. */
     int master_port;
     int listener, link_events;
     struct barrier barrier; /* The last that was passed. */
@@ -62,9 +62,9 @@ struct keeper {
 void keeper_wake_worker(struct keeper *keeper, int cause);
 /* Appends to the record, and wakes the worker. */
 bool keeper_record(struct keeper *keeper, const struct record_entry *entry);
-/* Takes in what the worker has appended. */
-void keeper_read_orders(struct keeper *keeper);
-/* Takes in SIGTERM, and the orders if the worker has signalled, which it returns. */
+/* Applies the entries that the worker has appended. */
+void keeper_read_record(struct keeper *keeper);
+/* Handles pending signals. Returns whether the worker has signalled, and then reads the record. */
 bool keeper_take_signals(struct keeper *keeper);
 /* Adds output that is masked already. */
 void keeper_log(struct keeper *keeper, enum log_stream stream, const char *data, size_t size);

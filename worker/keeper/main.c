@@ -1,8 +1,8 @@
-/* jobsubmit-keeper: waits for a worker's runs, and forks a keeper for each.
+/* jobsubmit-keeper: a fork server, which receives a worker's runs and forks a keeper for each.
  *
- * Forking from this small, single-threaded process is far cheaper than executing a program, and
- * the keepers share most of its pages. It stays until the last of them has ended, since it inherits
- * the processes of a keeper that is killed, and kills them. */
+ * Forking from this small, single-threaded process is far cheaper than executing a program, and the
+ * keepers share most of its pages. It stays until the last of them has exited, since as a subreaper
+ * it inherits the processes of a keeper that is killed, and kills them. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -15,29 +15,29 @@
 
 #include "base/flags.h"
 #include "base/proc.h"
+#include "keeper/process/spawn.h"
 #include "keeper/run.h"
-#include "keeper/spawn.h"
 #include "protocol/record.h"
 
 /* How soon to look again for orphans that outlived their SIGKILL. */
 #define ORPHAN_PAUSE 1000
 
-struct nursery {
+struct fork_server {
     int socket, wake, signals;
     pid_t *keepers;
     size_t keeper_count;
     bool has_orphans;
 };
 
-static void fork_keeper(struct nursery *nursery, struct launch launch) {
+static void fork_keeper(struct fork_server *fork_server, struct launch launch) {
     pid_t pid = fork();
     if (pid == 0) {
-        close(nursery->socket);
-        run_keep(launch, nursery->wake, nursery->signals);
+        close(fork_server->socket);
+        run_keep(launch, fork_server->wake, fork_server->signals);
         _exit(0);
     }
     if (pid > 0) {
-        *APPEND(nursery->keepers, nursery->keeper_count) = pid;
+        *APPEND(fork_server->keepers, fork_server->keeper_count) = pid;
     } else {
         OWNED(drop_memory)
         char *message = xasprintf("The node cannot start a process: %s.", strerror(errno));
@@ -48,56 +48,57 @@ static void fork_keeper(struct nursery *nursery, struct launch launch) {
     }
 }
 
-static void take_launch(struct nursery *nursery) {
+static void take_launch(struct fork_server *fork_server) {
     struct launch launch;
-    if (!launch_receive(nursery->socket, &launch)) {
-        close(nursery->socket);
-        nursery->socket = -1;
+    if (!launch_receive(fork_server->socket, &launch)) {
+        close(fork_server->socket);
+        fork_server->socket = -1;
         return;
     }
-    fork_keeper(nursery, launch);
+    fork_keeper(fork_server, launch);
     close(launch.record);
     close(launch.launch_plan);
 }
 
-static void reap(struct nursery *nursery) {
+static void reap(struct fork_server *fork_server) {
     struct signalfd_siginfo info;
-    while (read(nursery->signals, &info, sizeof info) > 0)
+    while (read(fork_server->signals, &info, sizeof info) > 0)
         continue;
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-        for (size_t i = 0; i < nursery->keeper_count; i++) {
-            if (nursery->keepers[i] == pid) {
-                nursery->keepers[i] = nursery->keepers[--nursery->keeper_count];
-                nursery->has_orphans |= status != 0;
+        for (size_t i = 0; i < fork_server->keeper_count; i++) {
+            if (fork_server->keepers[i] == pid) {
+                fork_server->keepers[i] = fork_server->keepers[--fork_server->keeper_count];
+                fork_server->has_orphans |= status != 0;
             }
         }
     }
 }
 
-static void kill_orphans(struct nursery *nursery) {
+static void kill_orphans(struct fork_server *fork_server) {
     OWNED(drop_memory) struct proc_stat *orphans = NULL;
-    size_t count = proc_descendants(getpid(), nursery->keepers, nursery->keeper_count, &orphans);
+    size_t count =
+        proc_descendants(getpid(), fork_server->keepers, fork_server->keeper_count, &orphans);
     for (size_t i = 0; i < count; i++)
         kill(orphans[i].pid, SIGKILL);
-    nursery->has_orphans = count > 0;
+    fork_server->has_orphans = count > 0;
 }
 
-static void serve(struct nursery *nursery) {
-    while (nursery->socket >= 0 || nursery->keeper_count || nursery->has_orphans) {
-        struct pollfd watched[] = {{.fd = nursery->socket, .events = POLLIN},
-                                   {.fd = nursery->signals, .events = POLLIN}};
-        poll(watched, COUNT_OF(watched), nursery->has_orphans ? ORPHAN_PAUSE : -1);
+static void serve(struct fork_server *fork_server) {
+    while (fork_server->socket >= 0 || fork_server->keeper_count || fork_server->has_orphans) {
+        struct pollfd watched[] = {{.fd = fork_server->socket, .events = POLLIN},
+                                   {.fd = fork_server->signals, .events = POLLIN}};
+        poll(watched, COUNT_OF(watched), fork_server->has_orphans ? ORPHAN_PAUSE : -1);
         if (watched[0].revents)
-            take_launch(nursery);
+            take_launch(fork_server);
         if (watched[1].revents)
-            reap(nursery);
-        if (nursery->has_orphans)
-            kill_orphans(nursery);
+            reap(fork_server);
+        if (fork_server->has_orphans)
+            kill_orphans(fork_server);
     }
 }
 
-static bool open_nursery(struct nursery *nursery, const char *wake_path) {
+static bool open_fork_server(struct fork_server *fork_server, const char *wake_path) {
     /* No descriptor that the worker itself inherited may reach a job. */
     closefrom(STDERR_FILENO + 1);
     sigset_t handled;
@@ -108,10 +109,10 @@ static bool open_nursery(struct nursery *nursery, const char *wake_path) {
     sigprocmask(SIG_BLOCK, &handled, NULL);
     spawn_set_up_signals();
     json_object_seed(0); /* Once here, not in every keeper. */
-    nursery->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
-    nursery->socket = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    nursery->wake = open(wake_path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    return nursery->signals >= 0 && nursery->socket >= 0 && nursery->wake >= 0 &&
+    fork_server->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+    fork_server->socket = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    fork_server->wake = open(wake_path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    return fork_server->signals >= 0 && fork_server->socket >= 0 && fork_server->wake >= 0 &&
            dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
@@ -129,12 +130,12 @@ int main(int argc, char **argv) {
         flags_print_help(&usage, stderr);
         return 2;
     }
-    struct nursery nursery = {0};
-    if (!open_nursery(&nursery, arguments.words.items[0])) {
+    struct fork_server fork_server = {0};
+    if (!open_fork_server(&fork_server, arguments.words.items[0])) {
         perror("jobsubmit-keeper cannot start");
         return 1;
     }
-    serve(&nursery);
-    free(nursery.keepers);
+    serve(&fork_server);
+    free(fork_server.keepers);
     return 0;
 }

@@ -8,11 +8,11 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "keeper/beneath.h"
-#include "keeper/cgroup.h"
 #include "keeper/folders.h"
-#include "keeper/gang.h"
-#include "keeper/results.h"
+#include "keeper/gang/gang.h"
+#include "keeper/outcome/results.h"
+#include "keeper/process/cgroup.h"
+#include "keeper/safe_open.h"
 #include "keeper/setup.h"
 
 static const char *make_cgroup(struct keeper *keeper) {
@@ -24,22 +24,22 @@ static const char *make_cgroup(struct keeper *keeper) {
     return NULL;
 }
 
-static void list_shielded(struct shield *shield, const struct strings *protect) {
+static void list_protected(struct env_overlay *overlay, const struct strings *protect) {
     for (size_t i = 0; i < protect->count; i++) {
-        const char *relative = beneath_relative(shield->cache, protect->items[i]);
-        if (relative && !strings_contain(&shield->folders, relative))
-            strings_add(&shield->folders, relative);
+        const char *relative = relative_path(overlay->cache, protect->items[i]);
+        if (relative && !strings_contain(&overlay->folders, relative))
+            strings_add(&overlay->folders, relative);
     }
 }
 
-/* Does without the cgroup or the shield where the kernel refuses them. */
-static bool run_as_allowed(struct keeper *keeper, struct spawn *spawn, struct phase_result *result,
-                           struct spawn_failure *failure) {
+/* Retries without the cgroup or the overlay if the kernel refuses them. */
+static bool run_with_fallbacks(struct keeper *keeper, struct spawn *spawn,
+                               struct phase_result *result, struct spawn_failure *failure) {
     while (!phase_run(keeper, PHASE_COMMAND, spawn, 0, result, failure)) {
         if (failure->step == SPAWN_CGROUP)
             spawn->cgroup = NULL;
-        else if (failure->step == SPAWN_SHIELD)
-            spawn->shield = NULL;
+        else if (failure->step == SPAWN_OVERLAY)
+            spawn->overlay = NULL;
         else
             return false;
     }
@@ -47,68 +47,69 @@ static bool run_as_allowed(struct keeper *keeper, struct spawn *spawn, struct ph
 }
 
 static void run_command(struct keeper *keeper, const struct setup_result *prepared,
-                        struct verdict *verdict) {
+                        struct outcome *outcome) {
     const struct launch_plan *launch_plan = keeper->launch_plan;
-    OWNED(drop_memory) char *layers = path_join(keeper->folder, RUN_SHIELD);
-    struct shield shield = {.cache = launch_plan->setup ? launch_plan->setup->cache_dir : NULL,
-                            .layers = layers,
-                            .owner = keeper->uid};
-    list_shielded(&shield, &prepared->protect);
+    OWNED(drop_memory) char *layers = path_join(keeper->folder, RUN_OVERLAY);
+    struct env_overlay overlay = {.cache =
+                                      launch_plan->setup ? launch_plan->setup->cache_dir : NULL,
+                                  .layers = layers,
+                                  .owner = keeper->uid};
+    list_protected(&overlay, &prepared->protect);
     struct spawn spawn = {.argv = &launch_plan->argv,
                           .variables = prepared->variables,
                           .account = launch_plan->account,
                           .folder = prepared->folder,
                           .cgroup = make_cgroup(keeper),
-                          .shield = shield.folders.count ? &shield : NULL,
+                          .overlay = overlay.folders.count ? &overlay : NULL,
                           .ours = keeper->spec->launcher != NULL};
     struct phase_result result;
     struct spawn_failure failure;
-    if (run_as_allowed(keeper, &spawn, &result, &failure)) {
-        verdict_of_command(keeper, &result, verdict);
-        gang_yield_blame(keeper, verdict);
-        if (shield.folders.count && !spawn.shield)
+    if (run_with_fallbacks(keeper, &spawn, &result, &failure)) {
+        outcome_of_command(keeper, &result, outcome);
+        gang_wait_for_root_cause(keeper, outcome);
+        if (overlay.folders.count && !spawn.overlay)
             setup_verify(keeper, &prepared->protect);
-        results_collect(keeper, spawn.folder, verdict);
+        results_collect(keeper, spawn.folder, outcome);
     } else {
-        verdict_of_spawn(&spawn, &failure, verdict);
+        outcome_of_spawn(&spawn, &failure, outcome);
     }
-    strings_clear(&shield.folders);
+    strings_clear(&overlay.folders);
 }
 
-static bool prepare(struct keeper *keeper, struct setup_result *prepared, struct verdict *verdict) {
-    if (gang_meet(keeper) && !keeper_is_stopped(keeper)) {
+static bool prepare(struct keeper *keeper, struct setup_result *prepared, struct outcome *outcome) {
+    if (gang_connect(keeper) && !keeper_is_stopped(keeper)) {
         if (!keeper->launch_plan->setup)
             *prepared =
                 (struct setup_result){.folder = path_join(keeper->folder, RUN_WORK),
                                       .variables = json_incref(keeper->launch_plan->variables)};
-        else if (!setup_run(keeper, prepared, verdict))
+        else if (!setup_run(keeper, prepared, outcome))
             return false;
-        gang_start(keeper, prepared->digests, verdict);
+        gang_start(keeper, prepared->digests, outcome);
     }
-    if (!verdict->kind && keeper_is_stopped(keeper))
-        verdict_of_stop(keeper, verdict);
-    return !verdict->kind;
+    if (!outcome->kind && keeper_is_stopped(keeper))
+        outcome_of_stop(keeper, outcome);
+    return !outcome->kind;
 }
 
 /* Returns the record's last entry. */
-static struct record_entry carry_out(struct keeper *keeper) {
-    OWNED(verdict_clear) struct verdict verdict = {0};
+static struct record_entry execute_run(struct keeper *keeper) {
+    OWNED(outcome_clear) struct outcome outcome = {0};
     OWNED(setup_result_clear) struct setup_result prepared = {0};
     struct checkpoint checkpoint = {0};
     struct error err;
     if (!folders_provide(keeper, RUN_WORK, &err) || !results_open(keeper, &err) ||
         !folders_make_temporary(keeper, &err) ||
         !folders_open_checkpoint(keeper, &checkpoint, &err)) {
-        verdict.node_fault = true;
-        verdict_fail(&verdict, FAILURE_LAUNCH, xstrdup(err.message));
-    } else if (prepare(keeper, &prepared, &verdict)) {
-        run_command(keeper, &prepared, &verdict);
+        outcome.node_fault = true;
+        outcome_fail(&outcome, FAILURE_LAUNCH, xstrdup(err.message));
+    } else if (prepare(keeper, &prepared, &outcome)) {
+        run_command(keeper, &prepared, &outcome);
     }
     folders_close_checkpoint(keeper, &checkpoint);
-    return verdict_to_entry(keeper, &verdict, prepared.folder);
+    return outcome_to_entry(keeper, &outcome, prepared.folder);
 }
 
-/* The outcome exists nowhere else, so a full disk is waited out, after making what room we can. */
+/* The outcome exists nowhere else, so on a full disk free what space we can, and retry. */
 static void record_end(struct keeper *keeper, const struct record_entry *entry) {
     while (!keeper_record(keeper, entry) && (errno == ENOSPC || errno == EDQUOT)) {
         struct error ignored;
@@ -118,12 +119,12 @@ static void record_end(struct keeper *keeper, const struct record_entry *entry) 
     }
 }
 
-/* We write our pid and then read; the worker writes an order and then looks for the pid. So an
- * order is either read here or signalled. */
+/* We write our pid and then read; the worker appends an entry and then looks for the pid. So each
+ * of its entries is either read here or signalled. */
 static bool announce_self(struct keeper *keeper) {
     if (!record_append(keeper->record, &(struct record_entry){.keeper = getpid()}))
         return false;
-    keeper_read_orders(keeper);
+    keeper_read_record(keeper);
     return true;
 }
 
@@ -157,7 +158,7 @@ void run_keep(struct launch launch, int wake, int signals) {
     if (keeper.log.folder < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || !announce_self(&keeper))
         return;
     mask_secrets(launch_plan.secrets, &keeper.secrets);
-    struct record_entry end = carry_out(&keeper);
+    struct record_entry end = execute_run(&keeper);
     log_writer_close(&keeper.log);
     /* A sweep with a bad result must not leave a working dir behind for each trial. */
     if (keeper.keeps_result)

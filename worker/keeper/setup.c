@@ -9,13 +9,13 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "keeper/beneath.h"
 #include "keeper/folders.h"
+#include "keeper/safe_open.h"
 #include "protocol/launch.h"
 
 #define REQUEST RUN_SETUP "/request.json"
 #define RESULT RUN_SETUP "/result.json"
-#define LARGEST_RESULT (16 * MIB)
+#define MAX_RESULT_SIZE (16 * MIB)
 
 static struct strings command_with(const char *argument) {
     struct strings argv = {0};
@@ -49,7 +49,7 @@ static bool write_request(const struct keeper *keeper, struct error *err) {
 /* Both files hold secrets, so neither stays. A missing or malformed result is an empty one. */
 static struct setup_result take_result(const struct keeper *keeper) {
     OWNED(buffer_clear) struct buffer text = {0};
-    beneath_read(keeper->log.folder, RESULT, keeper->uid, LARGEST_RESULT, &text, NULL);
+    safe_read(keeper->log.folder, RESULT, keeper->uid, MAX_RESULT_SIZE, &text, NULL);
     unlinkat(keeper->log.folder, REQUEST, 0);
     unlinkat(keeper->log.folder, RESULT, 0);
     struct setup_result result;
@@ -57,43 +57,43 @@ static struct setup_result take_result(const struct keeper *keeper) {
     return result;
 }
 
-static bool judge(const struct keeper *keeper, const struct phase_result *ended,
-                  const struct setup_result *result, struct verdict *verdict) {
+static bool check_result(const struct keeper *keeper, const struct phase_result *ended,
+                         const struct setup_result *result, struct outcome *outcome) {
     const struct setup_failure *failure = result->failure;
     if (ended->cause == CAUSE_STOPPED) {
-        verdict_of_stop(keeper, verdict);
+        outcome_of_stop(keeper, outcome);
         return false;
     }
     if (ended->cause == CAUSE_TIME) {
-        verdict->hint = xstrdup("If the installer was still making progress, raise "
+        outcome->hint = xstrdup("If the installer was still making progress, raise "
                                 "runtime_env.setup_timeout; if it was silent, check that the node "
                                 "can reach the package index.");
-        return verdict_fail(
-            verdict, FAILURE_SETUP,
+        return outcome_fail(
+            outcome, FAILURE_SETUP,
             xasprintf("Setup was stopped at its setup_timeout of %s.",
                       format_duration(keeper->spec->runtime_env.setup_timeout).text));
     }
     if (failure) {
-        verdict->hint = xstrdup(failure->hint);
-        verdict->log_tail = xstrdup(failure->log_tail);
-        return verdict_fail(verdict, FAILURE_SETUP, xstrdup(failure->message));
+        outcome->hint = xstrdup(failure->hint);
+        outcome->log_tail = xstrdup(failure->log_tail);
+        return outcome_fail(outcome, FAILURE_SETUP, xstrdup(failure->message));
     }
     if (WIFSIGNALED(ended->status))
-        return verdict_fail(
-            verdict, FAILURE_SETUP,
+        return outcome_fail(
+            outcome, FAILURE_SETUP,
             xasprintf("Setup was killed by %s.", signal_name(WTERMSIG(ended->status))));
     if (ended->status != 0 || !result->folder || !json_object_size(result->variables))
-        return verdict_fail(
-            verdict, FAILURE_SETUP,
+        return outcome_fail(
+            outcome, FAILURE_SETUP,
             xasprintf("Setup exited with code %d and left no result.", WEXITSTATUS(ended->status)));
     return true;
 }
 
-bool setup_run(struct keeper *keeper, struct setup_result *result, struct verdict *verdict) {
+bool setup_run(struct keeper *keeper, struct setup_result *result, struct outcome *outcome) {
     struct error err;
     if (!write_request(keeper, &err)) {
-        verdict->node_fault = true;
-        return verdict_fail(verdict, FAILURE_LAUNCH, xstrdup(err.message));
+        outcome->node_fault = true;
+        return outcome_fail(outcome, FAILURE_LAUNCH, xstrdup(err.message));
     }
     OWNED(drop_memory) char *request_path = path_join(keeper->folder, REQUEST);
     OWNED(strings_clear) struct strings argv = command_with(request_path);
@@ -105,8 +105,8 @@ bool setup_run(struct keeper *keeper, struct setup_result *result, struct verdic
                              &ended, &failure);
     OWNED(setup_result_clear) struct setup_result written = take_result(keeper);
     if (!started)
-        return verdict_of_spawn(&spawn, &failure, verdict);
-    if (!judge(keeper, &ended, &written, verdict))
+        return outcome_of_spawn(&spawn, &failure, outcome);
+    if (!check_result(keeper, &ended, &written, outcome))
         return false;
     *result = written;
     written = (struct setup_result){0};
@@ -143,9 +143,9 @@ static char *upload_request_text(const struct keeper *keeper, const char *output
     return message_to_text(&upload_request_message, &request);
 }
 
-static bool explain_upload(const struct phase_result *ended, int answer, struct error *err) {
-    lseek(answer, 0, SEEK_SET);
-    OWNED(drop_json) json_t *json = json_loadfd(answer, 0, NULL);
+static bool explain_upload(const struct phase_result *ended, int answer_fd, struct error *err) {
+    lseek(answer_fd, 0, SEEK_SET);
+    OWNED(drop_json) json_t *json = json_loadfd(answer_fd, 0, NULL);
     struct upload_failure failure;
     if (message_decode(&upload_failure_message, json, &failure, err)) {
         error_set(err, failure.too_large ? ERROR_TOO_LARGE : ERROR_INTERNAL, "%s", failure.message);
@@ -160,21 +160,21 @@ static bool explain_upload(const struct phase_result *ended, int answer, struct 
 
 bool setup_upload(struct keeper *keeper, const char *output_dir, const char *start_folder,
                   struct error *err) {
-    OWNED(drop_fd) int question = memfd_create("request", MFD_CLOEXEC);
-    OWNED(drop_fd) int answer = memfd_create("answer", MFD_CLOEXEC);
+    OWNED(drop_fd) int request_fd = memfd_create("request", MFD_CLOEXEC);
+    OWNED(drop_fd) int answer_fd = memfd_create("answer", MFD_CLOEXEC);
     OWNED(drop_memory) char *text = upload_request_text(keeper, output_dir, start_folder);
-    if (question < 0 || answer < 0 || !write_all(question, text, strlen(text)) ||
-        lseek(question, 0, SEEK_SET) != 0)
+    if (request_fd < 0 || answer_fd < 0 || !write_all(request_fd, text, strlen(text)) ||
+        lseek(request_fd, 0, SEEK_SET) != 0)
         return fail_errno(err, "The node cannot start the upload");
     OWNED(strings_clear) struct strings argv = command_with("--upload");
     struct spawn spawn = spawn_of(keeper, &argv);
-    spawn.stdin_fd = question;
-    spawn.stdout_fd = answer;
+    spawn.stdin_fd = request_fd;
+    spawn.stdout_fd = answer_fd;
     struct phase_result ended;
     struct spawn_failure failure;
     if (!phase_run(keeper, PHASE_UPLOAD, &spawn, 0, &ended, &failure)) {
         OWNED(drop_memory) char *why = spawn_describe(&spawn, &failure);
         return fail(err, ERROR_INTERNAL, "%s", why);
     }
-    return ended.status == 0 || explain_upload(&ended, answer, err);
+    return ended.status == 0 || explain_upload(&ended, answer_fd, err);
 }

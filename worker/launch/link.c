@@ -1,4 +1,4 @@
-/* The other ranks dial rank 0 at MASTER_PORT, and greet it with the job's id and their rank. */
+/* The other ranks connect to rank 0 at MASTER_PORT, and send the job's id and their rank. */
 #include "launch/link.h"
 
 #include <errno.h>
@@ -13,10 +13,10 @@
 #include "base/text.h"
 
 /* The ranks are told to start together, so this only has to outlast a server's restart. */
-#define MEETING_PATIENCE (5 * MINUTE)
-#define GREETING_PATIENCE (5 * SECOND)
-#define REDIAL_PAUSE 10
-#define LONGEST_LINE (64 * KIB)
+#define CONNECT_TIMEOUT (5 * MINUTE)
+#define HANDSHAKE_TIMEOUT (5 * SECOND)
+#define RECONNECT_PAUSE 10
+#define MAX_LINE_SIZE (64 * KIB)
 
 static void drop_addresses(struct addrinfo **addresses) {
     if (*addresses)
@@ -31,7 +31,7 @@ static bool find_head(const struct rank *rank, struct addrinfo **out, struct err
                             host, gai_strerror(failure));
 }
 
-static char *greeting_of(int number) {
+static char *handshake_of(int number) {
     const char *job = getenv("JOBSUBMIT_JOB_ID");
     return xasprintf("%s %d", job ? job : "", number);
 }
@@ -46,10 +46,10 @@ void link_send_line(int link, const char *text) {
     send(link, line, strlen(line), MSG_NOSIGNAL);
 }
 
-bool link_read_line(int link, int64_t patience, struct buffer *line) {
-    int64_t deadline = clock_monotonic() + patience;
+bool link_read_line(int link, int64_t timeout, struct buffer *line) {
+    int64_t deadline = clock_monotonic() + timeout;
     char byte;
-    while (line->size < LONGEST_LINE && is_readable_by(link, deadline) &&
+    while (line->size < MAX_LINE_SIZE && is_readable_by(link, deadline) &&
            read(link, &byte, 1) == 1) {
         if (byte == '\n')
             return true;
@@ -58,7 +58,7 @@ bool link_read_line(int link, int64_t patience, struct buffer *line) {
     return false;
 }
 
-/* On every address, since the one that the others dial may be translated on its way. */
+/* On every address, since the one that the others use may be behind NAT. */
 static bool open_listener(const struct rank *rank, int *listener, struct error *err) {
     OWNED(drop_addresses) struct addrinfo *head = NULL;
     if (!find_head(rank, &head, err))
@@ -74,15 +74,15 @@ static bool open_listener(const struct rank *rank, int *listener, struct error *
     return true;
 }
 
-/* Whatever is not a rank of this job, such as a port scanner, is hung up on. */
+/* Closes a connection from anything but a rank of this job, such as a port scanner. */
 static void accept_one(const struct rank *rank, int listener, int *links) {
     OWNED(drop_fd) int link = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    OWNED(buffer_clear) struct buffer greeting = {0};
-    if (link < 0 || !link_read_line(link, GREETING_PATIENCE, &greeting))
+    OWNED(buffer_clear) struct buffer handshake = {0};
+    if (link < 0 || !link_read_line(link, HANDSHAKE_TIMEOUT, &handshake))
         return;
     for (size_t i = 1; i < rank->hosts.count; i++) {
-        OWNED(drop_memory) char *expected = greeting_of((int)i);
-        if (links[i] < 0 && text_equal(greeting.data, expected)) {
+        OWNED(drop_memory) char *expected = handshake_of((int)i);
+        if (links[i] < 0 && text_equal(handshake.data, expected)) {
             links[i] = link;
             link = -1;
         }
@@ -93,24 +93,24 @@ bool link_accept_all(const struct rank *rank, int *links, struct error *err) {
     OWNED(drop_fd) int listener = -1;
     if (rank->hosts.count > 1 && !open_listener(rank, &listener, err))
         return false;
-    int64_t deadline = clock_monotonic() + MEETING_PATIENCE;
+    int64_t deadline = clock_monotonic() + CONNECT_TIMEOUT;
     for (size_t i = 1; i < rank->hosts.count; i++) {
         while (links[i] < 0) {
             if (!is_readable_by(listener, deadline))
                 return fail(err, ERROR_UNAVAILABLE, "Rank %zu, at %s, did not call within %s.", i,
-                            rank->hosts.items[i], format_duration(MEETING_PATIENCE).text);
+                            rank->hosts.items[i], format_duration(CONNECT_TIMEOUT).text);
             accept_one(rank, listener, links);
         }
     }
     return true;
 }
 
-bool link_dial(const struct rank *rank, int *link, struct error *err) {
+bool link_connect(const struct rank *rank, int *link, struct error *err) {
     OWNED(drop_addresses) struct addrinfo *head = NULL;
     if (!find_head(rank, &head, err))
         return false;
-    int64_t deadline = clock_monotonic() + MEETING_PATIENCE;
-    for (;; clock_sleep(REDIAL_PAUSE)) {
+    int64_t deadline = clock_monotonic() + CONNECT_TIMEOUT;
+    for (;; clock_sleep(RECONNECT_PAUSE)) {
         drop_fd(link);
         *link = socket(head->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
         if (*link >= 0 && connect(*link, head->ai_addr, head->ai_addrlen) == 0)
@@ -119,7 +119,7 @@ bool link_dial(const struct rank *rank, int *link, struct error *err) {
             return fail_errno(err, "Cannot reach rank 0 at %s, port %d", rank->hosts.items[0],
                               rank->port);
     }
-    OWNED(drop_memory) char *greeting = greeting_of(rank->number);
-    link_send_line(*link, greeting);
+    OWNED(drop_memory) char *handshake = handshake_of(rank->number);
+    link_send_line(*link, handshake);
     return true;
 }

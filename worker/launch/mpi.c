@@ -26,8 +26,8 @@ static bool start_own_node(const struct mpich *mpich, char **entrypoint, int *li
     _exit(0);
 }
 
-static bool lead(const struct mpich *mpich, const struct rank *rank, char **entrypoint, int *status,
-                 struct error *err) {
+static bool run_head(const struct mpich *mpich, const struct rank *rank, char **entrypoint,
+                     int *status, struct error *err) {
     OWNED(drop_memory) int *links = xcalloc(rank->hosts.count, sizeof *links);
     for (size_t i = 0; i < rank->hosts.count; i++)
         links[i] = -1;
@@ -40,9 +40,9 @@ bool launch_mpi(const struct rank *rank, char **entrypoint, int *status, struct 
     if (!mpich_find(&mpich, err))
         return false;
     if (rank->number == 0)
-        return lead(&mpich, rank, entrypoint, status, err);
+        return run_head(&mpich, rank, entrypoint, status, err);
     fputs("The output of all MPI processes is in the log of rank 0.\n", stderr);
     OWNED(drop_fd) int link = -1;
     *status = 0;
-    return link_dial(rank, &link, err) && mpi_node_run(&mpich, link, entrypoint, err);
+    return link_connect(rank, &link, err) && mpi_node_run(&mpich, link, entrypoint, err);
 }

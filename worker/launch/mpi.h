@@ -23,8 +23,8 @@ struct mpich {
 /* mpich.c */
 bool mpich_find(struct mpich *mpich, struct error *err);
 void mpich_clear(struct mpich *mpich);
-/* When a job is stopped, the MPI processes get SIGTERM themselves and are owed their stop_grace,
- * so all that stands above them must sit it out. */
+/* When a job is stopped, the MPI processes get SIGTERM themselves and are owed their stop_grace, so
+ * their ancestors must outlive it. */
 void mpich_block_sigterm(void);
 /* Starts one of its programs with SIGTERM blocked, here and there. */
 bool mpich_start(char **argv, int stdout_fd, pid_t *pid, struct error *err);

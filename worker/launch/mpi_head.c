@@ -13,13 +13,13 @@
 #include "base/text.h"
 #include "launch/mpi.h"
 
-#define ORDER_PREFIX "HYDRA_LAUNCH: "
-#define END_OF_ORDERS "HYDRA_LAUNCH_END"
-#define ORDER_PATIENCE MINUTE
+#define PROXY_COMMAND_PREFIX "HYDRA_LAUNCH: "
+#define END_OF_PROXY_COMMANDS "HYDRA_LAUNCH_END"
+#define PROXY_COMMAND_TIMEOUT MINUTE
 /* After a failure mpiexec has this long to pass on the last output and end. It would wait for ever
  * for a proxy that never called, or with processes that wait for one that failed before MPI_Init.
  */
-#define FAILURE_PATIENCE (3 * SECOND)
+#define FAILURE_TIMEOUT (3 * SECOND)
 /* A report may reach us a little after mpiexec has heard of the same failure. */
 #define REPORT_DELAY 200
 
@@ -64,15 +64,18 @@ static bool start_mpiexec(const struct mpich *mpich, const struct rank *rank, in
 
 /* The proxy's flags differ between versions of MPICH, so they are passed on unread. Its path is
  * dropped, since each node has its own. */
-static bool pass_orders(const struct rank *rank, int output, const int *links, struct error *err) {
+static bool send_proxy_commands(const struct rank *rank, int output, const int *links,
+                                struct error *err) {
     for (size_t next = 0;;) {
         OWNED(buffer_clear) struct buffer line = {0};
-        if (!link_read_line(output, ORDER_PATIENCE, &line))
+        if (!link_read_line(output, PROXY_COMMAND_TIMEOUT, &line))
             return fail(err, ERROR_INTERNAL, "mpiexec did not say how to start rank %zu.", next);
-        if (next == rank->hosts.count && text_starts_with(buffer_text(&line), END_OF_ORDERS))
+        if (next == rank->hosts.count &&
+            text_starts_with(buffer_text(&line), END_OF_PROXY_COMMANDS))
             return true;
         const char *arguments = strstr(buffer_text(&line), " --");
-        if (next < rank->hosts.count && arguments && text_starts_with(line.data, ORDER_PREFIX))
+        if (next < rank->hosts.count && arguments &&
+            text_starts_with(line.data, PROXY_COMMAND_PREFIX))
             link_send_line(links[next++], arguments + 1);
         else
             fprintf(stderr, "%s\n", buffer_text(&line));
@@ -115,7 +118,7 @@ static int supervise(pid_t mpiexec, int output, const int *links, size_t count,
         if (watched[count].revents && !relay(output))
             break;
         if (first->status && !deadline)
-            deadline = clock_monotonic() + FAILURE_PATIENCE;
+            deadline = clock_monotonic() + FAILURE_TIMEOUT;
         if (deadline && clock_monotonic() >= deadline) {
             kill(mpiexec, SIGKILL); /* The proxies then kill their processes. */
             break;
@@ -159,7 +162,7 @@ bool mpi_head_run(const struct mpich *mpich, const struct rank *rank, const int 
     pid_t mpiexec;
     if (!start_mpiexec(mpich, rank, &output, &mpiexec, err))
         return false;
-    if (!pass_orders(rank, output, links, err)) {
+    if (!send_proxy_commands(rank, output, links, err)) {
         kill(mpiexec, SIGKILL);
         process_wait(mpiexec);
         return false;

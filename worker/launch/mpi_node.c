@@ -11,7 +11,7 @@
 
 #define LINK_VARIABLE "JOBSUBMIT_MPI_LINK"
 /* Longer than rank 0 waits for the last of the others. */
-#define ORDERS_PATIENCE (10 * MINUTE)
+#define PROXY_COMMAND_TIMEOUT (10 * MINUTE)
 
 void mpi_report(int link, int process, int status) {
     OWNED(drop_memory) char *report = xasprintf("%d %d", process, status);
@@ -36,7 +36,7 @@ static void describe_process(char **entrypoint) {
     setenv(MPI_PROCESS_VARIABLE, line.data, 1);
 }
 
-static void hand_down(int link) {
+static void export_link(int link) {
     OWNED(drop_memory) char *number = xasprintf("%d", link);
     fcntl(link, F_SETFD, 0);
     setenv(LINK_VARIABLE, number, 1);
@@ -44,17 +44,17 @@ static void hand_down(int link) {
 
 bool mpi_node_run(const struct mpich *mpich, int link, char **entrypoint, struct error *err) {
     OWNED(buffer_clear) struct buffer arguments = {0};
-    if (!link_read_line(link, ORDERS_PATIENCE, &arguments) || !arguments.size)
+    if (!link_read_line(link, PROXY_COMMAND_TIMEOUT, &arguments) || !arguments.size)
         return fail(err, ERROR_UNAVAILABLE, "Rank 0 did not start mpiexec; its log says why.");
     OWNED(strings_clear) struct strings words = {0};
     strings_add(&words, mpich->proxy);
     strings_split(&words, text_trim(arguments.data), ' ');
     describe_process(entrypoint);
-    hand_down(link);
+    export_link(link);
     pid_t proxy;
     if (!mpich_start(words.items, STDOUT_FILENO, &proxy, err))
         return false;
-    /* The verdict is left to rank 0, whose log has the output that explains it. */
+    /* Rank 0 decides the job's status, since its log has the output that explains it. */
     int status = process_wait(proxy);
     if (status != 0)
         mpi_report(link, MPI_REPORT_OF_PROXY, status);

@@ -41,21 +41,21 @@ static enum ray_role role_of(const struct proc_stat *process) {
             return RAY_DAEMON;
     if (text_starts_with(process->name, "ray::"))
         return RAY_WORKER;
-    /* Each of Ray's has threads, which spares most other Pythons the look. */
+    /* Ray's daemons are multi-threaded, so skip reading the command line of other Pythons. */
     bool is_script = text_starts_with(process->name, "python") && process->threads > 1 &&
                      runs_daemon_script(process->pid);
     return is_script || ray_is_raylet(process) || ray_is_head(process) ? RAY_DAEMON : RAY_NONE;
 }
 
-int64_t ray_overhead_excuse(struct ray_overhead *overhead, const struct proc_stat *process,
-                            int64_t used, int64_t now) {
+int64_t ray_overhead_discount(struct ray_overhead *overhead, const struct proc_stat *process,
+                              int64_t used, int64_t now) {
     overhead->role = role_of(process);
     int64_t earned = allowances[overhead->role].rate * min_i64(now - overhead->credited_at, HOUR) *
                      NANOSECONDS_PER_MILLISECOND / SECOND;
     int64_t credit = min_i64(overhead->credit + earned,
                              allowances[overhead->role].burst * NANOSECONDS_PER_MILLISECOND);
-    int64_t excused = min_i64(used, credit);
-    overhead->credit = credit - excused;
+    int64_t discounted = min_i64(used, credit);
+    overhead->credit = credit - discounted;
     overhead->credited_at = now;
-    return excused;
+    return discounted;
 }

@@ -1,5 +1,5 @@
-/* An idle Ray keeps some twenty processes ticking. What they use is not the job's own work, and
- * must not hide that it has stalled. */
+/* An idle Ray has some twenty processes doing background work. That is not the job's own activity,
+ * and must not hide a stall. */
 #pragma once
 
 #include "base/proc.h"
@@ -18,7 +18,7 @@ struct ray_overhead {
 
 bool ray_is_raylet(const struct proc_stat *process);
 bool ray_is_head(const struct proc_stat *process);
-/* Finds the role anew, and gives how many of the nanoseconds that the process has just used are
- * Ray's ticking. */
-int64_t ray_overhead_excuse(struct ray_overhead *overhead, const struct proc_stat *process,
-                            int64_t used, int64_t now);
+/* Updates the role, and returns how many of the nanoseconds that the process has just used are
+ * Ray's background work. */
+int64_t ray_overhead_discount(struct ray_overhead *overhead, const struct proc_stat *process,
+                              int64_t used, int64_t now);

@@ -13,13 +13,13 @@
 #include "base/thread.h"
 #include "base/units.h"
 #include "worker/embedded.h"
-#include "worker/runs.h"
+#include "worker/runs/runs.h"
 
-/* A probe is followed by a pause of at least so many times its cost. */
-#define THRIFT 20
+/* To bound the overhead, pause for at least this many times a probe's CPU time. */
+#define PAUSE_FACTOR 20
 #define MAX_OUTPUT (16 * KIB)
 /* One may fail because Ray is just starting or ending. */
-#define FAILURES_TO_TELL 3
+#define FAILURES_TO_REPORT 3
 
 struct probe {
     struct worker *worker;
@@ -29,7 +29,7 @@ struct probe {
     int64_t cpu_time;
 };
 
-static bool is_still_there(const struct proc_stat *raylet) {
+static bool is_alive(const struct proc_stat *raylet) {
     struct proc_stat now;
     return proc_read_stat(raylet->pid, &now) && now.start == raylet->start && ray_is_raylet(&now);
 }
@@ -63,8 +63,8 @@ static bool start(const struct probe *probe, int output, pid_t *pid, struct erro
         !read_words(probe->raylet.pid, "environ", &variables, err))
         return false;
     OWNED(drop_memory) char *python = python_of(&words);
-    /* Were its pid another's by now, so would those variables be. */
-    if (!python || !is_still_there(&probe->raylet))
+    /* If its pid has been reused, those variables are another process's. */
+    if (!python || !is_alive(&probe->raylet))
         return fail(err, ERROR_NOT_FOUND, "Its raylet names no Python.");
     strings_add(&argv, python);
     strings_add(&argv, "-c");
@@ -88,7 +88,7 @@ static bool start(const struct probe *probe, int output, pid_t *pid, struct erro
 static void set_warning(const struct probe *probe, const char *message, const char *hint) {
     struct starvation *starvation = &probe->run->starvation;
     if ((message || starvation->message) && !probe->run->end)
-        run_announce(probe->worker, probe->run, NEWS_HEALTH);
+        run_mark_pending(probe->worker, probe->run, PENDING_HEALTH);
     free(starvation->message);
     free(starvation->hint);
     starvation->message = xstrdup(message);
@@ -97,10 +97,10 @@ static void set_warning(const struct probe *probe, const char *message, const ch
 
 /* The job's own code may have printed the line, which then means nothing. */
 static bool take_line(const struct probe *probe, const char *line, size_t size, struct error *err) {
-    OWNED(drop_json) json_t *said = json_loadb(line, size, 0, NULL);
-    if (json_get_text(said, "error"))
-        return fail(err, ERROR_UNAVAILABLE, "%s", json_get_text(said, "error"));
-    const char *message = json_get_text(said, "message"), *hint = json_get_text(said, "hint");
+    OWNED(drop_json) json_t *json = json_loadb(line, size, 0, NULL);
+    if (json_get_text(json, "error"))
+        return fail(err, ERROR_UNAVAILABLE, "%s", json_get_text(json, "error"));
+    const char *message = json_get_text(json, "message"), *hint = json_get_text(json, "hint");
     HOLD_LOCK(probe->worker);
     if (message && hint)
         set_warning(probe, message, hint);
@@ -108,14 +108,14 @@ static bool take_line(const struct probe *probe, const char *line, size_t size, 
 }
 
 /* Until the probe ends, or Ray does. */
-static bool listen_to(struct probe *probe, pid_t pid, int output, struct error *err) {
+static bool read_probe(struct probe *probe, pid_t pid, int output, struct error *err) {
     char text[MAX_OUTPUT];
     size_t size = 0, taken = 0;
-    while (size < sizeof text && is_still_there(&probe->raylet)) {
-        bool has_news = poll(&(struct pollfd){.fd = output, .events = POLLIN}, 1, 250) > 0;
+    while (size < sizeof text && is_alive(&probe->raylet)) {
+        bool is_readable = poll(&(struct pollfd){.fd = output, .events = POLLIN}, 1, 250) > 0;
         probe->cpu_time = proc_cpu_time(pid) / NANOSECONDS_PER_MILLISECOND;
-        ssize_t got = has_news ? read(output, text + size, sizeof text - size) : 0;
-        if (has_news && got <= 0)
+        ssize_t got = is_readable ? read(output, text + size, sizeof text - size) : 0;
+        if (is_readable && got <= 0)
             break;
         size += (size_t)got;
         for (const char *end; (end = memchr(text + taken, '\n', size - taken));) {
@@ -137,7 +137,7 @@ static bool ask(struct probe *probe, struct error *err) {
     close(ends[1]);
     if (!started)
         return false;
-    bool heard = listen_to(probe, pid, output, err);
+    bool heard = read_probe(probe, pid, output, err);
     kill(-pid, SIGKILL);
     int status = process_wait(pid);
     return heard && (status == 0 || status == 128 + SIGKILL ||
@@ -150,45 +150,46 @@ static void *run_probe(void *context) {
     struct error err;
     bool answered = ask(probe, &err);
     HOLD_LOCK(probe->worker);
-    /* One that has stayed for long has spread its cost over that time. */
+    /* A probe that ran for long has spread its cost over that time. */
     int64_t now = clock_monotonic(), began = starvation->probe_at;
-    starvation->probe_at = max_i64(now + probe->warn_after / 2, began + probe->cpu_time * THRIFT);
+    starvation->probe_at =
+        max_i64(now + probe->warn_after / 2, began + probe->cpu_time * PAUSE_FACTOR);
     starvation->probing = false;
     set_warning(probe, NULL, NULL);
-    if (answered && starvation->failures < FAILURES_TO_TELL)
+    if (answered && starvation->failures < FAILURES_TO_REPORT)
         starvation->failures = 0;
-    if (!answered && ++starvation->failures == FAILURES_TO_TELL && !probe->run->end) {
+    if (!answered && ++starvation->failures == FAILURES_TO_REPORT && !probe->run->end) {
         OWNED(drop_memory)
         char *note = xasprintf("The job's Ray cannot be asked what it waits for, so a hang inside "
                                "it may show only as stalled. %s",
                                err.message);
-        run_order(probe->worker, probe->run, &(struct record_entry){.note = note});
+        run_tell_keeper(probe->worker, probe->run, &(struct record_entry){.note = note});
     }
     run_release(probe->worker, probe->run);
     return NULL;
 }
 
 /* NULL unless the run has a Ray's head, which knows of all that Ray's nodes. */
-static const struct proc_stat *choose_raylet(const struct tree *tree, size_t turn) {
+static const struct proc_stat *choose_raylet(const struct process_tree *tree, size_t next_raylet) {
     size_t raylets = 0, heads = 0;
     for (size_t i = 0; i < tree->member_count; i++) {
         raylets += ray_is_raylet(&tree->members[i].stat);
         heads += ray_is_head(&tree->members[i].stat);
     }
     for (size_t i = 0, seen = 0; heads && i < tree->member_count; i++)
-        if (ray_is_raylet(&tree->members[i].stat) && seen++ == turn % raylets)
+        if (ray_is_raylet(&tree->members[i].stat) && seen++ == next_raylet % raylets)
             return &tree->members[i].stat;
     return NULL;
 }
 
-void starvation_review(struct worker *worker, struct run *run, int64_t now) {
+void starvation_check(struct worker *worker, struct run *run, int64_t now) {
     struct starvation *starvation = &run->starvation;
     int64_t warn_after = worker->settings.health.warn_after;
-    if (starvation->probing || now < starvation->probe_at || !warn_after || !run->watch.running)
+    if (starvation->probing || now < starvation->probe_at || !warn_after || !run->sampling.running)
         return;
-    const struct proc_stat *raylet = choose_raylet(&run->watch.tree, starvation->turn);
+    const struct proc_stat *raylet = choose_raylet(&run->sampling.tree, starvation->next_raylet);
     if (!raylet || !starvation->probe_at) {
-        /* A new Ray is left alone at first, and a short job never pays for a probe. */
+        /* Delay the first probe, so that a short job never pays for one. */
         starvation->probe_at = raylet ? now + warn_after / 2 : 0;
         return;
     }
@@ -196,8 +197,8 @@ void starvation_review(struct worker *worker, struct run *run, int64_t now) {
     *probe = (struct probe){worker, run, *raylet, warn_after, 0};
     starvation->probing = true;
     starvation->probe_at = now;
-    starvation->turn++;
-    run->holders++;
+    starvation->next_raylet++;
+    run->refs++;
     pthread_t thread;
     thread_start(&thread, run_probe, probe);
     pthread_detach(thread);

@@ -14,9 +14,9 @@ struct starvation {
     char *message, *hint; /* Of the warning, while it holds. */
     bool probing;
     int64_t probe_at;
-    size_t turn;  /* A job may have several Rays. */
-    int failures; /* Probes in a row. */
+    size_t next_raylet; /* Round-robin, since a job may have several Rays. */
+    int failures;       /* Probes in a row. */
 };
 
 /* For the monitor, with the lock: starts a probe on a thread of its own, if one is due. */
-void starvation_review(struct worker *worker, struct run *run, int64_t now);
+void starvation_check(struct worker *worker, struct run *run, int64_t now);

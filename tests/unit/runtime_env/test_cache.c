@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "runtime_env/cache.h"
+#include "runtime_env/cache/cache.h"
 
 /* A cache in the test's folder, used by a run that lasts until its folder "run" is removed. */
 struct fixture {
@@ -56,11 +56,11 @@ static void test_the_least_recently_used_go_once_nobody_uses_them(void **state) 
     OWNED(drop_memory) char *half_built = build(cache, NULL, 0);
     struct error err;
     assert_true(serves(cache, "first"));
-    assert_ok(cache_tidy(cache, &err));
+    assert_ok(cache_evict(cache, &err));
     assert_true(folder_exists(second) && folder_exists(half_built));
 
     shell("rmdir run; mkdir downloads; head -c 3M /dev/urandom > downloads/wheel");
-    assert_ok(cache_tidy(cache, &err));
+    assert_ok(cache_evict(cache, &err));
     assert_false(folder_exists(second) || folder_exists(half_built) || folder_exists("downloads"));
     assert_true(serves(cache, "first") && serves(cache, "third"));
     assert_false(serves(cache, "second"));

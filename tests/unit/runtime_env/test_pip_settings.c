@@ -1,6 +1,6 @@
 #include "scratch.h"
 
-#include "runtime_env/pip_settings.h"
+#include "runtime_env/pip/pip_settings.h"
 
 static struct strings words_from(const char *array) {
     OWNED(drop_json) json_t *parsed = json_loads(array, 0, NULL);

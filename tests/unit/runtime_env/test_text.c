@@ -2,7 +2,7 @@
 #include "scratch.h"
 
 #include "runtime_env/masking.h"
-#include "runtime_env/python_choice.h"
+#include "runtime_env/pip/python_choice.h"
 #include "runtime_env/urls.h"
 #include "runtime_env/variables.h"
 

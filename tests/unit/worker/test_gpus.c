@@ -1,6 +1,6 @@
 #include "scratch.h"
 
-#include "worker/gpus.h"
+#include "worker/gpu/gpus.h"
 
 /* Three whole GPUs, and GPU 3 in two slices. */
 static struct inventory node_with_gpus(void) {

@@ -4,7 +4,7 @@
 #include <sys/xattr.h>
 
 #include "base/units.h"
-#include "worker/machine.h"
+#include "worker/node/machine.h"
 
 #define IN_CGROUPS(membership)                                                                     \
     "rm -rf proc sys; mkdir -p proc/self sys/fs/cgroup; printf '" membership                       \
@@ -37,7 +37,7 @@ static void test_cpus_are_the_least_of_affinity_and_every_quota(void **state) {
     assert_true(all >= WHOLE);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         shell(cases[i].files);
-        struct allowance cpus = machine_cpus(".");
+        struct capacity cpus = machine_cpus(".");
         assert_int_equal(cpus.amount, cases[i].cpus);
         assert_contains(cpus.source, cases[i].source);
     }

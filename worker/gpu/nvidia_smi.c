@@ -1,0 +1,102 @@
+#include "worker/gpu/nvidia_smi.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/process.h"
+#include "base/text.h"
+
+/* Without persistence mode it wakes every GPU first. */
+#define TIMEOUT (30 * SECOND)
+
+static bool ask(char *const *argv, struct strings *lines, struct error *err) {
+    OWNED(buffer_clear) struct buffer output = {0};
+    int status;
+    if (!process_capture(&(struct command){.argv = argv, .timeout = TIMEOUT}, true, &output,
+                         &status, err))
+        return false;
+    strings_split(lines, buffer_text(&output), '\n');
+    return status == 0 || fail(err, ERROR_UNAVAILABLE, "nvidia-smi fails: %s", lines->items[0]);
+}
+
+/* Leaves values[slot] alone where the answer is no number, such as "[N/A]". */
+static void query(const char *field, const struct inventory *inventory, int64_t *values) {
+    OWNED(drop_memory) char *flag = xasprintf("--query-gpu=uuid,%s", field);
+    OWNED(strings_clear) struct strings lines = {0};
+    struct error ignored;
+    ask((char *[]){"nvidia-smi", flag, "--format=csv,noheader,nounits", NULL}, &lines, &ignored);
+    for (size_t i = 0; i < lines.count; i++) {
+        char *comma = strchr(lines.items[i], ',');
+        int64_t value;
+        if (!comma || !text_to_integer(text_trim(comma + 1), &value))
+            continue;
+        *comma = '\0';
+        for (size_t slot = 0; slot < inventory->gpu_count; slot++)
+            if (text_equal(inventory->gpus[slot].uuid, lines.items[i]))
+                values[slot] = value;
+    }
+}
+
+/* Cuts "(UUID: GPU-...)" off the line. */
+static char *take_uuid(char *line) {
+    char *found = strstr(line, "(UUID: ");
+    if (!found)
+        return NULL;
+    *found = '\0';
+    found += strlen("(UUID: ");
+    return xstrndup(found, strcspn(found, ")"));
+}
+
+/* "GPU 0: NVIDIA A100 (UUID: GPU-...)" */
+static struct gpu read_gpu(char *line) {
+    struct gpu gpu = {.index = (int)strtol(line + strlen("GPU "), NULL, 10),
+                      .uuid = take_uuid(line)};
+    char *colon = strchr(line, ':');
+    gpu.model = xstrdup(colon ? text_trim(colon + 1) : "GPU");
+    return gpu;
+}
+
+/* "MIG 1g.10gb     Device  0: (UUID: MIG-...)" */
+static struct gpu read_slice(char *line, const struct gpu *parent) {
+    struct gpu slice = {.index = parent->index, .uuid = take_uuid(line), .mig = true};
+    char *profile = line + strlen("MIG ");
+    profile[strcspn(profile, " ")] = '\0';
+    const char *size = strstr(profile, "g.");
+    slice.model = xasprintf("%s MIG %s", parent->model, profile);
+    slice.memory = size ? min_i64(strtoll(size + 2, NULL, 10), MIB) * GIB : 0;
+    return slice;
+}
+
+static size_t add_gpu(struct strings *lines, size_t at, struct inventory *out) {
+    struct gpu gpu = read_gpu(lines->items[at]);
+    size_t last = at;
+    while (last + 1 < lines->count && text_starts_with(text_trim(lines->items[last + 1]), "MIG "))
+        *APPEND(out->gpus, out->gpu_count) = read_slice(text_trim(lines->items[++last]), &gpu);
+    if (last == at) {
+        *APPEND(out->gpus, out->gpu_count) = gpu;
+    } else {
+        free(gpu.uuid);
+        free(gpu.model);
+    }
+    return last;
+}
+
+bool nvidia_smi_list(struct inventory *out, struct error *err) {
+    OWNED(strings_clear) struct strings lines = {0};
+    if (!ask((char *[]){"nvidia-smi", "-L", NULL}, &lines, err))
+        return false;
+    for (size_t i = 0; i < lines.count; i++)
+        if (text_starts_with(lines.items[i], "GPU "))
+            i = add_gpu(&lines, i, out);
+
+    OWNED(drop_memory) int64_t *mebibytes = xcalloc(out->gpu_count, sizeof *mebibytes);
+    query("memory.total", out, mebibytes);
+    for (size_t slot = 0; slot < out->gpu_count; slot++)
+        if (mebibytes[slot] > 0 && mebibytes[slot] < GIB)
+            out->gpus[slot].memory = mebibytes[slot] * MIB;
+    return true;
+}
+
+void nvidia_smi_utilisation(const struct inventory *inventory, int64_t *percents) {
+    query("utilization.gpu", inventory, percents);
+}

@@ -1,0 +1,153 @@
+#include "worker/gpu/nvml.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+/* As declared in nvml.h. Every function returns 0 for success. */
+typedef struct nvml_device *device;
+#define TEXT_SIZE 96
+#define NO_PERMISSION 4
+
+struct memory_info {
+    unsigned long long total, free, used;
+};
+
+struct pci_info {
+    char legacy_bus_id[16];
+    unsigned domain, bus, device, device_id, subsystem_id;
+    char bus_id[32];
+};
+
+struct utilisation {
+    unsigned gpu, memory;
+};
+
+/* All but the first three may be missing. */
+struct nvml {
+    int (*init)(void);
+    int (*count)(unsigned *);
+    int (*by_index)(unsigned, device *);
+    int (*by_uuid)(const char *, device *);
+    int (*uuid)(device, char *, unsigned);
+    int (*name)(device, char *, unsigned);
+    int (*memory)(device, struct memory_info *);
+    int (*pci)(device, struct pci_info *);
+    int (*mig_mode)(device, unsigned *, unsigned *);
+    int (*most_slices)(device, unsigned *);
+    int (*slice)(device, unsigned, device *);
+    int (*utilisation)(device, struct utilisation *);
+    const char *(*error_text)(int);
+};
+
+struct nvml *nvml_open(struct error *err) {
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        error_set(err, ERROR_NOT_FOUND, "NVML is not installed.");
+        return NULL;
+    }
+    OWNED(drop_memory) struct nvml *nvml = xcalloc(1, sizeof *nvml);
+    *nvml = (struct nvml){.init = dlsym(library, "nvmlInit_v2"),
+                          .count = dlsym(library, "nvmlDeviceGetCount_v2"),
+                          .by_index = dlsym(library, "nvmlDeviceGetHandleByIndex_v2"),
+                          .by_uuid = dlsym(library, "nvmlDeviceGetHandleByUUID"),
+                          .uuid = dlsym(library, "nvmlDeviceGetUUID"),
+                          .name = dlsym(library, "nvmlDeviceGetName"),
+                          .memory = dlsym(library, "nvmlDeviceGetMemoryInfo"),
+                          .pci = dlsym(library, "nvmlDeviceGetPciInfo_v3"),
+                          .mig_mode = dlsym(library, "nvmlDeviceGetMigMode"),
+                          .most_slices = dlsym(library, "nvmlDeviceGetMaxMigDeviceCount"),
+                          .slice = dlsym(library, "nvmlDeviceGetMigDeviceHandleByIndex"),
+                          .utilisation = dlsym(library, "nvmlDeviceGetUtilizationRates"),
+                          .error_text = dlsym(library, "nvmlErrorString")};
+    if (!nvml->init || !nvml->count || !nvml->by_index) {
+        error_set(err, ERROR_UNAVAILABLE, "libnvidia-ml.so.1 is too old.");
+        return NULL;
+    }
+    int status = nvml->init();
+    if (status == 0)
+        return TAKE(nvml);
+    error_set(err, ERROR_UNAVAILABLE, "NVML does not start: %s (error %d).",
+              nvml->error_text ? nvml->error_text(status) : "no reason given", status);
+    return NULL;
+}
+
+static char *text_of(int (*get)(device, char *, unsigned), device handle) {
+    char text[TEXT_SIZE + 1] = "";
+    return get && get(handle, text, TEXT_SIZE) == 0 && *text ? xstrdup(text) : NULL;
+}
+
+static void add_device(const struct nvml *nvml, device handle, int index, bool mig,
+                       struct inventory *out) {
+    struct memory_info memory = {0};
+    bool known = nvml->memory && nvml->memory(handle, &memory) == 0;
+    *APPEND(out->gpus, out->gpu_count) = (struct gpu){.index = index,
+                                                      .uuid = text_of(nvml->uuid, handle),
+                                                      .model = text_of(nvml->name, handle),
+                                                      .memory = known ? (int64_t)memory.total : 0,
+                                                      .mig = mig};
+}
+
+static void add_gpu(const struct nvml *nvml, device handle, int index, struct inventory *out) {
+    unsigned split = 0, pending, max_slices = 7;
+    if (!nvml->mig_mode || nvml->mig_mode(handle, &split, &pending) != 0 || !split) {
+        add_device(nvml, handle, index, false, out);
+        return;
+    }
+    if (nvml->most_slices)
+        nvml->most_slices(handle, &max_slices);
+    size_t before = out->gpu_count;
+    device slice;
+    for (unsigned i = 0; nvml->slice && i < max_slices; i++)
+        if (nvml->slice(handle, i, &slice) == 0)
+            add_device(nvml, slice, index, true, out);
+    if (out->gpu_count == before)
+        log_warning("GPU %d is in MIG mode without a slice, so no job can use it.", index);
+}
+
+struct placed {
+    device handle;
+    uint64_t place; /* On the PCI bus, and then in NVML's own order. */
+};
+
+static int compare_places(const void *a, const void *b) {
+    const struct placed *left = a, *right = b;
+    return COMPARE(left->place, right->place);
+}
+
+void nvml_list(const struct nvml *nvml, struct inventory *out) {
+    unsigned total = 0;
+    nvml->count(&total);
+    OWNED(drop_memory) struct placed *usable = xcalloc(total, sizeof *usable);
+    size_t count = 0;
+    for (unsigned i = 0; i < total; i++) {
+        device handle;
+        int status = nvml->by_index(i, &handle);
+        /* CUDA does not count a device that it cannot open, so neither do we. */
+        if (status != 0) {
+            if (status != NO_PERMISSION)
+                log_warning("NVML cannot open its device %u (error %d); it is left out.", i,
+                            status);
+            continue;
+        }
+        struct pci_info pci = {0};
+        if (nvml->pci)
+            nvml->pci(handle, &pci);
+        uint64_t address = (uint64_t)pci.domain << 16 | (uint64_t)pci.bus << 8 | pci.device;
+        usable[count++] = (struct placed){handle, address << 16 | i};
+    }
+    qsort(usable, count, sizeof *usable, compare_places);
+    for (size_t i = 0; i < count; i++)
+        add_gpu(nvml, usable[i].handle, (int)i, out);
+}
+
+int nvml_utilisation(const struct nvml *nvml, const char *uuid) {
+    device handle;
+    struct utilisation rates;
+    if (!uuid || !nvml->by_uuid || !nvml->utilisation || nvml->by_uuid(uuid, &handle) != 0 ||
+        nvml->utilisation(handle, &rates) != 0)
+        return -1;
+    return (int)rates.gpu;
+}

@@ -1,0 +1,362 @@
+#include "keeper/process/phase.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/proc.h"
+#include "base/text.h"
+#include "keeper/gang/gang_connectivity.h"
+#include "keeper/gang/links.h"
+#include "keeper/outcome/results.h"
+#include "keeper/process/cgroup.h"
+
+#define NEVER INT64_MAX
+/* For a helper such as `tee` to finish by itself after the main process. */
+#define LINGER_TIME 100
+/* Delay the scan of /proc: most trees are gone this soon after their group is signalled. */
+#define SCAN_DELAY 20
+/* Delay the wake-up for a start, so that a very short job wakes the worker only once. */
+#define WAKE_DELAY 10
+#define KILL_TIMEOUT (10 * SECOND)
+/* For an upload, on a node that is shutting down. */
+#define SHUTDOWN_TIMEOUT (30 * SECOND)
+#define RECORD_RESERVE (192 * KIB)
+
+/* The steps by which a tree is ended. Each has a deadline at which the next is taken. */
+enum stage { RUNNING, LINGERING, GROUP_SIGNALLED, ALL_SIGNALLED, KILLING };
+
+struct output {
+    int fd;
+    enum log_stream stream;
+    struct mask mask;
+};
+
+struct phase {
+    struct keeper *keeper;
+    enum phase_kind kind;
+    int64_t timeout, started;
+    pid_t main;
+    bool main_ended;
+    struct phase_result result;
+    struct output outputs[2];
+
+    enum stage stage;
+    int64_t stage_deadline, kill_time;
+    bool complained;
+    int64_t wake_time, reserve_time, sample_time, connectivity_time;
+};
+
+/* Output */
+
+/* False if there was nothing to read. */
+static bool copy_output(struct keeper *keeper, struct output *output) {
+    char block[64 * KIB];
+    ssize_t got = output->fd < 0 ? -1 : read(output->fd, block, sizeof block);
+    if (got == 0) {
+        close(output->fd);
+        output->fd = -1;
+    }
+    if (got <= 0)
+        return false;
+    if (keeper->secrets.count == 0) {
+        keeper_log(keeper, output->stream, block, (size_t)got);
+        return true;
+    }
+    OWNED(buffer_clear) struct buffer masked = {0};
+    mask_add(&output->mask, block, (size_t)got, &masked);
+    keeper_log(keeper, output->stream, masked.data, masked.size);
+    return true;
+}
+
+static void finish_output(struct keeper *keeper, struct output *output) {
+    /* Bounded by what a pipe holds: a process outside the tree may have been handed this one. */
+    for (int i = 0; i < 32 && copy_output(keeper, output); i++)
+        continue;
+    OWNED(buffer_clear) struct buffer rest = {0};
+    mask_finish(&output->mask, &rest);
+    keeper_log(keeper, output->stream, rest.data, rest.size);
+    drop_fd(&output->fd);
+}
+
+/* Returns the end to write to, or -1. */
+static int open_output(struct keeper *keeper, struct output *output, enum log_stream stream) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    *output = (struct output){ends[0], stream, {.secrets = &keeper->secrets}};
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    /* Only its owner may open a pipe again, as /dev/stdout. */
+    if (keeper->uid != geteuid() && fchown(ends[1], keeper->uid, keeper->gid) != 0)
+        keeper_note(keeper, "The job will not be able to open /dev/stdout.");
+    return ends[1];
+}
+
+/* Ending the tree */
+
+static void send_signal(pid_t target, int number) {
+    kill(target, number);
+    if (number == SIGTERM)
+        kill(target, SIGCONT); /* A suspended process would not act on it. */
+}
+
+/* Each process gets SIGTERM once, since many take a second one as "do not bother to save". */
+static void signal_descendants(const struct phase *phase, int number) {
+    OWNED(drop_memory) struct proc_stat *tree = NULL;
+    size_t count = proc_descendants(getpid(), NULL, 0, &tree);
+    for (size_t i = 0; i < count; i++)
+        if (number == SIGKILL || tree[i].group != phase->main)
+            send_signal(tree[i].pid, number);
+}
+
+static void note_decision(struct phase *phase) {
+    if (!phase->result.decided_at)
+        phase->result.decided_at = clock_since_boot();
+}
+
+static void enter_stage(struct phase *phase, enum stage stage, int64_t deadline) {
+    note_decision(phase);
+    phase->stage = stage;
+    phase->stage_deadline = deadline;
+}
+
+static void terminate_tree(struct phase *phase, int64_t now) {
+    send_signal(-phase->main, SIGTERM);
+    phase->kill_time = now + phase->keeper->spec->stop_grace;
+    enter_stage(phase, GROUP_SIGNALLED, min_i64(now + SCAN_DELAY, phase->kill_time));
+}
+
+static void kill_tree(struct phase *phase, int64_t now) {
+    if (phase->keeper->cgroup)
+        cgroup_kill(phase->keeper->cgroup);
+    /* Once the main process is reaped and its group is empty, the number may be another's. */
+    if (!phase->main_ended)
+        kill(-phase->main, SIGKILL);
+    if (phase->stage != KILLING)
+        phase->kill_time = now;
+    if (phase->stage == KILLING || phase->main_ended)
+        signal_descendants(phase, SIGKILL);
+    if (now - phase->kill_time > KILL_TIMEOUT && !phase->complained) {
+        keeper_note(phase->keeper, "Some processes do not end although they were killed; they may "
+                                   "be stuck in a driver or a file system. Still waiting.");
+        phase->complained = true;
+    }
+    /* Repeat for processes forked meanwhile, backing off for one that is stuck in a driver. */
+    int64_t pause = min_i64(max_i64(now - phase->kill_time, SCAN_DELAY), 5 * SECOND);
+    enter_stage(phase, KILLING, now + pause);
+}
+
+static void take_next_step(struct phase *phase, int64_t now) {
+    if (phase->stage == LINGERING) {
+        /* Ray's own processes are meant to end so. */
+        if (phase->kind == PHASE_COMMAND && !text_equal(phase->keeper->spec->launcher, "ray"))
+            keeper_note(phase->keeper, "The command has ended; stopping the processes that it "
+                                       "left behind. End a script with `wait` to let them finish.");
+        terminate_tree(phase, now);
+    } else if (phase->stage == GROUP_SIGNALLED) {
+        signal_descendants(phase, SIGTERM);
+        enter_stage(phase, ALL_SIGNALLED, phase->kill_time);
+    } else {
+        kill_tree(phase, now);
+    }
+}
+
+static int64_t time_is_up_at(const struct phase *phase) {
+    int64_t limit = phase->kind == PHASE_COMMAND ? phase->keeper->time_limit : phase->timeout;
+    return limit && phase->stage == RUNNING ? phase->started + limit : NEVER;
+}
+
+static void advance(struct phase *phase, int64_t now) {
+    const struct keeper *keeper = phase->keeper;
+    bool is_stoppable = phase->kind == PHASE_SETUP || phase->kind == PHASE_COMMAND;
+    bool must_die =
+        keeper->drop ? phase->kind != PHASE_VERIFY : is_stoppable && keeper->over_memory;
+    if (must_die && phase->stage != KILLING) {
+        if (phase->stage == RUNNING && !phase->main_ended)
+            phase->result.cause = keeper->drop ? CAUSE_STOPPED : CAUSE_MEMORY;
+        kill_tree(phase, now);
+    } else if (phase->stage != RUNNING) {
+        if (now >= phase->stage_deadline)
+            take_next_step(phase, now);
+    } else if (phase->main_ended) {
+        enter_stage(phase, LINGERING, now + LINGER_TIME);
+    } else if (is_stoppable && keeper_is_stopped(keeper)) {
+        phase->result.cause = CAUSE_STOPPED;
+        terminate_tree(phase, now);
+    } else if (phase->kind == PHASE_UPLOAD && keeper->terminated && !phase->timeout) {
+        phase->timeout = now - phase->started + SHUTDOWN_TIMEOUT;
+    } else if (now >= time_is_up_at(phase)) {
+        phase->result.cause = CAUSE_TIME;
+        terminate_tree(phase, now);
+    }
+}
+
+/* False once no descendant is left: as a subreaper, we are the parent of every orphan. */
+static bool reap(struct phase *phase) {
+    struct keeper *keeper = phase->keeper;
+    int status;
+    struct rusage usage;
+    pid_t pid;
+    while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+        if (pid == phase->main && !phase->main_ended) {
+            phase->main_ended = true;
+            phase->result.status = status;
+            note_decision(phase);
+        }
+        if (phase->kind == PHASE_COMMAND) {
+            keeper->cpu_time += cpu_time_of(&usage);
+            keeper->peak_memory = max_i64(keeper->peak_memory, usage.ru_maxrss * KIB);
+        }
+    }
+    return pid == 0;
+}
+
+/* Memory */
+
+static bool needs_sampling(const struct phase *phase) {
+    return phase->kind == PHASE_COMMAND && phase->stage != KILLING && !phase->keeper->cgroup &&
+           phase->keeper->memory_limit;
+}
+
+static int64_t memory_of(const struct proc_stat *tree, size_t count) {
+    int64_t used = 0;
+    for (size_t i = 0; i < count; i++)
+        used += proc_memory_share(&tree[i]);
+    return used;
+}
+
+/* The worker samples all its runs in one pass. Only while no worker runs does each keeper sample
+ * for itself, and then for a thousandth of its time. */
+static void sample_memory(struct phase *phase, int64_t now) {
+    struct keeper *keeper = phase->keeper;
+    int64_t cpu_before = proc_cpu_time(getpid());
+    OWNED(drop_memory) struct proc_stat *tree = NULL;
+    size_t count = proc_descendants(getpid(), NULL, 0, &tree);
+    int64_t cost = (proc_cpu_time(getpid()) - cpu_before) / NANOSECONDS_PER_MILLISECOND;
+    int64_t used = memory_of(tree, count);
+    if (used > keeper->memory_limit) /* Shares shift while processes come and go. */
+        used = min_i64(used, memory_of(tree, count));
+    keeper->peak_memory = max_i64(keeper->peak_memory, used);
+    if (used > keeper->memory_limit)
+        keeper->over_memory = used;
+    phase->sample_time = now + max_i64(SECOND, min_i64(1000 * cost, MINUTE));
+}
+
+/* A pipe without a reader polls as an error. */
+static bool worker_is_away(const struct keeper *keeper) {
+    return poll(&(struct pollfd){.fd = keeper->wake}, 1, 0) > 0;
+}
+
+/* The loop */
+
+static void wait_for_event(struct phase *phase) {
+    struct keeper *keeper = phase->keeper;
+    bool watch_worker = needs_sampling(phase) && phase->sample_time == NEVER;
+    struct pollfd watched[] = {{.fd = phase->outputs[0].fd, .events = POLLIN},
+                               {.fd = phase->outputs[1].fd, .events = POLLIN},
+                               {.fd = keeper->signals, .events = POLLIN},
+                               {.fd = watch_worker ? keeper->wake : -1},
+                               {.fd = keeper->gang.link_events, .events = POLLIN}};
+    int64_t deadline = min_i64(min_i64(time_is_up_at(phase), phase->stage_deadline),
+                               min_i64(phase->reserve_time, phase->sample_time));
+    deadline = min_i64(deadline, min_i64(phase->connectivity_time, phase->wake_time));
+    poll(watched, COUNT_OF(watched), (int)min_i64(max_i64(deadline - clock_monotonic(), 0), DAY));
+    for (size_t i = 0; i < COUNT_OF(phase->outputs); i++)
+        if (watched[i].revents)
+            copy_output(keeper, &phase->outputs[i]);
+    if (watched[2].revents && keeper_take_signals(keeper) && phase->kind == PHASE_COMMAND)
+        results_relay_progress(keeper);
+    if (watched[3].revents)
+        phase->sample_time = clock_monotonic() + SECOND;
+    if (watched[4].revents)
+        links_take_events(keeper);
+}
+
+static void run_timers(struct phase *phase, int64_t now) {
+    if (now >= phase->wake_time) {
+        if (phase->keeper->owes_wake)
+            keeper_wake_worker(phase->keeper, WAKE_RECORD);
+        phase->wake_time = NEVER;
+    }
+    if (now >= phase->reserve_time) {
+        /* Preallocate room to record the end on a full disk. Delayed, so that short runs skip
+         * it. */
+        fallocate(phase->keeper->record, FALLOC_FL_KEEP_SIZE, phase->keeper->record_offset,
+                  RECORD_RESERVE);
+        phase->reserve_time = NEVER;
+    }
+    if (now >= phase->sample_time) {
+        phase->sample_time = NEVER;
+        if (needs_sampling(phase) && worker_is_away(phase->keeper))
+            sample_memory(phase, now);
+    }
+    if (now >= phase->connectivity_time) {
+        int64_t pause = gang_connectivity_check(phase->keeper, now - phase->started);
+        phase->connectivity_time = pause ? now + pause : NEVER;
+    }
+}
+
+static void supervise(struct phase *phase) {
+    phase->started = clock_monotonic();
+    phase->reserve_time = phase->started + SECOND;
+    while (reap(phase)) {
+        int64_t now = clock_monotonic();
+        run_timers(phase, now);
+        advance(phase, now);
+        wait_for_event(phase);
+    }
+}
+
+static bool start(struct phase *phase, struct spawn *spawn, struct spawn_failure *failure) {
+    bool is_command = phase->kind == PHASE_COMMAND;
+    OWNED(drop_fd)
+    int first = open_output(phase->keeper, &phase->outputs[0], is_command ? LOG_STDOUT : LOG_SETUP);
+    OWNED(drop_fd)
+    int second = is_command ? open_output(phase->keeper, &phase->outputs[1], LOG_STDERR) : -1;
+    if (phase->kind != PHASE_UPLOAD)
+        spawn->stdout_fd = first;
+    spawn->stderr_fd = is_command ? second : first;
+    *failure = (struct spawn_failure){SPAWN_FORK, errno};
+    return spawn->stdout_fd >= 0 && spawn->stderr_fd >= 0 &&
+           spawn_start(spawn, &phase->main, failure);
+}
+
+static void record_start(struct phase *phase) {
+    struct rusage setup;
+    getrusage(RUSAGE_CHILDREN, &setup);
+    struct record_entry entry = {.running = true,
+                                 .in_cgroup = phase->keeper->cgroup != NULL,
+                                 .setup_cpu_time = cpu_time_of(&setup)};
+    record_append(phase->keeper->record, &entry);
+    phase->keeper->owes_wake = true;
+    phase->wake_time = clock_monotonic() + WAKE_DELAY;
+}
+
+bool phase_run(struct keeper *keeper, enum phase_kind kind, struct spawn *spawn, int64_t timeout,
+               struct phase_result *result, struct spawn_failure *failure) {
+    struct phase phase = {.keeper = keeper,
+                          .kind = kind,
+                          .timeout = timeout,
+                          .outputs = {{.fd = -1}, {.fd = -1}},
+                          .stage_deadline = NEVER,
+                          .wake_time = NEVER,
+                          .sample_time = NEVER,
+                          .connectivity_time = kind == PHASE_COMMAND ? 0 : NEVER};
+    bool started = start(&phase, spawn, failure);
+    if (started && kind == PHASE_COMMAND) {
+        keeper->cgroup = spawn->cgroup;
+        record_start(&phase);
+    }
+    if (started)
+        supervise(&phase);
+    for (size_t i = 0; i < COUNT_OF(phase.outputs); i++)
+        finish_output(keeper, &phase.outputs[i]);
+    *result = phase.result;
+    return started;
+}

@@ -1,0 +1,141 @@
+#include "keeper/process/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "keeper/process/cgroup.h"
+
+static const char *program_of(const struct spawn *spawn) {
+    return spawn->argv->items[0];
+}
+
+static bool switch_account(const struct run_account *account) {
+    size_t count = account->groups.count;
+    OWNED(drop_memory) gid_t *groups = xcalloc(count, sizeof *groups);
+    for (size_t i = 0; i < count; i++)
+        groups[i] = (gid_t)account->groups.items[i];
+    return setgroups(count, groups) == 0 && setgid((gid_t)account->gid) == 0 &&
+           setuid((uid_t)account->uid) == 0;
+}
+
+static const int ignored_signals[] = {SIGPIPE, SIGHUP, SIGXFSZ};
+
+void spawn_set_up_signals(void) {
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    for (size_t i = 0; i < COUNT_OF(ignored_signals); i++)
+        signal(ignored_signals[i], SIG_IGN);
+}
+
+/* Ignored and blocked signals would survive exec. */
+static void reset_signals(void) {
+    for (size_t i = 0; i < COUNT_OF(ignored_signals); i++)
+        signal(ignored_signals[i], SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static struct strings envp_of(const json_t *variables) {
+    struct strings envp = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)variables, name, value) {
+        if (json_is_string(value))
+            strings_addf(&envp, "%s=%s", name, json_string_value(value));
+    }
+    return envp;
+}
+
+static void execute(char **argv, char **envp, int program) {
+    environ = envp; /* So that execvp searches the job's PATH. */
+    errno = ENOENT;
+    if (!argv || !environ)
+        return;
+    if (program >= 0)
+        fexecve(program, argv, environ);
+    execvp(argv[0], argv);
+    /* A folder on the PATH that the account cannot enter says nothing about the command. */
+    if (errno == EACCES && !strchr(argv[0], '/'))
+        errno = program_find(argv[0], NULL) ? EACCES : ENOENT;
+}
+
+/* In the child. Returns only on failure, with errno set. */
+static enum spawn_step exec_child(const struct spawn *spawn, char **envp) {
+    if (setsid() < 0 || (spawn->stdin_fd && dup2(spawn->stdin_fd, STDIN_FILENO) < 0) ||
+        dup2(spawn->stdout_fd, STDOUT_FILENO) < 0 || dup2(spawn->stderr_fd, STDERR_FILENO) < 0)
+        return SPAWN_FORK;
+    if (spawn->cgroup && !cgroup_enter(spawn->cgroup))
+        return SPAWN_CGROUP;
+    if (spawn->overlay && !env_overlay_enter(spawn->overlay))
+        return SPAWN_OVERLAY;
+    int program = spawn->ours ? open(program_of(spawn), O_PATH | O_CLOEXEC) : -1;
+    if (spawn->account && !switch_account(spawn->account))
+        return SPAWN_ACCOUNT;
+    if (chdir(spawn->folder) != 0)
+        return SPAWN_FOLDER;
+    reset_signals();
+    execute(spawn->argv->items, envp, program);
+    return SPAWN_EXEC;
+}
+
+/* A child that shares our memory until its exec costs half as much. That is safe here, with one
+ * thread and no signal handlers, unless it is to take on another account, cgroup or namespace. */
+static pid_t start_child(const struct spawn *spawn, int answer_fd) {
+    OWNED(strings_clear) struct strings envp = envp_of(spawn->variables);
+    char **ours = environ;
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    pid_t child = spawn->account || spawn->overlay || spawn->cgroup ? fork() : vfork();
+    if (child == 0) {
+        enum spawn_step step = exec_child(spawn, envp.items);
+        write_all(answer_fd, &(struct spawn_failure){step, errno}, sizeof(struct spawn_failure));
+        _exit(127);
+    }
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    environ = ours;
+    return child;
+}
+
+bool spawn_start(const struct spawn *spawn, pid_t *pid, struct spawn_failure *failure) {
+    /* The pipe closes at exec; a child that fails before then writes its step and errno. */
+    int ends[2] = {-1, -1};
+    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? start_child(spawn, ends[1]) : -1;
+    *failure = (struct spawn_failure){SPAWN_FORK, errno};
+    OWNED(drop_fd) int answer_fd = ends[0];
+    drop_fd(&ends[1]);
+    if (child < 0)
+        return false;
+    if (TEMP_FAILURE_RETRY(read(answer_fd, failure, sizeof *failure)) > 0) {
+        waitpid(child, NULL, 0);
+        return false;
+    }
+    if (spawn->overlay)
+        env_overlay_keep_until_exit(child);
+    *pid = child;
+    return true;
+}
+
+char *spawn_describe(const struct spawn *spawn, const struct spawn_failure *failure) {
+    const char *cause = strerror(failure->error);
+    switch (failure->step) {
+    case SPAWN_EXEC:
+        return xasprintf("Cannot start '%.200s': %s.", program_of(spawn), cause);
+    case SPAWN_FOLDER:
+        return xasprintf("The job's account cannot enter %s: %s.", spawn->folder, cause);
+    case SPAWN_ACCOUNT:
+        return xasprintf("The node cannot switch to the job's account: %s.", cause);
+    default:
+        return xasprintf("The node cannot start a process: %s.", cause);
+    }
+}
+
+bool spawn_is_node_fault(const struct spawn *spawn, const struct spawn_failure *failure) {
+    return failure->step == SPAWN_FORK || (failure->step == SPAWN_EXEC && spawn->ours);
+}

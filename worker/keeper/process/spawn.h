@@ -1,0 +1,40 @@
+/* Starts a run's process, and tells "could not start" from "started and failed". */
+#pragma once
+
+#include "keeper/process/env_overlay.h"
+#include "protocol/launch_plan.h"
+
+struct spawn {
+    const struct strings *argv;
+    const json_t *variables;
+    const struct run_account *account; /* NULL: our own. */
+    const char *folder;
+    const char *cgroup;                /* Or NULL. */
+    const struct env_overlay *overlay; /* Or NULL. */
+    bool ours;    /* argv[0] is the path of our own program, which the account need not reach. */
+    int stdin_fd; /* 0: none. */
+    int stdout_fd, stderr_fd;
+};
+
+enum spawn_step {
+    SPAWN_FORK,
+    SPAWN_CGROUP,
+    SPAWN_OVERLAY,
+    SPAWN_ACCOUNT,
+    SPAWN_FOLDER,
+    SPAWN_EXEC
+};
+
+struct spawn_failure {
+    enum spawn_step step;
+    int error; /* errno */
+};
+
+/* Once, at the start: ignores the signals that must not end a keeper, and no others. */
+void spawn_set_up_signals(void);
+/* The process leads a new session. For a single-threaded caller. */
+bool spawn_start(const struct spawn *spawn, pid_t *pid, struct spawn_failure *failure);
+/* One sentence, with strerror's text. */
+char *spawn_describe(const struct spawn *spawn, const struct spawn_failure *failure);
+/* Whether another job would fail on this node likewise. */
+bool spawn_is_node_fault(const struct spawn *spawn, const struct spawn_failure *failure);

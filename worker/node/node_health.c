@@ -1,0 +1,126 @@
+#include "worker/node/node_health.h"
+
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "worker/node/auto_exit.h"
+#include "worker/runs/runs.h"
+
+#define FAULTS_TOLERATED 2
+#define FIRST_BACKOFF (2 * SECOND)
+#define MAX_DOUBLINGS 7
+#define MIN_FREE_FILES 100
+#define MAX_PROBLEM_SIZE 1000 /* A server refuses a poll with much more. */
+#define KILL_TIMEOUT (10 * SECOND)
+
+/* Takes ownership of the sentence. */
+static void set_problem(struct worker *worker, char *problem) {
+    if (problem && strlen(problem) > MAX_PROBLEM_SIZE)
+        problem[MAX_PROBLEM_SIZE] = '\0';
+    if (!text_equal(problem, worker->problem)) {
+        if (problem)
+            log_warning("Taking no new work. %s", problem);
+        else
+            log_info("Taking work again.");
+        worker->poll_changes++;
+    }
+    free(worker->problem);
+    worker->problem = problem;
+}
+
+static char *describe_faults(const struct faults *faults) {
+    return xasprintf("Jobs keep failing to start here. %s", faults->last);
+}
+
+void node_health_note_fault(struct worker *worker, const char *message) {
+    struct faults *faults = &worker->faults;
+    int64_t now = clock_monotonic();
+    if (now < faults->backoff_until)
+        return;
+    free(faults->last);
+    faults->last = xstrdup(message);
+    if (++faults->in_a_row <= FAULTS_TOLERATED)
+        return;
+    /* Not every fault can be probed for, so back off exponentially and then let a job try. */
+    int doublings = (int)min_i64(faults->in_a_row - FAULTS_TOLERATED - 1, MAX_DOUBLINGS);
+    faults->backoff_until = now + (FIRST_BACKOFF << doublings);
+    set_problem(worker, describe_faults(faults));
+}
+
+void node_health_note_start(struct worker *worker) {
+    worker->faults.in_a_row = 0;
+}
+
+static char *check_disk(const struct node *node, const char *folder, int64_t *free_disk) {
+    struct statvfs disk;
+    if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0)
+        return NULL;
+    *free_disk = (int64_t)(disk.f_bavail * disk.f_frsize);
+    int64_t least = node->options.min_free_disk;
+    if (least == NOT_GIVEN)
+        least = min_i64(GIB, (int64_t)(disk.f_blocks * disk.f_frsize / 20));
+    if (*free_disk < least)
+        return xasprintf("The disk of %s has less than %s free (--min-free-disk).", folder,
+                         format_size(least).text);
+    if (disk.f_files > 0 && disk.f_favail < MIN_FREE_FILES)
+        return xasprintf("The disk of %s has no inodes left.", folder);
+    return NULL;
+}
+
+/* Tries what every launch needs. */
+static char *probe_launch(const struct node *node) {
+    const char *folders[] = {node->state_dir.runs, node->temporary, node->state_dir.checkpoints};
+    struct error err;
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        OWNED(drop_memory) char *path = path_join(folders[i], ".probe-XXXXXX");
+        if (!mkdtemp(path)) {
+            error_set_errno(&err, "Jobs cannot start here, for want of a folder in %s", folders[i]);
+            return xstrdup(err.message);
+        }
+        rmdir(path);
+    }
+    OWNED(drop_memory) char *keeper = program_beside("jobsubmit-keeper");
+    if (access(keeper, X_OK) != 0)
+        return xasprintf("Jobs cannot start here, since %s is missing.", keeper);
+    return NULL;
+}
+
+static char *check_dying(const struct worker *worker, int64_t now) {
+    const struct run *run;
+    if (worker->dying_count == 0)
+        return NULL;
+    TAILQ_FOREACH (run, &worker->runs, listed) {
+        if (run->dropped_at && now - run->dropped_at > KILL_TIMEOUT)
+            return xasprintf("Processes of job %s do not end although they were killed; they may "
+                             "be stuck in a driver or a file system.",
+                             json_get_text(run->start.names, "JOBSUBMIT_JOB_ID"));
+    }
+    return NULL;
+}
+
+static bool has_faults(struct worker *worker) {
+    HOLD_LOCK(worker);
+    return worker->faults.in_a_row > 0;
+}
+
+void node_health_check(struct worker *worker) {
+    const struct node *node = worker->node;
+    int64_t free_disk = -1;
+    char *problem = check_disk(node, node->state_dir.runs, &free_disk);
+    if (!problem && has_faults(worker))
+        problem = probe_launch(node);
+    HOLD_LOCK(worker);
+    worker->free_disk = free_disk;
+    int64_t now = clock_monotonic();
+    if (!problem)
+        problem = auto_exit_problem(worker, now);
+    if (!problem && now < worker->faults.backoff_until)
+        problem = describe_faults(&worker->faults);
+    set_problem(worker, problem ? problem : check_dying(worker, now));
+}

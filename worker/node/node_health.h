@@ -1,0 +1,11 @@
+/* Finds problems for which this node must get no new work. A broken node fails jobs at once, so it
+ * always has room, and would otherwise fail the whole queue. */
+#pragma once
+
+#include "worker/worker.h"
+
+/* A launch failed through the node's own fault; a command has started. Both with the lock. */
+void node_health_note_fault(struct worker *worker, const char *message);
+void node_health_note_start(struct worker *worker);
+/* Checks the node, and sets or clears its problem. Without the lock. */
+void node_health_check(struct worker *worker);

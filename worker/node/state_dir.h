@@ -1,0 +1,17 @@
+/* The worker's state directory, --dir. Other accounts may traverse its folders, but list none. */
+#pragma once
+
+#include "base/error.h"
+
+struct state_dir {
+    char *path; /* Without symlinks, as are the others. */
+    char *runs, *spares, *cache, *bin, *wake_path, *keeper_log;
+    char *checkpoints;
+    char *identity;
+    int lock;
+    int wake; /* The pipe that keepers write to. */
+};
+
+/* Makes what is missing, and fails if another worker has the folder. NULL gives the defaults. */
+bool state_dir_open(const char *path, const char *checkpoint_root, struct state_dir *out,
+                    struct error *err);

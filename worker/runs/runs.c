@@ -1,0 +1,270 @@
+#include "worker/runs/runs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "protocol/launch.h"
+#include "worker/node/node_health.h"
+
+/* Each report is a database commit, so rate-limit those of a job that prints all the time. */
+#define MIN_REPORT_INTERVAL 25
+/* Delay the report of a start: a job that ends at once then needs one request, not two. */
+#define START_REPORT_DELAY 5
+
+static struct run *run_new(char *folder, struct run_start start) {
+    struct run *run = xcalloc(1, sizeof *run);
+    *run = (struct run){
+        .id = start.run, .folder = folder, .start = start, .revision = start.revision, .refs = 1};
+    return run;
+}
+
+struct run *runs_add(struct worker *worker, char *folder, struct run_start start) {
+    struct run *run = run_new(folder, start);
+    TAILQ_INSERT_TAIL(&worker->runs, run, listed);
+    map_put(&worker->runs_by_id, &run->id, sizeof run->id, run);
+    return run;
+}
+
+struct run *runs_find(const struct worker *worker, int64_t id) {
+    return map_get(&worker->runs_by_id, &id, sizeof id);
+}
+
+void run_release(struct worker *worker, struct run *run) {
+    if (--run->refs > 0)
+        return;
+    TAILQ_INSERT_TAIL(&worker->finished.runs, run, queued);
+    pthread_cond_signal(&worker->finished.filled);
+}
+
+void run_free(struct run *run) {
+    free(run->folder);
+    message_clear(&run_start_message, &run->start);
+    message_free(&launch_plan_message, run->launch_plan);
+    message_free(&barrier_arrival_message, run->arrival);
+    message_free(&run_end_message, run->end);
+    free(run->progress);
+    tree_clear(&run->sampling.tree);
+    free(run);
+}
+
+static void forget(struct worker *worker, struct run *run) {
+    TAILQ_REMOVE(&worker->runs, run, listed);
+    worker->busy_at = clock_monotonic();
+    run_release(worker, run);
+}
+
+static int64_t report_due_at(const struct run *run, const struct run_queue *queue) {
+    if (run->channel == CHANNEL_BULK || (run->pending_report & (PENDING_BARRIER | PENDING_END)))
+        return 0;
+    return run->pending_report & PENDING_RUNNING ? clock_monotonic() + START_REPORT_DELAY
+                                                 : queue->taken_at + MIN_REPORT_INTERVAL;
+}
+
+void run_mark_pending(struct worker *worker, struct run *run, unsigned pending) {
+    run->pending_report |= pending;
+    if (!run->pending_report || run->dropped_at || run->reporting == IN_FLIGHT ||
+        (run->throttled_until && !run->end))
+        return;
+    struct run_queue *queue = &worker->channels[run->channel];
+    int64_t due = report_due_at(run, queue);
+    if (TAILQ_EMPTY(&queue->runs) || due < queue->due) {
+        queue->due = due;
+        pthread_cond_signal(&queue->filled);
+    }
+    if (run->reporting == QUEUED)
+        return;
+    run->reporting = QUEUED;
+    run->refs++;
+    TAILQ_INSERT_TAIL(&queue->runs, run, queued);
+}
+
+/* The run may be queued for clean-up afterwards, unless the caller has a reference. */
+static void set_end(struct worker *worker, struct run *run, struct run_end *end) {
+    run->end = end;
+    message_free(&launch_plan_message, TAKE(run->launch_plan));
+    if (run->dropped_at) {
+        worker->dying_count--;
+        forget(worker, run);
+    } else {
+        run_mark_pending(worker, run, PENDING_END);
+    }
+}
+
+void run_fail(struct worker *worker, struct run *run, enum failure_kind kind, const char *message) {
+    if (run->end)
+        return;
+    log_warning("Run %" PRId64 ": %s", run->id, message);
+    set_end(worker, run, run_end_of_failure(kind, message));
+}
+
+static void set_progress(struct worker *worker, struct run *run, const char *progress) {
+    if (!progress || text_equal(progress, run->progress))
+        return;
+    free(run->progress);
+    run->progress = xstrdup(progress);
+    run_mark_pending(worker, run, PENDING_PROGRESS);
+}
+
+void run_take_progress(struct worker *worker, struct run *run) {
+    OWNED(drop_memory) char *path = path_join(run->folder, RUN_RELAYED_PROGRESS);
+    OWNED(buffer_clear) struct buffer text = {0};
+    struct error ignored;
+    if (!run->end && file_read(path, 4 * KIB, &text, &ignored))
+        set_progress(worker, run, text.data);
+}
+
+static void take_end(struct worker *worker, struct run *run, struct record_entry *entry) {
+    if (entry->usage) {
+        run->usage.cpu_time = max_i64(run->usage.cpu_time, entry->usage->cpu_time);
+        run->usage.peak_memory = max_i64(run->usage.peak_memory, entry->usage->peak_memory);
+        run->pending_report |= PENDING_USAGE;
+    }
+    set_progress(worker, run, entry->progress);
+    run->decided_at = entry->decided_at;
+    if (entry->node_fault && entry->end->failure)
+        node_health_note_fault(worker, entry->end->failure->message);
+    set_end(worker, run, TAKE(entry->end));
+}
+
+static void mark_dropped(struct worker *worker, struct run *run) {
+    if (runs_find(worker, run->id) == run)
+        map_remove(&worker->runs_by_id, &run->id, sizeof run->id);
+    run->dropped_at = clock_monotonic();
+    if (run->end)
+        forget(worker, run);
+    else
+        worker->dying_count++;
+}
+
+static void take_gang_entry(struct worker *worker, struct run *run, struct record_entry *entry) {
+    if (entry->arrived) {
+        message_free(&barrier_arrival_message, run->arrival);
+        run->arrival = TAKE(entry->arrived);
+        run->at_barrier = true;
+        run_mark_pending(worker, run, PENDING_BARRIER);
+    }
+    OWNED(barrier_clear) struct barrier passed = barrier_parse(entry->update.barrier);
+    if (run->arrival && passed.step >= run->arrival->step)
+        run->at_barrier = false;
+    if (entry->isolated.present) {
+        run->isolated = entry->isolated.value;
+        run_mark_pending(worker, run, PENDING_HEALTH);
+    }
+}
+
+/* It may take members out of the entry. */
+static void take_entry(struct worker *worker, struct run *run, struct record_entry *entry) {
+    run->revision = max_i64(run->revision, entry->update.revision);
+    if (entry->keeper)
+        run->keeper = (pid_t)entry->keeper;
+    if (entry->running) {
+        run->running = true;
+        run->in_cgroup = entry->in_cgroup;
+        run->setup_cpu_time = entry->setup_cpu_time;
+        node_health_note_start(worker);
+        run_mark_pending(worker, run, PENDING_RUNNING);
+    }
+    if (entry->truncated) {
+        run->truncated = true;
+        run_mark_pending(worker, run, PENDING_HEALTH);
+    }
+    take_gang_entry(worker, run, entry);
+    run->uploading |= entry->uploading;
+    if (entry->drop && !run->dropped_at)
+        mark_dropped(worker, run);
+    if (entry->end && !run->end)
+        take_end(worker, run, entry);
+}
+
+static int open_record(const char *folder, int flags) {
+    OWNED(drop_memory) char *path = path_join(folder, RECORD_NAME);
+    return open(path, flags | O_CLOEXEC);
+}
+
+bool run_read_record(struct worker *worker, struct run *run) {
+    if (run->launch_plan || run->end)
+        return false;
+    OWNED(drop_fd) int record = open_record(run->folder, O_RDONLY);
+    if (record < 0)
+        return errno != ENOENT; /* Our own lack of descriptors says nothing of the keeper. */
+    /* Test the lock before reading: a keeper that has exited has written all its entries. */
+    bool kept = record_is_locked(record);
+    OWNED(record_entries_clear)
+    struct record_entries entries = record_read(record, &run->record_offset);
+    for (size_t i = 0; i < entries.count; i++)
+        take_entry(worker, run, &entries.items[i]);
+    return kept;
+}
+
+bool run_tell_keeper(struct worker *worker, struct run *run, const struct record_entry *entry) {
+    OWNED(drop_fd) int record = open_record(run->folder, O_WRONLY | O_APPEND);
+    if (record < 0 || !record_append(record, entry))
+        return false;
+    if (run_read_record(worker, run) && run->keeper)
+        kill(run->keeper, RECORD_SIGNAL);
+    return true;
+}
+
+void run_drop(struct worker *worker, struct run *run) {
+    if (run->dropped_at)
+        return;
+    mark_dropped(worker, run);
+    if (run->end)
+        return;
+    log_info("Run %" PRId64 " is no longer wanted, and is killed.", run->id);
+    if (run->launch_plan)
+        set_end(worker, run, NEW(run_end, 0));
+    else if (!run_tell_keeper(worker, run, &(struct record_entry){.drop = true}) &&
+             run_read_record(worker, run) && run->keeper && !run->end)
+        kill(run->keeper, SIGKILL); /* Its processes are then killed as orphans. */
+}
+
+static struct run_start read_start(const char *folder) {
+    OWNED(drop_fd) int record = open_record(folder, O_RDONLY);
+    OWNED(record_entries_clear) struct record_entries entries = record_read(record, &(int64_t){0});
+    OWNED(drop_memory)
+    struct run_start *start = entries.count ? TAKE(entries.items[0].start) : NULL;
+    return start ? *start : (struct run_start){0};
+}
+
+static void adopt(struct worker *worker, char *folder) {
+    struct run_start start = read_start(folder);
+    if (!text_equal(start.boot_id, worker->node->boot_id)) {
+        run_release(worker, run_new(folder, start));
+        return;
+    }
+    /* A dropped run may bear the number of a live one, if the service's database was replaced. */
+    struct run *same_id = runs_find(worker, start.run);
+    struct run *run = runs_add(worker, folder, start);
+    run->cursor_unknown = true;
+    bool kept = run_read_record(worker, run);
+    if (!kept && !run->keeper && !run->end) {
+        /* It never started, so the server may safely send it again. */
+        if (!run->dropped_at)
+            mark_dropped(worker, run);
+        set_end(worker, run, NEW(run_end, 0));
+    } else if (kept && run->keeper) {
+        kill(run->keeper,
+             RECORD_SIGNAL); /* The last worker may have died between appending and signalling. */
+    }
+    if (same_id && run->dropped_at)
+        map_put(&worker->runs_by_id, &same_id->id, sizeof same_id->id, same_id);
+    run_mark_pending(worker, run, PENDING_LOG);
+}
+
+void runs_adopt(struct worker *worker) {
+    const char *path = worker->node->state_dir.runs;
+    OWNED(drop_listing) DIR *listing = opendir(path);
+    for (struct dirent *entry; listing && (entry = readdir(listing));)
+        if (entry->d_name[0] != '.')
+            adopt(worker, path_join(path, entry->d_name));
+    if (worker->runs_by_id.count)
+        log_info("Runs taken back from an earlier worker: %zu.", worker->runs_by_id.count);
+}

@@ -1,0 +1,168 @@
+#include "worker/runs/variables.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "protocol/launch.h"
+
+/* docs/workers.md lists these. */
+static const char *const inherited_names[] = {
+    "PATH", "HOME", "LANG", "LANGUAGE", "LC_*", "TZ",
+    /* Libraries and Pythons */
+    "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "PYENV_ROOT", "PYENV_VERSION",
+    /* Proxies */
+    "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy",
+    "no_proxy",
+    /* Certificates */
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO",
+    /* Installers */
+    "PIP_*", "UV_*", "CONDA_*", "CONDARC", "MAMBA_*", "MAMBARC",
+    /* Model hubs */
+    "HF_*", "TRANSFORMERS_*", "TORCH_HOME"};
+
+/* Credentials, and the state of whatever environment the worker was started from. */
+static const char *const withheld_names[] = {"HF_*TOKEN*",        "UV_PUBLISH_*",
+                                             "CONDA_PREFIX*",     "CONDA_SHLVL",
+                                             "CONDA_DEFAULT_ENV", "CONDA_PROMPT_MODIFIER"};
+
+static const char *const thread_counts[] = {"OMP_NUM_THREADS",      "MKL_NUM_THREADS",
+                                            "OPENBLAS_NUM_THREADS", "NUMEXPR_NUM_THREADS",
+                                            "RAYON_NUM_THREADS",    "LOKY_MAX_CPU_COUNT"};
+
+static bool matches(const char *name, const char *const *patterns, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+static void set(json_t *variables, const char *name, const char *value) {
+    json_object_set_new(variables, name, json_text(value));
+}
+
+json_t *variables_to_inherit(char *const *environment, const struct strings *passed,
+                             const char *token) {
+    json_t *variables = json_pack("{s:s}", "PATH", "/usr/local/bin:/usr/bin:/bin");
+    for (; *environment; environment++) {
+        const char *equals = strchr(*environment, '=');
+        if (!equals || (token && strstr(equals, token)))
+            continue;
+        OWNED(drop_memory) char *name = xstrndup(*environment, (size_t)(equals - *environment));
+        bool usual = matches(name, inherited_names, COUNT_OF(inherited_names)) &&
+                     !matches(name, withheld_names, COUNT_OF(withheld_names));
+        if ((usual || matches(name, (const char *const *)passed->items, passed->count)) &&
+            !text_starts_with(name, "JOBSUBMIT_"))
+            set(variables, name, equals + 1);
+    }
+    return variables;
+}
+
+json_t *variables_of_account(const struct node *node, const struct account *account) {
+    json_t *variables = json_deep_copy(node->inherited);
+    if (account->uid != geteuid() || !json_object_get(variables, "HOME"))
+        set(variables, "HOME", account->home);
+    set(variables, "USER", account->name);
+    set(variables, "LOGNAME", account->name);
+    set(variables, "SHELL", node->shell);
+    OWNED(drop_memory)
+    char *path = xasprintf("%s:%s", node->state_dir.bin, json_get_text(variables, "PATH"));
+    set(variables, "PATH", path);
+    return variables;
+}
+
+json_t *variables_identifying(const struct node *node, const struct assignment *assignment) {
+    return json_pack("{s:s, s:o, s:s}", "JOBSUBMIT_JOB_ID", assignment->job_id, "JOBSUBMIT_ATTEMPT",
+                     json_sprintf("%" PRId64, assignment->attempt), "JOBSUBMIT_NODE", node->name);
+}
+
+/* Libraries prefer their own variable to OMP_NUM_THREADS, so a job that sets only that one would be
+ * overruled by our values for the others. */
+static void fit_threads(json_t *variables, const json_t *own, int64_t cpus) {
+    const char *chosen = json_get_text(own, "OMP_NUM_THREADS");
+    int64_t threads;
+    if (!chosen || !text_to_integer(chosen, &threads) || threads < 1 || threads > INT32_MAX)
+        threads = max_i64(cpus / WHOLE, 1);
+    for (size_t i = 0; i < COUNT_OF(thread_counts); i++)
+        json_object_set_new(variables, thread_counts[i], json_sprintf("%d", (int)threads));
+}
+
+static void set_servers(json_t *variables, const struct strings *servers, const char *first) {
+    OWNED(buffer_clear) struct buffer list = {0};
+    buffer_add_text(&list, first);
+    for (size_t i = 0; servers->count > 1 && i < servers->count; i++)
+        if (!text_equal(servers->items[i], first))
+            buffer_printf(&list, ",%s", servers->items[i]);
+    set(variables, "JOBSUBMIT_SERVERS", list.data);
+}
+
+static void set_paths(json_t *variables, const struct launch_plan *launch_plan) {
+    const char *results = launch_plan->results;
+    set(variables, "JOBSUBMIT_CHECKPOINT_DIR", launch_plan->checkpoint);
+    json_object_set_new(variables, "JOBSUBMIT_OUTPUT_DIR",
+                        json_sprintf("%s/" RUN_OUTPUTS, results));
+    json_object_set_new(variables, "JOBSUBMIT_RESULT_FILE",
+                        json_sprintf("%s/" RUN_RESULT, results));
+    json_object_set_new(variables, "JOBSUBMIT_PROGRESS_FILE",
+                        json_sprintf("%s/" RUN_PROGRESS, results));
+    if (launch_plan->spec.after.count)
+        json_object_set_new(variables, "JOBSUBMIT_INPUT_DIR",
+                            json_sprintf("%s/" RUN_SCRATCH "/inputs", launch_plan->folder));
+}
+
+/* What the job cannot override, since the service relies on it. */
+static void set_identity(json_t *variables, const struct node *node,
+                         const struct assignment *assignment, const char *url) {
+    json_object_update_new(variables, variables_identifying(node, assignment));
+    set(variables, "JOBSUBMIT_URL", url);
+    set_servers(variables, &node->options.servers, url);
+    set(variables, "JOBSUBMIT_TOKEN", assignment->token);
+    if (node->ca_file)
+        set(variables, "JOBSUBMIT_CA_FILE", node->ca_file);
+    OWNED(drop_memory)
+    char *mask = gpus_mask_of(&node->inventory, assignment->gpus);
+    set(variables, "CUDA_VISIBLE_DEVICES", mask);
+    set(variables, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+}
+
+static void set_allotment(json_t *variables, const struct resources *resources) {
+    set(variables, "JOBSUBMIT_CPUS", format_amount(resources->cpus).text);
+    set(variables, "JOBSUBMIT_GPUS", format_amount(resources->gpus).text);
+    if (resources->memory)
+        json_object_set_new(variables, "JOBSUBMIT_MEMORY",
+                            json_sprintf("%" PRId64, resources->memory));
+}
+
+static void set_trial(json_t *variables, const struct assignment *assignment,
+                      const json_t *params) {
+    json_object_update(variables, (json_t *)params);
+    if (assignment->index.present)
+        json_object_set_new(variables, "JOBSUBMIT_INDEX",
+                            json_sprintf("%" PRId64, assignment->index.value));
+}
+
+json_t *variables_of_job(const struct node *node, const struct assignment *assignment,
+                         struct launch_plan *launch_plan, const json_t *inherited,
+                         const char *url) {
+    const struct job_spec *spec = &launch_plan->spec;
+    OWNED(drop_json) json_t *params = json_loads(assignment->params, 0, NULL);
+    /* A trial's parameter wins over an entry of env_vars, which setup would otherwise put back. */
+    const char *name;
+    json_t *value;
+    json_object_foreach (params, name, value)
+        json_object_del(spec->runtime_env.env_vars, name);
+
+    json_t *variables = json_deep_copy(inherited);
+    fit_threads(variables, spec->runtime_env.env_vars, spec->resources.cpus);
+    set(variables, "PYTHONUNBUFFERED", "1");
+    set(variables, "TMPDIR", launch_plan->temporary);
+    json_object_update(variables, spec->runtime_env.env_vars);
+    json_object_update(variables, assignment->secrets);
+    set_trial(variables, assignment, params);
+    set_allotment(variables, &spec->resources);
+    set_paths(variables, launch_plan);
+    set_identity(variables, node, assignment, url);
+    return variables;
+}

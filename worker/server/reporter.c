@@ -1,0 +1,285 @@
+#include "worker/server/reporter.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "worker/runs/runs.h"
+
+/* In a burst of short jobs, ends are batched: a request for each would cost more than the jobs
+ * do. */
+#define MIN_BURST 4
+#define BURST_LENGTH 50
+#define MAX_BURST_DELAY 20
+#define MAX_RUNS 128
+#define MAX_CHUNKS_SIZE (2 * MIB)
+
+static const struct {
+    const char *path;
+    size_t max_runs, chunk_size; /* A chunk has room for the largest frame that keepers write. */
+    int64_t wait;
+} channels[CHANNEL_COUNT] = {[CHANNEL_STATUS] = {"/worker/report", MAX_RUNS, 68 * KIB, 0},
+                             [CHANNEL_BULK] = {"/worker/logs", 2, MIB, 10 * SECOND}};
+
+/* One run's part of a request. */
+struct item {
+    struct run *run;
+    unsigned pending;
+    unsigned still_pending; /* What remains pending after this request. */
+    struct run_report report;
+    struct run_end end;       /* A shallow copy of the run's, which the report only borrows. */
+    struct log_cursor cursor; /* After the chunk. */
+    struct log_chunk chunk;
+    bool has_ended, asks_position, is_sent;
+};
+
+struct batch {
+    struct item items[MAX_RUNS];
+    size_t count;
+    int64_t node, clock;
+};
+
+static struct run_health *health_of(const struct worker *worker, const struct run *run) {
+    struct run_health *health = NEW(run_health, 0);
+    const struct starvation *starvation = &run->starvation;
+    if (starvation->message && !run->end)
+        job_health_warn(health, WARNING_STARVED_INSIDE, xstrdup(starvation->message),
+                        starvation->hint);
+    if (!run->end)
+        job_health_describe(&run->health, &worker->settings.health, health);
+    if (run->truncated)
+        job_health_add_truncation(health, worker->settings.max_log);
+    if (run->isolated && !run->end)
+        job_health_add_isolation(health, worker->settings.health.warn_after);
+    return health;
+}
+
+static struct item take_pending(const struct worker *worker, struct run *run) {
+    /* The end is noted before the log is read, so that no output can come after what is read. */
+    struct item item = {
+        .run = run,
+        .pending = run->pending_report,
+        .report = {.run = run->id, .running = run->pending_report & PENDING_RUNNING},
+        .cursor = run->cursor,
+        .has_ended = run->end != NULL,
+        .asks_position = run->cursor_unknown};
+    if (run->end) {
+        item.end = *run->end;
+        item.end.ago = run->decided_at ? clock_since_boot() - run->decided_at : 0;
+    }
+    if (run->pending_report & PENDING_USAGE)
+        item.report.usage = NEW(run_usage, run->usage.cpu_time, run->usage.peak_memory);
+    if (run->pending_report & PENDING_PROGRESS)
+        item.report.progress = xstrdup(run->progress);
+    if ((run->pending_report & PENDING_BARRIER) && !run->end)
+        item.report.barrier =
+            NEW(barrier_arrival, run->arrival->step, xstrdup(run->arrival->value));
+    /* A new worker also withdraws the warnings of the last. */
+    if ((run->pending_report & PENDING_HEALTH) || run->cursor_unknown)
+        item.report.health = health_of(worker, run);
+    run->pending_report = 0;
+    run->reporting = IN_FLIGHT;
+    return item;
+}
+
+static void item_clear(struct item *item) {
+    item->report.end = NULL;
+    run_report_clear(&item->report);
+}
+
+/* Whether more runs have just been launched, and may be about to end, than have an end pending.
+ * Sending at half lets the server refill one half of the node while the other runs. */
+static bool is_in_burst(struct worker *worker, const struct run_queue *queue) {
+    if (queue != &worker->channels[CHANNEL_STATUS])
+        return false;
+    int64_t oldest = clock_monotonic() - BURST_LENGTH;
+    size_t young = 0, ended = 0;
+    const struct run *run;
+    TAILQ_FOREACH_REVERSE(run, &worker->runs, run_list, listed) {
+        if (run->launched_at < oldest)
+            break;
+        young += !run->end;
+        ended += run->end && run->reporting == QUEUED;
+    }
+    return young >= MIN_BURST && young > ended;
+}
+
+static void wait_for_pending(struct worker *worker, struct run_queue *queue) {
+    while (!worker->stopping && (!worker->number || TAILQ_EMPTY(&queue->runs)))
+        pthread_cond_wait(&queue->filled, &worker->lock);
+    while (!worker->stopping && condition_wait_until(&queue->filled, &worker->lock, queue->due))
+        continue;
+    int64_t latest = clock_monotonic() + MAX_BURST_DELAY;
+    while (!worker->stopping && clock_monotonic() < latest && is_in_burst(worker, queue))
+        condition_wait_until(&queue->filled, &worker->lock, clock_monotonic() + 2);
+}
+
+/* Waits for pending reports. False once the worker is stopping. */
+static bool collect_batch(struct reporter *reporter, size_t max_runs, struct batch *batch) {
+    struct worker *worker = reporter->connection.worker;
+    struct run_queue *queue = &worker->channels[reporter->channel];
+    HOLD_LOCK(worker);
+    wait_for_pending(worker, queue);
+    if (worker->stopping)
+        return false;
+    queue->taken_at = clock_monotonic();
+    batch->node = worker->number;
+    batch->clock = clock_since_boot();
+    for (struct run *run; batch->count < max_runs && (run = TAILQ_FIRST(&queue->runs));) {
+        TAILQ_REMOVE(&queue->runs, run, queued);
+        if (run->dropped_at)
+            run_release(worker, run);
+        else
+            batch->items[batch->count++] = take_pending(worker, run);
+    }
+    return true;
+}
+
+static int open_folder(const struct run *run) {
+    return open(run->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* False if there may be more of the log than this request takes. */
+static bool attach_log(struct item *item, size_t limit, struct buffer *chunks) {
+    if (item->asks_position || chunks->size >= MAX_CHUNKS_SIZE)
+        return false;
+    OWNED(drop_fd) int folder = open_folder(item->run);
+    if (folder < 0)
+        return errno == ENOENT || errno == ENOTDIR;
+    item->chunk = log_read(folder, &item->cursor, limit, chunks);
+    if (item->chunk.size)
+        item->report.log =
+            NEW(report_log, .start = item->chunk.start, .size = (int64_t)item->chunk.size,
+                .after_gap = item->chunk.after_gap);
+    else
+        item->cursor = item->run->cursor;
+    return !item->chunk.more;
+}
+
+static bool has_content(const struct run_report *report) {
+    return report->running || report->log || report->usage || report->progress || report->barrier ||
+           report->health || report->end;
+}
+
+/* Returns whether there is anything to send. */
+static bool encode_batch(const struct node *node, enum report_channel channel, struct batch *batch,
+                         struct buffer *body) {
+    struct run_report reports[MAX_RUNS];
+    size_t count = 0;
+    OWNED(buffer_clear) struct buffer chunks = {0};
+    for (size_t i = 0; i < batch->count; i++) {
+        struct item *item = &batch->items[i];
+        bool reads_log = item->has_ended || (item->pending & PENDING_LOG) || item->asks_position;
+        bool is_whole = !reads_log || attach_log(item, channels[channel].chunk_size, &chunks);
+        if (is_whole && item->has_ended)
+            item->report.end = &item->end;
+        item->still_pending = is_whole ? 0 : PENDING_LOG;
+        item->is_sent = has_content(&item->report);
+        if (item->is_sent)
+            reports[count++] = item->report;
+    }
+    report_request_encode(&(struct report_request){.node = batch->node,
+                                                   .clock = batch->clock,
+                                                   .identity = node->state_dir.identity,
+                                                   .boot_id = node->boot_id,
+                                                   .reports = {reports, count},
+                                                   .chunks = chunks.data,
+                                                   .chunks_size = chunks.size},
+                          body);
+    return count > 0;
+}
+
+static bool send_batch(struct reporter *reporter, struct batch *batch, struct report_reply *reply,
+                       struct error *err) {
+    enum report_channel channel = reporter->channel;
+    OWNED(buffer_clear) struct buffer body = {0};
+    OWNED(drop_json) json_t *json = NULL;
+    if (!encode_batch(reporter->connection.worker->node, channel, batch, &body))
+        return true;
+    return connection_post_bytes(&reporter->connection, channels[channel].path, &body,
+                                 channels[channel].wait, &json, err) &&
+           report_reply_decode(json, reply, err);
+}
+
+static const struct report_ack *ack_for(const struct report_reply *reply, int64_t id) {
+    for (size_t i = 0; i < reply->runs.count; i++)
+        if (reply->runs.items[i].run == id)
+            return &reply->runs.items[i];
+    return NULL;
+}
+
+/* Moves the run's log cursor to the server's position. False if that made no progress. */
+static bool sync_cursor(struct item *item, int64_t position) {
+    struct run *run = item->run;
+    int64_t before = log_position(&run->cursor.offsets);
+    bool agrees = position == log_position(&item->cursor.offsets);
+    if (!agrees || item->cursor.segment != run->cursor.segment) {
+        OWNED(drop_fd) int folder = open_folder(run);
+        if (agrees) {
+            log_discard_before(folder, &item->cursor);
+        } else {
+            item->cursor = log_seek(folder, position);
+            item->still_pending |= PENDING_LOG;
+        }
+    }
+    run->cursor = item->cursor;
+    if (item->has_ended)
+        item->still_pending |= PENDING_END;
+    bool waits_for_server = item->chunk.size || item->report.end;
+    return !waits_for_server || log_position(&run->cursor.offsets) != before;
+}
+
+/* `reply` is empty after a failure. False if some run's report was not taken. */
+static bool apply_reply(struct worker *worker, struct batch *batch,
+                        const struct report_reply *reply) {
+    bool progress = true;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct item *item = &batch->items[i];
+        struct run *run = item->run;
+        const struct report_ack *ack = ack_for(reply, run->id);
+        bool ended = ack && ack->ended;
+        if (item->is_sent && !ack) {
+            item->still_pending |= item->pending;
+            progress = false;
+        } else if (item->is_sent && !ended) {
+            progress &= sync_cursor(item, ack->log_position);
+        }
+        item_clear(item);
+
+        HOLD_LOCK(worker);
+        run->cursor_unknown &= !ack;
+        run->channel = item->chunk.more ? CHANNEL_BULK : CHANNEL_STATUS;
+        /* Past --max-log the server deletes as much as it receives, so throttle a flood. */
+        int64_t cap = worker->settings.max_log;
+        if (run->is_flooding && item->chunk.more && cap && log_position(&run->cursor.offsets) > cap)
+            run->throttled_until = clock_monotonic() + SECOND;
+        run->reporting = UNQUEUED;
+        if (ended)
+            run_drop(worker, run);
+        run_mark_pending(worker, run, item->still_pending);
+        run_release(worker, run);
+    }
+    return progress;
+}
+
+void *reporter_run(void *context) {
+    struct reporter *reporter = context;
+    struct connection *connection = &reporter->connection;
+    enum report_channel channel = reporter->channel;
+    size_t max_runs = channels[channel].max_runs;
+    OWNED(drop_memory) struct batch *batch = xcalloc(1, sizeof *batch);
+    for (; collect_batch(reporter, max_runs, batch); batch->count = 0) {
+        OWNED(report_reply_clear) struct report_reply reply = {0};
+        struct error err;
+        bool sent = send_batch(reporter, batch, &reply, &err);
+        bool progress = apply_reply(connection->worker, batch, &reply);
+        /* One report that the server refuses must not hold up the others for good. */
+        max_runs = !sent && err.kind != ERROR_UNAVAILABLE ? 1 : channels[channel].max_runs;
+        if (!sent)
+            connection_back_off(connection, &err);
+        else if (!progress)
+            worker_pause(connection->worker, 100);
+    }
+    return NULL;
+}
