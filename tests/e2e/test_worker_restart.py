@@ -163,6 +163,23 @@ def test_a_replaced_attempt_is_killed_and_keeps_its_room_until_it_is_gone(cluste
     assert api.wait(job)["state"] == "succeeded"
 
 
+def test_a_time_limit_that_is_set_while_a_job_waits_on_its_node_holds(cluster):
+    api = cluster.start_server(node_timeout="2s").api
+    worker = cluster.start_worker(gpus=1)
+    job = api.submit("echo $PPID ready; sleep 999", resources={"gpus": 1})
+    [keeper] = printed_numbers(api, job)
+    worker.freeze()
+    api.until_state(job, "queued")
+    os.kill(keeper, signal.SIGSTOP)  # The second attempt waits for the first to die.
+    worker.thaw()
+    api.until(job, lambda now: now["attempt"] == 2)
+    api.output("true")  # Once a later job has run, the node has had all that came before it.
+    api.patch(f"/jobs/{job['id']}", {"time_limit": "100ms"}).expect(200)
+    api.output("true")
+    os.kill(keeper, signal.SIGCONT)
+    assert api.wait(job)["failure"]["kind"] == "time_limit"
+
+
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
 def test_a_worker_moves_to_another_server_and_loses_nothing(cluster, fault):
     second = cluster.start_server(node_timeout="10s")
