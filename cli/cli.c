@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/completion.h"
-#include "cli/endpoint.h"
-#include "cli/find_job.h"
-#include "cli/help.h"
-#include "cli/terminal.h"
+#include "cli/connection/endpoint.h"
+#include "cli/connection/find_job.h"
+#include "cli/help/completion.h"
+#include "cli/help/help.h"
+#include "cli/terminal/terminal.h"
 
 /* The place of the command's name: flags such as --url may stand before it. */
 static int find_name(int argc, char **argv) {
@@ -98,7 +98,7 @@ static void report_failure(struct cli *cli, const struct error *err) {
     say_error("%s", err->message);
     if (cli->exit_code == 0)
         cli->exit_code = text_equal(err->code, CODE_USAGE)            ? EXIT_USAGE
-                         : cli->command && cli->command->exits_as_job ? EXIT_NO_VERDICT
+                         : cli->command && cli->command->exits_as_job ? EXIT_NO_JOB_STATUS
                                                                       : EXIT_FAILURE;
 }
 

@@ -6,7 +6,7 @@
 
 #define EXIT_USAGE 2
 #define EXIT_TIMED_OUT 124
-#define EXIT_NO_VERDICT 125 /* The job gave no status of its own, or the service failed. */
+#define EXIT_NO_JOB_STATUS 125 /* The job gave no status of its own, or the service failed. */
 
 /* A mistake on the command line, which exits with EXIT_USAGE. */
 #define CODE_USAGE "usage"
@@ -26,8 +26,8 @@ struct cli {
     struct endpoint endpoint;
     struct client *client; /* Made by the first request. */
     bool contacted;        /* The server has answered once. */
-    bool patient;          /* Wait for as long as an outage lasts. */
-    bool tries_once;       /* Wait for none. */
+    bool retries_forever;  /* For as long as an outage lasts. */
+    bool never_retries;    /* Not even briefly. */
     int64_t deadline;      /* Of all requests, on the monotonic clock; 0: none. */
     int exit_code;
 };
@@ -42,7 +42,7 @@ struct cli_command {
     const struct flag *forwarded[3]; /* As in struct usage. */
     size_t least_words, most_words;
     bool takes_command; /* After "--". */
-    bool exits_as_job;  /* So its own failures exit with EXIT_NO_VERDICT. */
+    bool exits_as_job;  /* So its own failures exit with EXIT_NO_JOB_STATUS. */
     bool (*run)(struct cli *cli, struct error *err);
     /* Instead of `run`: is called with the id of each JOB. */
     bool (*run_on_job)(struct cli *cli, const char *id, struct error *err);

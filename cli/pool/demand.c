@@ -1,8 +1,8 @@
-/* Packs the queued jobs into imagined workers, first fit, and counts those. */
+/* Bin-packs the queued jobs onto hypothetical workers, first fit, and counts those. */
 #include "cli/pool/demand.h"
 
 #include "base/text.h"
-#include "cli/describe.h"
+#include "cli/show/describe.h"
 #include "job/codes.h"
 #include "queue/fit.h"
 
@@ -16,7 +16,7 @@ struct row {
 
 struct packing {
     const struct pool_view *view;
-    struct room *workers; /* What is still free on each imagined worker. */
+    struct room *workers; /* What is still free on each hypothetical worker. */
     size_t count;
 };
 

@@ -11,11 +11,11 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/describe.h"
-#include "cli/endpoint.h"
+#include "cli/connection/endpoint.h"
+#include "cli/connection/remote.h"
 #include "cli/pool/demand.h"
 #include "cli/pool/workers.h"
-#include "cli/remote.h"
+#include "cli/show/describe.h"
 
 #define MOST_FAILURES 3
 #define ROUNDS_AFTER_REFUSAL 6
@@ -27,8 +27,8 @@ struct pool {
     struct pool_workers workers;
     struct inventory worker; /* As stated, and then as one has shown it to be. */
     bool worker_seen;
-    struct strings said;    /* What held in the last round, and is not said again while it does. */
-    struct strings holding; /* What holds in this one. */
+    struct strings last_warnings; /* Of the last round. One that persists is not logged again. */
+    struct strings warnings;      /* Of this round. */
     int64_t surplus_since, next_submission;
     bool may_not_delete;
 };
@@ -37,19 +37,19 @@ static void pool_clear(struct pool *pool) {
     slurm_clear(&pool->slurm);
     free(pool->workers.items);
     inventory_clear(&pool->worker);
-    strings_clear(&pool->said);
-    strings_clear(&pool->holding);
+    strings_clear(&pool->last_warnings);
+    strings_clear(&pool->warnings);
 }
 
-static void say_what_is_new(struct pool *pool) {
-    for (size_t i = 0; i < pool->holding.count; i++) {
-        if (!strings_contain(&pool->said, pool->holding.items[i]))
-            log_warning("%s", pool->holding.items[i]);
-        strings_add(&pool->said, pool->holding.items[i]);
+static void log_new_warnings(struct pool *pool) {
+    for (size_t i = 0; i < pool->warnings.count; i++) {
+        if (!strings_contain(&pool->last_warnings, pool->warnings.items[i]))
+            log_warning("%s", pool->warnings.items[i]);
+        strings_add(&pool->last_warnings, pool->warnings.items[i]);
     }
-    strings_clear(&pool->said);
-    pool->said = pool->holding;
-    pool->holding = (struct strings){0};
+    strings_clear(&pool->last_warnings);
+    pool->last_warnings = pool->warnings;
+    pool->warnings = (struct strings){0};
 }
 
 /* Only a worker shows which tools and GPUs Slurm's nodes have. What the flags state stands. */
@@ -79,7 +79,7 @@ static void forget_node(struct pool *pool, const char *name) {
         log_warning("Workers that have left stay listed as offline: only an admin's token can "
                     "delete a node.");
     else if (err.kind != ERROR_NOT_FOUND)
-        strings_addf(&pool->holding, "Cannot delete the node %s: %s", name, err.message);
+        strings_addf(&pool->warnings, "Cannot delete the node %s: %s", name, err.message);
 }
 
 static void review_nodes(struct pool *pool, const json_t *reply) {
@@ -141,7 +141,7 @@ static void meet_demand(struct pool *pool, struct pool_view *view) {
     view->worker_seen = pool->worker_seen;
     view->max_workers = pool->options->max_workers;
     view->room = view->max_workers - ((int64_t)pool->workers.count - coming);
-    int64_t wanted = pool_demand_count(view, &pool->holding);
+    int64_t wanted = pool_demand_count(view, &pool->warnings);
     submit_workers(pool, wanted - coming);
     withdraw_surplus(pool, coming - wanted);
 }
@@ -175,9 +175,9 @@ static bool run_rounds(struct pool *pool, struct error *err) {
         if (!run_round(pool, err)) {
             if (first || err->kind == ERROR_UNAUTHORIZED || err->kind == ERROR_FORBIDDEN)
                 return false;
-            strings_add(&pool->holding, err->message);
+            strings_add(&pool->warnings, err->message);
         }
-        say_what_is_new(pool);
+        log_new_warnings(pool);
     }
     pool_workers_withdraw(&pool->workers, INT64_MAX);
     return fail(err, ERROR_UNPROCESSABLE,
@@ -210,7 +210,7 @@ static void print_submission(const struct slurm *slurm) {
     printf("%s\n\n%s", line.data, slurm->script);
 }
 
-/* Nothing needs putting away: the workers go on, and leave by themselves. */
+/* No clean-up is needed: the workers keep running, and exit by themselves. */
 static void stop(int number) {
     (void)number;
     _exit(0);
@@ -234,7 +234,7 @@ bool command_pool_slurm(struct cli *cli, struct error *err) {
     if (!lock_folder(pool.slurm.dir, &lock, err) || !slurm_prepare(&pool.slurm, err))
         return false;
     pool.workers = (struct pool_workers){.options = options, .slurm = &pool.slurm};
-    cli->patient = true;
+    cli->retries_forever = true;
     signal(SIGTERM, stop);
     signal(SIGINT, stop);
     log_set_program("jobsubmit pool");

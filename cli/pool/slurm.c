@@ -9,7 +9,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/endpoint.h"
+#include "cli/connection/endpoint.h"
 
 #define COMMAND_TIMEOUT (2 * MINUTE)
 
@@ -132,7 +132,8 @@ void slurm_clear(struct slurm *slurm) {
     strings_clear(&slurm->environment);
 }
 
-/* Sites' plugins chat on standard error, so that is kept apart, and read only after a failure. */
+/* Sites' plugins print noise on standard error, so that is captured apart, and read only after a
+ * failure. */
 static bool run(const struct slurm *slurm, char *const *argv, struct buffer *out,
                 struct error *err) {
     OWNED(drop_fd) int complaints = -1;

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/describe.h"
+#include "cli/show/describe.h"
 
 int64_t pool_workers_job_of(const struct pool_workers *workers, const json_t *node) {
     const char *pool = workers->options->name, *name = member(node, "name");
@@ -121,7 +121,7 @@ static char *describe_failure(const struct pool_workers *workers,
     return NULL;
 }
 
-static void judge_end(struct pool_workers *workers, const struct pool_worker *worker) {
+static void handle_end(struct pool_workers *workers, const struct pool_worker *worker) {
     long long id = worker->job.id;
     if (worker->withdrawn)
         return;
@@ -176,7 +176,7 @@ void pool_workers_update(struct pool_workers *workers, const struct slurm_job *j
     for (size_t i = 0; i < workers->count; i++) {
         struct pool_worker *worker = &workers->items[i];
         if (worker->job.phase == SLURM_ENDED) {
-            judge_end(workers, worker);
+            handle_end(workers, worker);
         } else {
             check_joined(workers, worker);
             workers->items[kept++] = *worker;

@@ -23,7 +23,7 @@ struct pool_workers {
     struct error last_failure;
 };
 
-/* Takes in Slurm's jobs and the server's nodes, and logs what has changed. */
+/* Updates the workers from Slurm's jobs and the server's nodes, and logs what has changed. */
 void pool_workers_update(struct pool_workers *workers, const struct slurm_job *jobs, size_t count,
                          const json_t *nodes);
 /* `submitted_at` is 0 for a job that an earlier pool submitted. */

@@ -30,7 +30,7 @@ static sigset_t awaited_signals(void) {
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
-    /* Under nohup it is not meant for us. */
+    /* Keep ignoring SIGHUP under nohup. */
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         sigaddset(&signals, SIGHUP);
@@ -185,14 +185,14 @@ bool supervisor_add(struct supervisor *supervisor, struct child given,
     return true;
 }
 
-static void plan_restart(struct child *child) {
+static void schedule_restart(struct child *child) {
     int64_t now = clock_monotonic();
     bool was_healthy = now - child->started > 2 * LONGEST_BACKOFF;
     child->backoff = was_healthy ? 0 : min_i64(child->backoff * 2 + 100, LONGEST_BACKOFF);
     child->restart_at = now + child->backoff;
 }
 
-static void tend(struct supervisor *supervisor, struct child *child) {
+static void check_child(struct supervisor *supervisor, struct child *child) {
     struct short_text how;
     struct error err;
     bool has_ended = reap(child, &how);
@@ -202,7 +202,7 @@ static void tend(struct supervisor *supervisor, struct child *child) {
     } else if (has_ended) {
         log_warning("The %s %s, and is started again; see %s/logs/%s.log.", child->name, how.text,
                     supervisor->dir, child->name);
-        plan_restart(child);
+        schedule_restart(child);
     }
     if (!child->pid && clock_monotonic() >= child->restart_at &&
         !start_child(supervisor, child, &err)) {
@@ -216,7 +216,7 @@ void supervisor_run(struct supervisor *supervisor) {
         int64_t sleep = HOUR;
         for (size_t i = 0; i < supervisor->count; i++) {
             struct child *child = &supervisor->children[i];
-            tend(supervisor, child);
+            check_child(supervisor, child);
             if (!child->pid)
                 sleep = min_i64(sleep, max_i64(child->restart_at - clock_monotonic(), 0));
         }

@@ -28,7 +28,7 @@ struct supervisor {
     bool told_to_stop;
 };
 
-/* Holds back the signals that the functions below wait for. */
+/* Blocks the signals that the functions below wait for. */
 void supervisor_block_signals(void);
 /* Starts `child`, taking over its argv, and waits until `is_ready`. If it exits first, the error
  * quotes its log. */

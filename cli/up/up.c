@@ -12,9 +12,9 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/describe.h"
-#include "cli/endpoint.h"
-#include "cli/sheet.h"
+#include "cli/connection/endpoint.h"
+#include "cli/show/describe.h"
+#include "cli/terminal/details.h"
 #include "cli/up/local_service.h"
 
 #define POLL_INTERVAL 20
@@ -104,12 +104,12 @@ static void announce(const struct cli *cli, const char *dir, bool was_running) {
         print_text(stdout, BOLD, "jobsubmit is %s at %s", was_running ? "already up" : "up",
                    endpoint.url);
         putchar('\n');
-        sheet_text("jobs and logs", dir);
-        sheet_text("admin token", token_file);
-        sheet_text("try it", "jobsubmit run -- echo hello");
-        sheet_owned("stop it",
-                    xasprintf("%sjobsubmit down%s",
-                              was_running || cli->options.up.detach ? "" : "Ctrl-C, or ", flag));
+        detail_text("jobs and logs", dir);
+        detail_text("admin token", token_file);
+        detail_text("try it", "jobsubmit run -- echo hello");
+        detail_owned("stop it",
+                     xasprintf("%sjobsubmit down%s",
+                               was_running || cli->options.up.detach ? "" : "Ctrl-C, or ", flag));
         if (was_running)
             puts("It keeps the flags that it was started with; to change them, stop it first.");
     }
@@ -163,7 +163,8 @@ static bool serve(const struct cli *cli, const char *dir, int lock, int report, 
     return outcome.started || outcome.was_running;
 }
 
-/* Lets go of the terminal, and of any pipe whose reader waits for its end. */
+/* Daemonizes: detaches from the terminal, and closes inherited pipes so that their readers see EOF.
+ */
 static void leave_caller(int log, int lock, int report) {
     setsid();
     OWNED(drop_fd) int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);

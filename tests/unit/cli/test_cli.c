@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "cli/bindings.h"
-#include "cli/env_file.h"
-#include "cli/help.h"
-#include "cli/terminal.h"
-#include "cli/watch.h"
+#include "cli/follow/watch.h"
+#include "cli/help/help.h"
+#include "cli/submit/env_file.h"
+#include "cli/terminal/terminal.h"
 #include "job/spec/table.h"
 
 static void test_env_file_values(void **state) {

@@ -1,0 +1,121 @@
+/* `jobsubmit nodes`. */
+#include "cli/commands.h"
+
+#include "base/text.h"
+#include "cli/connection/remote.h"
+#include "cli/show/describe.h"
+#include "cli/terminal/details.h"
+#include "cli/terminal/table.h"
+
+/* The GPU models and the labels: what tells this node from the others. */
+static char *describe_traits(const json_t *node) {
+    OWNED(strings_clear) struct strings traits = {0};
+    const json_t *gpu;
+    EACH(gpu, node, "gpus") {
+        if (*member(gpu, "model") && !strings_contain(&traits, member(gpu, "model")))
+            strings_add(&traits, member(gpu, "model"));
+    }
+    OWNED(drop_json) json_t *labels = json_copy(json_object_get(node, "labels"));
+    json_object_del(labels, "name");
+    if (json_object_size(labels))
+        strings_add_owned(&traits, describe_pairs(labels));
+    return strings_join(&traits, ", ");
+}
+
+static void print_nodes(const json_t *reply) {
+    OWNED(table_clear)
+    struct table table = table_new("NAME~\tSTATE\tFREE CPUS\tFREE GPUS\tFREE MEMORY?\tNOTE");
+    const json_t *node;
+    EACH(node, reply, "nodes") {
+        const json_t *total = json_object_get(node, "total"),
+                     *spare = json_object_get(node, "free");
+        const char *state = member(node, "state");
+        table_add_text(&table, member(node, "name"));
+        table_add(&table, state_colour(state), "%s", state);
+        table_add_owned(&table, describe_share(spare, total, "cpus", false));
+        table_add_owned(&table, describe_share(spare, total, "gpus", false));
+        table_add_owned(&table, describe_share(spare, total, "memory", true));
+        if (text_equal(state, "offline"))
+            table_add(&table, PLAIN, "last seen %s",
+                      describe_ago(member_time(node, "seen_at")).text);
+        else if (*member(node, "trouble"))
+            table_add(&table, YELLOW, "! %s", member(node, "trouble"));
+        else
+            table_add_owned(&table, describe_traits(node));
+    }
+    table_print(&table);
+    if (table.count == table.columns)
+        say("No node has joined yet. Start `jobsubmit-worker` on each machine that is to run "
+            "jobs.");
+}
+
+static void print_node(const json_t *node) {
+    const json_t *tools = json_object_get(node, "tools"), *gpu;
+    print_text(stdout, BOLD, "Node %s: ", member(node, "name"));
+    print_text(stdout, state_colour(member(node, "state")), "%s", member(node, "state"));
+    putchar('\n');
+    detail_text("trouble", member(node, "trouble"));
+    detail_owned("has", describe_resources(json_object_get(node, "total")));
+    detail_owned("free", describe_resources(json_object_get(node, "free")));
+    EACH(gpu, node, "gpus") {
+        int64_t memory = json_get_integer(gpu, "memory");
+        OWNED(drop_memory)
+        char *label = xasprintf("GPU %lld", (long long)json_get_integer(gpu, "index"));
+        detail_owned(label,
+                     xasprintf("%s%s%s%s",
+                               *member(gpu, "model") ? member(gpu, "model") : "of unknown model",
+                               memory ? ", " : "", memory ? format_size(memory).text : "",
+                               json_get_bool(gpu, "mig") ? ", a MIG slice" : ""));
+    }
+    detail_owned("labels", describe_pairs(json_object_get(node, "labels")));
+    detail_owned("python", member_list(tools, "python"));
+    detail_text("uv", member(tools, "uv"));
+    detail_text("conda", member(tools, "conda"));
+    if (json_is_integer(json_object_get(node, "free_disk")))
+        detail_text("free disk", format_size(json_get_integer(node, "free_disk")).text);
+    detail_text("address", member(node, "address"));
+    detail_text("version", member(node, "version"));
+    detail_time("last seen", node, "seen_at");
+}
+
+bool command_nodes(struct cli *cli, struct error *err) {
+    const struct strings *names = &cli->arguments.words;
+    bool all = names->count == 0;
+    OWNED(drop_json) json_t *reply = NULL;
+    if (all ? !remote_list(cli, "/nodes", "nodes", 0, &reply, err)
+            : !remote_get(cli, &reply, err, "/nodes/%s", names->items[0]))
+        return false;
+    (cli->options.json ? print_json : all ? print_nodes : print_node)(reply);
+    return true;
+}
+
+/* `action` is the last part of the path, or NULL to delete. */
+static bool change_nodes(struct cli *cli, const char *action, const char *outcome,
+                         struct error *err) {
+    for (size_t i = 0; i < cli->arguments.words.count; i++) {
+        const char *name = cli->arguments.words.items[i];
+        OWNED(drop_json) json_t *reply = NULL;
+        if (action ? !remote_call(cli, "POST", NULL, &reply, err, "/nodes/%s/%s", name, action)
+                   : !remote_call(cli, "DELETE", NULL, &reply, err, "/nodes/%s", name))
+            return false;
+        if (cli->options.json)
+            print_json(reply);
+        else
+            print_paragraph(stdout, 0, "Node %s %s.", name, outcome);
+    }
+    return true;
+}
+
+bool command_nodes_drain(struct cli *cli, struct error *err) {
+    return change_nodes(
+        cli, "drain", "takes no new jobs until `jobsubmit nodes resume`; those that it runs go on",
+        err);
+}
+
+bool command_nodes_resume(struct cli *cli, struct error *err) {
+    return change_nodes(cli, "resume", "may take jobs again", err);
+}
+
+bool command_nodes_delete(struct cli *cli, struct error *err) {
+    return change_nodes(cli, NULL, "is forgotten", err);
+}

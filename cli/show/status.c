@@ -1,0 +1,152 @@
+/* `jobsubmit status`: one job on one screen. */
+#include "cli/commands.h"
+
+#include "base/text.h"
+#include "cli/connection/remote.h"
+#include "cli/show/describe.h"
+#include "cli/show/failure_groups.h"
+#include "cli/show/outputs.h"
+#include "cli/show/trials.h"
+#include "cli/terminal/details.h"
+
+#define WIDTH_FOR_PACKAGE_ID 90
+
+static void print_state(const json_t *job) {
+    OWNED(drop_memory) char *title = describe_job(job);
+    OWNED(drop_memory) char *nodes = member_list(job, "node_names");
+    const char *state = member(job, "state");
+    print_text(stdout, BOLD, "%s %s: ", job_is_sweep(job) ? "Sweep" : "Job", title);
+    print_text(stdout, state_colour(state), "%s", state);
+    if (*nodes && !job_is(job, JOB_QUEUED))
+        print_text(stdout, PLAIN, " on %s", nodes);
+    if (json_get_integer(job, "attempt") > 1)
+        printf(", attempt %lld", (long long)json_get_integer(job, "attempt"));
+    putchar('\n');
+}
+
+static char *describe_environment(const json_t *env) {
+    static const char *const keys[] = {"pip", "conda", "project", "python"};
+    struct buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const json_t *value = json_object_get(env, keys[i]);
+        if (!value)
+            continue;
+        OWNED(drop_memory)
+        char *given =
+            json_is_object(value) ? member_list(value, "dependencies") : member_list(env, keys[i]);
+        OWNED(drop_memory) char *shown = text_shorten(given, 60);
+        buffer_printf(&text, "%s%s %s", text.size ? "; " : "", keys[i], shown);
+    }
+    return buffer_take(&text);
+}
+
+static char *describe_dependencies(const json_t *spec) {
+    struct buffer text = {0};
+    const json_t *earlier;
+    EACH(earlier, spec, "after") {
+        buffer_printf(&text, "%s%.8s:%s", text.size ? ", " : "", member(earlier, "job"),
+                      member(earlier, "on"));
+    }
+    return buffer_take(&text);
+}
+
+/* A package's id is too long for a line of 80 columns. A pipe gets all of it. */
+static char *describe_working_dir(const char *source) {
+    bool cut = terminal_width(stdout) && terminal_width(stdout) < WIDTH_FOR_PACKAGE_ID &&
+               text_starts_with(source, "sha256:");
+    return cut ? xasprintf("%.19s...", source) : xstrdup(source);
+}
+
+static void print_request(const json_t *job) {
+    const json_t *spec = json_object_get(job, "spec");
+    const json_t *env = json_object_get(spec, "runtime_env");
+    detail_text("id", member(job, "id"));
+    detail_owned("command", describe_entrypoint(spec));
+    detail_owned("parameters", describe_pairs(json_object_get(job, "params")));
+    detail_text("owner", member(job, "owner"));
+    detail_text("parent", member(job, "parent"));
+    detail_owned("queue", xasprintf("%s, priority %lld", member(spec, "queue"),
+                                    (long long)json_get_integer(spec, "priority")));
+    detail_owned("resources", describe_resources(json_object_get(spec, "resources")));
+    if (count_ranks(job) > 1)
+        detail_owned("nodes", xasprintf("%lld, with that on each", (long long)count_ranks(job)));
+    detail_text("launcher", member(spec, "launcher"));
+    detail_owned("at a time", member_list(json_object_get(spec, "sweep"), "parallel"));
+    detail_owned("after", describe_dependencies(spec));
+    detail_owned("node selector", describe_pairs(json_object_get(spec, "node_selector")));
+    detail_duration("time limit", spec, "time_limit");
+    detail_owned("working dir", describe_working_dir(member(env, "working_dir")));
+    detail_owned("environment", describe_environment(env));
+    detail_owned("secrets", member_list(job, "secret_names"));
+    detail_text("webhook", member(json_object_get(spec, "webhook"), "url"));
+    detail_owned("metadata", describe_pairs(json_object_get(spec, "metadata")));
+}
+
+static void print_timeline(const json_t *job) {
+    detail_time("submitted", job, "submitted_at");
+    detail_time("started", job, "started_at");
+    detail_time("finished", job, "finished_at");
+    if (json_get_bool(job, "done"))
+        detail_text("ran for", describe_run_time(job).text);
+    detail_owned("exit code", member_list(job, "exit_code"));
+    detail_text("signal", member(job, "signal"));
+    detail_owned("used", describe_usage(json_object_get(job, "usage")));
+    detail_time("kept until", job, "expires_at");
+    const json_t *waiting = json_object_get(job, "waiting");
+    detail_owned("place in line", member_list(waiting, "position"));
+    detail_time("starts by", waiting, "estimated_start");
+}
+
+static void print_results(struct cli *cli, const json_t *job) {
+    if (job_is_sweep(job))
+        detail_owned(json_get_bool(job, "done") ? "outcome" : "so far", describe_counts(job));
+    detail_owned("progress", describe_report(json_object_get(job, "progress")));
+    detail_owned("result", describe_result(job));
+    detail_owned("outputs", outputs_describe(cli, job));
+}
+
+static void print_problems(struct cli *cli, const json_t *job) {
+    const json_t *waiting = json_object_get(job, "waiting");
+    bool failed =
+        json_is_object(json_object_get(job, "failure")) || count_trials_in(job, JOB_FAILED);
+    if (failed || job_wait_message(job) || json_array_size(json_object_get(job, "warnings")))
+        putchar('\n');
+    /* That warning holds the reason too, and points to `why`. */
+    bool long_wait = job_warning(job, warning_codes[WARNING_LONG_WAIT].name);
+    if (job_wait_message(job) && !long_wait)
+        print_labelled(stdout, YELLOW, "waiting:", 9, "%s [%s]", job_wait_message(job),
+                       member(waiting, "reason"));
+    print_warnings(stdout, job);
+    print_failure_or_groups(cli, stdout, job, true);
+    if (json_is_object(waiting) && !long_wait && job_wait_reason(job) != WAIT_SCHEDULING)
+        printf("\nFor the whole story: jobsubmit why %s\n", describe_id(job).text);
+}
+
+bool command_status(struct cli *cli, const char *id, struct error *err) {
+    OWNED(drop_json) json_t *job = NULL;
+    OWNED(drop_json) json_t *trials = NULL;
+    if (!remote_get(cli, &job, err, "/jobs/%s", id))
+        return false;
+    bool asked = trials_are_asked_for(&cli->options.list);
+    if (asked && !job_is_sweep(job))
+        return fail_usage(err, "--sort, --state, --limit and --all choose among a sweep's trials, "
+                               "and this job is no sweep. Leave them out.");
+    if (job_is_sweep(job) && (asked || !cli->options.json) && !trials_fetch(cli, job, &trials, err))
+        return false;
+    if (cli->options.json) {
+        if (trials)
+            json_object_set(job, "trials", json_object_get(trials, "jobs"));
+        print_json(job);
+        return true;
+    }
+    print_state(job);
+    print_request(job);
+    print_timeline(job);
+    print_results(cli, job);
+    if (trials) {
+        putchar('\n');
+        trials_print(cli, job, trials);
+    }
+    print_problems(cli, job);
+    return true;
+}

@@ -1,0 +1,271 @@
+/* Putting a job's spec together. */
+#include "cli/submit/job_request.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/connection/find_job.h"
+#include "cli/submit/env_file.h"
+#include "cli/submit/local_environment.h"
+#include "cli/submit/missing_working_dir.h"
+#include "cli/submit/sweep_flags.h"
+#include "job/spec.h"
+
+/* Stands for a package until it has been packed. */
+#define BLANK_ID "sha256:0000000000000000000000000000000000000000000000000000000000000000"
+
+static bool set_entrypoint(const struct cli *cli, json_t *spec, struct error *err) {
+    const struct strings *words = &cli->arguments.command;
+    if (words->count == 0)
+        return cli->options.file ||
+               fail_usage(
+                   err,
+                   "Give the command after two dashes: `jobsubmit %s [flags] -- python train.py`.",
+                   cli->command->name);
+    for (size_t i = 0; i < words->count; i++)
+        if (!text_is_utf8(words->items[i], strlen(words->items[i])))
+            return fail_usage(err, "Word %zu of the command is not UTF-8 text.", i + 1);
+    json_object_set_new(spec, "entrypoint",
+                        words->count == 1 ? json_string(words->items[0])
+                                          : json_from_strings(words));
+    return true;
+}
+
+/* NAME=VALUE, or NAME alone for the user's own value. */
+static bool set_variable(json_t *variables, const char *flag, const char *given,
+                         struct error *err) {
+    OWNED(drop_memory) char *name = xstrndup(given, strcspn(given, "="));
+    const char *value = strchr(given, '=') ? strchr(given, '=') + 1 : getenv(name);
+    if (!variable_name_is_valid(name))
+        return fail_usage(err, "--%s needs a variable's name, of letters, digits and underscores.",
+                          flag);
+    if (!value)
+        return fail_usage(err,
+                          "--%s %s takes the value from your environment, where it is not set. Run "
+                          "`export %s=...` first.",
+                          flag, name, name);
+    return json_object_set_new(variables, name, json_string(value)) == 0 ||
+           fail_usage(err, "The value of %s is not UTF-8 text.", name);
+}
+
+static bool set_variables(const struct environment_options *options, json_t *env,
+                          struct error *err) {
+    json_t *variables = NULL;
+    if (options->variable_files.count + options->variables.count > 0 &&
+        !object_within(env, "env_vars", &variables, err))
+        return false;
+    for (size_t i = 0; i < options->variable_files.count; i++)
+        if (!env_file_read(options->variable_files.items[i], variables, err))
+            return false;
+    for (size_t i = 0; i < options->variables.count; i++)
+        if (!set_variable(variables, "env", options->variables.items[i], err))
+            return false;
+    return true;
+}
+
+static bool set_secrets(const struct strings *names, json_t *spec, json_t *env, struct error *err) {
+    json_t *variables = json_object_get(env, "env_vars");
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = names->items[i];
+        json_t *secrets;
+        if (strchr(name, '='))
+            return fail_usage(
+                err,
+                "--secret takes only a name, since other users can read command lines. "
+                "Export the variable, and write `--secret %.*s`.",
+                (int)strcspn(name, "="), name);
+        if (!object_within(spec, "secrets", &secrets, err))
+            return false;
+        /* So one line of an --env-file can be made a secret. */
+        if (json_object_get(variables, name)) {
+            json_object_set(secrets, name, json_object_get(variables, name));
+            json_object_del(variables, name);
+        } else if (!set_variable(secrets, "secret", name, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool set_webhook_secret(const struct job_options *options, json_t *spec, struct error *err) {
+    json_t *webhook = json_object_get(spec, "webhook");
+    const char *secret = getenv("JOBSUBMIT_WEBHOOK_SECRET");
+    if (options->webhook_events.count && !json_get_text(webhook, "url"))
+        return fail_usage(err, "--webhook-event chooses what a webhook gets. Add --webhook URL.");
+    if (json_is_object(webhook) && secret && *secret && !json_get_text(webhook, "secret"))
+        json_object_set_new(webhook, "secret", json_text(secret));
+    return true;
+}
+
+/* JOB or JOB:ON as an object. A name may have a colon too, so only the three endings count. */
+static json_t *read_dependency(const char *word) {
+    const char *colon = strrchr(word, ':');
+    if (colon && (text_equal(colon, ":success") || text_equal(colon, ":failure") ||
+                  text_equal(colon, ":any")))
+        return json_pack("{s:s%, s:s}", "job", word, (size_t)(colon - word), "on", colon + 1);
+    return json_pack("{s:s}", "job", word);
+}
+
+/* The API takes only whole ids. */
+static bool find_dependencies(struct cli *cli, json_t *spec, struct error *err) {
+    if (json_get_text(spec, "after"))
+        json_object_set_new(spec, "after", json_pack("[O]", json_object_get(spec, "after")));
+    json_t *after = json_object_get(spec, "after");
+    for (size_t i = 0; i < json_array_size(after); i++) {
+        if (json_is_string(json_array_get(after, i)))
+            json_array_set_new(after, i,
+                               read_dependency(json_string_value(json_array_get(after, i))));
+        const char *word = json_get_text(json_array_get(after, i), "job");
+        OWNED(drop_memory) char *id = NULL;
+        if (word && !find_job(cli, word, &id, err))
+            return fail_prefix(err, "%s%s: ", cli->options.job.after.count ? "--after" : "after",
+                               strchr(word, ':') ? " (JOB, JOB:success, JOB:failure or JOB:any)"
+                                                 : "");
+        if (id)
+            json_object_set_new(json_array_get(after, i), "job", json_string(id));
+    }
+    return true;
+}
+
+static bool is_remote(const char *source) {
+    return text_starts_with(source, "sha256:") || strstr(source, "://");
+}
+
+/* A path in a job file starts from that file's folder, or with ~/ from home. */
+static char *path_from_file(const char *folder, const char *path) {
+    if (text_starts_with(path, "~/") && getenv("HOME"))
+        return path_join(getenv("HOME"), path + 2);
+    return text_equal(folder, ".") ? xstrdup(path) : path_join(folder, path);
+}
+
+static bool add_upload(const struct cli *cli, struct job_request *request, const char *path,
+                       int module, struct error *err) {
+    const struct environment_options *options = &cli->options.environment;
+    struct pack_options packing = {options->excludes, options->includes, options->follow_links,
+                                   module != NOT_A_MODULE};
+    struct upload *upload = APPEND(request->uploads, request->upload_count);
+    return upload_open(path, module, &packing, upload, err);
+}
+
+static bool add_working_dir(const struct cli *cli, const char *file_folder,
+                            struct job_request *request, json_t *env, struct error *err) {
+    const struct environment_options *options = &cli->options.environment;
+    if (options->working_dir && options->no_working_dir)
+        return fail_usage(err,
+                          "--working-dir and --no-working-dir contradict each other. Keep one.");
+    if (options->no_working_dir)
+        json_object_del(env, "working_dir");
+    const char *source =
+        options->working_dir ? options->working_dir : json_get_text(env, "working_dir");
+    if (!source)
+        return true;
+    if (!*source)
+        return fail_usage(err, "The working dir is empty text. For this folder, write a dot.");
+    if (is_remote(source)) {
+        json_object_set_new(env, "working_dir", json_text(source));
+        return true;
+    }
+    OWNED(drop_memory)
+    char *path = path_from_file(options->working_dir ? "." : file_folder, source);
+    if (!add_upload(cli, request, path, NOT_A_MODULE, err))
+        return false;
+    json_object_set_new(env, "working_dir", json_string(BLANK_ID));
+    /* A folder that holds one folder must not be taken for an archive's wrapping. */
+    if (request->uploads[0].list.root && !json_get_text(env, "subdir"))
+        json_object_set_new(env, "subdir", json_string("."));
+    return true;
+}
+
+static bool add_modules(const struct cli *cli, const char *file_folder, struct job_request *request,
+                        json_t *env, struct error *err) {
+    const struct strings *flagged = &cli->options.environment.py_modules;
+    if (flagged->count)
+        json_object_set_new(env, "py_modules", json_from_strings(flagged));
+    json_t *modules = json_object_get(env, "py_modules");
+    for (size_t i = 0; i < json_array_size(modules); i++) {
+        const char *source =
+            flagged->count ? flagged->items[i] : json_string_value(json_array_get(modules, i));
+        if (!source || is_remote(source))
+            continue;
+        OWNED(drop_memory) char *path = path_from_file(flagged->count ? "." : file_folder, source);
+        if (!add_upload(cli, request, path, (int)i, err))
+            return false;
+        json_array_set_new(modules, i, json_string(BLANK_ID));
+    }
+    return true;
+}
+
+/* With the server's own parser, in a queue that allows everything. */
+static bool check_spec(const struct cli *cli, const json_t *spec, struct job_spec *accepted,
+                       struct error *err) {
+    OWNED(drop_json) json_t *no_settings = json_object();
+    OWNED(queue_settings_clear) struct queue_settings queue = {0};
+    if (queue_settings_parse("default", no_settings, &queue, err) &&
+        job_spec_parse(spec, &queue, true, accepted, err))
+        return true;
+    fail_naming_flag(cli, job_bindings, err);
+    if (!cli->options.file)
+        err->code = CODE_USAGE;
+    return err->code ? false : fail_prefix(err, "%s: ", cli->options.file);
+}
+
+static bool check_packing_flags(const struct environment_options *options,
+                                const struct job_request *request, struct error *err) {
+    bool packs = false;
+    for (size_t i = 0; i < request->upload_count; i++)
+        packs = packs || request->uploads[i].list.root;
+    return packs ||
+           !(options->excludes.count || options->includes.count || options->follow_links) ||
+           fail_usage(err, "--exclude, --include and --follow-links choose among a folder's files, "
+                           "but no folder is sent. Add `-w DIR`.");
+}
+
+bool job_request_build(struct cli *cli, struct job_request *request, struct error *err) {
+    const struct environment_options *options = &cli->options.environment;
+    const char *file = cli->options.file;
+    if (!file)
+        request->spec = json_object();
+    else if (!read_mapping(file, &request->spec, err))
+        return false;
+    OWNED(drop_memory) char *file_folder = path_parent(file ? file : "-");
+    json_t *spec = request->spec, *env;
+    if (!set_entrypoint(cli, spec, err) || !bindings_apply(cli, job_bindings, spec, err) ||
+        !sweep_flags_apply(&cli->options.job, spec, err) || !sweep_check_command(spec, err) ||
+        !set_webhook_secret(&cli->options.job, spec, err) || !find_dependencies(cli, spec, err) ||
+        !object_within(spec, "runtime_env", &env, err) || !set_variables(options, env, err) ||
+        !set_secrets(&options->secrets, spec, env, err) ||
+        !add_working_dir(cli, file_folder, request, env, err) ||
+        !add_modules(cli, file_folder, request, env, err) ||
+        !check_packing_flags(options, request, err))
+        return false;
+    bool packs_working_dir = request->upload_count && request->uploads[0].module == NOT_A_MODULE &&
+                             request->uploads[0].list.root;
+    const struct pack_list *packed = packs_working_dir ? &request->uploads[0].list : NULL;
+    OWNED(job_spec_clear) struct job_spec accepted = {0};
+    return local_environment_resolve(options, file_folder, packed, env, err) &&
+           check_spec(cli, spec, &accepted, err) &&
+           local_environment_check(packed, &accepted, err) &&
+           (options->no_working_dir || json_get_text(env, "working_dir") ||
+            check_no_file_is_named(cli, spec, err));
+}
+
+void job_request_name_packages(struct job_request *request) {
+    json_t *env = json_object_get(request->spec, "runtime_env");
+    for (size_t i = 0; i < request->upload_count; i++) {
+        const struct upload *upload = &request->uploads[i];
+        if (upload->module == NOT_A_MODULE)
+            json_object_set_new(env, "working_dir", json_string(upload->id));
+        else
+            json_array_set_new(json_object_get(env, "py_modules"), (size_t)upload->module,
+                               json_string(upload->id));
+    }
+}
+
+void job_request_clear(struct job_request *request) {
+    json_decref(request->spec);
+    for (size_t i = 0; i < request->upload_count; i++)
+        upload_clear(&request->uploads[i]);
+    free(request->uploads);
+    *request = (struct job_request){0};
+}

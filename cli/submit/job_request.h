@@ -1,0 +1,17 @@
+/* From a job file, flags and a command to the spec that is submitted. */
+#pragma once
+
+#include "cli/bindings.h"
+#include "cli/submit/upload.h"
+
+struct job_request {
+    json_t *spec; /* Its packages are blanks until job_request_name_packages. */
+    struct upload *uploads;
+    size_t upload_count;
+};
+
+/* Checks all that can be checked here, so that no mistake has to wait for an upload. */
+bool job_request_build(struct cli *cli, struct job_request *request, struct error *err);
+/* Puts the ids of the uploads, once they are packed, in the spec. */
+void job_request_name_packages(struct job_request *request);
+void job_request_clear(struct job_request *request);

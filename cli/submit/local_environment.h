@@ -1,0 +1,16 @@
+/* The files that describe a job's environment. One that is uploaded with the working dir is named
+ * by its path there; the content of any other goes into the spec. */
+#pragma once
+
+#include "cli/cli.h"
+#include "job/spec.h"
+#include "package/pack.h"
+
+/* Sets `pip`, `conda` and `project` in the runtime_env `env`, from the flags, and from the job
+ * file in `file_folder`. `packed` is the working dir if that is a local folder, else NULL. */
+bool local_environment_resolve(const struct environment_options *options, const char *file_folder,
+                               const struct pack_list *packed, json_t *env, struct error *err);
+/* Refuses a spec whose environment needs a file that is missing or would not be sent, and warns of
+ * lines that are likely to fail on a node. */
+bool local_environment_check(const struct pack_list *packed, const struct job_spec *spec,
+                             struct error *err);
