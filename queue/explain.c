@@ -1,5 +1,5 @@
 /* Why a job waits for its turn. Hangs are in explain_nodes.c and explain_held.c. */
-#include "queue/words.h"
+#include "queue/phrases.h"
 
 #include "base/text.h"
 
@@ -32,7 +32,7 @@ enum wait_reason group_reason(struct plan_state *state, struct group *group) {
     if (count_nodes_with_room(state, group) < group->ranks)
         return WAIT_RESOURCES;
     OWNED(drop_memory) struct placement *placements = xcalloc(group->ranks, sizeof *placements);
-    bool kept = group->order || quota_exceeded(state, group, BESIDE_CLAIMS, NULL) ||
+    bool kept = group->wait_index || quota_exceeded(state, group, BESIDE_CLAIMS, NULL) ||
                 !place(state, group, 0, placements);
     return kept ? WAIT_PRIORITY : WAIT_SCHEDULING;
 }
@@ -73,8 +73,8 @@ struct node *closest_node(const struct subject *subject, const uint64_t *nodes, 
     FOR_EACH_MEMBER(i, subject->state->words, nodes[word]) {
         struct node *node = &subject->state->nodes[i];
         const struct room *room = when_idle ? room_beside(node, NULL, NULL) : &node->free;
-        double lack = room_lacks(room, group->demand, group->usable[node->equipment]);
-        /* Of two that lack as much, one with the wrong GPUs says more than one with none. */
+        double lack = room_lacks(room, group->demand, group->usable[node->class_index]);
+        /* On a tie, a node with the wrong GPUs is more informative than one with none. */
         bool nearer = !closest || lack < least ||
                       (lack == least && group->demand->gpus && !closest->free.inventory->gpu_count);
         if (lack > 0 && nearer) {
@@ -150,9 +150,10 @@ static void explain_resources(const struct subject *subject, struct buffer *mess
         add_reservation(message, subject, node);
     if (group->reservations && group->ranks == 1)
         node = group->reservations[0].node;
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next)
-        if (holds_what_lacks(tenant->holder, group, node, &node->free))
-            add_blocker(subject, blockers, tenant->holder->id, tenant->holder->shape);
+    for (const struct allocation *allocation = node->allocations; allocation;
+         allocation = allocation->next)
+        if (holds_what_lacks(allocation->holder, group, node, &node->free))
+            add_blocker(subject, blockers, allocation->holder->id, allocation->holder->shape);
 }
 
 const struct reservation *reservation_in_the_way(const struct subject *subject) {
@@ -188,7 +189,8 @@ static void explain_priority(const struct subject *subject, struct buffer *messa
     if (quota_exceeded(subject->state, group, BESIDE_CLAIMS, &excess)) {
         add_limit(message, group, &excess);
         buffer_add_text(message, "; what is left of that is kept for ");
-        add_job_ahead(message, subject, group->lane->quotas[excess.scope]->claimant, blockers);
+        add_job_ahead(message, subject, group->association->quotas[excess.scope]->claimant,
+                      blockers);
     } else if (reservation) {
         buffer_printf(message, "It fits on %s, but the free room there is kept for ",
                       reservation->node->source->name);

@@ -1,5 +1,5 @@
 /* Who keeps a job from ever starting: its own ancestors, or jobs in a deadlock. */
-#include "queue/words.h"
+#include "queue/phrases.h"
 
 #include "base/text.h"
 
@@ -9,13 +9,13 @@ bool stays_in_the_way(const struct holder *holder, const void *subject) {
 }
 
 static bool hosts_ancestor(const struct node *node, const struct group *group) {
-    const struct tenant *tenant = node->tenants;
-    while (tenant && !descends_from(group->shape, tenant->holder->job))
-        tenant = tenant->next;
-    return tenant != NULL;
+    const struct allocation *allocation = node->allocations;
+    while (allocation && !descends_from(group->shape, allocation->holder->job))
+        allocation = allocation->next;
+    return allocation != NULL;
 }
 
-struct node *least_spoiled_node(const struct subject *subject) {
+struct node *least_blocked_node(const struct subject *subject) {
     struct plan_state *state = subject->state;
     const struct group *group = subject->group;
     struct node *best = NULL;
@@ -28,7 +28,7 @@ struct node *least_spoiled_node(const struct subject *subject) {
         if (subject->reason == WAIT_HELD_BY_PARENT && !hosts_ancestor(node, group))
             continue;
         double lack = room_lacks(room_beside(node, stays_in_the_way, subject), group->demand,
-                                 group->usable[node->equipment]);
+                                 group->usable[node->class_index]);
         if (!best || lack < least) {
             best = node;
             least = lack;
@@ -51,8 +51,8 @@ static const char *awaited_id(struct plan_state *state, const struct holder *hol
 }
 
 /* A warning is stored, and shown to all who see the job: it names only its owner's jobs. */
-static void add_culprit(struct buffer *message, const struct subject *subject,
-                        const struct holder *holder) {
+static void describe_blocker(struct buffer *message, const struct subject *subject,
+                             const struct holder *holder) {
     const struct shape *shape = subject->group->shape;
     if (!text_equal(holder->shape->owner, shape->owner)) {
         buffer_add_text(message, "another owner's job");
@@ -75,40 +75,42 @@ static void add_culprit(struct buffer *message, const struct subject *subject,
         buffer_add_text(message, " and waits for a job that cannot start");
 }
 
-struct culprits {
+struct named_blockers {
     const struct holder *named[MAX_NAMED];
     size_t count;
 };
 
 /* The job's own ancestors come first. */
-static void note_culprit(struct culprits *culprits, const struct subject *subject,
+static void note_blocker(struct named_blockers *named_blockers, const struct subject *subject,
                          const struct holder *holder, struct strings *blockers) {
     add_blocker(subject, blockers, holder->id, holder->shape);
-    size_t place = culprits->count++;
+    size_t place = named_blockers->count++;
     if (place < MAX_NAMED)
-        culprits->named[place] = holder;
+        named_blockers->named[place] = holder;
     if (place && descends_from(subject->group->shape, holder->job)) {
-        culprits->named[place < MAX_NAMED ? place : MAX_NAMED - 1] = culprits->named[0];
-        culprits->named[0] = holder;
+        named_blockers->named[place < MAX_NAMED ? place : MAX_NAMED - 1] = named_blockers->named[0];
+        named_blockers->named[0] = holder;
     }
 }
 
-static void find_room_culprits(const struct subject *subject, struct node *node,
-                               struct culprits *culprits, struct buffer *message,
+static void find_room_blockers(const struct subject *subject, struct node *node,
+                               struct named_blockers *named_blockers, struct buffer *message,
                                struct strings *blockers) {
     const struct group *group = subject->group;
     const struct room *room = room_beside(node, stays_in_the_way, subject);
     buffer_printf(message, ", but %s has ", node->source->name);
     add_shortage(message, group, node, room, true);
     buffer_add_text(message, " left while ");
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next)
-        if (stays_in_the_way(tenant->holder, subject) &&
-            holds_what_lacks(tenant->holder, group, node, room))
-            note_culprit(culprits, subject, tenant->holder, blockers);
+    for (const struct allocation *allocation = node->allocations; allocation;
+         allocation = allocation->next)
+        if (stays_in_the_way(allocation->holder, subject) &&
+            holds_what_lacks(allocation->holder, group, node, room))
+            note_blocker(named_blockers, subject, allocation->holder, blockers);
 }
 
-static void find_quota_culprits(const struct subject *subject, struct culprits *culprits,
-                                struct buffer *message, struct strings *blockers) {
+static void find_quota_blockers(const struct subject *subject,
+                                struct named_blockers *named_blockers, struct buffer *message,
+                                struct strings *blockers) {
     struct plan_state *state = subject->state;
     struct excess excess;
     enum quota_test test = subject->reason == WAIT_DEADLOCK ? BESIDE_STUCK : BESIDE_ANCESTORS;
@@ -120,7 +122,7 @@ static void find_quota_culprits(const struct subject *subject, struct culprits *
     for (size_t i = 0; i < state->snapshot->holder_count; i++) {
         const struct holder *holder = &state->holders[i];
         if (stays_in_the_way(holder, subject) && uses_quota(holder, subject->group, &excess))
-            note_culprit(culprits, subject, holder, blockers);
+            note_blocker(named_blockers, subject, holder, blockers);
     }
 }
 
@@ -131,23 +133,23 @@ void explain_held(const struct subject *subject, struct buffer *message, struct 
     else
         buffer_add_text(message, "Needs ");
     add_needs(message, subject->group->demand);
-    struct culprits culprits = {0};
-    struct node *node = least_spoiled_node(subject);
+    struct named_blockers named_blockers = {0};
+    struct node *node = least_blocked_node(subject);
     if (node)
-        find_room_culprits(subject, node, &culprits, message, blockers);
+        find_room_blockers(subject, node, &named_blockers, message, blockers);
     else
-        find_quota_culprits(subject, &culprits, message, blockers);
-    for (size_t i = 0; i < culprits.count && i < MAX_NAMED; i++) {
+        find_quota_blockers(subject, &named_blockers, message, blockers);
+    for (size_t i = 0; i < named_blockers.count && i < MAX_NAMED; i++) {
         buffer_add_text(message, i ? ", and " : "");
-        add_culprit(message, subject, culprits.named[i]);
+        describe_blocker(message, subject, named_blockers.named[i]);
     }
-    if (culprits.count > MAX_NAMED)
-        buffer_printf(message, ", and %zu more do likewise", culprits.count - MAX_NAMED);
+    if (named_blockers.count > MAX_NAMED)
+        buffer_printf(message, ", and %zu more do likewise", named_blockers.count - MAX_NAMED);
     buffer_add_text(message, subject->reason == WAIT_DEADLOCK
                                  ? ". This is a deadlock: the wait will not end by itself."
                                  : ". If the parent waits for this job, it will wait for ever.");
 
-    bool holds_gpus = culprits.count && culprits.named[0]->shape->demand.gpus;
+    bool holds_gpus = named_blockers.count && named_blockers.named[0]->shape->demand.gpus;
     buffer_printf(hint,
                   "%sA job that only waits for others should ask for fewer CPUs, or 0 "
                   "(--cpus 0)%s. Or %s.",

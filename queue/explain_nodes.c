@@ -1,5 +1,5 @@
-/* Why no node can take a job, and what would mend that. */
-#include "queue/words.h"
+/* Why no node can take a job, and what would fix that. */
+#include "queue/phrases.h"
 
 #include "base/text.h"
 
@@ -63,7 +63,7 @@ static void add_rules(struct buffer *out, const struct label_rule *rules, size_t
 static void explain_labels(const struct subject *subject, struct buffer *message,
                            struct buffer *hint) {
     const struct demand *demand = subject->group->demand;
-    const struct queue_settings *queue = subject->group->lane->queue;
+    const struct queue_settings *queue = subject->group->association->queue;
     buffer_add_text(message, "No node matches ");
     if (demand->selector.count) {
         buffer_add_text(message, "its node_selector, ");
@@ -156,7 +156,7 @@ static void explain_size(const struct subject *subject, const uint64_t *nodes, s
     const struct inventory *inventory = node->source->inventory;
     bool wrong_gpus = group->demand->gpus &&
                       group->demand->gpus <= (int64_t)inventory->gpu_count * WHOLE &&
-                      count_bits(group->usable[node->equipment]) * WHOLE < group->demand->gpus;
+                      count_bits(group->usable[node->class_index]) * WHOLE < group->demand->gpus;
     if (wrong_gpus)
         add_inventory(message, inventory);
     else

@@ -94,17 +94,17 @@ static void set_stuck(struct plan_state *state, struct holder *holder, bool stuc
     holder->stuck = stuck;
     state->stuck_count += stuck ? 1 : -1;
     for (int scope = 0; scope < SCOPE_COUNT; scope++)
-        for (size_t kind = 0; holder->lane->quotas[scope] && kind < QUOTA_KINDS; kind++)
-            holder->lane->quotas[scope]->by_stuck[kind] +=
+        for (size_t kind = 0; holder->association->quotas[scope] && kind < QUOTA_KINDS; kind++)
+            holder->association->quotas[scope]->by_stuck[kind] +=
                 (stuck ? 1 : -1) * quota_wants(&holder->shape->demand, kind);
     for (size_t rank = 0; rank < holder->placement_count; rank++) {
         size_t index = holder->placements[rank].node;
         if (index >= state->snapshot->node_count)
             continue;
-        const struct tenant *tenant = state->nodes[index].tenants;
-        while (tenant && !tenant->holder->stuck)
-            tenant = tenant->next;
-        set_put(state->with_stuck, index, tenant != NULL);
+        const struct allocation *allocation = state->nodes[index].allocations;
+        while (allocation && !allocation->holder->stuck)
+            allocation = allocation->next;
+        set_put(state->with_stuck, index, allocation != NULL);
     }
 }
 
@@ -126,7 +126,7 @@ static bool may_wake(struct plan_state *state, const struct holder *holder) {
     return false;
 }
 
-/* Starts from "every blocked job stays", and lets go of each that could then wake. */
+/* A fixed point: assume that every blocked holder is stuck, then release each that could wake. */
 void find_stuck_holders(struct plan_state *state) {
     size_t count = state->snapshot->holder_count;
     for (size_t i = 0; i < count; i++)

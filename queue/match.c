@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-static bool same_equipment(const struct inventory *a, const struct inventory *b) {
+static bool same_class(const struct inventory *a, const struct inventory *b) {
     if (a->gpu_count != b->gpu_count || a->custom.count != b->custom.count)
         return false;
     for (size_t i = 0; i < a->gpu_count; i++)
@@ -21,18 +21,18 @@ static bool same_equipment(const struct inventory *a, const struct inventory *b)
 void match_classify_nodes(struct plan_state *state) {
     for (size_t i = 0; i < state->snapshot->node_count; i++) {
         const struct inventory *inventory = state->nodes[i].source->inventory;
-        size_t kind = 0;
-        while (kind < state->equipment_count &&
-               !same_equipment(state->equipment[kind].inventory, inventory))
-            kind++;
-        if (kind == state->equipment_count)
-            *APPEND(state->equipment, state->equipment_count) = (struct equipment){
+        size_t index = 0;
+        while (index < state->class_count &&
+               !same_class(state->classes[index].inventory, inventory))
+            index++;
+        if (index == state->class_count)
+            *APPEND(state->classes, state->class_count) = (struct node_class){
                 inventory, state_allocate(state, state->words, sizeof(uint64_t)), NEVER, NEVER};
-        struct equipment *equipment = &state->equipment[kind];
-        equipment->least_cpus = min_i64(equipment->least_cpus, inventory->cpus);
-        equipment->least_memory = min_i64(equipment->least_memory, inventory->memory);
-        set_put(equipment->nodes, i, true);
-        state->nodes[i].equipment = kind;
+        struct node_class *class = &state->classes[index];
+        class->least_cpus = min_i64(class->least_cpus, inventory->cpus);
+        class->least_memory = min_i64(class->least_memory, inventory->memory);
+        set_put(class->nodes, i, true);
+        state->nodes[i].class_index = index;
     }
 }
 
@@ -95,22 +95,22 @@ static void apply_selector(struct plan_state *state, const struct selector *sele
     }
 }
 
-static void add_capable(struct plan_state *state, struct group *group, size_t kind) {
-    const struct equipment *equipment = &state->equipment[kind];
+static void add_capable(struct plan_state *state, struct group *group, size_t index) {
+    const struct node_class *class = &state->classes[index];
     const struct demand *demand = group->demand;
-    group->usable[kind] = fit_usable_gpus(demand, equipment->inventory);
+    group->usable[index] = fit_usable_gpus(demand, class->inventory);
     struct room idle;
-    room_open(&idle, equipment->inventory);
+    room_open(&idle, class->inventory);
     idle.cpus = idle.memory = NEVER; /* These two differ from node to node. */
-    bool equipped = room_fits(&idle, demand, group->usable[kind]);
+    bool equipped = room_fits(&idle, demand, group->usable[index]);
     room_close(&idle);
     if (!equipped)
         return;
     for (size_t word = 0; word < state->words; word++)
-        group->capable[word] |= equipment->nodes[word];
-    if (demand->cpus <= equipment->least_cpus && demand->memory <= equipment->least_memory)
+        group->capable[word] |= class->nodes[word];
+    if (demand->cpus <= class->least_cpus && demand->memory <= class->least_memory)
         return;
-    FOR_EACH_MEMBER(i, state->words, equipment->nodes[word]) {
+    FOR_EACH_MEMBER(i, state->words, class->nodes[word]) {
         if (demand->cpus > state->nodes[i].cpus || demand->memory > state->nodes[i].memory)
             set_put(group->capable, i, false);
     }
@@ -118,27 +118,27 @@ static void add_capable(struct plan_state *state, struct group *group, size_t ki
 
 void group_open(struct plan_state *state, const struct shape *shape, struct group *out) {
     const struct demand *demand = &shape->demand;
-    uint64_t *bits = xcalloc(2 * state->words + state->equipment_count, sizeof *bits);
+    uint64_t *bits = xcalloc(2 * state->words + state->class_count, sizeof *bits);
     *out = (struct group){.shape = shape,
                           .demand = demand,
-                          .lane = lane_of(state, shape),
+                          .association = association_of(state, shape),
                           .ranks = max_i64(demand->nodes, 1),
                           .priority = shape->priority,
                           .capable = bits,
                           .viable = bits + state->words,
                           .usable = bits + 2 * state->words};
-    for (size_t kind = 0; kind < state->equipment_count; kind++)
-        add_capable(state, out, kind);
+    for (size_t index = 0; index < state->class_count; index++)
+        add_capable(state, out, index);
     for (const struct capability *it = capabilities; it->name; it++)
         if (it->wanted(demand))
             apply_capability(state, it, it->wanted(demand), out->capable);
     apply_selector(state, &demand->selector, out->capable, out->viable);
-    if (out->lane->queue)
-        apply_selector(state, &out->lane->queue->selector, out->capable, out->viable);
+    if (out->association->queue)
+        apply_selector(state, &out->association->queue->selector, out->capable, out->viable);
 }
 
 struct lack group_feature_lack(const struct group *group, const struct node *node) {
-    const struct queue_settings *queue = group->lane->queue;
+    const struct queue_settings *queue = group->association->queue;
     return fit_feature_lack(group->demand, queue ? &queue->selector : NULL,
                             node->source->inventory);
 }
@@ -146,7 +146,7 @@ struct lack group_feature_lack(const struct group *group, const struct node *nod
 void group_close(struct group *group) {
     for (size_t i = 0; group->reservations && i < group->ranks; i++) {
         room_close(&group->reservations[i].beside);
-        free(group->reservations[i].passers);
+        free(group->reservations[i].backfilled);
     }
     free(group->reservations);
     free(group->capable);

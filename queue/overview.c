@@ -1,5 +1,5 @@
 /* The cluster's capacity, use and demand. */
-#include "queue/words.h"
+#include "queue/phrases.h"
 
 struct amounts {
     int64_t cpus, gpus, memory;
@@ -87,8 +87,9 @@ json_t *plan_cluster(struct plan *plan) {
         if (node->source->state == NODE_OFFLINE)
             continue;
         add_room(&total, room_beside(node, NULL, NULL));
-        for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next)
-            add_wanted(&used, &tenant->holder->shape->demand);
+        for (const struct allocation *allocation = node->allocations; allocation;
+             allocation = allocation->next)
+            add_wanted(&used, &allocation->holder->shape->demand);
         if (node->source->state == NODE_ONLINE)
             add_room(&left, &node->free);
     }

@@ -23,7 +23,7 @@ static int64_t part_left(const struct group *group, const struct node *node) {
         return 0;
     if (node->free.gpus == count_bits(node->free.idle_gpus) * WHOLE) /* None is shared. */
         return WHOLE;
-    uint64_t slot = room_pick_gpus(&node->free, group->demand, group->usable[node->equipment]);
+    uint64_t slot = room_pick_gpus(&node->free, group->demand, group->usable[node->class_index]);
     return WHOLE - node->free.gpu_used[__builtin_ctzll(slot)];
 }
 
@@ -53,7 +53,7 @@ static struct node *best_node(struct plan_state *state, const struct group *grou
     struct fit best_fit = {.misuse = NEVER};
     FOR_EACH_MEMBER(i, state->words, group->viable[word] & with_cpus[word] & with_gpus[word]) {
         struct node *node = &state->nodes[i];
-        /* Most nodes lose even with the best that the dearer tests could give them. */
+        /* Compare the cheap fields first: they rule out most nodes. */
         struct fit fit = {.gpus = node->free.gpus,
                           .cpus = node->free.cpus,
                           .cold = !cache_key,
@@ -61,8 +61,8 @@ static struct node *best_node(struct plan_state *state, const struct group *grou
         if (!is_better(&fit, &best_fit) || !group_fits(group, node, &node->free) ||
             is_chosen(chosen, count, i))
             continue;
-        bool awaited =
-            node->promised_to && !node->reservations && (!head || node->promised_to != head->job);
+        bool awaited = node->was_reserved_for && !node->reservations &&
+                       (!head || node->was_reserved_for != head->job);
         fit.misuse = 2 * (!demand->gpus && node->free.inventory->gpu_count) + awaited;
         fit.gpu_part = part_left(group, node);
         fit.cold = !is_warm(node->source, cache_key);

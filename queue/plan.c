@@ -13,14 +13,15 @@ static void start(struct plan *plan, struct group *group, struct placement *plac
                               .shape = group->shape,
                               .placements = placements,
                               .placement_count = group->ranks,
-                              .lane = group->lane,
+                              .association = group->association,
                               .ends_by = shape_ends_by(group->shape, state->snapshot->now)};
-    state_add_holder(state, holder, state_allocate(state, group->ranks, sizeof(struct tenant)));
+    state_add_holder(state, holder, state_allocate(state, group->ranks, sizeof(struct allocation)));
     for (size_t rank = 0; rank < group->ranks; rank++)
         reservations_note_start(&state->nodes[placements[rank].node], holder,
                                 placements[rank].gpus);
     state->memory->turns += 2;
-    group->lane->standing->turn = group->lane->owner->standing->turn = state->memory->turns;
+    group->association->fair_share->turn = group->association->owner->fair_share->turn =
+        state->memory->turns;
 }
 
 static enum turn_result take_turn(void *context, struct group *group) {
@@ -28,13 +29,13 @@ static enum turn_result take_turn(void *context, struct group *group) {
     struct plan_state *state = plan->state;
     struct excess excess;
     if (quota_exceeded(state, group, BESIDE_CLAIMS, &excess)) {
-        order_note_waiting(state, group);
+        fair_share_note_waiting(state, group);
         quota_claim(state, group, excess.scope);
         return TURN_DONE;
     }
     OWNED(drop_memory) struct placement *placements = xcalloc(group->ranks, sizeof *placements);
     if (!place(state, group, group_head(group)->cache_key, placements)) {
-        order_note_waiting(state, group);
+        fair_share_note_waiting(state, group);
         reserve(state, group);
         if (group->reservations)
             quota_claim(state, group, SCOPE_QUEUE);
@@ -43,7 +44,7 @@ static enum turn_result take_turn(void *context, struct group *group) {
     start(plan, group, TAKE(placements));
     if (group_head(group))
         return TURN_AGAIN;
-    /* Its next job may be due before all others, so nobody may be given its room. */
+    /* If the group has unknown heads, the next may be first in line, so stop the pass. */
     return group->source->count > (int64_t)group->started ? TURN_STOP_PASS : TURN_DONE;
 }
 
@@ -67,12 +68,12 @@ struct plan *plan(const struct snapshot *snapshot, struct plan_memory *memory) {
         find_hang(state, &state->groups[i]);
         find_doomed(result, i);
     }
-    reservations_recall(state);
-    bool complete = run_in_order(state, take_turn, result);
+    reservations_load(state);
+    bool complete = fair_share_run(state, take_turn, result);
     result->wants_more_heads = !complete;
 
-    reservations_remember(state);
-    order_remember(state, complete);
+    reservations_save(state);
+    fair_share_save(state, complete);
     memory_forget_idle(memory);
     state->memory = NULL;
     return result;

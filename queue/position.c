@@ -1,6 +1,6 @@
 /* A job's place in line among those that want the same nodes. Later arrivals and changing shares
  * make this an estimate: it supposes that owners, and an owner's share keys, take equal turns. */
-#include "queue/words.h"
+#include "queue/phrases.h"
 
 #include <string.h>
 
@@ -26,12 +26,12 @@ static int64_t count_before(const struct group *group, int64_t job, bool is_its_
     return count - (int64_t)group->started;
 }
 
-static size_t order_of(const struct group *group) {
-    return group->order ? group->order : SIZE_MAX;
+static size_t wait_index_of(const struct group *group) {
+    return group->wait_index ? group->wait_index : SIZE_MAX;
 }
 
-static int by_order(const void *a, const void *b) {
-    return COMPARE(((const struct waiter *)a)->order, ((const struct waiter *)b)->order);
+static int by_wait_index(const void *a, const void *b) {
+    return COMPARE(((const struct waiter *)a)->wait_index, ((const struct waiter *)b)->wait_index);
 }
 
 /* Made once for a plan, and packed, since every question scans it. */
@@ -41,30 +41,33 @@ static void index_waiters(struct plan_state *state) {
     for (const struct group *group = state->groups; group != state->groups + count; group++) {
         int64_t waiting = group->source->count - (int64_t)group->started;
         if (waiting && !group->hangs)
-            state->waiters[state->waiter_count++] = (struct waiter){
-                group, group->lane, group->priority, waiting, group->next_job, order_of(group)};
+            state->waiters[state->waiter_count++] =
+                (struct waiter){group,   group->association, group->priority,
+                                waiting, group->next_job,    wait_index_of(group)};
     }
-    qsort(state->waiters, state->waiter_count, sizeof *state->waiters, by_order);
+    qsort(state->waiters, state->waiter_count, sizeof *state->waiters, by_wait_index);
     state->waiters_nodes = state_allocate(state, state->waiter_count, size);
     for (size_t i = 0; i < state->waiter_count; i++)
         memcpy(state->waiters_nodes + i * state->words, state->waiters[i].group->viable, size);
 }
 
 struct competition {
-    int64_t higher;               /* Jobs of a higher priority. */
-    struct tally line;            /* The job and those before it in its own lane. */
-    struct tally *lanes, *owners; /* Lists of its owner's other lanes, and of other owners. */
-    int64_t rivals_ahead;         /* Of those, how many are sure to start a job first. */
+    int64_t higher;    /* Jobs of a higher priority. */
+    struct tally line; /* The job and those before it in its own association. */
+    struct tally *associations,
+        *owners;          /* Lists of its owner's other associations, and of other owners. */
+    int64_t rivals_ahead; /* Of those, how many are sure to start a job first. */
 };
 
 static void count_rival(struct competition *competition, const struct waiter *waiter,
                         bool same_owner) {
-    struct tally *tally = same_owner ? &waiter->lane->tally : &waiter->lane->owner->tally;
-    struct tally **list = same_owner ? &competition->lanes : &competition->owners;
+    struct tally *tally =
+        same_owner ? &waiter->association->tally : &waiter->association->owner->tally;
+    struct tally **list = same_owner ? &competition->associations : &competition->owners;
     if (!tally->count) {
-        *tally = (struct tally){.order = waiter->order, .next = *list};
+        *tally = (struct tally){.wait_index = waiter->wait_index, .next = *list};
         *list = tally;
-        competition->rivals_ahead += waiter->order <= competition->line.order;
+        competition->rivals_ahead += waiter->wait_index <= competition->line.wait_index;
     }
     tally->count += waiter->count;
 }
@@ -85,8 +88,8 @@ static void count_waiters(struct plan_state *state, const struct group *ours, in
             continue;
         if (it->priority > ours->priority)
             competition->higher += it->count;
-        else if (it->lane != ours->lane)
-            count_rival(competition, it, it->lane->owner == ours->lane->owner);
+        else if (it->association != ours->association)
+            count_rival(competition, it, it->association->owner == ours->association->owner);
         else if (it->next_job < job)
             competition->line.count += it->count == 1 ? 1 : count_before(it->group, job, false);
     }
@@ -97,8 +100,8 @@ static void count_waiters(struct plan_state *state, const struct group *ours, in
 static struct tally take_turns(struct tally ours, struct tally *rivals) {
     struct tally all = ours;
     for (struct tally *rival = rivals; rival; rival = rival->next) {
-        all.count += min_i64(rival->count, ours.count - (rival->order > ours.order));
-        all.order = rival->order < all.order ? rival->order : all.order;
+        all.count += min_i64(rival->count, ours.count - (rival->wait_index > ours.wait_index));
+        all.wait_index = rival->wait_index < all.wait_index ? rival->wait_index : all.wait_index;
         rival->count = 0;
     }
     return all;
@@ -109,13 +112,14 @@ int position_of(const struct subject *subject) {
     if (subject->reason == WAIT_SCHEDULING)
         return 1;
     int64_t job = subject->question->job ? subject->question->job : NEVER;
-    struct competition competition = {.line = {.count = 1, .order = order_of(ours)}};
+    struct competition competition = {.line = {.count = 1, .wait_index = wait_index_of(ours)}};
     if (ours->source)
         competition.line.count += count_before(ours, job, true);
     if (!ours->hangs)
         count_waiters(subject->state, ours, job, &competition);
     int64_t position =
         competition.higher +
-        take_turns(take_turns(competition.line, competition.lanes), competition.owners).count;
+        take_turns(take_turns(competition.line, competition.associations), competition.owners)
+            .count;
     return position <= MAX_POSITION ? (int)position : 0;
 }

@@ -1,6 +1,7 @@
-/* A job that lacks only room keeps the nodes that are nearest to fitting it. Another may use them
- * if (a) there will be room for both, (b) it ends before the reserved job could start, or (c) the
- * reserved job is waiting for that job's parent, which may in turn be waiting for it. */
+/* Reservations and backfill. A job that lacks only room reserves the nodes that are nearest to
+ * fitting it. Another may be backfilled there if (a) there will be room for both, (b) it ends
+ * before the reserved job could start, or (c) the reserved job is waiting for that job's parent,
+ * which may in turn be waiting for it. */
 #include "queue/state.h"
 
 #include <string.h>
@@ -9,25 +10,25 @@
 
 /* In a large cluster a pass compares only a few dozen nodes with the one that a job has reserved.
  * Each pass looks elsewhere, so the reservation still finds its way to the nearest. */
-enum { NODES_A_LOOK = 32 };
+enum { NODES_PER_PASS = 32 };
 
-static struct node *promised_node(struct plan_state *state, struct promise *promise) {
+static struct node *saved_node(struct plan_state *state, struct saved_reservation *reservation) {
     size_t count = state->snapshot->node_count;
     for (size_t tried = 0; tried < count; tried++) {
-        size_t index = (promise->node_hint + tried) % count;
-        if (text_equal(state->nodes[index].source->name, promise->node)) {
-            promise->node_hint = index;
+        size_t index = (reservation->node_hint + tried) % count;
+        if (text_equal(state->nodes[index].source->name, reservation->node)) {
+            reservation->node_hint = index;
             return &state->nodes[index];
         }
     }
     return NULL;
 }
 
-void reservations_recall(struct plan_state *state) {
-    for (size_t i = 0; i < state->memory->promise_count; i++) {
-        struct node *node = promised_node(state, &state->memory->promises[i]);
+void reservations_load(struct plan_state *state) {
+    for (size_t i = 0; i < state->memory->saved_count; i++) {
+        struct node *node = saved_node(state, &state->memory->saved[i]);
         if (node)
-            node->promised_to = state->memory->promises[i].job;
+            node->was_reserved_for = state->memory->saved[i].job;
     }
 }
 
@@ -38,9 +39,9 @@ static bool lists(const int64_t *jobs, size_t count, int64_t job) {
     return false;
 }
 
-static bool has_passed(const struct holder *holder, const void *context) {
+static bool is_backfilled(const struct holder *holder, const void *context) {
     const struct reservation *reservation = context;
-    return lists(reservation->passers, reservation->passer_count, holder->job);
+    return lists(reservation->backfilled, reservation->backfilled_count, holder->job);
 }
 
 static bool outlasts(const struct holder *holder, const void *time) {
@@ -64,8 +65,8 @@ static bool stands_on(const struct holder *holder, size_t node) {
     return false;
 }
 
-/* Rule (c). A parent in the way that was there first is taken to be waiting. Any other must be
- * seen to wait, or a chain of jobs that each submit the next could pass for ever. */
+/* Rule (c). A parent in the way that was there first is taken to be waiting. Any other must be seen
+ * to wait, or a chain of jobs that each submit the next could be backfilled for ever. */
 static bool parent_is_in_the_way(struct plan_state *state, const struct group *group,
                                  const struct reservation *reservation) {
     for (size_t i = 0; i < group->shape->ancestor_count; i++) {
@@ -76,8 +77,8 @@ static bool parent_is_in_the_way(struct plan_state *state, const struct group *g
             continue;
         bool came_first =
             stands_on(parent, node_index(state, reservation->node))
-                ? !has_passed(parent, reservation)
-                : !parent->passed && parent->source->assigned_at <= reservation->made_at;
+                ? !is_backfilled(parent, reservation)
+                : !parent->was_backfilled && parent->source->assigned_at <= reservation->made_at;
         if (came_first)
             return true;
     }
@@ -85,9 +86,9 @@ static bool parent_is_in_the_way(struct plan_state *state, const struct group *g
 }
 
 uint64_t gpus_for(const struct group *group, const struct node *node) {
-    uint64_t usable = group->usable[node->equipment], unwanted = usable;
+    uint64_t usable = group->usable[node->class_index], unwanted = usable;
     for (const struct reservation *it = node->reservations; it; it = it->next)
-        unwanted &= ~it->group->usable[node->equipment];
+        unwanted &= ~it->group->usable[node->class_index];
     bool spare_them = unwanted && room_fits(&node->free, group->demand, unwanted);
     return room_pick_gpus(&node->free, group->demand, spare_them ? unwanted : usable);
 }
@@ -103,7 +104,7 @@ static bool fits_beside(const struct group *group, const struct reservation *res
         return false;
     room_copy(&node->scratch, room);
     room_take(&node->scratch, ours, gpus_for(group, node));
-    uint64_t usable = reservation->group->usable[node->equipment];
+    uint64_t usable = reservation->group->usable[node->class_index];
     return room_lacks(&node->scratch, theirs, usable) <= room_lacks(room, theirs, usable);
 }
 
@@ -121,7 +122,7 @@ const struct reservation *reservation_against(struct plan_state *state, const st
 void reservations_note_start(struct node *node, const struct holder *holder, uint64_t gpus) {
     node->has_starts = true;
     for (struct reservation *it = node->reservations; it; it = it->next) {
-        *APPEND(it->passers, it->passer_count) = holder->job;
+        *APPEND(it->backfilled, it->backfilled_count) = holder->job;
         if (holder->ends_by > it->deadline)
             room_take(&it->beside, &holder->shape->demand, gpus);
     }
@@ -130,16 +131,17 @@ void reservations_note_start(struct node *node, const struct holder *holder, uin
 /* The last holder whose end the job must wait for; NULL if it fits now. */
 static const struct holder *last_in_the_way(const struct group *group, struct node *node) {
     struct room *room = room_beside(node, NULL, NULL);
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        room_take(room, &tenant->holder->shape->demand, tenant->slots);
+    for (const struct allocation *allocation = node->allocations; allocation;
+         allocation = allocation->next) {
+        room_take(room, &allocation->holder->shape->demand, allocation->slots);
         if (!group_fits(group, node, room))
-            return tenant->holder;
+            return allocation->holder;
     }
     return NULL;
 }
 
-/* When the job would fit; 0 for now. This runs for many nodes of each waiting job, so it only
- * adds up amounts wherever they tell the whole story. */
+/* When the job would fit; 0 for now. This runs for many nodes of each waiting job, so it only adds
+ * up amounts where no fraction or custom resource is involved. */
 static int64_t start_on(const struct group *group, struct node *node) {
     const struct demand *demand = group->demand;
     if (demand->custom.count || demand->gpus % WHOLE) {
@@ -148,13 +150,14 @@ static int64_t start_on(const struct group *group, struct node *node) {
     }
     int64_t cpus = demand->cpus ? node->cpus - demand->cpus : NEVER;
     int64_t memory = demand->memory ? node->memory - demand->memory : NEVER;
-    uint64_t idle = group->usable[node->equipment];
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        cpus -= tenant->cpus;
-        memory -= tenant->memory;
-        idle &= ~tenant->slots;
+    uint64_t idle = group->usable[node->class_index];
+    for (const struct allocation *allocation = node->allocations; allocation;
+         allocation = allocation->next) {
+        cpus -= allocation->cpus;
+        memory -= allocation->memory;
+        idle &= ~allocation->slots;
         if (cpus < 0 || memory < 0 || count_bits(idle) * WHOLE < demand->gpus)
-            return tenant->ends_by;
+            return allocation->ends_by;
     }
     return 0;
 }
@@ -175,7 +178,7 @@ static void consider(const struct group *group, struct node *node, struct nearne
         waits && node->first_end == NEVER && !node->reservations ? NEVER : start_on(group, node);
     if (start > best->start)
         return;
-    double lack = room_lacks(&node->free, group->demand, group->usable[node->equipment]);
+    double lack = room_lacks(&node->free, group->demand, group->usable[node->class_index]);
     if (!best->node || start < best->start || lack < best->lack)
         *best = (struct nearness){node, start, lack};
 }
@@ -190,17 +193,17 @@ static bool may_reserve(struct plan_state *state, const struct group *group,
 }
 
 static struct node *nearest_node(struct plan_state *state, const struct group *group,
-                                 struct promise *promises, size_t promise_count) {
+                                 struct saved_reservation *saved, size_t saved_count) {
     struct nearness best = {.start = NEVER};
-    for (size_t i = 0; i < promise_count; i++) {
-        struct node *node = promised_node(state, &promises[i]);
+    for (size_t i = 0; i < saved_count; i++) {
+        struct node *node = saved_node(state, &saved[i]);
         if (node && set_has(group->viable, node_index(state, node)) &&
             may_reserve(state, group, node))
             consider(group, node, &best);
     }
     uint64_t doubled = group->shape->ancestor_count ? UINT64_MAX : 0;
     size_t first = (size_t)(group->next_job + state->snapshot->now), seen = 0;
-    for (size_t step = 0; step < state->words && seen < NODES_A_LOOK; step++) {
+    for (size_t step = 0; step < state->words && seen < NODES_PER_PASS; step++) {
         size_t word = (first + step) % state->words;
         FOR_EACH_BIT(bit, group->viable[word] & (~state->reserved[word] | doubled)) {
             struct node *node = &state->nodes[word * 64 + bit];
@@ -222,62 +225,67 @@ static void find_obstructing_parents(struct reservation *reservation) {
     if (group_fits(group, node, room))
         return;
     reservation->group->awaits_parents = true;
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        struct holder *holder = tenant->holder;
+    for (const struct allocation *allocation = node->allocations; allocation;
+         allocation = allocation->next) {
+        struct holder *holder = allocation->holder;
         if (holder->is_parent && holds_what_lacks(holder, group, node, room)) {
             holder->obstructs = true;
-            holder->passed |= has_passed(holder, reservation);
+            holder->was_backfilled |= is_backfilled(holder, reservation);
         }
     }
 }
 
-/* Carries over who has passed, and returns the old deadline, if any. */
-static int64_t recall(struct reservation *reservation, const struct promise *promises,
-                      size_t count) {
+/* Carries over the backfilled jobs from the last pass, and returns the old deadline, if any. */
+static int64_t load_saved(struct reservation *reservation, const struct saved_reservation *saved,
+                          size_t count) {
     const struct node *node = reservation->node;
     for (size_t i = 0; i < count; i++) {
-        if (!text_equal(promises[i].node, node->source->name))
+        if (!text_equal(saved[i].node, node->source->name))
             continue;
-        reservation->made_at = promises[i].made_at;
-        for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next)
-            if (lists(promises[i].passers, promises[i].passer_count, tenant->holder->job))
-                *APPEND(reservation->passers, reservation->passer_count) = tenant->holder->job;
-        return promises[i].deadline;
+        reservation->made_at = saved[i].made_at;
+        for (const struct allocation *allocation = node->allocations; allocation;
+             allocation = allocation->next)
+            if (lists(saved[i].backfilled, saved[i].backfilled_count, allocation->holder->job))
+                *APPEND(reservation->backfilled, reservation->backfilled_count) =
+                    allocation->holder->job;
+        return saved[i].deadline;
     }
     return 0;
 }
 
-static void settle(struct plan_state *state, struct group *group, const struct promise *promises,
-                   size_t promise_count) {
+static void set_deadlines(struct plan_state *state, struct group *group,
+                          const struct saved_reservation *saved, size_t saved_count) {
     int64_t deadline = group->reserved_start = state->snapshot->now;
     for (size_t rank = 0; rank < group->ranks; rank++) {
         struct reservation *it = &group->reservations[rank];
         it->made_at = state->snapshot->now;
-        int64_t old = recall(it, promises, promise_count);
+        int64_t old = load_saved(it, saved, saved_count);
         const struct holder *last = last_in_the_way(group, it->node);
         int64_t start = last ? last->ends_by : 0;
         group->reserved_start = max_i64(group->reserved_start, start);
-        /* A backfilled job may run late by its setup. That must not make room for the next. */
+        /* A backfilled job may overrun by its setup time, which must not move the deadline for the
+         * next one. */
         deadline =
-            max_i64(deadline, last && old && has_passed(last, it) ? min_i64(old, start) : start);
+            max_i64(deadline, last && old && is_backfilled(last, it) ? min_i64(old, start) : start);
     }
     for (size_t rank = 0; rank < group->ranks; rank++) {
         struct reservation *it = &group->reservations[rank];
         it->deadline = deadline == NEVER ? 0 : deadline;
         room_open(&it->beside, it->node->free.inventory);
         room_copy(&it->beside, it->deadline ? room_beside(it->node, outlasts, &it->deadline)
-                                            : room_beside(it->node, has_passed, it));
+                                            : room_beside(it->node, is_backfilled, it));
         set_put(state->reserved, node_index(state, it->node), true);
         find_obstructing_parents(it);
     }
 }
 
 void reserve(struct plan_state *state, struct group *group) {
-    size_t promise_count, rank = 0;
-    struct promise *promises = memory_promises(state->memory, group->next_job, &promise_count);
+    size_t saved_count, rank = 0;
+    struct saved_reservation *saved =
+        memory_reservations(state->memory, group->next_job, &saved_count);
     struct reservation *made = NULL;
     for (struct node *node; rank < group->ranks; rank++) {
-        if (!(node = nearest_node(state, group, promises, promise_count)))
+        if (!(node = nearest_node(state, group, saved, saved_count)))
             break;
         made = made ? made : xcalloc(group->ranks, sizeof *made);
         made[rank] = (struct reservation){.next = node->reservations, .group = group, .node = node};
@@ -286,7 +294,7 @@ void reserve(struct plan_state *state, struct group *group) {
     }
     if (rank == group->ranks) {
         group->reservations = made;
-        settle(state, group, promises, promise_count);
+        set_deadlines(state, group, saved, saved_count);
         return;
     }
     while (rank--) { /* All or none. */
@@ -296,12 +304,12 @@ void reserve(struct plan_state *state, struct group *group) {
     free(made);
 }
 
-/* Whether a job ahead of it has just taken room that was being gathered for it. */
+/* Whether a job ahead of it has just taken room that was reserved for it. */
 bool was_overtaken(struct plan_state *state, const struct group *group) {
     size_t count;
-    struct promise *promises = memory_promises(state->memory, group->next_job, &count);
+    struct saved_reservation *saved = memory_reservations(state->memory, group->next_job, &count);
     for (size_t i = 0; i < count; i++) {
-        struct node *node = promised_node(state, &promises[i]);
+        struct node *node = saved_node(state, &saved[i]);
         if (node && node->has_starts &&
             (group->ranks > 1 || !group_fits(group, node, room_beside(node, was_running, NULL))))
             return true;
@@ -309,33 +317,34 @@ bool was_overtaken(struct plan_state *state, const struct group *group) {
     return false;
 }
 
-void reservations_remember(struct plan_state *state) {
-    struct promise *kept = NULL;
+void reservations_save(struct plan_state *state) {
+    struct saved_reservation *kept = NULL;
     size_t count = 0;
     for (size_t i = 0; i < state->snapshot->group_count; i++) {
         struct group *group = &state->groups[i];
         const struct snapshot_head *head = group_head(group);
         for (size_t rank = 0; group->reservations && rank < group->ranks; rank++) {
             const struct reservation *it = &group->reservations[rank];
-            struct promise *promise = APPEND(kept, count);
-            *promise = (struct promise){.job = head->job,
-                                        .node = xstrdup(it->node->source->name),
-                                        .node_hint = node_index(state, it->node),
-                                        .made_at = it->made_at,
-                                        .deadline = it->deadline};
-            for (size_t j = 0; j < it->passer_count; j++)
-                *APPEND(promise->passers, promise->passer_count) = it->passers[j];
+            struct saved_reservation *reservation = APPEND(kept, count);
+            *reservation = (struct saved_reservation){.job = head->job,
+                                                      .node = xstrdup(it->node->source->name),
+                                                      .node_hint = node_index(state, it->node),
+                                                      .made_at = it->made_at,
+                                                      .deadline = it->deadline};
+            for (size_t j = 0; j < it->backfilled_count; j++)
+                *APPEND(reservation->backfilled, reservation->backfilled_count) = it->backfilled[j];
         }
         /* A pass that stopped early leaves what it did not reach as it was. */
         size_t old_count = 0;
-        struct promise *old = head && !group->order && !group->hangs
-                                  ? memory_promises(state->memory, head->job, &old_count)
-                                  : NULL;
+        struct saved_reservation *old =
+            head && !group->wait_index && !group->hangs
+                ? memory_reservations(state->memory, head->job, &old_count)
+                : NULL;
         for (size_t j = 0; j < old_count; j++) {
             *APPEND(kept, count) = old[j];
             old[j].node = NULL;
-            old[j].passers = NULL;
+            old[j].backfilled = NULL;
         }
     }
-    memory_set_promises(state->memory, kept, count);
+    memory_set_reservations(state->memory, kept, count);
 }

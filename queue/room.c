@@ -72,7 +72,7 @@ const char *resource_name(const struct demand *demand, size_t resource) {
                                       : demand->custom.items[resource - RESOURCE_CUSTOM].name;
 }
 
-/* Parts of several GPUs make no whole one, nor a larger part. */
+/* Free fractions of several GPUs do not add up. */
 static int64_t gpus_on_offer(const struct room *room, const struct demand *demand,
                              uint64_t usable) {
     int64_t most = count_bits(room->idle_gpus & usable) * WHOLE;

@@ -1,5 +1,5 @@
 /* The command that would make a job small enough to start. */
-#include "queue/words.h"
+#include "queue/phrases.h"
 
 #include "base/text.h"
 
@@ -8,7 +8,7 @@ static bool add_flags_to_fit(struct buffer *out, const struct group *group, cons
                              const struct room *room) {
     const struct demand *demand = group->demand;
     for (size_t r = 0; r < RESOURCE_CUSTOM + demand->custom.count; r++) {
-        int64_t amount = room_has(room, demand, group->usable[node->equipment], r);
+        int64_t amount = room_has(room, demand, group->usable[node->class_index], r);
         if (amount >= demand_wants(demand, r))
             continue;
         if (amount < (r == RESOURCE_MEMORY ? MIB : 1))
@@ -33,7 +33,7 @@ static const struct room *room_on_offer(const struct subject *subject, struct no
     const struct plan_state *state = subject->state;
     const struct group *group = subject->group;
     if (subject->reason == WAIT_DEADLOCK || subject->reason == WAIT_HELD_BY_PARENT) {
-        *node = least_spoiled_node(subject);
+        *node = least_blocked_node(subject);
         return *node ? room_beside(*node, stays_in_the_way, subject) : NULL;
     }
     size_t count;

@@ -4,7 +4,7 @@
 
 void *state_allocate(struct plan_state *state, size_t count, size_t size) {
     void *memory = xcalloc(count, size);
-    *APPEND(state->allocations, state->allocation_count) = memory;
+    *APPEND(state->arena, state->arena_count) = memory;
     return memory;
 }
 
@@ -42,10 +42,11 @@ static void load_nodes(struct plan_state *state) {
     match_classify_nodes(state);
 }
 
-/* `tenants` has room for one for each placement. */
-void state_add_holder(struct plan_state *state, struct holder *holder, struct tenant *tenants) {
+/* `allocations` has room for one for each placement. */
+void state_add_holder(struct plan_state *state, struct holder *holder,
+                      struct allocation *allocations) {
     const struct demand *demand = &holder->shape->demand;
-    lane_charge(holder->lane, demand);
+    association_charge(holder->association, demand);
     for (size_t i = 0; i < holder->placement_count; i++) {
         const struct placement *placement = &holder->placements[i];
         if (placement->node >= state->snapshot->node_count)
@@ -54,21 +55,21 @@ void state_add_holder(struct plan_state *state, struct holder *holder, struct te
         room_take(&node->free, demand, placement->gpus);
         note_free_room(state, placement->node);
         node->first_end = min_i64(node->first_end, holder->ends_by);
-        struct tenant **link = &node->tenants;
+        struct allocation **link = &node->allocations;
         while (*link && (*link)->ends_by > holder->ends_by)
             link = &(*link)->next;
-        tenants[i] = (struct tenant){*link,          holder->ends_by, demand->cpus,
-                                     demand->memory, placement->gpus, holder};
-        *link = &tenants[i];
+        allocations[i] = (struct allocation){*link,          holder->ends_by, demand->cpus,
+                                             demand->memory, placement->gpus, holder};
+        *link = &allocations[i];
     }
 }
 
 static void load_holders(struct plan_state *state) {
     const struct snapshot *snapshot = state->snapshot;
-    size_t tenant_count = 0;
+    size_t allocation_count = 0;
     for (size_t i = 0; i < snapshot->holder_count; i++)
-        tenant_count += snapshot->holders[i].placement_count;
-    struct tenant *tenants = state_allocate(state, tenant_count, sizeof *tenants);
+        allocation_count += snapshot->holders[i].placement_count;
+    struct allocation *allocations = state_allocate(state, allocation_count, sizeof *allocations);
     state->holders = state_allocate(state, snapshot->holder_count, sizeof *state->holders);
     for (size_t i = 0; i < snapshot->holder_count; i++) {
         const struct snapshot_holder *source = &snapshot->holders[i];
@@ -82,11 +83,12 @@ static void load_holders(struct plan_state *state) {
             .placements = source->placements,
             .placement_count = source->placement_count,
             .source = source,
-            .lane = same_shape ? state->holders[i - 1].lane : lane_of(state, source->shape),
+            .association = same_shape ? state->holders[i - 1].association
+                                      : association_of(state, source->shape),
             .ends_by = max_i64(shape_ends_by(source->shape, start), snapshot->now),
         };
-        state_add_holder(state, &state->holders[i], tenants);
-        tenants += source->placement_count;
+        state_add_holder(state, &state->holders[i], allocations);
+        allocations += source->placement_count;
     }
 }
 
@@ -114,8 +116,8 @@ static void mark_ancestors(struct plan_state *state, const struct shape *shape,
         if (group && holder->source->blocked_on_count)
             *APPEND(holder->descendants, holder->descendant_count) = group;
         for (int scope = 0; scope < SCOPE_COUNT && !holder->is_parent; scope++)
-            if (holder->lane->quotas[scope])
-                quota_count(holder->lane->quotas[scope]->by_parents, &holder->shape->demand);
+            if (holder->association->quotas[scope])
+                quota_count(holder->association->quotas[scope]->by_parents, &holder->shape->demand);
         holder->is_parent = true;
     }
 }
@@ -140,9 +142,10 @@ struct plan_state *state_load(const struct snapshot *snapshot, struct plan_memor
 
 struct room *room_beside(struct node *node, holder_test *stays, const void *context) {
     room_reset(&node->scratch);
-    for (const struct tenant *tenant = node->tenants; stays && tenant; tenant = tenant->next)
-        if (stays(tenant->holder, context))
-            room_take(&node->scratch, &tenant->holder->shape->demand, tenant->slots);
+    for (const struct allocation *allocation = node->allocations; stays && allocation;
+         allocation = allocation->next)
+        if (stays(allocation->holder, context))
+            room_take(&node->scratch, &allocation->holder->shape->demand, allocation->slots);
     return &node->scratch;
 }
 
@@ -150,7 +153,7 @@ bool holds_what_lacks(const struct holder *holder, const struct group *group,
                       const struct node *node, const struct room *room) {
     const struct demand *wanted = group->demand, *held = &holder->shape->demand;
     for (size_t r = 0; r < RESOURCE_CUSTOM + wanted->custom.count; r++) {
-        if (room_has(room, wanted, group->usable[node->equipment], r) >= demand_wants(wanted, r))
+        if (room_has(room, wanted, group->usable[node->class_index], r) >= demand_wants(wanted, r))
             continue;
         if (r < RESOURCE_CUSTOM && demand_wants(held, r))
             return true;
@@ -172,14 +175,14 @@ void state_free(struct plan_state *state) {
     }
     map_clear(&state->labels, free);
     map_clear(&state->capabilities, free);
-    map_clear(&state->lanes, free);
+    map_clear(&state->associations, free);
     map_clear(&state->owners, free);
     map_clear(&state->quotas, free);
     map_clear(&state->holders_by_job, NULL);
     map_clear(&state->groups_by_id, NULL);
-    for (size_t i = 0; i < state->allocation_count; i++)
-        free(state->allocations[i]);
-    free(state->allocations);
-    free(state->equipment);
+    for (size_t i = 0; i < state->arena_count; i++)
+        free(state->arena[i]);
+    free(state->arena);
+    free(state->classes);
     free(state);
 }

@@ -16,19 +16,19 @@ struct holder {
     const struct placement *placements;
     size_t placement_count;
     const struct snapshot_holder *source; /* NULL if it starts in this pass. */
-    struct lane *lane;
+    struct association *association;
     int64_t ends_by;
     bool is_parent;             /* Of a queued or running job. */
     bool stuck;                 /* It waits for jobs that can never start. */
     bool obstructs;             /* A parent that holds room which a reserved job needs. */
-    bool passed;                /* It came past that reservation. */
+    bool was_backfilled;        /* It was backfilled past that reservation. */
     struct group **descendants; /* Known only for a blocked holder. */
     size_t descendant_count;
 };
 
-/* A holder's stay on one node. */
-struct tenant {
-    struct tenant *next; /* The one that ends no later. */
+/* What a holder has of one node. */
+struct allocation {
+    struct allocation *next; /* The node's list is sorted by end, the latest first. */
     int64_t ends_by, cpus, memory;
     uint64_t slots;
     struct holder *holder;
@@ -41,24 +41,24 @@ struct reservation {
     int64_t made_at;
     int64_t deadline;   /* A job that ends by then delays nothing; 0: there is no such time. */
     struct room beside; /* The room that will be there for the reserved job. */
-    int64_t *passers;
-    size_t passer_count;
+    int64_t *backfilled;
+    size_t backfilled_count;
 };
 
 struct node {
-    size_t equipment;
-    struct tenant *tenants;
+    size_t class_index;
+    struct allocation *allocations;
     int64_t first_end;
     int64_t cpus, memory; /* Its inventory's, at hand. */
     struct reservation *reservations;
-    int64_t promised_to; /* By the last pass; or 0. */
+    int64_t was_reserved_for; /* The job that the last pass reserved it for; or 0. */
     bool has_starts;
     const struct snapshot_node *source;
     struct room free, scratch;
 };
 
-/* Nodes that are alike in GPUs and custom resources. Text is compared once for them all. */
-struct equipment {
+/* Nodes with the same GPUs and custom resources, so that those are matched once for them all. */
+struct node_class {
     const struct inventory *inventory;
     uint64_t *nodes;
     int64_t least_cpus, least_memory;
@@ -71,25 +71,26 @@ enum scope { SCOPE_QUEUE, SCOPE_OWNER, SCOPE_SHARE_KEY, SCOPE_COUNT };
 struct quota {
     int64_t limit[QUOTA_KINDS], used[QUOTA_KINDS];
     int64_t by_parents[QUOTA_KINDS], by_stuck[QUOTA_KINDS];
-    const struct group *claimant; /* The first job in line that waits: others leave it its part. */
+    const struct group
+        *claimant; /* The first waiting job, for which part of the quota is reserved. */
 };
 
 struct owner {
-    struct standing *standing; /* Valid during the pass only. */
+    struct fair_share *fair_share; /* Valid during the pass only. */
     double use[RESOURCE_CUSTOM];
     bool waiter_seen;
     int64_t first_waiter;
     struct tally {
         int64_t count;
-        size_t order;
+        size_t wait_index;
         struct tally *next;
     } tally; /* For counting positions. */
 };
 
-/* The jobs of one owner with one share key in one queue. */
-struct lane {
+/* As in Slurm: the jobs of one owner with one share key in one queue. */
+struct association {
     struct owner *owner;
-    struct standing *standing; /* The share key's; valid during the pass only. */
+    struct fair_share *fair_share; /* The share key's; valid during the pass only. */
     const struct queue_settings *queue;
     double weight;
     struct quota *quotas[SCOPE_COUNT]; /* NULL where there is no limit. */
@@ -100,17 +101,18 @@ struct group {
     const struct shape *shape;
     const struct demand *demand;
     const struct snapshot_group *source; /* NULL for a job that the snapshot lacks. */
-    struct lane *lane;
+    struct association *association;
     size_t ranks;
     int64_t priority,
         next_job;      /* Of its shape, and of its group_head or 0; copied to avoid cache misses. */
     uint64_t *capable; /* The nodes that could hold it when idle. */
     uint64_t *viable;  /* Those that are online, and not taken up by ancestors or stuck jobs. */
-    uint64_t *usable;  /* For each equipment, the slots of the GPUs that suit it. */
+    uint64_t *usable;  /* For each node class, the slots of the GPUs that suit it. */
     bool hangs;
     enum wait_reason hang;
     size_t started; /* How many of its heads. */
-    size_t order;   /* When, from 1, the pass left its next head waiting; else 0. */
+    size_t
+        wait_index; /* Its place, from 1, among the groups that this pass left waiting; else 0. */
     struct reservation *reservations; /* One for each rank, or NULL. */
     int64_t reserved_start;
     bool awaits_parents; /* Its next head cannot start before some job's parent ends. */
@@ -119,9 +121,9 @@ struct group {
 /* A group with jobs that wait for their turn, as positions are counted. */
 struct waiter {
     const struct group *group;
-    struct lane *lane;
+    struct association *association;
     int64_t priority, count, next_job;
-    size_t order;
+    size_t wait_index;
 };
 
 struct plan_state {
@@ -130,8 +132,8 @@ struct plan_state {
     struct node *nodes;
     size_t words; /* Of a set of nodes. */
     uint64_t *online, *reserved, *with_cpus, *with_gpus, *with_stuck;
-    struct equipment *equipment;
-    size_t equipment_count;
+    struct node_class *classes;
+    size_t class_count;
     struct map labels, capabilities; /* To the sets of nodes that have them. */
     double capacity[RESOURCE_CUSTOM];
 
@@ -139,13 +141,13 @@ struct plan_state {
     struct map holders_by_job;
     size_t stuck_count;
     struct group *groups;
-    struct map groups_by_id, lanes, owners, quotas;
+    struct map groups_by_id, associations, owners, quotas;
     size_t waiting_count;
     struct waiter *waiters;  /* In the order of the pass; NULL until a position is asked for. */
     uint64_t *waiters_nodes; /* Their viable sets, one after another. */
     size_t waiter_count;
-    void **allocations; /* Freed with the plan. */
-    size_t allocation_count;
+    void **arena; /* Freed with the plan. */
+    size_t arena_count;
 };
 
 static inline size_t node_index(const struct plan_state *state, const struct node *node) {
@@ -154,7 +156,7 @@ static inline size_t node_index(const struct plan_state *state, const struct nod
 
 static inline bool group_fits(const struct group *group, const struct node *node,
                               const struct room *room) {
-    return room_fits(room, group->demand, group->usable[node->equipment]);
+    return room_fits(room, group->demand, group->usable[node->class_index]);
 }
 
 /* The job whose turn it is within the group; NULL if its known heads have all started. */
@@ -172,7 +174,8 @@ static inline int64_t shape_ends_by(const struct shape *shape, int64_t start) {
 struct plan_state *state_load(const struct snapshot *snapshot, struct plan_memory *memory);
 void state_free(struct plan_state *state);
 void *state_allocate(struct plan_state *state, size_t count, size_t size);
-void state_add_holder(struct plan_state *state, struct holder *holder, struct tenant *tenants);
+void state_add_holder(struct plan_state *state, struct holder *holder,
+                      struct allocation *allocations);
 struct holder *state_holder(struct plan_state *state, int64_t job);
 bool descends_from(const struct shape *shape, int64_t job);
 /* The node's scratch room, with only the holders for which `stays` is true. */
@@ -188,13 +191,13 @@ void group_open(struct plan_state *state, const struct shape *shape, struct grou
 void group_close(struct group *group);
 struct lack group_feature_lack(const struct group *group, const struct node *node);
 
-/* accounts.c: shares and quotas. */
-struct lane *lane_of(struct plan_state *state, const struct shape *shape);
-void lane_charge(struct lane *lane, const struct demand *demand);
+/* quotas.c: owners' use, and the queues' limits. */
+struct association *association_of(struct plan_state *state, const struct shape *shape);
+void association_charge(struct association *association, const struct demand *demand);
 double owner_share(const struct plan_state *state, const struct owner *owner);
 int64_t quota_wants(const struct demand *demand, size_t kind);
 void quota_count(int64_t amounts[QUOTA_KINDS], const struct demand *demand);
-/* Whose use a quota is tested beside. */
+/* Whose use counts when a quota is tested. */
 enum quota_test {
     BESIDE_NOBODY,
     BESIDE_STUCK,
@@ -225,9 +228,9 @@ bool is_stuck_or_ancestor(const struct holder *holder, const void *group);
 bool place(struct plan_state *state, const struct group *group, int64_t cache_key,
            struct placement *out);
 
-/* reserve.c: keeping nodes for jobs that wait, and who may pass them. */
-void reservations_recall(struct plan_state *state);
-void reservations_remember(struct plan_state *state);
+/* reserve.c: reservations and backfill. */
+void reservations_load(struct plan_state *state);
+void reservations_save(struct plan_state *state);
 void reserve(struct plan_state *state, struct group *group);
 bool was_overtaken(struct plan_state *state, const struct group *group);
 /* The reservation that keeps the group off a node where it fits, or NULL. */
@@ -236,10 +239,10 @@ const struct reservation *reservation_against(struct plan_state *state, const st
 uint64_t gpus_for(const struct group *group, const struct node *node);
 void reservations_note_start(struct node *node, const struct holder *holder, uint64_t gpus);
 
-/* order.c: whose turn it is. Calls `take_turn` for one job at a time. */
+/* fair_share.c: whose turn it is. Calls `take_turn` for one job at a time. */
 enum turn_result { TURN_AGAIN, TURN_DONE, TURN_STOP_PASS };
 typedef enum turn_result turn_taker(void *context, struct group *group);
-bool run_in_order(struct plan_state *state, turn_taker *take_turn, void *context);
-/* Notes that the group's head waits, for the rule that nobody is overtaken for ever. */
-void order_note_waiting(struct plan_state *state, struct group *group);
-void order_remember(struct plan_state *state, bool pass_complete);
+bool fair_share_run(struct plan_state *state, turn_taker *take_turn, void *context);
+/* Records that the group's head waits, to prevent its starvation. */
+void fair_share_note_waiting(struct plan_state *state, struct group *group);
+void fair_share_save(struct plan_state *state, bool pass_complete);

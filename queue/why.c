@@ -1,5 +1,5 @@
 /* The long answer to "why does my job wait?". */
-#include "queue/words.h"
+#include "queue/phrases.h"
 
 #include "base/clock.h"
 
@@ -18,7 +18,7 @@ static json_t *text_of(void (*add)(struct buffer *, const struct demand *),
     return take_text(&text);
 }
 
-/* What keeps the job off a node; the earlier, the nearer the node comes. */
+/* What keeps the job off a node, the least serious first. */
 enum obstacle { NO_OBSTACLE, RESERVED, BUSY, DRAINING, OFFLINE, TOO_SMALL, INCAPABLE, WRONG_LABEL };
 
 /* Nodes that are alike and have the same obstacle, with the nearest of them. */
@@ -48,7 +48,7 @@ static bool lacks_only_gpus(const struct group *group, const struct node *node,
                             const struct room *idle) {
     struct demand rest = *group->demand;
     rest.gpus = 0;
-    return !rest.gpu_model && !rest.gpu_memory && !group->usable[node->equipment] &&
+    return !rest.gpu_model && !rest.gpu_memory && !group->usable[node->class_index] &&
            room_fits(idle, &rest, 0);
 }
 
@@ -96,7 +96,7 @@ static bool alike(const struct kind *a, const struct kind *b) {
     const struct inventory *left = a->nearest->source->inventory;
     const struct inventory *right = b->nearest->source->inventory;
     /* Machines of one model report slightly different memory. */
-    return a->obstacle == b->obstacle && a->nearest->equipment == b->nearest->equipment &&
+    return a->obstacle == b->obstacle && a->nearest->class_index == b->nearest->class_index &&
            left->cpus == right->cpus && llabs(left->memory - right->memory) <= left->memory / 50;
 }
 
@@ -119,9 +119,9 @@ static struct kind *rank_nodes(const struct subject *subject) {
         struct node *node = &subject->state->nodes[i];
         enum obstacle obstacle = obstacle_on(subject, node);
         const struct room *room = obstacle == BUSY ? &node->free : room_beside(node, NULL, NULL);
-        nodes[i] =
-            (struct kind){obstacle, room_lacks(room, group->demand, group->usable[node->equipment]),
-                          .nearest = node};
+        nodes[i] = (struct kind){obstacle,
+                                 room_lacks(room, group->demand, group->usable[node->class_index]),
+                                 .nearest = node};
     }
     qsort(nodes, count, sizeof *nodes, by_nearness);
     return nodes;
@@ -182,10 +182,11 @@ static json_t *list_holders(const struct subject *subject, const struct kind *no
     }
     for (size_t i = 0; i < state->snapshot->node_count && subject->reason != WAIT_SCHEDULING; i++) {
         const struct node *node = nodes[i].nearest;
-        for (const struct tenant *tenant = nodes[i].obstacle == BUSY ? node->tenants : NULL; tenant;
-             tenant = tenant->next)
-            if (holds_what_lacks(tenant->holder, group, node, &node->free))
-                append_holder(list, subject, tenant->holder, node);
+        for (const struct allocation *allocation = nodes[i].obstacle == BUSY ? node->allocations
+                                                                             : NULL;
+             allocation; allocation = allocation->next)
+            if (holds_what_lacks(allocation->holder, group, node, &node->free))
+                append_holder(list, subject, allocation->holder, node);
     }
     return list;
 }
@@ -206,8 +207,8 @@ static json_t *list_ahead(const struct subject *subject) {
         return list;
     OWNED(drop_memory) const struct group **line = xcalloc(state->waiting_count + 1, sizeof *line);
     for (size_t i = 0; i < state->snapshot->group_count; i++)
-        line[state->groups[i].order] = &state->groups[i];
-    for (size_t i = 1; i <= state->waiting_count && i != ours->order; i++)
+        line[state->groups[i].wait_index] = &state->groups[i];
+    for (size_t i = 1; i <= state->waiting_count && i != ours->wait_index; i++)
         if (json_array_size(list) < MAX_AHEAD &&
             line[i]->shape->priority >= ours->shape->priority &&
             may_name(subject, line[i]->shape) && groups_compete(state, ours, line[i]))
@@ -274,7 +275,7 @@ static json_t *list_suggestions(const struct subject *subject) {
     if (reservation && backfill_limit(subject, reservation))
         suggest(list, subject, "If it needs no longer than this, it can use the room meanwhile.",
                 "time-limit", format_duration(backfill_limit(subject, reservation)).text);
-    const struct queue_settings *queue = group->lane->queue;
+    const struct queue_settings *queue = group->association->queue;
     if (subject->reason == WAIT_QUOTA)
         suggest(list, subject, "Wait for the jobs that use the limit, or cancel one.", NULL, NULL);
     else if (queue && queue->max_priority > group->shape->priority && position_of(subject) != 1)

@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "client/courier.h"
 #include "client/destination.h"
+#include "client/webhook_sender.h"
 #include "job/webhook.h"
 #include "service/auth/keys.h"
 #include "service/cluster/metrics.h"
@@ -20,7 +20,7 @@
 #define MOST_FOR_ONE_ORIGIN 16
 #define MOST_BYTES_AT_ONCE (64 * MIB)
 /* If this server dies, another takes over its deliveries after so long. */
-#define CLAIM (COURIER_TIMEOUT + 2 * SECOND)
+#define CLAIM (WEBHOOK_TIMEOUT + 2 * SECOND)
 /* New webhooks wake the loop; retries fall due by the clock. */
 #define PERIOD SECOND
 
@@ -34,7 +34,7 @@ struct webhooks {
     struct waiter waiter;
     struct service *service;
     struct store *store;
-    struct courier *courier;
+    struct webhook_sender *sender;
     pthread_t thread;
     atomic_bool stopping;
     json_t *under_way; /* {ORIGIN: how many} */
@@ -116,8 +116,9 @@ static void deliver(struct webhooks *webhooks, const struct due_webhook *due) {
     struct error err;
     if (destination_parse(url, &service->options.webhook_allow, &destination, &err) &&
         write_headers(service, delivery, due->secret, body, &headers, &err))
-        courier_post(webhooks->courier,
-                     &(struct parcel){url, body, &headers, destination.allowed, delivery});
+        webhook_sender_post(
+            webhooks->sender,
+            &(struct webhook_request){url, body, &headers, destination.allowed, delivery});
     else
         note_outcome(webhooks, delivery, err.message);
 }
@@ -154,7 +155,7 @@ static bool deliver_due(struct webhooks *webhooks, struct error *err) {
 }
 
 static void wake(struct waiter *waiter) {
-    courier_wake(((struct webhooks *)waiter)->courier);
+    webhook_sender_wake(((struct webhooks *)waiter)->sender);
 }
 
 static void *run(void *argument) {
@@ -167,7 +168,7 @@ static void *run(void *argument) {
             err.kind != ERROR_UNAVAILABLE)
             log_error("Webhooks cannot be sent. %s", err.message);
         wakeups_park(wakeups, &webhooks->waiter, INT64_MAX);
-        courier_work(webhooks->courier, PERIOD);
+        webhook_sender_poll(webhooks->sender, PERIOD);
         wakeups_unwatch(wakeups, &webhooks->waiter);
     }
     return NULL;
@@ -179,7 +180,7 @@ struct webhooks *webhooks_start(struct service *service) {
         .waiter = {.wake = wake, .is_loop = true},
         .service = service,
         .store = service_new_store(service, 1),
-        .courier = courier_new(note_outcome, webhooks),
+        .sender = webhook_sender_new(note_outcome, webhooks),
         .under_way = json_object(),
         .outcomes = json_array(),
     };
@@ -189,9 +190,9 @@ struct webhooks *webhooks_start(struct service *service) {
 
 void webhooks_stop(struct webhooks *webhooks) {
     webhooks->stopping = true;
-    courier_wake(webhooks->courier);
+    webhook_sender_wake(webhooks->sender);
     pthread_join(webhooks->thread, NULL);
-    courier_free(webhooks->courier);
+    webhook_sender_free(webhooks->sender);
     struct error ignored; /* Their claims run out by themselves. */
     settle(webhooks, &ignored);
     store_free(webhooks->store);

@@ -3,7 +3,7 @@
 import { parseReply } from "./exact_json.js";
 
 const TOKEN_KEY = "jobsubmit.token";
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 let clockSkew = 0;
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
@@ -57,7 +57,7 @@ export async function request(path, query = {}, options = {}) {
   const reply = await fetch(path + queryText(query), {
     headers: token ? { Authorization: `Bearer ${token}` } : {},
     cache: "no-store",
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
     ...options,
   }).catch(() => {
     throw new ApiError(0, "The server does not answer.");

@@ -16,7 +16,7 @@ const LINES_AT_ONCE = 1000;
 const MOST_LINES_BEHIND = 5000;
 const STREAMS = { "": "Output", stdout: "stdout", stderr: "stderr", setup: "Setup" };
 
-/** What the address asks for; by default, where the job's news is. @param {Job} job */
+/** What the address asks for; by default, the log that the job is writing. @param {Job} job */
 function choiceFor(job) {
   const { stream, attempt, rank } = address().query;
   const isInSetup = job.state === "preparing" || job.failure?.kind === "setup";

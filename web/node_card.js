@@ -8,14 +8,14 @@ import { badge, bar, jobLink, keyed, muted, nodeLink, when } from "./widgets.js"
 const COLOURS = 8;
 const HOLDERS_LISTED = 6;
 
-/** @typedef {Holder & {colour: string, label: string}} Tenant */
+/** @typedef {Holder & {colour: string, label: string}} NodeJob */
 
 /**
  * A job's colour comes from its id, so that it is the same on every node and from one refresh to
  * the next, unless an earlier job on the node has it.
- * @param {Holder[]} holders @returns {Tenant[]}
+ * @param {Holder[]} holders @returns {NodeJob[]}
  */
-function tenantsOf(holders) {
+function withColours(holders) {
   const taken = new Set();
   return holders.map((holder) => {
     if (!holder.id) return { ...holder, colour: "grey", label: "Someone else's job" };
@@ -28,45 +28,45 @@ function tenantsOf(holders) {
 
 /**
  * @param {string} label @param {"cpus" | "memory"} kind @param {Machine} node
- * @param {Tenant[]} tenants @param {(amount: number) => string} format
+ * @param {NodeJob[]} jobs @param {(amount: number) => string} format
  */
-function gauge(label, kind, node, tenants, format) {
-  const used = tenants.reduce((sum, tenant) => sum + tenant[kind], 0);
-  const parts = tenants.map(({ colour, label, [kind]: amount }) => (
+function gauge(label, kind, node, jobs, format) {
+  const used = jobs.reduce((sum, job) => sum + job[kind], 0);
+  const parts = jobs.map(({ colour, label, [kind]: amount }) => (
     { amount, colour, title: `${label}: ${format(amount)}` }
   ));
   const figures = `${used ? format(used) : 0} / ${format(node.total[kind])}`;
   return [muted(label), bar(parts, node.total[kind]), h("span", { class: "figures" }, figures)];
 }
 
-/** @param {Gpu} gpu @param {Tenant[]} tenants Those that hold it, or a share of it. */
-function gpuTile(gpu, tenants) {
-  const shares = tenants.map(({ gpus, colour, label }) => (
+/** @param {Gpu} gpu @param {NodeJob[]} jobs Those that hold it, or a share of it. */
+function gpuTile(gpu, jobs) {
+  const shares = jobs.map(({ gpus, colour, label }) => (
     { amount: Math.min(gpus, 1), colour, title: `GPU ${gpu.index}: ${label}` }
   ));
-  const title = `GPU ${gpu.index}: ${tenants.map(({ label }) => label).join(", ") || "free"}`;
-  const href = tenants.length === 1 && tenants[0].id && `#/jobs/${tenants[0].id}`;
+  const title = `GPU ${gpu.index}: ${jobs.map(({ label }) => label).join(", ") || "free"}`;
+  const href = jobs.length === 1 && jobs[0].id && `#/jobs/${jobs[0].id}`;
   const attributes = { class: "gpu", title, "aria-label": title, href };
   return h("a", attributes, bar(shares, 1), h("b", {}, gpu.index));
 }
 
-/** @param {Machine} node @param {Tenant[]} tenants */
-function gpuRow({ gpus }, tenants) {
+/** @param {Machine} node @param {NodeJob[]} jobs */
+function gpuRow({ gpus }, jobs) {
   const tiles = gpus.map((gpu, slot) =>
-    gpuTile(gpu, tenants.filter(({ gpu_slots }) => gpu_slots.includes(slot)))
+    gpuTile(gpu, jobs.filter(({ gpu_slots }) => gpu_slots.includes(slot)))
   );
   return [muted("GPUs"), h("div", { class: "gpus" }, tiles)];
 }
 
-/** @param {Tenant} tenant */
-function tenantLine(tenant) {
-  const name = tenant.id ? jobLink(tenant.id, tenant.name) : tenant.label;
-  return h("li", {}, keyed(tenant.colour, name, muted(tenant.owner)), muted(needs(tenant)));
+/** @param {NodeJob} job */
+function jobLine(job) {
+  const name = job.id ? jobLink(job.id, job.name) : job.label;
+  return h("li", {}, keyed(job.colour, name, muted(job.owner)), muted(needs(job)));
 }
 
-/** @param {Tenant[]} tenants */
-function tenantList(tenants) {
-  const lines = tenants.map(tenantLine), rest = lines.splice(HOLDERS_LISTED);
+/** @param {NodeJob[]} jobs */
+function jobList(jobs) {
+  const lines = jobs.map(jobLine), rest = lines.splice(HOLDERS_LISTED);
   return [
     h("ul", {}, lines),
     rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), h("ul", {}, rest)),
@@ -87,7 +87,7 @@ function description({ gpus, labels }) {
 
 /** @param {Machine} node */
 export function nodeCard(node) {
-  const tenants = tenantsOf(node.holders);
+  const jobs = withColours(node.holders);
   return h(
     "section",
     { class: "card node", "data-key": node.name, "aria-label": node.name },
@@ -98,10 +98,10 @@ export function nodeCard(node) {
     h(
       "div",
       { class: "gauges" },
-      gauge("CPUs", "cpus", node, tenants, number),
-      gauge("Memory", "memory", node, tenants, size),
-      node.gpus.length > 0 && gpuRow(node, tenants),
+      gauge("CPUs", "cpus", node, jobs, number),
+      gauge("Memory", "memory", node, jobs, size),
+      node.gpus.length > 0 && gpuRow(node, jobs),
     ),
-    tenantList(tenants),
+    jobList(jobs),
   );
 }

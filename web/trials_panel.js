@@ -113,7 +113,7 @@ function trialTable(trials, rows, choose) {
     "number roomy",
   ];
   /** @param {Trial} trial */
-  const trouble = ({ failure, warnings, waiting }) => {
+  const remark = ({ failure, warnings, waiting }) => {
     const text = (failure ?? warnings[0] ?? waiting)?.message;
     return h("p", { class: `remark ${failure ? "bad" : "muted"}`, title: text }, text);
   };
@@ -123,7 +123,7 @@ function trialTable(trials, rows, choose) {
     ...parametersOf(trials).map(parameter),
     ...results.slice(0, MOST_RESULT_COLUMNS).map(result),
     ["Ran for", runTime, "number roomy"],
-    ["", trouble, "main"],
+    ["", remark, "main"],
   ], (trial) => trial.id);
 }
 

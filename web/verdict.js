@@ -43,14 +43,14 @@ function evidence({ node_kinds = [], holders = [], ahead = [] }) {
   ];
 }
 
-/** Who has the room, and who is next, means nothing to a job that is not in line for it. That no
- * node would take it anyway still does. @param {string} reason @param {Why} why @returns {Why} */
+/** A job that is not waiting for capacity is shown no holders and no jobs ahead, but is still told
+ * if no node could run it. @param {string} reason @param {Why} why @returns {Why} */
 function relevant(reason, why) {
   if (!["held", "dependency", "backoff"].includes(reason)) return why;
   return why.node_kinds?.[0]?.lacks && !why.holders?.length ? { node_kinds: why.node_kinds } : {};
 }
 
-/** What holds those jobs up is what holds this one up. @param {Waiting} waiting */
+/** Links to the jobs that it depends on. @param {Waiting} waiting */
 function earlierJobs({ reason, blockers }) {
   if (reason !== "dependency" || !blockers?.length) return null;
   const links = blockers.map((id, i) => [i > 0 && ", ", jobLink(id)]);

@@ -79,7 +79,8 @@ bool file_read_text(const char *path, char **out, struct error *err) {
 static bool sync_parent(const char *path) {
     OWNED(drop_memory) char *parent = path_parent(path);
     OWNED(drop_fd) int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd >= 0 && (fsync(fd) == 0 || errno == EINVAL); /* Some file systems cannot. */
+    return fd >= 0 &&
+           (fsync(fd) == 0 || errno == EINVAL); /* Some file systems cannot sync a folder. */
 }
 
 bool file_replace(const char *path, const void *data, size_t size, mode_t mode, bool durable,
@@ -106,8 +107,8 @@ bool file_temporary(int *fd, struct error *err) {
     int made = mkostemp(path, O_CLOEXEC);
     if (made < 0) {
         error_set_errno(err, "Cannot make a temporary file in %s", folder);
-        if (err->kind ==
-            ERROR_NOT_FOUND) /* It is not what the caller looked for that is missing. */
+        /* What is missing is not what the caller looked for. */
+        if (err->kind == ERROR_NOT_FOUND)
             err->kind = ERROR_INTERNAL;
         return false;
     }

@@ -14,8 +14,8 @@
 #include "base/json.h"
 #include "base/text.h"
 
-/* How long a stalled reader may hold us up: once, and not again until it has caught up. */
-enum { PATIENCE_MS = 200 };
+/* How long a stalled reader may block us: once, and not again until it has caught up. */
+enum { WRITE_TIMEOUT_MS = 200 };
 
 static struct {
     pthread_mutex_t mutex;
@@ -86,8 +86,9 @@ static bool write_without_sigpipe(const char *line) {
 /* A line is at most PIPE_BUF bytes, which a pipe that polls writable takes whole and at once. */
 static bool write_line(const char *level, const char *message, const struct log_field *fields) {
     struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
-    bool is_file = lseek(STDERR_FILENO, 0, SEEK_CUR) > 0; /* Which neither stalls nor breaks. */
-    if (!is_file && TEMP_FAILURE_RETRY(poll(&output, 1, state.dropped ? 0 : PATIENCE_MS)) <= 0)
+    bool is_file = lseek(STDERR_FILENO, 0, SEEK_CUR) >
+                   0; /* A plain file, which neither blocks nor raises SIGPIPE. */
+    if (!is_file && TEMP_FAILURE_RETRY(poll(&output, 1, state.dropped ? 0 : WRITE_TIMEOUT_MS)) <= 0)
         return false;
     OWNED(drop_memory) char *whole = (state.json ? json_line : text_line)(level, message, fields);
     char line[PIPE_BUF];

@@ -16,8 +16,8 @@ void mask_secrets(const json_t *secrets, struct strings *out) {
     }
 }
 
-/* Where the longest end of `text` begins that a later write could turn into a secret. */
-static size_t start_of_doubt(const struct strings *secrets, const char *text, size_t size) {
+/* The start of the longest suffix of `text` that is a prefix of a secret. */
+static size_t partial_match_start(const struct strings *secrets, const char *text, size_t size) {
     size_t start = size;
     for (size_t i = 0; i < secrets->count; i++) {
         const char *secret = secrets->items[i];
@@ -65,7 +65,7 @@ static void release(struct mask *mask, size_t end, struct buffer *out) {
 
 void mask_add(struct mask *mask, const char *data, size_t size, struct buffer *out) {
     buffer_add(&mask->held, data, size);
-    release(mask, start_of_doubt(mask->secrets, mask->held.data, mask->held.size), out);
+    release(mask, partial_match_start(mask->secrets, mask->held.data, mask->held.size), out);
 }
 
 void mask_finish(struct mask *mask, struct buffer *out) {

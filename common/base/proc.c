@@ -101,7 +101,7 @@ int64_t proc_memory(pid_t pid) {
     return (proc_number(text, "\nRssAnon:") + proc_number(text, "\nRssShmem:")) * KIB;
 }
 
-/* Many containers forbid asking, and then the process's age must do. */
+/* Many containers forbid kcmp, and then the process's age must do. */
 static bool may_borrow_memory(const struct proc_stat *process) {
     if (process->has_executed)
         return false;

@@ -20,7 +20,7 @@ void random_bytes(void *out, size_t size) {
         ssize_t got = getrandom((char *)out + done, size - done, 0);
         if (got < 0 && errno != EINTR) {
             perror("jobsubmit: the system gives no random numbers");
-            abort(); /* Tokens are made of these: there is no safe way on. */
+            abort(); /* Tokens are made of these bytes, so there is no safe fallback. */
         }
         done += max_i64(got, 0);
     }

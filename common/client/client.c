@@ -20,7 +20,8 @@
 #define MAX_REPLY (256 * MIB)
 #define MAX_HEADERS 200
 #define BULK_BUFFER (256 * KIB)
-/* A larger body asks first, so that a refusal does not come after all of it. */
+/* A larger body is sent with Expect: 100-continue, so that a refusal does not come after all of it.
+ */
 #define MAX_UNASKED_BODY (16 * MIB)
 
 struct server {
@@ -159,7 +160,7 @@ static size_t on_body(char *data, size_t one, size_t count, void *context) {
     } else {
         return 0;
     }
-    /* Afterwards, since a slow sink is not the server's silence. */
+    /* After the sink, so that its time does not count towards the idle timeout. */
     transfer->last_activity = clock_monotonic();
     return transfer->abandoned ? 0 : size;
 }
@@ -252,7 +253,7 @@ static void set_request_options(struct transfer *transfer) {
     curl_easy_setopt(easy, CURLOPT_POST, 1L);
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)transfer->body_size);
     if (request->body_fd <= 0 && transfer->body_size < 32 * KIB) {
-        /* Given like this, it leaves in one packet with the headers. */
+        /* Set this way, the body is sent in one packet with the headers. */
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body ? request->body : "");
         return;
     }
@@ -350,7 +351,8 @@ static bool send_once(struct transfer *transfer, struct error *err) {
     CURLcode result = drive(transfer);
     curl_multi_remove_handle(client->multi, client->easy);
 
-    /* One who refuses an upload may hang up on the rest of it; the refusal is the news. */
+    /* A server that refuses an upload may close the connection early; report the refusal, not the
+     * broken send. */
     bool answered = result == CURLE_OK || (reply->status >= 400 && !transfer->abandoned);
     bool ok = answered ? reply_check(reply, client_url(client), err)
                        : fail_transfer(transfer, result, err);
@@ -375,7 +377,8 @@ bool client_send(struct client *client, const struct client_request *request,
         if (err->kind != ERROR_UNAVAILABLE)
             return false;
         client->current = (client->current + 1) % client->server_count;
-        /* A sink that has had bytes would get them twice: its owner knows where to resume. */
+        /* No failover once the sink has had bytes, which it would get twice. Its owner knows where
+         * to resume. */
         if (transfer.sunk || tried == client->server_count)
             return false;
         client_reply_clear(reply);

@@ -33,7 +33,7 @@ struct client_request {
 
 /* Values of `code` in an error that did not come from a reply. */
 #define CLIENT_UNREACHABLE "unreachable" /* No connection was made, so nothing was sent. */
-#define CLIENT_UNTRUSTED "untrusted"     /* TLS failed in a way that trying again will not mend. */
+#define CLIENT_UNTRUSTED "untrusted"     /* TLS failed, and retrying will not help. */
 #define CLIENT_ABANDONED "abandoned"     /* By `sink`, `tick` or client_abort. */
 
 /* Fills an empty list with the URLs that a client of `urls` would use: at least one. */

@@ -1,4 +1,4 @@
-/* Where a webhook may go. A user chooses the URL, and must not reach through us what only the
+/* Guards webhooks against SSRF. A user chooses the URL, and must not reach through us what only the
  * server can: its own machine, its private networks, a cloud's metadata. */
 #pragma once
 

@@ -1,5 +1,5 @@
-/* Checking is unpacking without the writes: both follow one record of what stands where, so they
- * refuse the same archives. The writes go through descriptors and follow no link. */
+/* Checking is unpacking without the writes: both keep one record of the paths seen, so they refuse
+ * the same archives. The writes go through descriptors and follow no link. */
 #include "package/archive.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
-/* Which entries of a tree are packed. Git's verdict comes first. Ours overrides it, for the entry
- * and all below: .jobsubmitignore, then --exclude, then --include. Paths are as in git_view.h. */
+/* Which entries of a tree are packed. Git's rules come first. Ours override them, for the entry and
+ * all below: .jobsubmitignore, then --exclude, then --include. Paths are as in git_view.h. */
 #pragma once
 
 #include "package/git_view.h"

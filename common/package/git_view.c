@@ -67,7 +67,8 @@ static bool add_parents_rules(struct git_view *view, size_t base, struct error *
         size_t end = base + strcspn(path + base, "/");
         OWNED(drop_memory) char *below = xstrndup(path, end);
         const struct ignore_rule *rule = ignore_match(&view->rules, below, true);
-        /* Whoever names an ignored folder wants it: it is no part of that repository. */
+        /* A folder that the user names although it is ignored is treated as outside that
+         * repository. */
         if (rule && !rule->negated) {
             ignore_truncate(&view->rules, 0);
             break;

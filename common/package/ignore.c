@@ -198,7 +198,7 @@ void ignore_add_line(struct ignore_rules *rules, const char *line, size_t base,
 
 /* GitHub's macOS template has "Icon\r\r" and "Icon[\r]" for a file whose name ends in a carriage
  * return. Read as line ends, these would ignore every "Icon" folder. */
-static void disarm_icon_rule(struct buffer *raw) {
+static void neutralise_icon_rule(struct buffer *raw) {
     static const char *const forms[] = {"\nIcon\r\r\n", "\nIcon[\r]"};
     for (size_t i = 0; i < COUNT_OF(forms) && raw->size; i++) {
         char *rule = strstr(raw->data, forms[i]);
@@ -216,7 +216,7 @@ bool ignore_add_file(struct ignore_rules *rules, const char *path, size_t base, 
     OWNED(drop_memory) char *text = NULL;
     if (!file_read(path, 16 << 20, &raw, err))
         return false;
-    disarm_icon_rule(&raw);
+    neutralise_icon_rule(&raw);
     if (!text_decode(buffer_text(&raw), raw.size, &text, err))
         return fail_prefix(err, "%s: ", path);
     size_t number = 0;

@@ -102,7 +102,7 @@ static char *way_inside(const struct folder *folder, const char *real) {
 }
 
 /* Whether following a link to `real` would come back to the link. */
-static bool leads_around(const struct folder *folder, const char *real, const struct stat *status) {
+static bool link_loops(const struct folder *folder, const char *real, const struct stat *status) {
     OWNED(drop_memory) char *prefix = path_join(real, "");
     for (; folder; folder = folder->parent)
         if ((folder->device == status->st_dev && folder->inode == status->st_ino) ||
@@ -127,7 +127,7 @@ static bool add_link(struct walk *walk, const struct folder *parent, struct verd
             return true;
         }
         struct folder folder = {.parent = parent, .real = real, .verdict = verdict};
-        if (S_ISDIR(status.st_mode) && !leads_around(parent, real, &status))
+        if (S_ISDIR(status.st_mode) && !link_loops(parent, real, &status))
             return add_folder(walk, &folder, err);
     }
     if (!inside)

@@ -103,9 +103,9 @@ static char *from_cp437(const char *name) {
     return text_convert("CP437", name, strlen(name), &text) ? buffer_take(&text) : xstrdup(name);
 }
 
-#define fail_name(name, problem, err) (blame_name(name, problem, err), failed())
+#define fail_name(name, problem, err) (set_name_error(name, problem, err), failed())
 
-static void blame_name(const char *name, const char *problem, struct error *err) {
+static void set_name_error(const char *name, const char *problem, struct error *err) {
     OWNED(drop_memory) char *printable = text_printable(name, false);
     char shown[256];
     text_copy(shown, sizeof shown, printable);

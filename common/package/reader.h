@@ -1,5 +1,5 @@
-/* An archive's entries as its maker meant them: names mended and checked, and packing debris
- * marked. This is where libarchive's quirks end. */
+/* An archive's entries, with names normalised and checked, and metadata files marked. This hides
+ * libarchive's quirks. */
 #pragma once
 
 #include <locale.h>

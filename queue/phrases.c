@@ -1,4 +1,4 @@
-#include "queue/words.h"
+#include "queue/phrases.h"
 
 #include <inttypes.h>
 
@@ -59,7 +59,7 @@ void add_needs(struct buffer *out, const struct demand *demand) {
 void add_shortage(struct buffer *out, const struct group *group, const struct node *node,
                   const struct room *room, bool with_totals) {
     const struct demand *demand = group->demand;
-    uint64_t usable = group->usable[node->equipment];
+    uint64_t usable = group->usable[node->class_index];
     size_t resources = RESOURCE_CUSTOM + demand->custom.count, count = 0;
     for (size_t r = 0; r < resources; r++)
         count += room_has(room, demand, usable, r) < demand_wants(demand, r);

@@ -3,8 +3,8 @@
  * start costs a few comparisons however many shapes wait. */
 #include "queue/state.h"
 
-/* How long fair share alone may keep an owner's first job from reserving ahead of others. */
-#define PATIENCE DAY
+/* An owner's oldest job is promoted after this long, even if nothing has overtaken it. */
+#define PROMOTE_AFTER DAY
 
 enum level { LEVEL_ROOT, LEVEL_OWNER, LEVEL_SHARE_KEY, LEVEL_GROUP };
 
@@ -36,20 +36,21 @@ static void sift_down(struct entry *heap, size_t count, size_t at) {
 static void refresh(const struct plan_state *state, struct entry *entry, enum level level) {
     if (level != LEVEL_GROUP)
         entry->group = entry->below[0].group;
-    const struct lane *lane = entry->group->lane;
+    const struct association *association = entry->group->association;
     entry->arrival = entry->group->next_job;
     if (level == LEVEL_SHARE_KEY)
-        entry->turn = lane->standing->turn;
+        entry->turn = association->fair_share->turn;
     if (level == LEVEL_OWNER) {
-        entry->turn = lane->owner->standing->turn;
-        entry->share = owner_share(state, lane->owner) + lane->owner->standing->recent_share;
+        entry->turn = association->owner->fair_share->turn;
+        entry->share =
+            owner_share(state, association->owner) + association->owner->fair_share->recent_share;
     }
 }
 
 static bool same_branch(const struct group *a, const struct group *b, enum level level) {
-    return level == LEVEL_OWNER
-               ? a->lane->owner == b->lane->owner
-               : level == LEVEL_SHARE_KEY && a->lane->standing == b->lane->standing;
+    return level == LEVEL_OWNER ? a->association->owner == b->association->owner
+                                : level == LEVEL_SHARE_KEY &&
+                                      a->association->fair_share == b->association->fair_share;
 }
 
 /* `spare` has, for each level, unused entries enough for all the groups. */
@@ -86,51 +87,52 @@ static bool reorder(const struct plan_state *state, struct entry *entry, enum le
     return stays;
 }
 
-static bool insists(const struct group *group) {
-    const struct standing *standing = group->lane->owner->standing;
-    return standing->insistent && standing->longest_waiter == group->next_job;
+static bool is_promoted(const struct group *group) {
+    const struct fair_share *fair_share = group->association->owner->fair_share;
+    return fair_share->promoted && fair_share->longest_waiter == group->next_job;
 }
 
-/* By priority; within it, the groups of each branch stand together. */
+/* By priority; within it, the groups of one owner and of one share key are adjacent. */
 static int compare_groups(const void *a, const void *b) {
     const struct group *left = *(struct group *const *)a, *right = *(struct group *const *)b;
     if (left->priority != right->priority)
         return COMPARE(right->priority, left->priority);
-    if (left->lane->owner != right->lane->owner)
-        return COMPARE((uintptr_t)left->lane->owner, (uintptr_t)right->lane->owner);
-    return COMPARE((uintptr_t)left->lane->standing, (uintptr_t)right->lane->standing);
+    if (left->association->owner != right->association->owner)
+        return COMPARE((uintptr_t)left->association->owner, (uintptr_t)right->association->owner);
+    return COMPARE((uintptr_t)left->association->fair_share,
+                   (uintptr_t)right->association->fair_share);
 }
 
 static int by_wait(const void *a, const void *b) {
-    const struct standing *left = (*(struct group *const *)a)->lane->owner->standing;
-    const struct standing *right = (*(struct group *const *)b)->lane->owner->standing;
+    const struct fair_share *left = (*(struct group *const *)a)->association->owner->fair_share;
+    const struct fair_share *right = (*(struct group *const *)b)->association->owner->fair_share;
     return left->waiting_since != right->waiting_since
                ? COMPARE(left->waiting_since, right->waiting_since)
                : COMPARE(left->longest_waiter, right->longest_waiter);
 }
 
-static bool run_insistent(struct group **groups, size_t count, turn_taker *take_turn,
-                          void *context) {
-    OWNED(drop_memory) struct group **insistent = NULL;
-    size_t insistent_count = 0;
+static bool run_promoted(struct group **groups, size_t count, turn_taker *take_turn,
+                         void *context) {
+    OWNED(drop_memory) struct group **promoted = NULL;
+    size_t promoted_count = 0;
     for (size_t i = 0; i < count; i++)
-        if (insists(groups[i]))
-            *APPEND(insistent, insistent_count) = groups[i];
-    if (insistent_count)
-        qsort(insistent, insistent_count, sizeof *insistent, by_wait);
-    for (size_t i = 0; i < insistent_count; i++)
-        if (take_turn(context, insistent[i]) == TURN_STOP_PASS)
+        if (is_promoted(groups[i]))
+            *APPEND(promoted, promoted_count) = groups[i];
+    if (promoted_count)
+        qsort(promoted, promoted_count, sizeof *promoted, by_wait);
+    for (size_t i = 0; i < promoted_count; i++)
+        if (take_turn(context, promoted[i]) == TURN_STOP_PASS)
             return false;
     return true;
 }
 
 static bool run_priority(struct plan_state *state, struct group **groups, size_t count,
                          turn_taker *take_turn, void *context) {
-    if (!run_insistent(groups, count, take_turn, context))
+    if (!run_promoted(groups, count, take_turn, context))
         return false;
     size_t left = 0;
     for (size_t i = 0; i < count; i++)
-        if (!groups[i]->order && groups[i]->next_job)
+        if (!groups[i]->wait_index && groups[i]->next_job)
             groups[left++] = groups[i];
     if (!left)
         return true;
@@ -145,7 +147,7 @@ static bool run_priority(struct plan_state *state, struct group **groups, size_t
 }
 
 /* Returns whether every group had its turn. */
-bool run_in_order(struct plan_state *state, turn_taker *take_turn, void *context) {
+bool fair_share_run(struct plan_state *state, turn_taker *take_turn, void *context) {
     OWNED(drop_memory)
     struct group **groups = xcalloc(state->snapshot->group_count, sizeof *groups);
     size_t count = 0;
@@ -162,37 +164,38 @@ bool run_in_order(struct plan_state *state, turn_taker *take_turn, void *context
     return true;
 }
 
-/* An owner with a smaller share goes first, and could so undo another's reservation for ever. One
- * job of each owner therefore comes to insist on its place, once that has happened to it. */
-void order_note_waiting(struct plan_state *state, struct group *group) {
-    group->order = ++state->waiting_count;
-    struct owner *owner = group->lane->owner;
-    struct standing *standing = owner->standing;
+/* Owners with smaller shares could take a reserved node again and again. To prevent starvation,
+ * promote an owner's oldest job once it has been overtaken. */
+void fair_share_note_waiting(struct plan_state *state, struct group *group) {
+    group->wait_index = ++state->waiting_count;
+    struct owner *owner = group->association->owner;
+    struct fair_share *fair_share = owner->fair_share;
     int64_t job = group->next_job;
     if (!owner->first_waiter)
         owner->first_waiter = job;
-    if (job != standing->longest_waiter)
+    if (job != fair_share->longest_waiter)
         return;
     owner->waiter_seen = true;
-    if (state->snapshot->now - standing->waiting_since >= PATIENCE || was_overtaken(state, group))
-        standing->insistent = true;
+    if (state->snapshot->now - fair_share->waiting_since >= PROMOTE_AFTER ||
+        was_overtaken(state, group))
+        fair_share->promoted = true;
 }
 
 static void remember_owner(const struct plan_state *state, struct owner *owner,
                            bool pass_complete) {
-    struct standing *standing = owner->standing;
-    standing->share = owner_share(state, owner);
-    if (!pass_complete || owner->waiter_seen || standing->longest_waiter == owner->first_waiter)
+    struct fair_share *fair_share = owner->fair_share;
+    fair_share->share = owner_share(state, owner);
+    if (!pass_complete || owner->waiter_seen || fair_share->longest_waiter == owner->first_waiter)
         return;
-    standing->longest_waiter = owner->first_waiter;
-    standing->waiting_since = state->snapshot->now;
-    standing->insistent = false;
+    fair_share->longest_waiter = owner->first_waiter;
+    fair_share->waiting_since = state->snapshot->now;
+    fair_share->promoted = false;
 }
 
-void order_remember(struct plan_state *state, bool pass_complete) {
+void fair_share_save(struct plan_state *state, bool pass_complete) {
     for (size_t i = 0; i < state->snapshot->holder_count; i++)
-        if (!state->holders[i].lane->owner->standing->share)
-            remember_owner(state, state->holders[i].lane->owner, pass_complete);
+        if (!state->holders[i].association->owner->fair_share->share)
+            remember_owner(state, state->holders[i].association->owner, pass_complete);
     for (size_t i = 0; i < state->snapshot->group_count; i++)
-        remember_owner(state, state->groups[i].lane->owner, pass_complete);
+        remember_owner(state, state->groups[i].association->owner, pass_complete);
 }

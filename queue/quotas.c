@@ -27,43 +27,45 @@ static struct quota *quota_of(struct plan_state *state, const struct limits *lim
 }
 
 /* `name` is "QUEUE\0OWNER\0KEY\0", whose beginnings name the wider scopes. */
-static void join_queue(struct plan_state *state, struct lane *lane, const struct shape *shape,
-                       const char *name, size_t size) {
-    for (size_t i = 0; i < state->snapshot->queue_count && !lane->queue; i++)
+static void join_queue(struct plan_state *state, struct association *association,
+                       const struct shape *shape, const char *name, size_t size) {
+    for (size_t i = 0; i < state->snapshot->queue_count && !association->queue; i++)
         if (text_equal(state->snapshot->queues[i].name, shape->queue))
-            lane->queue = &state->snapshot->queues[i];
-    const struct queue_settings *queue = lane->queue;
+            association->queue = &state->snapshot->queues[i];
+    const struct queue_settings *queue = association->queue;
     if (!queue)
         return;
     for (size_t i = 0; i < queue->weights.count; i++)
         if (text_equal(queue->weights.items[i].name, shape->owner))
-            lane->weight = (double)max_i64(queue->weights.items[i].amount, 1) / WHOLE;
+            association->weight = (double)max_i64(queue->weights.items[i].amount, 1) / WHOLE;
     size_t queue_size = strlen(shape->queue) + 1;
-    lane->quotas[SCOPE_QUEUE] = quota_of(state, &queue->limits, name, queue_size);
-    lane->quotas[SCOPE_OWNER] =
+    association->quotas[SCOPE_QUEUE] = quota_of(state, &queue->limits, name, queue_size);
+    association->quotas[SCOPE_OWNER] =
         quota_of(state, &queue->owner_limits, name, queue_size + strlen(shape->owner) + 1);
     if (shape->share_key)
-        lane->quotas[SCOPE_SHARE_KEY] = quota_of(state, &queue->share_key_limits, name, size);
+        association->quotas[SCOPE_SHARE_KEY] =
+            quota_of(state, &queue->share_key_limits, name, size);
 }
 
-struct lane *lane_of(struct plan_state *state, const struct shape *shape) {
+struct association *association_of(struct plan_state *state, const struct shape *shape) {
     const char *share_key = shape->share_key ? shape->share_key : "";
     OWNED(buffer_clear) struct buffer name = {0};
     buffer_add(&name, shape->queue, strlen(shape->queue) + 1);
     buffer_add(&name, shape->owner, strlen(shape->owner) + 1);
     buffer_add(&name, share_key, strlen(share_key) + 1);
-    struct lane *lane = find_or_add(&state->lanes, name.data, name.size, sizeof *lane);
-    if (lane->owner)
-        return lane;
-    lane->weight = 1;
-    lane->owner =
-        find_or_add(&state->owners, shape->owner, strlen(shape->owner), sizeof *lane->owner);
-    join_queue(state, lane, shape, name.data, name.size);
+    struct association *association =
+        find_or_add(&state->associations, name.data, name.size, sizeof *association);
+    if (association->owner)
+        return association;
+    association->weight = 1;
+    association->owner =
+        find_or_add(&state->owners, shape->owner, strlen(shape->owner), sizeof *association->owner);
+    join_queue(state, association, shape, name.data, name.size);
     if (state->memory) {
-        lane->owner->standing = memory_standing(state->memory, shape->owner, NULL);
-        lane->standing = memory_standing(state->memory, shape->owner, share_key);
+        association->owner->fair_share = memory_fair_share(state->memory, shape->owner, NULL);
+        association->fair_share = memory_fair_share(state->memory, shape->owner, share_key);
     }
-    return lane;
+    return association;
 }
 
 int64_t quota_wants(const struct demand *demand, size_t kind) {
@@ -75,14 +77,15 @@ void quota_count(int64_t amounts[QUOTA_KINDS], const struct demand *demand) {
         amounts[kind] += quota_wants(demand, kind);
 }
 
-void lane_charge(struct lane *lane, const struct demand *demand) {
+void association_charge(struct association *association, const struct demand *demand) {
     /* The weight is the queue's, and the share is the owner's over all queues, so that spreading
      * jobs over several gains nothing. */
     for (size_t resource = 0; resource < RESOURCE_CUSTOM; resource++)
-        lane->owner->use[resource] += (double)quota_wants(demand, resource) / lane->weight;
+        association->owner->use[resource] +=
+            (double)quota_wants(demand, resource) / association->weight;
     for (int scope = 0; scope < SCOPE_COUNT; scope++)
-        if (lane->quotas[scope])
-            quota_count(lane->quotas[scope]->used, demand);
+        if (association->quotas[scope])
+            quota_count(association->quotas[scope]->used, demand);
 }
 
 double owner_share(const struct plan_state *state, const struct owner *owner) {
@@ -93,15 +96,16 @@ double owner_share(const struct plan_state *state, const struct owner *owner) {
     return dominant;
 }
 
-/* As rule (c) for reservations: a claim that waits for parents lets their children by. */
+/* As backfill's rule (c): while a claimant waits for parents to end, their children may use the
+ * quota. */
 static bool may_pass_claim(struct plan_state *state, const struct group *group, int scope) {
-    const struct quota *quota = group->lane->quotas[scope];
+    const struct quota *quota = group->association->quotas[scope];
     const struct group *claimant = quota->claimant;
     for (size_t i = 0; claimant->awaits_parents && i < group->shape->ancestor_count; i++) {
         const struct holder *parent = state_holder(state, group->shape->ancestors[i]);
         if (!parent)
             continue;
-        bool in_the_way = parent->obstructs || parent->lane->quotas[scope] == quota;
+        bool in_the_way = parent->obstructs || parent->association->quotas[scope] == quota;
         if (parent->source->blocked_on_count ||
             (in_the_way && !descends_from(claimant->shape, parent->job)))
             return true;
@@ -111,7 +115,7 @@ static bool may_pass_claim(struct plan_state *state, const struct group *group, 
 
 static void use_beside(struct plan_state *state, const struct group *group, int scope,
                        enum quota_test test, int64_t used[QUOTA_KINDS]) {
-    const struct quota *quota = group->lane->quotas[scope];
+    const struct quota *quota = group->association->quotas[scope];
     const int64_t *base = test >= BESIDE_ALL       ? quota->used
                           : test == BESIDE_PARENTS ? quota->by_parents
                                                    : quota->by_stuck;
@@ -119,7 +123,7 @@ static void use_beside(struct plan_state *state, const struct group *group, int 
         memcpy(used, base, sizeof quota->used);
     for (size_t i = 0; test == BESIDE_ANCESTORS && i < group->shape->ancestor_count; i++) {
         const struct holder *holder = state_holder(state, group->shape->ancestors[i]);
-        if (holder && !holder->stuck && holder->lane->quotas[scope] == quota)
+        if (holder && !holder->stuck && holder->association->quotas[scope] == quota)
             quota_count(used, &holder->shape->demand);
     }
     const struct group *claimant = quota->claimant;
@@ -131,7 +135,7 @@ static void use_beside(struct plan_state *state, const struct group *group, int 
 bool quota_exceeded(struct plan_state *state, const struct group *group, enum quota_test test,
                     struct excess *out) {
     for (int scope = SCOPE_COUNT - 1; scope >= 0; scope--) {
-        const struct quota *quota = group->lane->quotas[scope];
+        const struct quota *quota = group->association->quotas[scope];
         if (!quota)
             continue;
         int64_t used[QUOTA_KINDS] = {0};
@@ -150,14 +154,15 @@ bool quota_exceeded(struct plan_state *state, const struct group *group, enum qu
 
 bool uses_quota(const struct holder *holder, const struct group *group,
                 const struct excess *excess) {
-    return holder->lane->quotas[excess->scope] == group->lane->quotas[excess->scope] &&
+    return holder->association->quotas[excess->scope] ==
+               group->association->quotas[excess->scope] &&
            quota_wants(&holder->shape->demand, excess->kind);
 }
 
 void quota_claim(struct plan_state *state, struct group *group, enum scope widest) {
     group->awaits_parents |= quota_exceeded(state, group, BESIDE_PARENTS, NULL);
     for (int scope = widest; scope < SCOPE_COUNT; scope++) {
-        struct quota *quota = group->lane->quotas[scope];
+        struct quota *quota = group->association->quotas[scope];
         if (quota && quota->claimant)
             group->awaits_parents |= quota->claimant->awaits_parents;
         else if (quota)

@@ -42,9 +42,9 @@ uint64_t *allowed_nodes(const struct subject *subject, enum lack_kind tolerated,
 void explain_held(const struct subject *subject, struct buffer *message, struct buffer *hint,
                   struct strings *blockers);
 bool stays_in_the_way(const struct holder *holder, const void *subject);
-/* Of the nodes that stuck jobs or ancestors spoil, the one that they spoil least; or NULL if they
- * hold a quota rather than room. */
-struct node *least_spoiled_node(const struct subject *subject);
+/* Of the nodes that stuck jobs or ancestors block, the one that comes closest; or NULL if they hold
+ * a quota rather than room. */
+struct node *least_blocked_node(const struct subject *subject);
 
 /* shrink.c */
 /* The command that would shrink the job until it fits; NULL if shrinking would not do. */
@@ -54,7 +54,7 @@ char *shrinking_command(const struct subject *subject);
 int position_of(const struct subject *subject);
 bool groups_compete(const struct plan_state *state, const struct group *a, const struct group *b);
 
-/* words.c */
+/* phrases.c */
 /* Puts ", " or " and " before item `index` of `count`. */
 void add_separator(struct buffer *out, size_t index, size_t count);
 /* "4 A100 GPUs and 8 CPUs" */
