@@ -38,7 +38,7 @@ void explain_unavailable(const struct subject *subject, struct buffer *message,
     if (best)
         buffer_printf(hint,
                       best->state == NODE_OFFLINE ? "Start the worker on %s again"
-                      : best->trouble             ? "Mend the trouble on %s"
+                      : best->trouble             ? "Fix the problem that node %s reports"
                                                   : "Ask an admin to resume %s",
                       best->name);
     buffer_add_text(hint, ", or add a node that could hold the job.");

@@ -181,7 +181,7 @@ static bool run_rounds(struct pool *pool, struct error *err) {
     }
     pool_workers_withdraw(&pool->workers, INT64_MAX);
     return fail(err, ERROR_UNPROCESSABLE,
-                "%d workers in a row have failed, so the pool stops. Mend the cause and start it "
+                "%d workers in a row have failed, so the pool stops. Fix the cause and start it "
                 "again. %s",
                 pool->workers.failures, pool->workers.last_failure.message);
 }

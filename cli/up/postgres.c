@@ -132,7 +132,7 @@ static bool make_cluster(const struct postgres *postgres, struct error *err) {
     if (status != 0) {
         const char *all = buffer_text(&output), *complaint = strstr(all, "initdb: ");
         return fail(err, ERROR_INTERNAL,
-                    "PostgreSQL could not make its files in %s. Mend what it says, or choose "
+                    "PostgreSQL could not make its files in %s. Fix what it reports, or choose "
                     "another --dir:\n%s",
                     fresh, complaint ? complaint : all + max_i64((int64_t)output.size - 600, 0));
     }

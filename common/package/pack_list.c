@@ -56,7 +56,7 @@ PRINTF_LIKE(2, 3) static void warn(struct walk *walk, const char *format, ...) {
 
 static bool fail_unreadable(const struct walk *walk, struct error *err) {
     error_set_errno(err, "Cannot pack %s", walk->path.data);
-    return fail(err, err->kind, "%s Mend that, or leave it out with --exclude.", err->message);
+    return fail(err, err->kind, "%s Fix that, or leave it out with --exclude.", err->message);
 }
 
 static struct pack_entry *add_entry(struct walk *walk, enum pack_entry_type type) {
