@@ -6,7 +6,7 @@
 #include "protocol/log_frames.h"
 
 #define FOR_EACH_MESSAGE_FIELD(field, type)                                                        \
-    for (const struct message_field *field = (type)->fields; (field)->key; (field)++)
+    for (const struct message_field *(field) = (type)->fields; (field)->key; (field)++)
 
 /* The layout of every FIELD_MESSAGES member. */
 struct __attribute__((may_alias)) list {
