@@ -11,12 +11,14 @@ def test_something_else(cluster):   # nothing running yet
 import contextlib
 import os
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness", "lab", "ray_site")
 
-from harness import Cluster, Postgres, installed_programs  # noqa: E402
+from harness import ROOT, Cluster, Postgres, installed_programs  # noqa: E402
 from harness.network import Network, isolated  # noqa: E402
 from lab import index, lab  # noqa: E402, F401
 from ray_site import ray_site, ray_venv  # noqa: E402, F401
@@ -25,6 +27,17 @@ from ray_site import ray_site, ray_venv  # noqa: E402, F401
 @pytest.fixture(scope="session")
 def programs():
     with installed_programs() as folder:
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def first_release():
+    """As `programs`, but those of 0.1.0."""
+    built = subprocess.run(ROOT / "scripts/build-first-release", capture_output=True, text=True)
+    if built.returncode == 3:
+        pytest.skip(built.stderr.strip())
+    assert built.returncode == 0, built.stderr
+    with installed_programs(Path(built.stdout.strip())) as folder:
         yield folder
 
 

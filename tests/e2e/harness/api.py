@@ -1,7 +1,9 @@
 """The HTTP API as a user's program would call it. Every reply is held against openapi.yaml."""
 
+import contextlib
 import http.client
 import json
+import re
 import ssl
 import time
 from dataclasses import dataclass
@@ -34,6 +36,36 @@ class Reply:
         """Gives the JSON, if there is any."""
         assert self.status in statuses, f"{self.status}: {self.text[:2000]}"
         return self.json if self.body and "json" in self.headers["Content-Type"] else None
+
+
+def receive(connection):
+    """The reply to Api.send. It is not held against openapi.yaml, which is slow for many jobs."""
+    with contextlib.closing(connection):
+        answer = connection.getresponse()
+        return Reply(answer.status, answer.headers, answer.read())
+
+
+def pages_of(api, path, **query):
+    """Each page's reply, as `receive` gives it."""
+    while True:
+        reply = receive(api.send("GET", path, **{"limit": 1000, **query}))
+        query["cursor"] = reply.expect(200)["next"]
+        yield reply
+        if not query["cursor"]:
+            return
+
+
+def items_of(api, path, **query):
+    """All of a list, whose key is the last part of its path."""
+    return [it for page in pages_of(api, path, **query) for it in page.json[path.split("/")[-1]]]
+
+
+def metrics_of(api):
+    """{'jobs_warned{code="stalled"}': 1.0, ...}"""
+    reply = api.get("/metrics")
+    reply.expect(200)
+    samples = re.findall(r"^jobsubmit_(.+) (\S+)$", reply.text, re.MULTILINE)
+    return {name: float(value) for name, value in samples}
 
 
 def id_of(job):
@@ -74,12 +106,7 @@ class Api:
         return connection
 
     def request(self, method, path, body=None, headers=None, **query):
-        connection = self.send(method, path, body, headers, **query)
-        try:
-            answer = connection.getresponse()
-            reply = Reply(answer.status, answer.headers, answer.read())
-        finally:
-            connection.close()
+        reply = receive(self.send(method, path, body, headers, **query))
         check_reply(method, path, reply)
         return reply
 

@@ -16,11 +16,11 @@ TIMEOUT = 60
 
 
 @contextlib.contextmanager
-def installed_programs():
+def installed_programs(build=BUILD):
     """The programs and uv, in a folder that jobs under any account can read."""
     with tempfile.TemporaryDirectory(prefix="js-bin-") as folder:
         os.chmod(folder, 0o755)
-        for program in [*(BUILD / "bin").glob("jobsubmit*"), Path(sys.executable).with_name("uv")]:
+        for program in [*(build / "bin").glob("jobsubmit*"), Path(sys.executable).with_name("uv")]:
             shutil.copy(program, folder)
         yield Path(folder)
 
