@@ -1,0 +1,188 @@
+"""Clients that submit and manage jobs at random, and get in each other's way."""
+
+import itertools
+
+from harness import items_of
+
+from .history import Event, Job, Request
+
+# How often each method of Client is chosen.
+WEIGHTS = {
+    "submit": 16,
+    "submit_batch": 2,
+    "submit_followers": 2,
+    "submit_child": 8,
+    "hold": 10,
+    "release": 8,
+    "patch": 20,
+    "cancel": 8,
+    "rerun": 5,
+    "delete": 4,
+}
+TOO_MANY_CPUS = 99
+serial_numbers = itertools.count(1)
+
+
+class Client:
+    def __init__(self, apis, nodes, history, random):
+        self.apis, self.nodes, self.history, self.random = apis, nodes, history, random
+
+    def work(self, count):
+        for name in self.random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=count):
+            getattr(self, name if self.history.jobs else "submit")()
+
+    # Choosing.
+
+    @property
+    def api(self):
+        return self.random.choice(self.apis)
+
+    def chance(self, share):
+        return self.random.random() < share
+
+    def pick(self, wanted=lambda job: True):
+        """Mostly a recent job, or one that a node has right now, or the sweep of either."""
+        jobs = [job for job in list(self.history.jobs.values()) if wanted(job)]
+        if self.chance(0.3):
+            placed = {run["job_id"] for run in self.placed_runs()}
+            jobs = [job for job in jobs if job.id in placed] or jobs
+        if not jobs:
+            return self.pick()
+        job = self.random.choice(jobs[-self.random.choice([5, 30, 30, len(jobs)]) :])
+        return job.head if self.chance(0.5) else job
+
+    def placed_runs(self):
+        return [run for node in self.nodes for run in list(node.runs.values())]
+
+    def has_ended(self, job):
+        """A guess, from what the nodes did."""
+        runs = self.history.runs.get(job.id)
+        return bool(runs) and runs[-1].outcome is not None
+
+    def make_spec(self, earlier=None):
+        """`earlier` gives a job that it may come after."""
+        choice = self.random.choice
+        spec = {
+            "entrypoint": "true",
+            "resources": {"cpus": choice([0] * 5 + [0.5] * 5 + [1] * 8 + [2, TOO_MANY_CPUS])},
+            "nodes": choice([1] * 7 + [2]),
+            "retries": choice([0, 0, 1, 2]),
+            "node_loss_retries": choice([0, 1, 3]),
+        }
+        if self.chance(0.2):
+            spec["sweep"] = {"count": choice([1, 2, 3, 6]), "parallel": choice([None, 1, 2])}
+        if self.history.jobs and self.chance(0.35):
+            ids = dict.fromkeys((earlier or self.pick)().id for _ in range(choice([1, 1, 2, 3])))
+            conditions = ["success", "success", "any", "any", "failure"]
+            spec["after"] = [{"job": id, "on": choice(conditions)} for id in ids]
+        return spec
+
+    # Recording.
+
+    def ask(self, job, action, method="POST", body=None, **query):
+        path = f"/jobs/{job.id}" + (f"/{action}" if method == "POST" else "")
+        return Request(self.api, action, method, path, body, **query)
+
+    def finish(self, request, job=None):
+        self.history.requests.append(request.finish())
+        if job:
+            job.requests.append(request)
+        return request
+
+    def manage(self, job, *arguments):
+        self.finish(self.ask(job, *arguments), job)
+
+    def enter(self, request, resume=False, **origin):
+        """Tells the other clients of the jobs that a request has made."""
+        if request.status != 201:
+            return
+        for shown in request.reply.get("jobs", [request.reply]):
+            job = Job(shown["id"], shown["spec"], request, shown["id"], **origin)
+            if "counts" in shown:
+                for trial in items_of(self.api, "/jobs", parent=job.id, sort="index"):
+                    job.trials.append(
+                        Job(trial["id"], job.spec, request, trial["id"], job, index=trial["index"])
+                    )
+            if resume:
+                folders = {old.index: old.checkpoint for old in job.source.trials}
+                for new in job.trials:
+                    new.checkpoint = folders[new.index]
+                job.checkpoint = job.source.checkpoint
+            self.history.jobs.update({each.id: each for each in [job, *job.trials]})
+
+    def submit_at_once(self, path, *bodies):
+        requests = [Request(self.api, "submit", "POST", path, body) for body in bodies]
+        for request in [self.finish(request) for request in requests]:
+            self.enter(request)
+
+    # The operations.
+
+    def submit(self):
+        self.submit_at_once("/jobs", self.make_spec())
+
+    def submit_batch(self):
+        self.submit_at_once("/jobs/batch", {"jobs": [self.make_spec() for _ in range(3)]})
+
+    def submit_followers(self):
+        """Several at once after a job that has ended, and perhaps after one that has not."""
+        earlier = [self.pick(self.has_ended), self.pick(lambda job: not self.has_ended(job))]
+        ids = dict.fromkeys(job.id for job in earlier[: self.random.choice([1, 2])])
+        after = [{"job": id, "on": "any"} for id in ids]
+        self.submit_at_once("/jobs", *({**self.make_spec(), "after": after} for _ in range(6)))
+
+    def submit_child(self):
+        runs = [run for run in self.placed_runs() if run["job_id"] in self.history.jobs]
+        if not runs:
+            return
+        run = self.random.choice(runs)
+        parent = self.history.jobs[run["job_id"]]
+        children = [job for job in list(self.history.jobs.values()) if job.parent is parent]
+        spec = self.make_spec(lambda: self.random.choice([parent, *children]))
+        request = Request(self.api.with_token(run["token"]), "submit_child", "POST", "/jobs", spec)
+        self.enter(self.finish(request), parent=parent, parent_attempt=run["attempt"])
+
+    def hold(self):
+        self.manage(self.pick(), "hold")
+
+    def release(self):
+        self.manage(self.pick(lambda job: job.asked("hold", 200)), "release")
+
+    def cancel(self):
+        self.manage(self.pick(), "cancel")
+
+    def patch(self):
+        """No two patches have the same value, so that a value tells which one it came from."""
+        serial = next(serial_numbers)
+        cpus = self.random.choice([0.25] * 9 + [TOO_MANY_CPUS]) + serial % 1000 / 1000
+        patches = [
+            {"time_limit": 3600 + serial},
+            {"time_limit": 3600 + serial},
+            {"priority": serial},
+            {"resources": {"cpus": round(cpus + 0.001, 3)}},
+        ]
+        self.manage(self.pick(), "patch", "PATCH", self.random.choice(patches))
+
+    def rerun(self):
+        source, resume = self.pick(self.has_ended), self.chance(0.6)
+        flags = {"resume": resume, "failed": bool(source.trials) and self.chance(0.5)}
+        query = {name: "true" for name in flags if flags[name]}
+        requests = [self.ask(source, "rerun", **query) for _ in range(self.random.choice([1, 2]))]
+        for request in [self.finish(request, source) for request in requests]:
+            self.enter(request, resume, source=source)
+
+    def delete(self):
+        """A job's events go with it, so they are read first."""
+        job = self.pick(self.has_ended).head
+        if all(self.keep_record(each) for each in [*job.trials, job]):
+            self.manage(job, "delete", "DELETE")
+
+    def keep_record(self, job):
+        """False unless the job has ended, and so changes no more."""
+        shown = Request(self.api, "read", "GET", f"/jobs/{job.id}").finish()
+        if shown.status != 200 or not shown.reply["done"]:
+            return False
+        events = Request(self.api, "read", "GET", f"/jobs/{job.id}/events", limit=1000).finish()
+        if events.status != 200 or not events.reply["events"]:
+            return False
+        job.shown, job.events = shown.reply, [Event.parse(it) for it in events.reply["events"]]
+        return True

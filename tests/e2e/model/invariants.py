@@ -1,0 +1,343 @@
+"""What must hold once things are at rest. Each function yields sentences about what does not."""
+
+import itertools
+from collections import Counter, defaultdict
+
+from harness import warning_codes
+
+from . import rules
+from .nodes import CPUS
+
+OF_EACH_JOB = []  # (history, job) -> sentences
+OF_THE_WHOLE = []  # (history, views) -> (job or None, sentence)
+
+# The state that each event leads to, and the states in which it may come.
+STORY = {
+    "queued": ("queued", [None]),
+    "preparing": ("preparing", ["queued"]),
+    "running": ("running", ["preparing"]),
+    "retrying": ("queued", ["preparing", "running"]),
+    "stopping": ("stopping", ["preparing", "running"]),
+    "succeeded": ("succeeded", ["running"]),
+    "failed": ("failed", ["queued", "preparing", "running"]),
+    "cancelled": ("cancelled", ["queued", "stopping"]),
+}
+SWEEP_STORY = {
+    "queued": ("queued", [None]),
+    "running": ("running", ["queued"]),
+    "stopping": ("stopping", ["queued", "running"]),
+    "succeeded": ("succeeded", ["running"]),
+    "failed": ("failed", ["queued", "running", "stopping"]),
+    "cancelled": ("cancelled", ["queued", "stopping"]),
+}
+# Each request's statuses. A job that another client has deleted is a 404.
+STATUSES = {
+    "submit": [201, 404],
+    "submit_child": [201, 401, 404, 409],
+    "hold": [200, 404, 409],
+    "release": [200, 404],
+    "patch": [200, 404, 409],
+    "cancel": [200, 404],
+    "rerun": [201, 404, 409],
+    "delete": [204, 404, 409],
+}
+
+
+def of_each_job(invariant):
+    OF_EACH_JOB.append(invariant)
+    return invariant
+
+
+def of_the_whole(invariant):
+    OF_THE_WHOLE.append(invariant)
+    return invariant
+
+
+def violations(history, views):
+    """{the invariant's name: [(job or None, sentence)]}"""
+    found = defaultdict(list)
+    for invariant in OF_THE_WHOLE:
+        found[invariant.__name__] += invariant(history, views)
+    for invariant, job in itertools.product(OF_EACH_JOB, history.jobs.values()):
+        found[invariant.__name__] += [(job, sentence) for sentence in invariant(history, job)]
+    return {name: cases for name, cases in found.items() if cases}
+
+
+# Starting.
+
+
+@of_each_job
+def nothing_starts_early(history, job):
+    for start in job.had("preparing")[:1]:
+        for earlier, wanted in rules.dependencies(history, job):
+            if not any(end.id < start.id for end in earlier.had("finished")):
+                yield f"started before {earlier.id} had ended"
+            elif earlier.shown["state"] not in wanted:
+                yield f"started although {earlier.id} {earlier.shown['state']}"
+
+
+@of_each_job
+def nothing_starts_while_held(history, job):
+    for run in history.runs[job.id]:
+        for start in job.had("preparing"):
+            for holder in {job, job.head} if start.data["attempt"] == run.order["attempt"] else []:
+                if rules.is_surely_held(holder, start.time, run.received):
+                    yield f"began attempt {run.order['attempt']} while {holder.id} was held"
+
+
+@of_each_job
+def parallel_is_kept(history, job):
+    changes = []
+    for trial in job.trials:
+        for start, end in attempts(trial):
+            changes += [(start.id, 1), *([(end.id, -1)] if end else [])]
+    most = max(itertools.accumulate(change for _, change in sorted(changes)), default=0)
+    if most > rules.parallel(job):
+        yield f"ran {most} trials at once"
+
+
+@of_the_whole
+def capacity_is_kept(history, views):
+    changes = []
+    for run in itertools.chain(*history.runs.values()):
+        cpus = round(1000 * run.order["spec"]["resources"]["cpus"])
+        changes.append((run.received, cpus, run))
+        if run.released:
+            changes.append((run.released, -cpus, run))
+    used = Counter()
+    for _, cpus, run in sorted(changes, key=lambda change: change[:2]):
+        used[run.node] += cpus
+        if cpus > 0 and used[run.node] > 1000 * CPUS:
+            yield history.jobs[run.order["job_id"]], f"overfilled {run.node}"
+
+
+# Ending.
+
+
+def attempts(job):
+    """The event that began each attempt, and the one that ended it, if any has."""
+    events = job.had("preparing", "retrying", "finished")
+    pairs = itertools.zip_longest(events, events[1:])
+    return [(start, end) for start, end in pairs if start.type == "preparing"]
+
+
+@of_each_job
+def everything_that_can_end_does(history, job):
+    if not job.shown["done"] and not rules.may_stay_live(history, job):
+        reason = (job.shown["waiting"] or {}).get("reason")
+        yield f"is still {job.shown['state']}, with the reason {reason}"
+
+
+@of_each_job
+def attempts_end_as_their_runs_did(history, job):
+    spent = Counter()
+    for start, end in attempts(job):
+        if not end or end.data.get("state") == "cancelled":
+            continue
+        outcome, possible = (
+            end.data["kind"] or "success",
+            rules.attempt_outcomes(history, job, start),
+        )
+        if outcome not in possible:
+            yield f"attempt {start.data['attempt']} counts as {outcome}, not as one of {possible}"
+        budget = rules.BUDGETS.get(outcome)
+        may_retry = spent[budget] < job.spec.get(budget, 0)
+        if may_retry != (end.type == "retrying"):
+            yield f"is {end.type} after {outcome}, with {spent[budget]} of its {budget} spent"
+        spent[budget] += 1
+
+
+@of_each_job
+def other_ends_have_their_cause(history, job):
+    """Those that no attempt decides."""
+    state, kind = job.shown["state"], rules.failure_kind(job)
+    if state == "cancelled":
+        has_cause = rules.is_doomed(job, *rules.MAY_HAVE_WORKED)
+    elif kind == "dependency":
+        has_cause = not job.sweep and rules.has_broken_dependency(history, job)
+    elif job.trials and job.shown["done"]:
+        ends = [trial.had("finished") for trial in job.trials]
+        all_ended = all(end and end[0].id < job.had("finished")[0].id for end in ends)
+        all_succeeded = all(trial.shown["state"] == "succeeded" for trial in job.trials)
+        has_cause = all_ended and kind == (None if all_succeeded else "trials")
+    else:
+        has_cause = any(end and end.type == "finished" for _, end in attempts(job))
+    if job.shown["done"] and not has_cause:
+        yield f"ended as {state} ({kind}) without a cause"
+
+
+@of_each_job
+def a_cancel_reaches_descendants(history, job):
+    cancels = [it for each in [job, *rules.ancestors(job)] for it in each.asked("cancel", 200)]
+    for answered in sorted(cancel.answered for cancel in cancels)[:1]:
+        for event in job.events:
+            step = step_of(event)
+            # A sweep that is failing by its `after` may be waiting for its trials to go.
+            is_doomed_sweep = job.trials and rules.failure_kind(job) == "dependency"
+            if event.time > answered and step not in (None, "cancelled") and not is_doomed_sweep:
+                yield f"was {step} after the reply to a cancel"
+
+
+@of_each_job
+def a_job_stays_while_a_later_one_needs_it(history, job):
+    for earlier, _ in rules.dependencies(history, job) if not job.sweep else []:
+        for deletion in earlier.head.asked("delete", 204):
+            if deletion.answered < rules.first_time(job, "finished"):
+                yield f"was live when {earlier.id} was deleted"
+
+
+# Patches and reruns.
+
+
+@of_each_job
+def patches_hold(history, job):
+    for key in rules.PATCHED_UNTIL:
+        value, allowed = rules.patched_value(job.shown["spec"], key), rules.allowed_values(job, key)
+        if value not in allowed:
+            yield f"has {key} {value}, not one of {allowed}"
+
+
+@of_each_job
+def patches_reach_the_worker(history, job):
+    for start, end in attempts(job):
+        runs = [
+            run for run in history.runs[job.id] if run.order["attempt"] == start.data["attempt"]
+        ]
+        for run, key in itertools.product(runs, rules.PATCHED_UNTIL):
+            given = rules.patched_value(run.order["spec"], key)
+            allowed = rules.allowed_values(job, key, start.time)
+            if given not in allowed:
+                yield f"was sent with {key} {given}, not one of {allowed}"
+            is_fixed = "preparing" in rules.PATCHED_UNTIL[key] and not (
+                end and end.type == "retrying"
+            )
+            if is_fixed and given != rules.patched_value(job.shown["spec"], key):
+                yield f"ran with {key} {given}, and shows another"
+    for run in rules.hung_runs(history, job):
+        if run.order["time_limit"] != job.shown["spec"]["time_limit"]:
+            yield f"has the time limit {run.order['time_limit']} on its node"
+
+
+@of_each_job
+def a_rerun_has_the_right_trials(history, job):
+    if job.source and job.trials:
+        skipped = "succeeded" if "failed" in job.submission.query else None
+        wanted = [trial.index for trial in job.source.trials if trial.shown["state"] != skipped]
+        if [trial.index for trial in job.trials] != wanted:
+            yield f"does not have the trials {wanted}"
+
+
+@of_the_whole
+def no_checkpoint_folder_is_shared(history, views):
+    users = defaultdict(list)
+    for job in history.jobs.values():
+        if any(run.order["checkpoint"] != job.checkpoint for run in history.runs[job.id]):
+            yield job, f"was not given the folder {job.checkpoint}"
+        if not job.trials:
+            users[job.checkpoint].append(job)
+    for jobs in users.values():
+        for pair in itertools.combinations(jobs, 2):
+            both_exist = max(job.submission.answered for job in pair)
+            if both_exist < min(rules.first_time(job, "finished") for job in pair):
+                yield pair[1], f"was live beside {pair[0].id}, which has the same folder"
+
+
+# What the servers tell.
+
+
+def step_of(event):
+    """Its key in STORY; None if it changes no state."""
+    step = event.data.get("state", event.type)
+    return step if step in STORY else None
+
+
+@of_each_job
+def events_tell_a_legal_story(history, job):
+    story, state, attempt = SWEEP_STORY if job.trials else STORY, None, 0
+    for event in filter(step_of, job.events):
+        following, allowed = story.get(step_of(event), (state, []))
+        attempt += event.type == "preparing"
+        if state not in allowed or event.data.get("attempt", attempt) != attempt:
+            yield f"has {step_of(event)} while it is {state}, in attempt {attempt}"
+            return
+        state = following
+    if (state, attempt) != (job.shown["state"], job.shown["attempt"]):
+        yield f"is {job.shown['state']}, but its events leave it {state}"
+    if job.shown["done"] and job.events[-1].type != "finished":
+        yield f"has {job.events[-1].type} after its end"
+
+
+@of_each_job
+def warnings_come_and_go_in_pairs(history, job):
+    raised = set()
+    for event in job.had("warning", "warning_cleared"):
+        if (event.data["code"] in raised) == (event.type == "warning"):
+            yield f"has {event.type} {event.data['code']} out of turn"
+        raised ^= {event.data["code"]}
+    if raised != set(warning_codes(job.shown)):
+        yield f"shows {warning_codes(job.shown)}, and its events leave {sorted(raised)}"
+
+
+@of_each_job
+def a_hang_is_a_warning(history, job):
+    expected = {run.hang for run in rules.hung_runs(history, job) if job.spec["nodes"] == 1}
+    is_paused = rules.may_be_held(job) or rules.may_be_held(job.head)
+    if rules.is_infeasible(job) and not job.trials and not is_paused:
+        expected.add("infeasible")
+    if missing := expected - set(warning_codes(job.shown)):
+        yield f"lacks the warning {missing}"
+
+
+@of_each_job
+def nothing_at_rest_is_about_to_start(history, job):
+    is_about_to = (job.shown["waiting"] or {}).get("reason") == "scheduling"
+    if is_about_to and rules.may_stay_live(history, job):
+        yield "says that it is about to start"
+
+
+@of_each_job
+def counts_equal_rows(history, job):
+    rows = Counter(trial.shown["state"] for trial in job.trials)
+    if job.trials and rows != Counter(job.shown["counts"]):
+        yield f"counts {+Counter(job.shown['counts'])}, and its trials are {rows}"
+
+
+@of_the_whole
+def every_view_of_a_warning_agrees(history, views):
+    jobs = [job for job in history.jobs.values() if not job.is_deleted]
+    for code, listed in views.by_warning.items():
+        warned = {job.id for job in jobs if code in warning_codes(job.shown)}
+        for id in warned ^ listed:
+            yield history.jobs[id], f"its own reply and ?warning={code} differ"
+        if (counted := views.metrics.get(f'jobs_warned{{code="{code}"}}')) != len(warned):
+            yield None, f"/metrics counts {counted} with {code}, of {len(warned)}"
+
+    hung = [job for job in jobs if rules.HANGS & set(warning_codes(job.shown))]
+    if views.metrics["jobs_hung"] != len(hung):
+        yield None, f"/metrics counts {views.metrics['jobs_hung']} hung, of {len(hung)}"
+    expected = {job.head.id for job in hung}
+    entries = [entry["id"] for entry in views.cluster["hung"]]
+    for id in set(entries) - expected:
+        yield history.jobs[id], "should not be in /cluster's hung"
+    if len(entries) + views.cluster.get("hung_omitted", 0) != len(expected):
+        missing = [history.jobs[id] for id in expected - set(entries)]
+        yield next(iter(missing), None), f"/cluster has {len(entries)} hung, of {len(expected)}"
+
+
+@of_the_whole
+def the_list_has_what_was_acknowledged(history, views):
+    kept = {job.id for job in history.jobs.values() if not job.is_deleted}
+    for id in kept ^ views.listed:
+        yield history.jobs.get(id), f"{id} is {'missing' if id in kept else 'listed'}"
+
+
+@of_the_whole
+def requests_are_answered(history, views):
+    for request in history.requests:
+        if request.status not in STATUSES.get(request.action, [200]):
+            yield None, str(request)
+    for job in history.jobs.values():
+        for request in job.asked("hold", 409) + job.asked("patch", 409):
+            is_surely_queued = request.answered < rules.first_time(job, "preparing", "finished")
+            if is_surely_queued and not job.trials:
+                yield job, f"was queued, and yet: {request}"

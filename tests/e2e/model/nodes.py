@@ -1,0 +1,119 @@
+"""Nodes that start, end and lose their runs at random."""
+
+import select
+import time
+
+from harness.scripted import ScriptedNode, end_report, health_report
+
+from .history import Request, Run
+
+CPUS = 3
+OUTCOMES = {
+    **{"success": 30, "exit": 4, "signal": 1, "out_of_memory": 1, "time_limit": 1},
+    **{"node_lost": 2, "network": 1, "setup": 1, "launch": 1, "storage": 1},
+}
+BEFORE_THE_COMMAND = ("setup", "launch", "network")
+HANGS = ("stalled", "ranks_isolated")
+
+
+class RandomNode(ScriptedNode):
+    """One thread, which reports while its poll is open. Each request goes to either server."""
+
+    def __init__(self, apis, name, history, random):
+        self.apis, self.history, self.random = apis, history, random
+        self.records = {}  # A Run for each run that it has ever had.
+        self.due = {}
+        self.started = set()
+        self.open_poll = None
+        self.may_reboot = self.may_hang = True
+        super().__init__(apis[0], name, CPUS)
+
+    def send(self, action, message):
+        return Request(self.random.choice(self.apis), action, "POST", f"/worker/{action}", message)
+
+    def work(self, stop):
+        while not stop.is_set():
+            self.open_poll = self.open_poll or self.send("poll", self.poll_message())
+            if select.select([self.open_poll.connection.sock], [], [], 0.01)[0]:
+                self.take_orders()
+            due = [number for number in self.runs if self.due[number] <= time.time()]
+            self.deliver([report for number in due if (report := self.advance(number))])
+            if self.may_reboot and self.runs and self.random.random() < 0.003:
+                self.reboot()
+        self.abandon_poll()
+
+    def finish(self, request):
+        if request.finish().status != 200:
+            self.history.requests.append(request)
+        return request.status == 200
+
+    def take_orders(self):
+        poll, self.open_poll = self.open_poll, None
+        if not self.finish(poll):
+            return
+        for number in poll.reply["drop"]:
+            if number in self.runs:
+                self.release(number, "dropped")
+        self.follow(poll.reply)
+        for start in poll.reply["start"]:
+            record = Run(self.name, self.runs[start["run"]], time.time())
+            self.records[start["run"]] = record
+            self.history.runs[start["job_id"]].append(record)
+            self.pause(start["run"])
+
+    def pause(self, number):
+        self.due[number] = time.time() + self.random.choice([0, 0, 0, 0.02, 0.05, 0.3])
+
+    def release(self, number, outcome):
+        self.records[number].released, self.records[number].outcome = time.time(), outcome
+
+    def advance(self, number):
+        """Takes a run one step on, and gives what to report of that."""
+        run, record, dice = self.runs[number], self.records[number], self.random.random()
+        self.pause(number)
+        if run["stop"]:
+            return self.end_as(number, "stopped", self.random.choice([None, "signal"]))
+        if record.hang and self.may_hang:
+            return None
+        # Only a job without CPUs hangs, so that it keeps no other from running.
+        if self.may_hang and run["spec"]["resources"]["cpus"] == 0 and dice < 0.05:
+            self.started.add(number)
+            record.hang = self.random.choice(HANGS)
+            return health_report(number, record.hang)
+        if number not in self.started and dice < 0.6:
+            self.started.add(number)
+            return {"run": number, "running": True}
+        if number in self.started and dice > 0.95:
+            return self.lose(number)
+        outcome = self.random.choices(list(OUTCOMES), list(OUTCOMES.values()))[0]
+        return self.end_as(number, outcome, None if outcome == "success" else outcome)
+
+    def end_as(self, number, outcome, kind):
+        self.release(number, outcome)
+        del self.runs[number]
+        return {**end_report(number, kind), "running": kind not in BEFORE_THE_COMMAND}
+
+    def lose(self, number):
+        """The next poll does not list it."""
+        self.release(number, "node_lost")
+        del self.runs[number]
+        self.abandon_poll()
+
+    def abandon_poll(self):
+        if self.open_poll:
+            self.open_poll.connection.close()
+        self.open_poll = None
+
+    def reboot(self):
+        for number in list(self.runs):
+            self.lose(number)
+        self.boot()
+        self.history.boots[self.name].append(time.time())
+
+    def deliver(self, reports):
+        """Some go twice at once, as when a worker gives up on a slow server."""
+        while reports:
+            message = self.message(reports=reports)
+            copies = [self.send("report", message) for _ in range(self.random.choice([1, 1, 1, 2]))]
+            if any([self.finish(copy) for copy in copies]):
+                return
