@@ -3,8 +3,8 @@
 
 /* Smaller is better, and an earlier field decides. */
 struct fit {
-    int64_t
-        misuse; /* A GPU node for a job without GPUs; then a node that another is waiting for. */
+    /* A GPU node for a job without GPUs; then a node that another is waiting for. */
+    int64_t misuse;
     int64_t gpu_part, gpus, cpus;
     bool cold;
     int64_t memory;

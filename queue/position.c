@@ -54,9 +54,9 @@ static void index_waiters(struct plan_state *state) {
 struct competition {
     int64_t higher;    /* Jobs of a higher priority. */
     struct tally line; /* The job and those before it in its own association. */
-    struct tally *associations,
-        *owners;          /* Lists of its owner's other associations, and of other owners. */
-    int64_t rivals_ahead; /* Of those, how many are sure to start a job first. */
+    /* Its rivals: lists of its owner's other associations, and of other owners. */
+    struct tally *associations, *owners;
+    int64_t rivals_ahead; /* How many of those are sure to start a job first. */
 };
 
 static void count_rival(struct competition *competition, const struct waiter *waiter,

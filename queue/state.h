@@ -71,8 +71,7 @@ enum scope { SCOPE_QUEUE, SCOPE_OWNER, SCOPE_SHARE_KEY, SCOPE_COUNT };
 struct quota {
     int64_t limit[QUOTA_KINDS], used[QUOTA_KINDS];
     int64_t by_parents[QUOTA_KINDS], by_stuck[QUOTA_KINDS];
-    const struct group
-        *claimant; /* The first waiting job, for which part of the quota is reserved. */
+    const struct group *claimant; /* The first waiting job; part of the quota is kept for it. */
 };
 
 struct owner {
@@ -103,16 +102,15 @@ struct group {
     const struct snapshot_group *source; /* NULL for a job that the snapshot lacks. */
     struct association *association;
     size_t ranks;
-    int64_t priority,
-        next_job;      /* Of its shape, and of its group_head or 0; copied to avoid cache misses. */
+    /* Its shape's, and its group_head's or 0; copied here to avoid cache misses. */
+    int64_t priority, next_job;
     uint64_t *capable; /* The nodes that could hold it when idle. */
     uint64_t *viable;  /* Those that are online, and not taken up by ancestors or stuck jobs. */
     uint64_t *usable;  /* For each node class, the slots of the GPUs that suit it. */
     bool hangs;
     enum wait_reason hang;
-    size_t started; /* How many of its heads. */
-    size_t
-        wait_index; /* Its place, from 1, among the groups that this pass left waiting; else 0. */
+    size_t started;    /* How many of its heads. */
+    size_t wait_index; /* From 1, among the groups that this pass left waiting; else 0. */
     struct reservation *reservations; /* One for each rank, or NULL. */
     int64_t reserved_start;
     bool awaits_parents; /* Its next head cannot start before some job's parent ends. */

@@ -5,9 +5,8 @@
 
 struct job_reporter {
     struct cli *cli;
-    const size_t
-        *jobs_left;   /* How many jobs are still awaited, if there were several; else NULL. */
-    bool with_output; /* The job's own output is shown too. */
+    const size_t *jobs_left; /* If several are awaited, how many still are; else NULL. */
+    bool with_output;        /* The job's own output is shown too. */
     bool owns_status_line;
     int64_t started, progress_reported_at;
 };

@@ -8,9 +8,8 @@
 /* Start with {.secrets}; one for each stream. */
 struct mask {
     const struct strings *secrets;
-    struct buffer
-        held; /* The stream's last bytes, held back while they could be the start of a secret. */
-    size_t hidden; /* How many of those bytes belong to a secret that began before them. */
+    struct buffer held; /* The last bytes, while they could be the start of a secret. */
+    size_t hidden;      /* How many of those bytes belong to a secret that began before them. */
 };
 
 /* The texts to hide, from an object of secrets by name. */

@@ -437,11 +437,12 @@ def test_a_bare_huge_number_and_a_deep_result_are_listed(page, shared_cluster, u
 
 
 def test_hung_jobs_that_are_not_listed_are_counted(page, user):
-    user.until_warning(user.submit(resources={"gpus": 9}), "infeasible")
+    user.submit(resources={"gpus": 9}, sweep={"count": 3})
     cluster = wait_for(lambda: (reply := user.get("/cluster").json)["hung"] and reply)
     page.route("**/cluster", lambda route: route.fulfill(json=cluster | {"hung_omitted": 42}))
     visit(page, user)
     expect(region(page, "Hung jobs")).to_contain_text("43 jobs need attention")
+    expect(region(page, "Hung jobs")).to_contain_text("Needs 9 GPUs")
     expect(region(page, "Hung jobs")).to_contain_text("and 42 more")
 
 
