@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import chart, environments, features, fleet, history, hot_path, peers, shapes, soak
+from . import chart, environments, extremes, features, fleet, history, hot_path, peers, shapes, soak
 from .figures import Figure, table
 from .http import Json
 from .service import postgres_program
@@ -22,6 +22,7 @@ PARTS = {
     "fleet": fleet.measure,
     "history": history.measure,
     "shapes": shapes.measure,
+    "extremes": extremes.measure,
     "soak": soak.measure,
 }
 DEFAULT_PARTS = {

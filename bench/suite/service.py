@@ -97,14 +97,27 @@ def await_line(process: "subprocess.Popen[str]") -> None:
 
 
 @contextlib.contextmanager
-def started(settings: Settings, *flags: str) -> Iterator[Service]:
-    cli = settings.programs / "jobsubmit"
+def scratch_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="js-bench-") as name:
         os.chmod(name, 0o755)
-        folder = Path(name) / "service"
-        env = os.environ | {"XDG_STATE_HOME": name}  # Or it becomes the user's latest `up`.
-        run(cli, "up", "--detach", "--dir", folder, "--listen", "127.0.0.1:0", *flags, env=env)
-        try:
-            yield Service(settings, folder)
-        finally:
-            run(cli, "down", "--dir", folder, env=env)
+        yield Path(name)
+
+
+@contextlib.contextmanager
+def started_in(scratch: Path, settings: Settings, programs: Path, *flags: str) -> Iterator[Service]:
+    cli, folder = programs / "jobsubmit", scratch / "service"
+    env = os.environ | {"XDG_STATE_HOME": str(scratch)}  # Or it becomes the user's latest `up`.
+    run(cli, "up", "--detach", "--dir", folder, "--listen", "127.0.0.1:0", *flags, env=env)
+    try:
+        yield Service(settings, folder)
+    finally:
+        run(cli, "down", "--dir", folder, env=env)
+
+
+@contextlib.contextmanager
+def started(settings: Settings, *flags: str) -> Iterator[Service]:
+    with (
+        scratch_folder() as scratch,
+        started_in(scratch, settings, settings.programs, *flags) as it,
+    ):
+        yield it

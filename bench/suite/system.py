@@ -71,14 +71,20 @@ def memory_mib(pid: int, kind: str = "Pss") -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{kind}:")) / 1024
 
 
+def peak_mib(pid: int) -> float:
+    """A zombie's is 0."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", status))) / 1024
+
+
 def highest_peak_mib(programs: Path) -> float:
     """Among the running processes of the programs in that folder."""
-    peaks = [0]
+    peaks = [0.0]
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             if (process / "exe").readlink().parent == programs:
-                peaks += map(int, re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text()))
-    return max(peaks) / 1024
+                peaks.append(peak_mib(int(process.name)))
+    return max(peaks)
 
 
 def descriptors(pid: int) -> int:
