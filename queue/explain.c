@@ -244,6 +244,12 @@ void plan_explain(struct plan *plan, const struct question *question, struct exp
     subject_close(&subject);
 }
 
+enum wait_reason plan_reason(struct plan *plan, const struct question *question) {
+    OWNED(subject_close) struct subject subject = {0};
+    subject_open(plan, question, &subject);
+    return subject.reason;
+}
+
 void explanation_clear(struct explanation *explanation) {
     free(explanation->message);
     free(explanation->hint);

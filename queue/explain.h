@@ -30,6 +30,8 @@ struct explanation {
 bool plan_has_group(const struct plan *plan, int64_t group_id);
 /* Called for every submission and status poll, so repeated questions must be cheap. */
 void plan_explain(struct plan *plan, const struct question *question, struct explanation *out);
+/* The reason alone, for callers that ask of every group: it takes no words and no position. */
+enum wait_reason plan_reason(struct plan *plan, const struct question *question);
 void explanation_clear(struct explanation *explanation);
 
 /* The long answer, which fits on a screen however large the cluster:

@@ -61,10 +61,10 @@ struct association *association_of(struct plan_state *state, const struct shape 
     association->owner =
         find_or_add(&state->owners, shape->owner, strlen(shape->owner), sizeof *association->owner);
     join_queue(state, association, shape, name.data, name.size);
-    if (state->memory) {
+    if (state->memory && !association->owner->fair_share)
         association->owner->fair_share = memory_fair_share(state->memory, shape->owner, NULL);
+    if (state->memory)
         association->fair_share = memory_fair_share(state->memory, shape->owner, share_key);
-    }
     return association;
 }
 

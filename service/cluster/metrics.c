@@ -177,10 +177,8 @@ static void count_by_reason(const struct scheduler_view *view, int64_t *counts) 
     for (size_t i = 0; i < view->snapshot.group_count; i++) {
         const struct snapshot_group *group = &view->snapshot.groups[i];
         const struct snapshot_head *head = &group->heads[group->head_count - 1];
-        OWNED(explanation_clear) struct explanation why = {0};
-        plan_explain(view->plan, &(struct question){head->job, head->id, group->id, NULL, NULL},
-                     &why);
-        counts[why.reason] += group->count;
+        struct question question = {.job = head->job, .id = head->id, .group_id = group->id};
+        counts[plan_reason(view->plan, &question)] += group->count;
     }
 }
 

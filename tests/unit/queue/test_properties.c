@@ -210,6 +210,7 @@ static enum wait_reason reason_of(struct simulator *sim, const struct sim_job *j
     plan_explain(sim->plan, &question, &why);
     expect(text_ends_with(why.message, ".") && !strstr(why.message, " .") &&
            !strstr(why.message, "  "));
+    expect(why.reason == plan_reason(sim->plan, &question));
     expect(why.hint || !wait_reasons[why.reason].hang);
     expect(why.position >= 1 && (size_t)why.position <= sim->live_count);
     if (job->key % 16 == run->number % 16) {
