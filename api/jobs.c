@@ -222,9 +222,9 @@ bool get_job(struct request *request, struct response *response, struct error *e
            answer_poll(request, response, &job, err);
 }
 
-/* Those that do not fit a page are passed over. */
+/* One that is not found may just be large, so it is passed over, and read alone. */
 void get_many_jobs(struct batch_call *calls, size_t count) {
-    struct job_lookup wanted[MAX_BATCH_TASKS];
+    struct job_lookup wanted[MAX_BATCH_TASKS] = {0};
     for (size_t i = 0; i < count; i++)
         wanted[i] = (struct job_lookup){calls[i].request->subject,
                                         caller_viewer(&calls[i].request->caller)};
@@ -235,8 +235,9 @@ void get_many_jobs(struct batch_call *calls, size_t count) {
     for (size_t i = 0; !read && i < count; i++)
         batch_call_fail(&calls[i], &err);
     for (size_t i = 0; i < jobs.count; i++)
-        batch_call_end(&calls[i], answer_poll(calls[i].request, calls[i].response, &jobs.items[i],
-                                              &calls[i].err));
+        if (jobs.items[i].key)
+            batch_call_end(&calls[i], answer_poll(calls[i].request, calls[i].response,
+                                                  &jobs.items[i], &calls[i].err));
 }
 
 /* The job as it is after a change, explained by a plan that has the change. */

@@ -128,8 +128,8 @@ static void encode_param(const struct param *param, struct buffer *out) {
 
 static bool send_query(PGconn *pg, struct query query) {
     struct buffer encoded[MAX_PARAMS] = {0};
-    const char *values[MAX_PARAMS];
-    int sizes[MAX_PARAMS], binary[MAX_PARAMS], count = 0;
+    const char *values[MAX_PARAMS] = {0};
+    int sizes[MAX_PARAMS] = {0}, binary[MAX_PARAMS] = {0}, count = 0;
     for (const struct param *param = query.params; param->type && count < MAX_PARAMS;
          param++, count++) {
         encode_param(param, &encoded[count]);

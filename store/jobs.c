@@ -41,6 +41,8 @@ struct ancestors ancestors_parse(const char *text) {
 }
 
 enum wait_reason blocker_reason(const char *blocked_by) {
+    if (text_equal(blocked_by, BLOCKED_BY_HELD_TRIALS))
+        return WAIT_HELD;
     return text_equal(blocked_by, "parallel") ? WAIT_QUOTA : wait_reason_named(blocked_by);
 }
 
@@ -60,8 +62,9 @@ bool store_read_jobs(struct store *store, const struct job_lookup *wanted, size_
             member_add_integer(&json, "job", wanted[i].viewer.job);
     }
     buffer_add_text(&json, "}]");
-    return query_jobs(store, SQL(read_jobs, TEXT(json.data), BOOLEAN(with_inputs)), &job_columns,
-                      out, err);
+    struct query query =
+        SQL(read_jobs, TEXT(json.data), BOOLEAN(with_inputs), INTEGER((int64_t)count));
+    return query_jobs(store, query, &job_columns, out, err);
 }
 
 bool store_visible_jobs(struct store *store, struct viewer viewer, const int64_t *keys,

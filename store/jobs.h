@@ -33,7 +33,8 @@ struct job_record {
     const char *node_names, *progress, *result;                   /* JSON */
     const char *counts;                                           /* JSON; only of a sweep. */
     const char *params; /* JSON; only of a trial, or of a job that runs one again. */
-    /* Why it may not be scheduled: "held", "backoff", "dependency", "parallel" or NULL. */
+    /* Why it may not be scheduled: "held", "backoff", "dependency", "parallel",
+     * BLOCKED_BY_HELD_TRIALS or NULL. */
     const char *blocked_by;
     const char *blocker_facts; /* See blocker_facts() in routines/reading.sql. */
     int64_t submitted_at, assigned_at, started_at, finished_at, expires_at, since, not_before;
@@ -45,6 +46,9 @@ struct job_record {
 
 RECORDS(job_records, struct job_record);
 void job_record_clear(struct job_record *job);
+
+/* Of a sweep that is not held itself, but all of whose trials are that `parallel` has room for. */
+#define BLOCKED_BY_HELD_TRIALS "trials_held"
 
 /* The reason that users are given for a `blocked_by`. */
 enum wait_reason blocker_reason(const char *blocked_by);
@@ -63,9 +67,9 @@ struct job_lookup {
     struct viewer viewer;
 };
 
-/* Gives a record for each, in order, until they fill a page: so at least one. Its key is 0 if there
- * is no such job for that viewer. `with_inputs` lets a job's token see the jobs that it comes
- * after. */
+/* Gives a record for each, in order. Its key is 0 if there is no such job for that viewer, or if it
+ * is one of several and larger than its share of a page. `with_inputs` lets a job's token see the
+ * jobs that it comes after. */
 bool store_read_jobs(struct store *store, const struct job_lookup *wanted, size_t count,
                      bool with_inputs, struct job_records *out, struct error *err);
 /* Those of the keys that the viewer sees, in ascending order. */

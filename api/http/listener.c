@@ -35,7 +35,7 @@ bool listener_open(const struct listener_options *options, struct listener **out
     *listener =
         (struct listener){.options = *options, .fd = -1, .mutex = PTHREAD_MUTEX_INITIALIZER};
     fit_file_limit(&listener->options);
-    request_limit_json_memory();
+    json_limit_memory();
     OWNED(drop_memory) char *bound = NULL;
     if ((options->tls_cert && (!file_read(options->tls_cert, MIB, &listener->tls_cert, err) ||
                                !file_read(options->tls_key, MIB, &listener->tls_key, err))) ||

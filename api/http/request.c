@@ -43,29 +43,9 @@ bool request_duration(const struct request *request, const char *name, int64_t *
            fail_field(err, name, "%s: %s", name, cause.message);
 }
 
-/* No valid spec comes near it, but 4 MiB of empty objects would take three times as much. */
-#define MAX_PARSED_JSON (96 * MIB)
-
-static _Thread_local int64_t *json_allowance;
-
-static void *allocate_json(size_t size) {
-    const int64_t overhead = 16;
-    return json_allowance && (*json_allowance -= (int64_t)size + overhead) < 0 ? NULL
-                                                                               : malloc(size);
-}
-
-void request_limit_json_memory(void) {
-    json_set_alloc_funcs(allocate_json, free);
-}
-
 static bool parse_body(struct request *request, struct error *err) {
-    int64_t allowance = MAX_PARSED_JSON;
-    json_allowance = &allowance;
     bool parsed = json_parse(request->body.text.data, request->body.text.size, &request->json, err);
-    json_allowance = NULL;
-    if (allowance < 0)
-        return fail(err, ERROR_TOO_LARGE, "The JSON has too many values; send data as a package.");
-    if (!parsed)
+    if (!parsed && err->kind != ERROR_TOO_LARGE)
         err->code = "invalid_json";
     return parsed;
 }

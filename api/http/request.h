@@ -45,8 +45,6 @@ bool request_duration(const struct request *request, const char *name, int64_t *
                       struct error *err);
 /* The body, whatever its Content-Type says; it stays the request's. */
 bool request_json(struct request *request, json_t **out, struct error *err);
-/* Lets request_json() bound what it allocates. Call it before any thread starts. */
-void request_limit_json_memory(void);
 /* Saves a handler that is likely to park a second call. It must come before the handler reads. */
 void request_watch(struct request *request, struct topic topic);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 static bool nests_within(json_t *json, int levels) {
     if (!json_is_object(json) && !json_is_array(json))
@@ -27,13 +28,42 @@ static bool fail_syntax(const json_error_t *syntax, struct error *err) {
                 syntax->line, syntax->column, has_nul ? "text may not contain \\u0000" : reason);
 }
 
+/* No valid spec comes near it, but 4 MiB of empty objects would take three times as much. */
+#define MAX_PARSED_JSON (96 * MIB)
+
+static _Thread_local int64_t allocated;
+
+static void *allocate_counted(size_t size) {
+    const int64_t overhead = 16;
+    allocated += (int64_t)size + overhead;
+    return malloc(size);
+}
+
+void json_limit_memory(void) {
+    json_set_alloc_funcs(allocate_counted, free);
+}
+
+/* The limit cuts the text short, since jansson may abort when an allocation fails. */
+static size_t read_within_limit(void *buffer, size_t room, void *context) {
+    const char **rest = context;
+    size_t size = allocated > MAX_PARSED_JSON ? 0 : strnlen(*rest, room);
+    memcpy(buffer, *rest, size);
+    *rest += size;
+    return size;
+}
+
 bool json_parse(const char *data, size_t size, json_t **out, struct error *err) {
     OWNED(drop_memory) char *text = NULL;
     if (!text_decode(data, size, &text, err))
         return false;
     json_error_t syntax;
+    const char *rest = text;
+    allocated = 0;
     OWNED(drop_json)
-    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &syntax);
+    json_t *root = json_load_callback(read_within_limit, &rest,
+                                      JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &syntax);
+    if (allocated > MAX_PARSED_JSON)
+        return fail(err, ERROR_TOO_LARGE, "The JSON has too many values; send data as a package.");
     if (!root && json_error_code(&syntax) != json_error_stack_overflow)
         return fail_syntax(&syntax, err);
     if (!root || !nests_within(root, DOCUMENT_MAX_DEPTH))

@@ -16,8 +16,12 @@ static inline void drop_json(json_t **json) {
 /* Parses a user's JSON in any encoding that text_decode takes. Refuses duplicate keys and nesting
  * deeper than 64; a syntax error names its line and column. */
 bool json_parse(const char *data, size_t size, json_t **out, struct error *err);
-/* Likewise one YAML document, which may be JSON. Scalars stay text as typed (3.10, 007, no),
- * except that plain null, ~ and nothing become null. Aliases and << are followed, within bounds. */
+/* Makes json_parse() refuse a text whose values take too much memory. Call it before any thread
+ * starts. */
+void json_limit_memory(void);
+/* As json_parse(), one YAML document, which may be JSON. Scalars stay text as typed (3.10, 007,
+ * no), except that plain null, ~ and nothing become null. Aliases and << are followed, within
+ * bounds. */
 bool yaml_parse(const char *data, size_t size, json_t **out, struct error *err);
 
 /* Parses an object or an array so that writing it again changes no value: one that jansson cannot

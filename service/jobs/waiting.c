@@ -30,6 +30,9 @@ static bool complete_question(const struct plan *plan, const struct job_record *
 static char *describe_pause(const struct service *service, const struct job_record *job) {
     if (job->held)
         return xasprintf("It is held; `jobsubmit release %.8s` lets it be scheduled.", job->id);
+    if (text_equal(job->blocked_by, BLOCKED_BY_HELD_TRIALS))
+        return xasprintf(
+            "Every trial that could start is held; `jobsubmit status %.8s` lists them.", job->id);
     if (blocker_reason(job->blocked_by) == WAIT_HELD)
         return xasprintf("Its sweep is held; `jobsubmit release %.8s` lets it be scheduled.",
                          job->parent ? job->parent : "");

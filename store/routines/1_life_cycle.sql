@@ -9,20 +9,23 @@ CREATE TABLE transitions (
     event text,
     new_state text NOT NULL,
     new_stop_reason text,
-    recorded_as text, -- The type of the event that users see.
+    recorded_as text[], -- The types of the events that users see.
     cancels_descendants boolean NOT NULL,
     PRIMARY KEY (event, state, is_sweep, stop_reason)
 );
 
 INSERT INTO transitions
-SELECT is_sweep, state, stop_reason, event, new_state, new_stop_reason, recorded_as, cancels
+SELECT is_sweep, state, stop_reason, event, new_state, new_stop_reason,
+       string_to_array(recorded_as, ' '), cancels
 FROM (VALUES
     (false, 'queued',            '',           'assign',       'preparing', NULL,         'job.preparing', false),
     (false, 'queued',            '',           'cancel',       'cancelled', NULL,         'job.finished',  true),
     (false, 'queued',            '',           'give_up',      'failed',    NULL,         'job.finished',  false),
     (false, 'preparing',         '',           'start',        'running',   NULL,         'job.running',   false),
     (false, 'preparing running', '',           'cancel',       'stopping',  'cancel',     'job.updated',   true),
-    (false, 'preparing running', '',           'succeed',      'succeeded', NULL,         'job.finished',  false),
+    (false, 'preparing',         '',           'succeed',      'succeeded', NULL,         'job.running job.finished',
+                                                                                                           false),
+    (false, 'running',           '',           'succeed',      'succeeded', NULL,         'job.finished',  false),
     (false, 'preparing running', '',           'fail',         'failed',    NULL,         'job.finished',  true),
     (false, 'preparing running', '',           'retry move',   'queued',    NULL,         'job.retrying',  true),
     (false, 'stopping',          'cancel',     'succeed fail retry move',
@@ -54,11 +57,9 @@ END $$;
 
 CREATE FUNCTION clear_warnings(keys bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF EXISTS (SELECT FROM warnings WHERE job = ANY(keys)) THEN
-        WITH cleared AS (DELETE FROM warnings WHERE job = ANY(keys) RETURNING job, code)
-        INSERT INTO events (job, type, data)
-        SELECT job, 'job.warning_cleared', json_build_object('code', code) FROM cleared;
-    END IF;
+    WITH cleared AS (DELETE FROM warnings WHERE job = ANY(keys) RETURNING job, code)
+    INSERT INTO events (job, type, data)
+    SELECT job, 'job.warning_cleared', json_build_object('code', code) FROM cleared;
 END $$;
 
 -- The back-off doubles from a second to five minutes. A job that is moved off a lost node has none.
@@ -89,7 +90,7 @@ END $$;
 CREATE FUNCTION record_events(t transitions, applied job_event[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO events (job, type, data)
-    SELECT e.job, t.recorded_as, CASE t.recorded_as
+    SELECT e.job, type, CASE type
         WHEN 'job.preparing' THEN json_build_object(
             'attempt', l.attempt, 'node_names', gang_nodes(e.job, l.attempt))
         WHEN 'job.running' THEN json_build_object('attempt', l.attempt)
@@ -100,7 +101,8 @@ BEGIN
         ELSE json_build_object(
             'state', t.new_state, 'attempt', l.attempt, 'exit_code', e.exit_code,
             'signal', e.signal, 'kind', e.failure->>'kind', 'message', e.failure->>'message') END
-    FROM unnest(applied) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l;
+    FROM unnest(applied) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l,
+         unnest(t.recorded_as) type;
 END $$;
 
 -- A trial has no expiry of its own: it goes with its sweep.
@@ -139,13 +141,15 @@ CREATE FUNCTION apply_events(given job_event[]) RETURNS follow_up[] LANGUAGE plp
 DECLARE
     alike record;
     t transitions;
+    changed bigint[];
     work follow_up[] := '{}';
 BEGIN
     FOR alike IN
         SELECT rule, array_agg(e.job) AS keys,
                array_agg((e.job, e.event, CASE WHEN new_state <> 'cancelled' THEN e.failure END,
                           e.exit_code, e.signal)::job_event) AS applied,
-               array_agg(DISTINCT head_of(e.job)) FILTER (WHERE is_trial(e.job)) AS heads
+               array_agg(DISTINCT head_of(e.job)) FILTER (WHERE is_trial(e.job)) AS heads,
+               bool_or((SELECT true FROM warnings WHERE job = e.job LIMIT 1)) AS warned
         FROM unnest(given) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l,
              LATERAL (SELECT r AS rule, new_state FROM transitions r
                       WHERE (r.event, r.state, r.is_sweep, r.stop_reason)
@@ -154,7 +158,7 @@ BEGIN
         GROUP BY rule
     LOOP
         t := alike.rule;
-        IF t.event <> 'start' AND t.new_state <> 'stopping' THEN
+        IF alike.warned AND t.event <> 'start' AND t.new_state <> 'stopping' THEN
             PERFORM clear_warnings(alike.keys);
         END IF;
         IF t.cancels_descendants THEN
@@ -167,12 +171,12 @@ BEGIN
                              || upper(left(t.new_state, 1)) || cardinality(alike.keys));
         ELSE
             PERFORM enter_live_state(t, alike.keys);
-            IF t.recorded_as IS NOT NULL THEN
-                PERFORM record_events(t, alike.applied);
-            END IF;
+            PERFORM record_events(t, alike.applied);
             -- The scheduler knows what it has assigned, and announces that itself.
-            PERFORM announce(topics('j', CASE WHEN t.new_state <> 'preparing' THEN alike.keys END
-                                         || alike.heads));
+            changed := CASE WHEN t.new_state <> 'preparing' THEN alike.keys END || alike.heads;
+            IF changed IS NOT NULL THEN
+                PERFORM announce(topics('j', changed));
+            END IF;
         END IF;
     END LOOP;
     RETURN work;

@@ -15,8 +15,10 @@ CREATE FUNCTION job_view(wanted bigint) RETURNS SETOF job_view LANGUAGE sql STAB
     SELECT j.key, j.id::text, j.name, j.owner, j.account, j.parent_id::text,
            j.ancestors::text, CASE WHEN is_trial(j.key) THEN spec_of(j.key) ELSE j.spec END::text,
            j.secret_names::text, ms(j.submitted_at),
-           coalesce(l.state, e.state), coalesce(l.attempt, e.attempt), l.shape, ms(l.since), l.held,
-           l.blocked_by, ms(l.not_before), ms(e.finished_at), ms(nullif(e.expires_at, 'infinity')),
+           coalesce(l.state, e.state), coalesce(l.attempt, e.attempt),
+           CASE WHEN l.is_sweep THEN (sweep_wait(j.key)).shape ELSE l.shape END, ms(l.since), l.held,
+           CASE WHEN l.is_sweep THEN (sweep_wait(j.key)).blocked_by ELSE l.blocked_by END,
+           ms(l.not_before), ms(e.finished_at), ms(nullif(e.expires_at, 'infinity')),
            e.expires_at IS NOT NULL, e.exit_code, e.signal, e.failure::text, ms(r.assigned_at),
            ms(CASE WHEN r.key IS NOT NULL THEN r.started_at
                    WHEN l.is_sweep IS NOT FALSE THEN sweep_start(j.key) END),

@@ -107,6 +107,25 @@ BEGIN
         WHERE s.job = sweep);
 END $$;
 
+-- A sweep that nothing blocks waits as its next trial does, which may have been patched or held.
+CREATE FUNCTION sweep_wait(sweep bigint, OUT shape bigint, OUT blocked_by text)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    l live := (SELECT l FROM live l WHERE job = sweep);
+BEGIN
+    IF l.state = 'queued' AND l.blocked_by IS NULL THEN
+        SELECT t.shape INTO shape FROM live t
+        WHERE t.job > l.job AND t.job <= (SELECT admitted_to FROM sweeps WHERE job = l.job)
+          AND NOT t.held ORDER BY t.job LIMIT 1;
+        IF NOT FOUND AND (SELECT held FROM live WHERE job > l.job AND job < after_trials(l.job)
+                          ORDER BY job LIMIT 1) THEN
+            blocked_by := 'trials_held';
+        END IF;
+    END IF;
+    shape := coalesce(shape, l.shape);
+    blocked_by := coalesce(blocked_by, l.blocked_by);
+END $$;
+
 CREATE FUNCTION sweep_start(sweep bigint) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (SELECT started_at FROM sweeps WHERE job = sweep);

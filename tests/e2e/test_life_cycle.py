@@ -129,6 +129,14 @@ def test_a_sweep_whose_trials_are_all_held_is_not_about_to_start(api):
     assert api.job(sweep)["waiting"]["reason"] == "held"
 
 
+def test_a_sweep_waits_as_its_patched_trial_does(api):
+    sweep = api.submit(sweep={"count": 1})
+    patch(api, trials_of(api, sweep)[0], resources={"cpus": 99})
+    ScriptedNode(api)
+    let_others_start(api)
+    assert api.job(sweep)["waiting"]["reason"] == "infeasible"
+
+
 def test_a_job_that_is_stopping_is_not_said_to_be_running(api, node):
     job = api.submit()
     node.run_of(job)

@@ -71,6 +71,12 @@ def test_pages_of_big_attempts_are_short_and_miss_none(api):
     assert sorted(attempt["attempt"] for attempt in attempts) == [1, 2, 3, 4, 5, 6]
 
 
+def test_big_jobs_that_are_polled_at_once_all_come(api):
+    jobs = [api.submit(**BIG), api.submit()] * 10
+    sent = [api.send("GET", f"/jobs/{job['id']}") for job in jobs]
+    assert [receive(it).expect(200)["spec"] for it in sent] == [job["spec"] for job in jobs]
+
+
 def test_polls_bring_big_jobs_a_few_at_a_time(api):
     node, sweep = ScriptedNode(api), api.submit(sweep={"count": 10}, **BIG)
     api.until(sweep, lambda now: now["counts"]["preparing"] == 10)

@@ -31,7 +31,8 @@ def test_the_architecture_shows_the_table_of_transitions(cluster):
     stored = cluster.sql(f"""
         SELECT CASE WHEN is_sweep THEN 'sweep' ELSE 'job' END,
                concat(state, ' (' || nullif(stop_reason, '') || ')'), event,
-               concat(new_state, ' (' || new_stop_reason || ')'), recorded_as,
+               concat(new_state, ' (' || new_stop_reason || ')'),
+               array_to_string(recorded_as, ', '),
                CASE WHEN cancels_descendants THEN 'yes' END
         FROM {routines}.transitions""")
     shown = set()

@@ -156,8 +156,8 @@ def other_ends_have_their_cause(history, job):
     elif kind == "dependency":
         has_cause = not job.sweep and rules.has_broken_dependency(history, job)
     elif job.trials and job.shown["done"]:
-        ends = [trial.had("finished") for trial in job.trials]
-        all_ended = all(end and end[0].id < job.had("finished")[0].id for end in ends)
+        own, ends = job.had("finished"), [trial.had("finished") for trial in job.trials]
+        all_ended = own and all(end and end[0].id < own[0].id for end in ends)
         all_succeeded = all(trial.shown["state"] == "succeeded" for trial in job.trials)
         has_cause = all_ended and kind == (None if all_succeeded else "trials")
     else:

@@ -363,8 +363,7 @@ static void test_each_field_is_documented(void **state) {
     static const char *const schema_names[] = {
         [TOP_LEVEL] = "JobRequest", [RESOURCES] = "ResourcesRequest", [RUNTIME_ENV] = "RuntimeEnv"};
     OWNED(drop_memory)
-    char *manual = read_source("docs/job-spec.md"),
-         *text = read_source("openapi.yaml");
+    char *manual = read_source("docs/job-spec.md"), *text = read_source("openapi.yaml");
     OWNED(drop_json) json_t *document = NULL;
     assert_true(yaml_parse(text, strlen(text), &document, &(struct error){0}));
     const json_t *schemas = json_object_get(json_object_get(document, "components"), "schemas");
