@@ -63,46 +63,45 @@ BEGIN
 END $$;
 
 -- The back-off doubles from a second to five minutes. A job that is moved off a lost node has none.
+CREATE FUNCTION enter_queue(t transitions, applied job_event[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    retries integer := (t.event = 'retry')::integer;
+    e job_event;
+BEGIN
+    FOREACH e IN ARRAY applied LOOP
+        WITH queued AS (
+            UPDATE live
+            SET state = t.new_state, blocked_by = 'backoff', since = now(),
+                failures = failures + retries, losses = losses + 1 - retries,
+                not_before = now() + retries * millis(1000 * least(1 << least(failures, 9), 300))
+            WHERE job = e.job RETURNING attempt, not_before)
+        INSERT INTO events (job, type, data)
+        SELECT e.job, t.recorded_as[1], json_build_object(
+            'attempt', attempt, 'kind', e.failure->>'kind', 'message', e.failure->>'message',
+            'delay', (ms(not_before) - ms(now())) / 1000)
+        FROM queued;
+    END LOOP;
+END $$;
+
 CREATE FUNCTION enter_live_state(t transitions, keys bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF t.new_state = 'queued' THEN
-        UPDATE live
-        SET state = 'queued', blocked_by = 'backoff', since = now(),
-            failures = failures + (t.event = 'retry')::integer,
-            losses = losses + (t.event = 'move')::integer,
-            not_before = now() + (t.event = 'retry')::integer
-                                 * millis(1000 * least(1 << least(failures, 9), 300))
-        WHERE job = ANY(keys);
-        PERFORM refresh_readiness(keys);
-    ELSE
+    WITH changed AS (
         UPDATE live
         SET state = t.new_state, stop_reason = t.new_stop_reason, deadline = NULL,
             attempt = attempt + (t.new_state = 'preparing')::integer
-        WHERE job = ANY(keys);
-    END IF;
+        WHERE job = ANY(keys) RETURNING job, attempt)
+    INSERT INTO events (job, type, data)
+    SELECT job, t.recorded_as[1], CASE t.new_state
+        WHEN 'preparing' THEN json_build_object('attempt', attempt,
+                                                'node_names', gang_nodes(job, attempt))
+        WHEN 'running' THEN json_build_object('attempt', attempt)
+        ELSE '{"state": "stopping"}' END
+    FROM changed WHERE t.recorded_as IS NOT NULL;
     IF t.new_state = 'stopping' THEN
         PERFORM tell_nodes(keys, t.new_stop_reason);
     ELSIF t.is_sweep THEN
         UPDATE sweeps SET started_at = now() WHERE job = ANY(keys);
     END IF;
-END $$;
-
-CREATE FUNCTION record_events(t transitions, applied job_event[]) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO events (job, type, data)
-    SELECT e.job, type, CASE type
-        WHEN 'job.preparing' THEN json_build_object(
-            'attempt', l.attempt, 'node_names', gang_nodes(e.job, l.attempt))
-        WHEN 'job.running' THEN json_build_object('attempt', l.attempt)
-        WHEN 'job.updated' THEN '{"state": "stopping"}'
-        WHEN 'job.retrying' THEN json_build_object(
-            'attempt', l.attempt, 'kind', e.failure->>'kind', 'message', e.failure->>'message',
-            'delay', coalesce(ms(l.not_before) - ms(now()), 0) / 1000)
-        ELSE json_build_object(
-            'state', t.new_state, 'attempt', l.attempt, 'exit_code', e.exit_code,
-            'signal', e.signal, 'kind', e.failure->>'kind', 'message', e.failure->>'message') END
-    FROM unnest(applied) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l,
-         unnest(t.recorded_as) type;
 END $$;
 
 -- A trial has no expiry of its own: it goes with its sweep.
@@ -118,14 +117,24 @@ BEGIN
         SELECT e.job, l.owner, t.new_state, l.attempt,
                CASE WHEN is_trial(e.job) THEN 'infinity'
                     ELSE (SELECT expiry(spec, now()) FROM jobs WHERE key = e.job) END,
-               e.exit_code, e.signal, e.failure
-        FROM unnest(applied) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l),
+               e.exit_code, e.signal, CASE WHEN t.new_state <> 'cancelled' THEN e.failure END
+        FROM unnest(applied) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l
+        RETURNING job, attempt, exit_code, signal, failure),
+    told AS (
+        INSERT INTO events (job, type, data)
+        SELECT job, type, CASE type WHEN 'job.running' THEN json_build_object('attempt', attempt)
+            ELSE json_build_object(
+                'state', t.new_state, 'attempt', attempt, 'exit_code', exit_code, 'signal', signal,
+                'kind', failure->>'kind', 'message', failure->>'message') END
+        FROM (SELECT *, unnest(t.recorded_as) AS type FROM kept) recorded),
     gone AS (DELETE FROM live WHERE job = ANY(keys))
-    SELECT array_agg(task('settle_dependents', key)) INTO work FROM unnest(keys) key
-    WHERE (SELECT true FROM dependencies WHERE needs = key LIMIT 1);
+    SELECT array_agg(task('settle_dependents', job)) INTO work FROM kept
+    WHERE (SELECT true FROM dependencies WHERE needs = kept.job LIMIT 1);
 
-    FOREACH sweep IN ARRAY coalesce(heads, '{}') LOOP
-        trials := (SELECT count(*) FROM unnest(keys) key WHERE head_of(key) = sweep);
+    IF heads IS NULL THEN
+        RETURN work;
+    END IF;
+    FOR sweep, trials IN SELECT head, count(*) FROM unnest(heads) head GROUP BY 1 ORDER BY 1 LOOP
         UPDATE sweeps
         SET succeeded = succeeded + trials * (t.new_state = 'succeeded')::integer,
             failed = failed + trials * (t.new_state = 'failed')::integer,
@@ -141,17 +150,15 @@ CREATE FUNCTION apply_events(given job_event[]) RETURNS follow_up[] LANGUAGE plp
 DECLARE
     alike record;
     t transitions;
-    changed bigint[];
+    changes text;
     work follow_up[] := '{}';
 BEGIN
     FOR alike IN
-        SELECT rule, array_agg(e.job) AS keys,
-               array_agg((e.job, e.event, CASE WHEN new_state <> 'cancelled' THEN e.failure END,
-                          e.exit_code, e.signal)::job_event) AS applied,
-               array_agg(DISTINCT head_of(e.job)) FILTER (WHERE is_trial(e.job)) AS heads,
+        SELECT rule, array_agg(e.job) AS keys, array_agg(e) AS applied,
+               array_agg(head_of(e.job)) FILTER (WHERE is_trial(e.job)) AS heads,
                bool_or((SELECT true FROM warnings WHERE job = e.job LIMIT 1)) AS warned
         FROM unnest(given) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l,
-             LATERAL (SELECT r AS rule, new_state FROM transitions r
+             LATERAL (SELECT r AS rule FROM transitions r
                       WHERE (r.event, r.state, r.is_sweep, r.stop_reason)
                           = (e.event, l.state, l.is_sweep, coalesce(l.stop_reason, ''))
                       OFFSET 0) found
@@ -164,19 +171,23 @@ BEGIN
         IF t.cancels_descendants THEN
             work := work || cancel_descendants(alike.keys);
         END IF;
+        -- The scheduler knows what it has assigned, and announces that itself.
+        changes := topics('j', CASE WHEN t.new_state <> 'preparing' THEN alike.keys END);
         IF t.new_state IN ('succeeded', 'failed', 'cancelled') THEN
-            PERFORM record_events(t, alike.applied);
             work := work || enter_final_state(t, alike.keys, alike.applied, alike.heads);
-            PERFORM announce(topics('e', alike.keys) || topics('j', alike.heads)
-                             || upper(left(t.new_state, 1)) || cardinality(alike.keys));
+            changes := topics('e', alike.keys) || upper(left(t.new_state, 1))
+                       || cardinality(alike.keys) || ' ';
+        ELSIF t.new_state = 'queued' THEN
+            PERFORM enter_queue(t, alike.applied);
+            PERFORM refresh_readiness(alike.keys);
         ELSE
             PERFORM enter_live_state(t, alike.keys);
-            PERFORM record_events(t, alike.applied);
-            -- The scheduler knows what it has assigned, and announces that itself.
-            changed := CASE WHEN t.new_state <> 'preparing' THEN alike.keys END || alike.heads;
-            IF changed IS NOT NULL THEN
-                PERFORM announce(topics('j', changed));
-            END IF;
+        END IF;
+        IF alike.heads IS NOT NULL THEN
+            changes := changes || topics('j', ARRAY(SELECT DISTINCT unnest(alike.heads)));
+        END IF;
+        IF changes <> '' THEN
+            PERFORM announce(changes);
         END IF;
     END LOOP;
     RETURN work;

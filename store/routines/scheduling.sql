@@ -30,6 +30,8 @@ RETURNS TABLE (job bigint, attempt integer, name text, assigned_at bigint) LANGU
 #variable_conflict use_column
 DECLARE
     keys bigint[];
+    attempts integer[];
+    assigned job_event[];
     told bigint[];
     waits bigint[];
     sweeps bigint[];
@@ -49,15 +51,17 @@ BEGIN
     made AS (
         INSERT INTO runs (job, attempt, rank, ranks, node, node_name, session, gpus)
         SELECT job, attempt, rank, ranks, node, name, session, gpus FROM valid WHERE whole)
-    SELECT array_agg(job) FILTER (WHERE rank = 0), array_agg(DISTINCT node),
+    SELECT array_agg(job) FILTER (WHERE rank = 0), array_agg(attempt) FILTER (WHERE rank = 0),
+           array_agg((job, 'assign', NULL, NULL, NULL)::job_event) FILTER (WHERE rank = 0),
+           array_agg(DISTINCT node),
            array_agg(ms(now()) - ms(since)) FILTER (WHERE rank = 0),
-           array_agg(DISTINCT head_of(job)) FILTER (WHERE is_trial(job))
-    INTO keys, told, waits, sweeps FROM valid WHERE whole;
+           array_agg(head_of(job)) FILTER (WHERE is_trial(job))
+    INTO keys, attempts, assigned, told, waits, sweeps FROM valid WHERE whole;
     IF sweeps IS NOT NULL THEN
-        PERFORM apply_events(events_for(sweeps, 'assign'));
+        PERFORM apply_events(events_for(ARRAY(SELECT DISTINCT unnest(sweeps)), 'assign'));
     END IF;
-    PERFORM apply_events(events_for(keys, 'assign'));
-    RETURN QUERY SELECT key, (SELECT attempt FROM live WHERE job = key), name, ms(now())
+    PERFORM apply_events(assigned);
+    RETURN QUERY SELECT key, attempts[array_position(keys, key)], name, ms(now())
     FROM jobs WHERE key = ANY(keys);
     PERFORM announce(topics('n', told) || topics('W', waits));
 END $$;

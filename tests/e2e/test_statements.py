@@ -32,7 +32,7 @@ def test_the_architecture_shows_the_table_of_transitions(cluster):
         SELECT CASE WHEN is_sweep THEN 'sweep' ELSE 'job' END,
                concat(state, ' (' || nullif(stop_reason, '') || ')'), event,
                concat(new_state, ' (' || new_stop_reason || ')'),
-               array_to_string(recorded_as, ', '),
+               array_to_string(recorded_as, ' and '),
                CASE WHEN cancels_descendants THEN 'yes' END
         FROM {routines}.transitions""")
     shown = set()
