@@ -25,8 +25,7 @@ ALTER TABLE sweeps
     ADD admitted_to bigint, -- `parallel` lets the trials up to this key run.
     ADD queued_patch json,  -- All that patches of the sweep have changed for its queued trials,
     ADD live_patch json,    -- and for the others that have yet to end.
-    DROP gated,
-    ADD CHECK (succeeded + failed + cancelled <= total) NOT VALID;
+    DROP gated;
 
 ALTER TABLE runs ADD stop_reason text; -- With stopped_at: why its node is told to stop it.
 
@@ -69,8 +68,8 @@ CREATE TABLE live (
     CONSTRAINT only_a_ready_job_times_out CHECK (ready OR deadline IS NULL)
 );
 
--- `unmet` could be too high or too low, so the dependencies themselves decide. Trials stay blocked
--- until the follow-ups below have looked at them.
+-- `unmet` could be too high or too low, so the dependencies themselves decide. The follow-ups
+-- below pass a sweep's readiness on to its trials.
 WITH unmet AS MATERIALIZED (
     SELECT DISTINCT d.job FROM dependencies d
     JOIN old_live ON old_live.job = d.job AND state = 'queued' AND attempt = 0
@@ -102,7 +101,15 @@ FROM (
 UPDATE sweeps s SET admitted_to = CASE WHEN parallel IS NULL THEN job + 131071 ELSE coalesce(
     (SELECT max(job) FROM old_live WHERE job > s.job AND job < s.job + 131072 AND NOT gated),
     job) END;
-ALTER TABLE sweeps ALTER admitted_to SET NOT NULL;
+
+-- A trial that was cancelled just as its sweep gave up was counted twice.
+UPDATE sweeps s SET (succeeded, failed, cancelled) = (
+    SELECT count(*) FILTER (WHERE state = 'succeeded'), count(*) FILTER (WHERE state = 'failed'),
+           count(*) FILTER (WHERE state = 'cancelled')
+    FROM ended WHERE job > s.job AND job < s.job + 131072)
+WHERE succeeded + failed + cancelled > total OR job IN (SELECT job FROM live WHERE is_sweep);
+ALTER TABLE sweeps ALTER admitted_to SET NOT NULL,
+                   ADD CHECK (succeeded + failed + cancelled <= total);
 
 UPDATE runs r
 SET stop_reason = CASE WHEN l.state = 'stopping' THEN 'cancel' ELSE 'rank_ended' END,
@@ -120,8 +127,8 @@ CREATE INDEX live_deadline ON live (deadline) WHERE deadline IS NOT NULL;
 CREATE INDEX live_sweeps ON live (job) WHERE is_sweep;
 ANALYZE live;
 
--- A trial with a copy of the spec was deaf to its sweep's later patches.
-WITH deaf AS (
+-- A trial with a copy of the spec missed its sweep's later patches.
+WITH copies AS (
     UPDATE jobs j SET own_keys = ARRAY(
         SELECT DISTINCT json_object_keys(data->'changed') FROM events
         WHERE job = j.key AND type = 'job.updated')
@@ -129,8 +136,11 @@ WITH deaf AS (
     RETURNING key >> 17 << 17 AS sweep),
 patched AS (
     UPDATE sweeps SET (queued_patch, live_patch) = (
-        SELECT patch, patch FROM json_build_object('time_limit', trial_spec->'time_limit') patch)
-    WHERE job IN (SELECT sweep FROM deaf) RETURNING job)
+        SELECT patch, patch
+        FROM events e, json_build_object('time_limit', data->'changed'->'time_limit') patch
+        WHERE e.job = sweeps.job AND data->'changed'->'time_limit' IS NOT NULL
+        ORDER BY e.id DESC LIMIT 1)
+    WHERE job IN (SELECT sweep FROM copies) RETURNING job)
 INSERT INTO follow_ups (cause, task, job) SELECT job, 'patch_trials', job FROM patched;
 
 -- A queue could be deleted amid a submission.

@@ -1,5 +1,6 @@
-/* Whether a node could hold a job when idle, and if not, what it lacks. The planner, its
- * explanations and the Slurm pool all ask here; room.h says whether the job fits right now. */
+/* Whether a node could hold a job when idle, and if not, what it lacks. The Slurm pool asks
+ * fit_lack(); the planner and its explanations use its parts, for many nodes at once. room.h says
+ * whether the job fits right now. */
 #pragma once
 
 #include "queue/room.h"

@@ -138,6 +138,7 @@ json_t *plan_memory_to_json(const struct plan_memory *memory) {
                                                (json_int_t)it->made_at, "deadline",
                                                (json_int_t)it->deadline, "passers", backfilled));
     }
+    /* The keys are those that release 0.1.0 stored. */
     return json_pack("{s:I, s:I, s:o, s:o}", "now", (json_int_t)memory->now, "turns",
                      (json_int_t)memory->turns, "standings", fair_shares, "reservations", saved);
 }

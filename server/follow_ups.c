@@ -11,19 +11,24 @@
 struct follow_ups {
     struct store *store;
     struct loop *loop;
-    struct follow_up_turn turn;
+    int64_t
+        cause; /* Causes take turns, so that neither a large nor a failing one holds up others. */
 };
 
 static int64_t step(void *context) {
     struct follow_ups *follow_ups = context;
     struct error err;
-    if (!store_resume_follow_ups(follow_ups->store, &follow_ups->turn, &err) &&
-        err.kind != ERROR_UNAVAILABLE)
-        log_error("Dependents, trials and descendants cannot be settled. %s", err.message);
-    if (!follow_ups->turn.cause)
+    bool progressed;
+    if (!store_next_follow_up_cause(follow_ups->store, follow_ups->cause, &follow_ups->cause,
+                                    &err) ||
+        !follow_ups->cause)
         return clock_monotonic() + PERIOD;
+    if (!store_resume_follow_ups(follow_ups->store, follow_ups->cause, &progressed, &err)) {
+        log_error("Dependents, trials and descendants cannot be settled. %s", err.message);
+        return clock_monotonic() + PERIOD;
+    }
     /* A sleep, since postponing the work again has just announced it, and would wake the loop. */
-    if (!follow_ups->turn.progressed)
+    if (!progressed)
         clock_sleep(PAUSE_WHILE_LOCKED);
     return 0;
 }

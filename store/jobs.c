@@ -109,17 +109,16 @@ bool store_delete_job(struct store *store, int64_t job, struct error *err) {
     return query_run(store, SQL(delete_job, INTEGER(job)), err);
 }
 
-static const struct columns turn_columns = {
-    COLUMNS(follow_up_turn, COLUMN(follow_up_turn, cause), COLUMN(follow_up_turn, progressed))};
-
 bool store_has_follow_ups(struct store *store, int64_t cause, bool *out, struct error *err) {
     return query_bool(store, SQL(has_follow_ups, INTEGER(cause)), out, err);
 }
 
-bool store_resume_follow_ups(struct store *store, struct follow_up_turn *turn, struct error *err) {
-    OWNED(drop_result) struct result *result = NULL;
-    int64_t last = turn->cause;
-    *turn = (struct follow_up_turn){0};
-    return query_one(store, SQL(resume_follow_ups, INTEGER(last)), &turn_columns, turn, &result,
-                     err);
+bool store_next_follow_up_cause(struct store *store, int64_t last, int64_t *out,
+                                struct error *err) {
+    return query_integer(store, SQL(next_follow_up_cause, INTEGER(last)), out, err);
+}
+
+bool store_resume_follow_ups(struct store *store, int64_t cause, bool *progressed,
+                             struct error *err) {
+    return query_bool(store, SQL(resume_follow_ups, INTEGER(cause)), progressed, err);
 }

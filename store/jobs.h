@@ -98,11 +98,9 @@ bool store_patch_job(struct store *store, const struct job_patch *change, bool *
 bool store_delete_job(struct store *store, int64_t job, struct error *err);
 
 /* See routines/follow_ups.sql. */
-struct follow_up_turn {
-    int64_t cause; /* 0: there was nothing to do. */
-    bool progressed;
-};
-
 bool store_has_follow_ups(struct store *store, int64_t cause, bool *out, struct error *err);
-/* Does a bounded part of the work of the cause that comes after that of the last turn. */
-bool store_resume_follow_ups(struct store *store, struct follow_up_turn *turn, struct error *err);
+/* The cause after `last` that has work left, or else the first; 0 if there is none. */
+bool store_next_follow_up_cause(struct store *store, int64_t last, int64_t *out, struct error *err);
+/* Does a bounded part of that work. */
+bool store_resume_follow_ups(struct store *store, int64_t cause, bool *progressed,
+                             struct error *err);

@@ -21,7 +21,8 @@ void reply_count_piece(struct exchange *exchange, size_t size) {
     recount(&exchange->listener->stream_bytes, &exchange->stream_bytes, size);
 }
 
-/* Only a user's 200 is refused: such a request can be repeated, where a 201 has made a job. */
+/* Only a user's 200 is refused: such a request can be repeated, where a 201 has made a job. One
+ * that would wait with a large fallback gets that at once, and leaves half the budget to others. */
 bool reply_count_response(struct exchange *exchange) {
     const struct response *response = &exchange->response;
     size_t size = response->body.size + exchange->request.fallback.body.size;
@@ -29,9 +30,10 @@ bool reply_count_response(struct exchange *exchange) {
         reply_count_piece(exchange, size);
         return true;
     }
-    bool may_refuse =
-        response->status == 200 && size > SMALL_REPLY && !(exchange->route->roles & ROLE_WORKER);
-    if (may_refuse && exchange->listener->reply_bytes > REPLIES_BUDGET)
+    bool would_park = response->status == 0 && !exchange->request.repeated;
+    bool may_refuse = (response->status == 200 || would_park) && size > SMALL_REPLY &&
+                      !(exchange->route->roles & ROLE_WORKER);
+    if (may_refuse && exchange->listener->reply_bytes > REPLIES_BUDGET / (would_park ? 2 : 1))
         return false;
     recount(&exchange->listener->reply_bytes, &exchange->reply_bytes, size);
     return true;

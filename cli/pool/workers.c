@@ -135,6 +135,8 @@ static void handle_end(struct pool_workers *workers, const struct pool_worker *w
         return;
     }
     log_info("Worker %s-%lld has left (%s).", workers->options->name, id, worker->job.state);
+    if (!worker->was_usable) /* An adopted worker may have been broken, or only past its time. */
+        return;
     workers->failures = 0;
     if (text_equal(worker->job.state, "COMPLETED"))
         unlink(path);

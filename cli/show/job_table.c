@@ -19,11 +19,13 @@ bool job_table_limit(const struct list_options *options, int64_t *limit, struct 
     return true;
 }
 
-/* In a narrow column, the message would leave no room for the code or the error. */
+/* In a narrow column, the message would leave no room for the code or the error. That of a gang
+ * begins with its rank and node, so it stays. */
 static void add_failure(struct table *table, const json_t *job) {
     const json_t *failure = json_object_get(job, "failure");
     long long code = json_get_integer(job, "exit_code");
-    if (job_failure_kind(job) != FAILURE_EXIT || !code) {
+    if (job_failure_kind(job) != FAILURE_EXIT || !code ||
+        json_is_integer(json_object_get(failure, "rank"))) {
         table_add_text(table, member(failure, "message"));
         return;
     }

@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <string.h>
 
@@ -28,27 +29,38 @@ static bool fail_syntax(const json_error_t *syntax, struct error *err) {
                 syntax->line, syntax->column, has_nul ? "text may not contain \\u0000" : reason);
 }
 
-/* No valid spec comes near it, but 4 MiB of empty objects would take three times as much. */
-#define MAX_PARSED_JSON (96 * MIB)
+/* The densest `sweep.list` stays under it, but 4 MiB of empty objects would take twice as much. */
+#define MAX_PARSED_JSON (128 * MIB)
 
 static _Thread_local int64_t allocated;
 
 static void *allocate_counted(size_t size) {
-    const int64_t overhead = 16;
-    allocated += (int64_t)size + overhead;
-    return malloc(size);
+    void *memory = malloc(size);
+    allocated += (int64_t)malloc_usable_size(memory);
+    return memory;
+}
+
+static void free_counted(void *memory) {
+    allocated -= (int64_t)malloc_usable_size(memory);
+    free(memory);
 }
 
 void json_limit_memory(void) {
-    json_set_alloc_funcs(allocate_counted, free);
+    json_set_alloc_funcs(allocate_counted, free_counted);
 }
+
+struct input {
+    const char *rest;
+    bool too_large;
+};
 
 /* The limit cuts the text short, since jansson may abort when an allocation fails. */
 static size_t read_within_limit(void *buffer, size_t room, void *context) {
-    const char **rest = context;
-    size_t size = allocated > MAX_PARSED_JSON ? 0 : strnlen(*rest, room);
-    memcpy(buffer, *rest, size);
-    *rest += size;
+    struct input *input = context;
+    input->too_large |= allocated > MAX_PARSED_JSON;
+    size_t size = input->too_large ? 0 : strnlen(input->rest, room);
+    memcpy(buffer, input->rest, size);
+    input->rest += size;
     return size;
 }
 
@@ -57,12 +69,12 @@ bool json_parse(const char *data, size_t size, json_t **out, struct error *err) 
     if (!text_decode(data, size, &text, err))
         return false;
     json_error_t syntax;
-    const char *rest = text;
+    struct input input = {.rest = text};
     allocated = 0;
     OWNED(drop_json)
-    json_t *root = json_load_callback(read_within_limit, &rest,
+    json_t *root = json_load_callback(read_within_limit, &input,
                                       JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &syntax);
-    if (allocated > MAX_PARSED_JSON)
+    if (input.too_large)
         return fail(err, ERROR_TOO_LARGE, "The JSON has too many values; send data as a package.");
     if (!root && json_error_code(&syntax) != json_error_stack_overflow)
         return fail_syntax(&syntax, err);

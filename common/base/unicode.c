@@ -74,14 +74,32 @@ bool text_convert(const char *encoding, const char *data, size_t size, struct bu
     return size == 0;
 }
 
-/* As YAML 1.2 has it: a byte order mark, or else the zero half of the first character. Libraries
- * that guess from statistics misread short files. */
+/* By a byte order mark, or else by the zero half of its ASCII characters. Libraries that guess from
+ * statistics misread short files. */
 static const char *utf16_form(const char *data, size_t size) {
-    if (size < 2)
+    if (size >= 2 && (memcmp(data, "\xfe\xff", 2) == 0 || memcmp(data, "\xff\xfe", 2) == 0))
+        return "UTF-16";
+    if (!size || size % 2 || !memchr(data, '\0', size))
         return NULL;
-    if (!data[0] || memcmp(data, "\xfe\xff", 2) == 0)
-        return "UTF-16BE";
-    return !data[1] || memcmp(data, "\xff\xfe", 2) == 0 ? "UTF-16LE" : NULL;
+    size_t zeros[2] = {0, 0};
+    for (size_t i = 0; i < size; i++)
+        zeros[i % 2] += !data[i];
+    bool little = zeros[1] > zeros[0];
+    if (zeros[little] * 4 <= size || zeros[!little] * 8 > size)
+        return NULL;
+    return little ? "UTF-16LE" : "UTF-16BE";
+}
+
+/* Only the bytes that are not UTF-8 are Windows-1252, so that text from two editors keeps both. */
+static bool add_line(struct buffer *out, const char *line, const char *end) {
+    for (const char *other; (other = (const char *)u8_check((const uint8_t *)line, end - line));
+         line = other + 1) {
+        buffer_add(out, line, other - line);
+        if (!text_convert("WINDOWS-1252", other, 1, out))
+            return false;
+    }
+    buffer_add(out, line, end - line);
+    return true;
 }
 
 static bool fail_not_text(size_t line, struct error *err) {
@@ -89,7 +107,7 @@ static bool fail_not_text(size_t line, struct error *err) {
                 "There is something other than text on line %zu; save it as UTF-8.", line);
 }
 
-/* Line by line, since files that were joined may differ in their marks and in their encodings. */
+/* Line by line, since files that were joined have a mark at the start of a later line. */
 bool text_decode(const char *data, size_t size, char **out, struct error *err) {
     OWNED(buffer_clear) struct buffer bytes = {0}, text = {0};
     const char *utf16 = utf16_form(data, size);
@@ -101,9 +119,7 @@ bool text_decode(const char *data, size_t size, char **out, struct error *err) {
         if (text_starts_with(line, BYTE_ORDER_MARK))
             line += strlen(BYTE_ORDER_MARK);
         size_t length = strcspn(line, "\r\n");
-        if (text_is_utf8(line, length))
-            buffer_add(&text, line, length);
-        else if (!text_convert("WINDOWS-1252", line, length, &text))
+        if (!add_line(&text, line, line + length))
             return fail_not_text(number, err);
         if (!line[length])
             break;

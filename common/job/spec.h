@@ -86,7 +86,7 @@ enum patch_scope { PATCH_NEVER, PATCH_ANY_JOB, PATCH_LIVE_JOB, PATCH_QUEUED_JOB 
 
 struct spec_patch {
     struct job_spec spec; /* As it is afterwards. */
-    json_t *changed;      /* The patch's keys, with the values that they now have. */
+    json_t *changed;      /* Its keys and those that a new queue imposes, with their values. */
     enum patch_scope scope;
     const char *field; /* The key that set the scope. */
 };

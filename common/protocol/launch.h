@@ -10,7 +10,7 @@
 #define RUN_WORK "work"
 #define RUN_SCRATCH "scratch"
 #define RUN_SETUP "setup"
-#define RUN_OVERLAY "shield"
+#define RUN_OVERLAY "shield"  /* The name that release 0.1.0 gave it. */
 #define RUN_RESULTS "results" /* For an account that may not write to the run's folder itself. */
 /* Empty folders that an earlier run has left (worker/runs/spare_folders.h), to be moved into
  * place. */

@@ -10,6 +10,7 @@
 
 bool file_lock_acquire(const char *cache_dir, const char *name, const char *note,
                        struct file_lock *file_lock, struct error *err) {
+    /* Release 0.1.0's name for it, since its builds may still be running. */
     OWNED(drop_memory) char *folder = path_join(cache_dir, "turns");
     OWNED(drop_memory) char *path = path_join(folder, name);
     if (!folder_make(folder, 0700, err))

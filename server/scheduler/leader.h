@@ -1,4 +1,5 @@
-/* What only the holder of the lease does. Every write checks its term. */
+/* What only the holder of the lease does. Every write that follows from its plan checks its term.
+ */
 #pragma once
 
 #include "server/scheduler/model.h"

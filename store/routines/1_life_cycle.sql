@@ -1,5 +1,6 @@
--- The life cycle. apply_events() is the only writer of a job's state, and refresh_readiness() alone
--- decides whether a queued job may be scheduled. Callers hold the lock on each job's row of `live`.
+-- The life cycle. apply_events() is the only writer of a job's state, and from its insertion on,
+-- refresh_readiness() alone decides whether it may be scheduled. Callers hold the lock on each job's
+-- row of `live`.
 
 -- An event without a row changes nothing. docs/architecture.md shows this table.
 CREATE TABLE transitions (

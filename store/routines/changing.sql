@@ -4,10 +4,10 @@ CREATE FUNCTION has_queued_work(l live) RETURNS boolean LANGUAGE sql IMMUTABLE A
     SELECT coalesce(l.state = 'queued' OR (l.is_sweep AND l.state = 'running'), false)
 $$;
 
--- A job that has ended may have left descendants.
+-- A job that has ended, or is stopping, may have left descendants.
 CREATE FUNCTION cancel_job(target bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM FROM live WHERE job = target FOR UPDATE;
+    PERFORM FROM live WHERE job = target AND state <> 'stopping' FOR UPDATE;
     PERFORM follow_up(CASE WHEN FOUND THEN apply_events(events_for(ARRAY[target], 'cancel'))
                            ELSE cancel_descendants(ARRAY[target]) END, target);
 END $$;

@@ -3,12 +3,14 @@
 -- stores the rest for any server to go on with. A task reads the facts as they are, so doing it
 -- late or twice does no harm. None waits for a job's lock: it comes back to that job later.
 
--- Jobs that the parent's next attempt submits lie beyond `until`.
-CREATE FUNCTION cancel_descendants(keys bigint[]) RETURNS follow_up[] LANGUAGE plpgsql AS $$
+-- Those after a key, if there are any. Jobs that the parent's next attempt submits lie beyond `until`.
+CREATE FUNCTION cancel_descendants(keys bigint[], after bigint DEFAULT 0)
+RETURNS follow_up[] LANGUAGE plpgsql AS $$
 BEGIN
     RETURN ARRAY(
-        SELECT ('cancel_descendants', key, 0, last.job)::follow_up FROM unnest(keys) key,
-        LATERAL (SELECT job FROM lineage WHERE ancestor = key ORDER BY job DESC LIMIT 1) last);
+        SELECT ('cancel_descendants', key, after, last.job)::follow_up FROM unnest(keys) key,
+        LATERAL (SELECT job FROM lineage WHERE ancestor = key ORDER BY job DESC LIMIT 1) last
+        WHERE last.job > after);
 END $$;
 
 CREATE FUNCTION next_batch(f follow_up, most integer) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
@@ -72,6 +74,10 @@ BEGIN
                 work := work || do_batch(f, locked);
                 progressed := true;
             END IF;
+            -- Before its turn came, a descendant may have submitted others and succeeded.
+            IF f.task = 'cancel_descendants' THEN
+                work := work || cancel_descendants(batch, f.until);
+            END IF;
         END IF;
         IF cardinality(batch) = batch_size THEN
             f.after := batch[batch_size];
@@ -92,25 +98,20 @@ BEGIN
     RETURN progressed;
 END $$;
 
--- Goes on with stored work. Causes take turns, so that a large one holds up no other: this takes
--- the next after `last`. Gives no row if there is none.
-CREATE FUNCTION resume_follow_ups(last bigint)
-RETURNS TABLE (cause bigint, progressed boolean) LANGUAGE plpgsql AS $$
-#variable_conflict use_column
+-- Goes on with a cause's stored work; gives what follow_up() does.
+CREATE FUNCTION resume_follow_ups(chosen bigint) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    chosen bigint := coalesce((SELECT min(cause) FROM follow_ups WHERE cause > last),
-                              (SELECT min(cause) FROM follow_ups));
     work follow_up[];
 BEGIN
-    IF chosen IS NULL THEN
-        RETURN;
-    END IF;
     WITH taken AS (
         DELETE FROM follow_ups WHERE cause = chosen AND key = ANY(ARRAY(
             SELECT key FROM follow_ups WHERE cause = chosen ORDER BY key LIMIT 200
             FOR UPDATE SKIP LOCKED))
         RETURNING *)
     SELECT array_agg((task, job, after, until)::follow_up ORDER BY key) INTO work FROM taken;
-    RETURN QUERY SELECT chosen, work IS NOT NULL AND follow_up(work, chosen);
-    PERFORM announce(CASE WHEN work IS NOT NULL THEN 'c0' END);
+    IF work IS NULL THEN
+        RETURN false;
+    END IF;
+    PERFORM announce('c0');
+    RETURN follow_up(work, chosen);
 END $$;

@@ -92,7 +92,7 @@ BEGIN
         RETURNING p.*, closes AND own_failure IS NULL AND r.ranks = 1 AS succeeds,
                   CASE WHEN r.rank = 0 THEN ms(r.finished_at) - ms(r.started_at) END AS length)
     -- Success implies the start, which saves a short job one transition.
-    SELECT array_agg(job) FILTER (WHERE starts AND NOT succeeds) AS started,
+    SELECT array_agg(job) FILTER (WHERE starts AND succeeds IS NOT TRUE) AS started,
            array_agg(run) FILTER (WHERE closes) AS closed,
            array_agg(run) FILTER (WHERE arrives) AS arrived,
            json_agg(json_build_object('run', run, 'start', log_start, 'previous_end', previous_end))

@@ -15,6 +15,7 @@ RETURNS TABLE (key bigint, submitted_at bigint) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     keys bigint[];
+    has_relations boolean;
 BEGIN
     IF used_queues IS NOT NULL THEN
         PERFORM use_queue(name) FROM unnest(used_queues) name;
@@ -39,14 +40,18 @@ BEGIN
         INSERT INTO webhooks
         SELECT key, spec->'webhook'->>'url', webhook_origin,
                ARRAY(SELECT json_array_elements_text(spec->'webhook'->'events')), webhook_secret
-        FROM given WHERE webhook_origin IS NOT NULL),
-    related AS (INSERT INTO lineage SELECT unnest(ancestors), key FROM given),
-    labelled AS (
-        INSERT INTO job_metadata
-        SELECT pair.key, pair.value, given.key FROM given, json_each_text(metadata) pair
-        WHERE metadata IS NOT NULL)
-    SELECT array_agg(key ORDER BY key) INTO keys FROM given;
+        FROM given WHERE webhook_origin IS NOT NULL)
+    SELECT array_agg(key ORDER BY key), bool_or(ancestors IS NOT NULL OR metadata IS NOT NULL)
+    INTO keys, has_relations FROM given;
 
+    -- Apart, since a statement pays for each table that it names, even if it writes no row.
+    IF has_relations THEN
+        WITH given AS (SELECT * FROM ROWS FROM (json_populate_recordset(NULL::new_job, batch),
+                                                unnest(keys)) n),
+        related AS (INSERT INTO lineage SELECT unnest(ancestors), given.unnest FROM given)
+        INSERT INTO job_metadata
+        SELECT pair.key, pair.value, given.unnest FROM given, json_each_text(metadata) pair;
+    END IF;
     RETURN QUERY SELECT unnest(keys), ms(now());
 END $$;
 

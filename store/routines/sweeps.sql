@@ -136,13 +136,27 @@ CREATE FUNCTION patched_shape(shape bigint, patch json) RETURNS bigint LANGUAGE 
     SELECT hashtextextended(patch::jsonb::text, shape) & 9223372036854775807 | 1
 $$;
 
--- Gives these trials what patches of their sweep have changed, as far as each one's state allows.
+-- Whether a change of a trial's spec passes a limit of its queue. What its sweep has was checked.
+CREATE FUNCTION passes_queue_limit(old json, new json, of_sweep json)
+RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (
+        SELECT FROM queues, unnest('{time_limit,priority}'::text[]) key,
+                    concat(new->>'queue', '/', new->>key) pair
+        WHERE name = new->>'queue'
+          AND pair NOT IN (concat(old->>'queue', '/', old->>key),
+                           concat(of_sweep->>'queue', '/', of_sweep->>key))
+          AND coalesce(new->>key, 'infinity')::float8 > (settings::json->>('max_' || key))::float8)
+$$;
+
+-- Gives these trials what patches of their sweep have changed, as far as each one's state and queue
+-- allow.
 CREATE FUNCTION patch_trials(sweep bigint, keys bigint[]) RETURNS follow_up[] LANGUAGE plpgsql AS $$
 DECLARE
     s record;
     change record;
+    before json;
 BEGIN
-    SELECT queued_patch, live_patch INTO s FROM sweeps WHERE job = sweep;
+    SELECT trial_spec, queued_patch, live_patch INTO s FROM sweeps WHERE job = sweep;
     FOR change IN
         SELECT old, array_agg(key) AS keys, merged(old::json, (
                    SELECT json_object_agg(key, value)
@@ -152,6 +166,12 @@ BEGIN
               FROM jobs WHERE key = ANY(keys) OFFSET 0) trials
         GROUP BY old, own_keys, placed
     LOOP
+        before := merged(s.trial_spec, change.old::json);
+        IF passes_queue_limit(before, merged(s.trial_spec, change.patch), spec_of(sweep)) THEN
+            change.patch := merged(change.patch, json_build_object(
+                'queue', before->'queue', 'time_limit', before->'time_limit',
+                'priority', before->'priority'));
+        END IF;
         CONTINUE WHEN change.patch::text IS NOT DISTINCT FROM change.old;
         UPDATE jobs SET patch = change.patch, queue = coalesce(change.patch->>'queue', queue)
         WHERE key = ANY(change.keys);

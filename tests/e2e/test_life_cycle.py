@@ -202,6 +202,25 @@ def test_a_trial_keeps_its_own_patch_and_takes_its_sweeps_other_keys(api, node):
     assert [node.run_of(trial)["spec"] for trial in (own, plain)] == specs
 
 
+def test_a_sweeps_patch_takes_no_trial_past_a_limit_of_its_queue(api):
+    api.put("/queues/short", {"max_time_limit": 100}).expect(200)
+
+    def limits(sweep):
+        return [(it["spec"]["queue"], it["spec"]["time_limit"]) for it in trials_of(api, sweep)]
+
+    sweep = api.submit(sweep={"count": 2}, time_limit=50)
+    patch(api, trials_of(api, sweep)[0], time_limit=500)
+    patch(api, sweep, queue="short")
+    assert limits(sweep) == [("default", 500), ("short", 50)]
+
+    sweep = api.submit(sweep={"count": 2}, time_limit=50)
+    patch(api, trials_of(api, sweep)[0], queue="short")
+    patch(api, sweep, time_limit=80)
+    assert limits(sweep) == [("short", 80), ("default", 80)]
+    patch(api, sweep, time_limit=500)
+    assert limits(sweep) == [("short", 80), ("default", 500)]
+
+
 def test_a_trial_that_is_queued_again_takes_later_patches(api, node):
     sweep = api.submit(sweep={"count": 1})
     [trial] = trials_of(api, sweep)
@@ -271,6 +290,22 @@ def test_a_sweep_and_its_trial_are_not_resumed_together(api, node):
         good["id"],
         bad["id"],
     ]
+
+
+# Batches of requests
+
+
+def test_one_submissions_fault_fails_no_other_of_its_batch(cluster, api):
+    cluster.sql("ALTER TABLE jobs ADD CHECK (name <> 'bad')")
+    with Lock(cluster, NO_INSERTS) as lock:
+        first = lock.send(api, "POST", "/jobs", {"entrypoint": "true"})
+        sent = [
+            api.send("POST", "/jobs", {"entrypoint": "true", "name": it})
+            for it in ("a", "bad", "b")
+        ]
+        api.get("/readyz").expect(200)
+    assert [receive(it).status for it in [first, *sent]] == [201, 201, 500, 201]
+    assert len(api.jobs()) == 3
 
 
 # Queues

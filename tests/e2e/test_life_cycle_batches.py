@@ -81,6 +81,34 @@ def test_a_failed_parents_end_does_not_wait_for_all_its_children(cluster):
     assert api.job(child)["state"] == "queued"
 
 
+def test_a_cancel_reaches_what_a_child_submits_before_its_turn_comes(cluster):
+    api = cluster.start_server(node_timeout="1h").api
+    node, parent = ScriptedNode(api), api.submit(resources={"cpus": 0})
+    child = api.with_token(node.start(parent)["token"]).submit(resources={"cpus": 0})
+    run = node.start(child)
+    # Keeps the stored rest of the cancel from being taken up.
+    with Lock(cluster, "SELECT pg_advisory_xact_lock(99)"):
+        cluster.sql("""
+            CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS
+                'BEGIN PERFORM pg_advisory_xact_lock(99); RETURN NULL; END';
+            CREATE TRIGGER pause BEFORE DELETE ON follow_ups EXECUTE FUNCTION pause()""")
+        with Lock(cluster, row_of(child)):
+            cancel = api.send("POST", f"/jobs/{parent['id']}/cancel")
+            api.until_state(parent, "stopping")
+        grandchild = api.with_token(run["token"]).submit(resources={"cpus": 99})
+        node.end(child)
+    receive(cancel).expect(200)
+    assert [api.job(it)["state"] for it in (child, grandchild)] == ["succeeded", "cancelled"]
+
+
+def test_work_that_keeps_failing_holds_up_no_other(cluster):
+    server = cluster.start_server()
+    sweep = server.api.submit(sweep={"count": TRIALS})
+    cluster.sql("INSERT INTO follow_ups (cause, task, job) SELECT 1, 'bad', min(key) FROM jobs")
+    assert server.api.cancel(sweep)["counts"]["cancelled"] == TRIALS
+    assert "cannot be settled" in server.log
+
+
 def priority(job):
     return job["spec"]["priority"]
 

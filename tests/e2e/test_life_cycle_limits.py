@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -77,6 +78,16 @@ def test_big_jobs_that_are_polled_at_once_all_come(api):
     assert [receive(it).expect(200)["spec"] for it in sent] == [job["spec"] for job in jobs]
 
 
+def test_submissions_that_wait_with_big_specs_leave_room_for_other_replies(api):
+    spec = {"entrypoint": "true", **BIG}
+    sent = [api.send("POST", "/jobs", spec, wait="5m") for _ in range(40)]
+    answered = wait_for(lambda: select.select([it.sock for it in sent], [], [], 1)[0])
+    job = receive(next(it for it in sent if it.sock in answered)).expect(201)
+    assert api.job(job)["state"] == "queued"
+    for connection in sent:
+        connection.close()
+
+
 def test_polls_bring_big_jobs_a_few_at_a_time(api):
     node, sweep = ScriptedNode(api), api.submit(sweep={"count": 10}, **BIG)
     api.until(sweep, lambda now: now["counts"]["preparing"] == 10)
@@ -149,7 +160,7 @@ def test_a_form_of_too_many_values_is_refused(api):
 )
 def test_the_bound_may_be_reached_amid_a_long_value(api, last):
     """Closes in on the count of objects at which the 413 begins."""
-    few, many = 0, 700_000
+    few, many = 0, 720_000
     assert api.post("/jobs", wordy(many, last)).status == 413
     while many - few > 3000:
         middle = (few + many) // 2
@@ -158,8 +169,9 @@ def test_the_bound_may_be_reached_amid_a_long_value(api, last):
 
 
 def test_the_longest_list_of_trials_is_not_too_many_values(api):
-    spec = {"entrypoint": "true", "sweep": {"list": [{"A": n} for n in range(100_000)]}}
-    reply = receive(api.send("POST", "/jobs", spec, dry_run="true"))
+    spec = {"entrypoint": "true", "sweep": {"list": [dict.fromkeys("ABCDEF", 1)] * 100_000}}
+    body = json.dumps(spec, separators=",:").encode()
+    reply = receive(api.send("POST", "/jobs", body, dry_run="true"))
     assert reply.expect(200)["counts"]["queued"] == 100_000
 
 

@@ -350,6 +350,16 @@ def test_wrong_counts_of_unmet_dependencies_are_repaired(cluster, upgrade, sweep
     assert {api.wait(job)["state"] for job in bound.values()} == {"succeeded"}
 
 
+def test_trials_that_were_counted_twice_are_counted_again(cluster, upgrade):
+    api = cluster.start_server().api
+    over, live = api.cancel(api.submit(sweep={"count": 2})), api.submit(sweep={"count": 2})
+    api.cancel(trials_of(api, live)[0])
+    migrate(cluster, upgrade, "UPDATE sweeps SET cancelled = cancelled + 1")
+    cluster.start_worker()
+    counts = [api.wait(sweep)["counts"] for sweep in (over, live)]
+    assert [(it["cancelled"], it["succeeded"]) for it in counts] == [(2, 0), (1, 1)]
+
+
 def test_a_cancel_that_was_cut_short_is_completed(cluster, upgrade):
     api = cluster.start_server().api
     cluster.start_worker()

@@ -1,1 +1,1 @@
-SELECT * FROM resume_follow_ups($1);
+SELECT resume_follow_ups($1);

@@ -289,6 +289,12 @@ def a_hang_is_a_warning(history, job):
 
 
 @of_each_job
+def a_run_that_has_started_shows(history, job):
+    if rules.hung_runs(history, job) and job.shown["state"] == "preparing":
+        yield "is preparing, although its node has reported its start"
+
+
+@of_each_job
 def nothing_at_rest_is_about_to_start(history, job):
     is_about_to = (job.shown["waiting"] or {}).get("reason") == "scheduling"
     if is_about_to and rules.may_stay_live(history, job):

@@ -44,6 +44,13 @@ static void test_the_shortest_files_decode(void **state) {
                  {BYTES("\x80"), "€"},
                  {BYTES("\xe9\0"), "é"},
                  {BYTES("\0\xe9"), "é"},
+                 {BYTES("Á\x92"
+                        "é"),
+                  "Á’é"},
+                 {BYTES("\0\x4e/\0*\0"
+                        "a\0"
+                        "b\0"),
+                  "一/*ab"},
                  {BYTES("\xff\xfe"), ""},
                  {BYTES("\xfe\xff\x6a\x21"), "模"},
                  {BYTES("\xef\xbb\xbf"), ""}};
@@ -61,6 +68,7 @@ static void test_what_is_not_text_is_refused_by_line(void **state) {
     struct error err;
     assert_false(text_decode(BYTES("one\r\ntwo\n\0\0\0"), &text, &err));
     assert_contains(err.message, "line 3");
+    assert_false(text_decode(BYTES("x\0 is binary"), &text, &err));
     assert_false(text_decode(BYTES("one\n\x81\n"), &text, &err));
     assert_contains(err.message, "line 2");
     assert_false(text_decode(BYTES("\xff\xfe"
