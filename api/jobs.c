@@ -17,7 +17,7 @@
 #define REASON_RECHECK 500
 /* Delay the first status query by this much: most short jobs notify before then. One that ends
  * before its request watches for that is only answered late. */
-#define FIRST_LOOK 100
+#define FIRST_READ_DELAY 100
 
 static bool find(struct request *request, enum access access, struct job_record *job,
                  struct error *err) {
@@ -84,14 +84,14 @@ static bool await_new_job(struct request *request, struct response *response, in
     return respond_shown(response, request->fallback.status, &shown);
 }
 
-static bool await_first_look(struct request *request, struct response *response,
+static bool await_first_read(struct request *request, struct response *response,
                              const struct job_record *job, int64_t wait) {
     struct topic end = {TOPIC_END, job->key};
     request_watch(request, end);
     bool looks_now = job_state_is_final(job->state) || request->caller.job;
     return respond_later(
         response, end,
-        looks_now ? 0 : min_i64(request->arrived_at + wait, clock_monotonic() + FIRST_LOOK));
+        looks_now ? 0 : min_i64(request->arrived_at + wait, clock_monotonic() + FIRST_READ_DELAY));
 }
 
 static bool answer_submission(struct request *request, struct response *response,
@@ -101,7 +101,7 @@ static bool answer_submission(struct request *request, struct response *response
     respond_submitted(request, &request->fallback, submitted, false);
     request->subject = xstrdup(submitted->drafts->new.job.id);
     body_clear(&request->body);
-    return await_first_look(request, response, &submitted->drafts->new.job, wait);
+    return await_first_read(request, response, &submitted->drafts->new.job, wait);
 }
 
 bool post_job(struct request *request, struct response *response, struct error *err) {

@@ -16,7 +16,8 @@ struct environment_request {
     const char *cache_dir;
     int64_t cache_size; /* 0: no limit. */
 
-    /* Gives the lock that holds for `key`: an earlier one, else `proposal`. Either may be NULL. */
+    /* Returns the lock that holds for `key`: an earlier one, else `proposal`. Either may be NULL.
+     */
     bool (*agree_on_lock)(void *context, const char *key, const json_t *proposal, json_t **lock,
                           struct error *err);
     void *context;

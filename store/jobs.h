@@ -67,9 +67,9 @@ struct job_lookup {
     struct viewer viewer;
 };
 
-/* Gives a record for each, in order. Its key is 0 if there is no such job for that viewer, or if it
- * is one of several and larger than its share of a page. `with_inputs` lets a job's token see the
- * jobs that it comes after. */
+/* Returns a record for each, in order. Its key is 0 if there is no such job for that viewer, or if
+ * it is one of several and larger than its share of a page. `with_inputs` lets a job's token see
+ * the jobs that it comes after. */
 bool store_read_jobs(struct store *store, const struct job_lookup *wanted, size_t count,
                      bool with_inputs, struct job_records *out, struct error *err);
 /* Those of the keys that the viewer sees, in ascending order. */

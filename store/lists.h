@@ -42,7 +42,7 @@ struct aliased_job {
 
 RECORDS(aliased_jobs, struct aliased_job);
 
-/* Gives the job's id, or NULL. One of `owner`'s goes before another's. */
+/* Returns the job's id, or NULL. One of `owner`'s goes before another's. */
 bool store_find_alias(struct store *store, struct viewer viewer, const char *alias,
                       const char *owner, char **id, struct error *err);
 /* Gives one record without its `job`, or none. */

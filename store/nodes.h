@@ -19,7 +19,7 @@ bool store_delete_node(struct store *store, const char *name, int64_t silence, s
 /* Of a JSON array of folders' names, which are ids. */
 bool store_unused_checkpoints(struct store *store, const json_t *names, struct text_list *out,
                               struct error *err);
-/* Gives the job's lock for the request as JSON, or NULL. The proposal may be NULL. */
+/* Returns the job's lock for the request as JSON, or NULL. The proposal may be NULL. */
 bool store_agree_on_lock(struct store *store, int64_t job, const char *request,
                          const json_t *proposal, int64_t ttl, char **out, struct error *err);
 
@@ -47,7 +47,7 @@ struct open_run {
 
 RECORDS(open_runs, struct open_run);
 
-/* Gives the runs that it should hold; of those to start, a page at a time. */
+/* Returns the runs that it should hold; of those to start, a page at a time. */
 bool store_poll_node(struct store *store, const struct node_poll *poll, int64_t heartbeat,
                      struct open_runs *out, struct error *err);
 

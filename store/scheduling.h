@@ -5,7 +5,7 @@
 #include "job/codes.h"
 #include "store/store.h"
 
-/* Renews the lease of the term `held`, or takes a free one; gives the term, or 0. */
+/* Renews the lease of the term `held`, or takes a free one; returns the term, or 0. */
 bool store_keep_lease(struct store *store, int64_t held, int64_t length, int64_t *term,
                       struct error *err);
 bool store_release_lease(struct store *store, int64_t term, struct error *err);
@@ -97,7 +97,7 @@ struct queued_failure {
     char *message, *hint;
 };
 
-/* Gives the jobs that start, which the caller announces; others have changed since the plan. */
+/* Returns the jobs that start, which the caller announces; others have changed since the plan. */
 bool store_assign_jobs(struct store *store, int64_t term, const struct new_run *runs, size_t count,
                        struct live_jobs *out, struct error *err);
 /* Some of those whose queue_timeout has passed. */

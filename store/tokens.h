@@ -21,7 +21,7 @@ bool store_find_token(struct store *store, const char *hash, struct stored_token
                       struct result **result, struct error *err);
 bool store_find_token_run(struct store *store, int64_t run, struct token_run *out,
                           struct result **result, struct error *err);
-/* Gives its description as JSON. */
+/* Returns its description as JSON. */
 bool store_create_token(struct store *store, const char *hash, const struct stored_token *token,
                         char **out, struct error *err);
 bool store_add_admin_token(struct store *store, const char *hash, bool *was_revoked,
@@ -29,6 +29,6 @@ bool store_add_admin_token(struct store *store, const char *hash, bool *was_revo
 bool store_revoke_token(struct store *store, const char *id, bool *found, struct error *err);
 bool store_list_tokens(struct store *store, struct page_request page, struct page *out,
                        struct error *err);
-/* Gives the fingerprint of the key that the database was first used with. */
+/* Returns the fingerprint of the key that the database was first used with. */
 bool store_claim_installation(struct store *store, const char *fingerprint, char **first,
                               struct error *err);

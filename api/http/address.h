@@ -5,5 +5,5 @@
 
 /* Whether the host, with or without a port, is "localhost" or a loopback address. */
 bool address_is_loopback(const char *address);
-/* Gives a listening socket, and its HOST:PORT with the port that 0 stood for. */
+/* Returns a listening socket, and its HOST:PORT with the port that 0 stood for. */
 bool address_listen(const char *address, int *fd, char **bound, struct error *err);

@@ -147,17 +147,18 @@ void dispatch_run_handler(struct task *task) {
 static size_t authorise_batch(struct task *first, struct batch_call *calls) {
     size_t count = 0;
     /* Once the database has failed one token's look-up, the others do not wait for it in turn. */
-    bool is_away = false;
+    bool database_is_down = false;
     struct error err;
     for (struct task *task = first, *next; task; task = next) {
         next = task->next;
         struct exchange *exchange = EXCHANGE_OF(task, task);
-        if (!is_away && dispatch_still_wanted(exchange, &err)) {
+        if (!database_is_down && dispatch_still_wanted(exchange, &err)) {
             calls[count].request = &exchange->request;
             calls[count].response = &exchange->response;
             calls[count++].outcome = CALL_PASSED_OVER;
         } else {
-            is_away = err.kind == ERROR_UNAVAILABLE && !text_equal(err.code, "client_gone");
+            database_is_down =
+                err.kind == ERROR_UNAVAILABLE && !text_equal(err.code, "client_gone");
             settle_response(exchange, false, &err);
             dispatch_hand_back(exchange);
         }

@@ -59,7 +59,7 @@ static void check_own_clock(struct checkup *checkup, const struct client_reply *
             describe_span(llabs(ahead)).text, ahead > 0 ? "ahead of" : "behind");
 }
 
-/* Gives the server's version. */
+/* Returns the server's version. */
 static char *check_connection(struct checkup *checkup) {
     struct cli *cli = checkup->cli;
     OWNED(client_reply_clear) struct client_reply reply = {0};

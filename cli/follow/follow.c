@@ -44,7 +44,7 @@ static void report_submission(const struct log_selection *selection, const json_
 bool follow_own_job(struct cli *cli, json_t *job, struct error *err) {
     struct log_selection selection = select_logs(&cli->options.logs, job);
     selection.with_setup = !cli->options.quiet;
-    /* Where both streams end up in one place, the joint log keeps their order best. */
+    /* Where both streams end up in one place, the combined log keeps their order best. */
     selection.apart = !cli->options.json && !outputs_are_one_file();
     selection.fd = cli->options.json ? STDERR_FILENO : STDOUT_FILENO;
     OWNED(watch_clear)

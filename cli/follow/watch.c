@@ -71,7 +71,7 @@ static bool keep_polling(void *context, int64_t sent) {
            (!watch->cli->deadline || clock_monotonic() < watch->cli->deadline);
 }
 
-/* Gives the job once it differs from the one last seen; *job stays NULL if time passed first. */
+/* Returns the job once it differs from the one last seen; *job stays NULL if time passed first. */
 static bool poll_job(struct watch *watch, int64_t wait, json_t **job, struct error *err) {
     OWNED(drop_memory) char *path = xasprintf("/jobs/%s?wait=%lldms", watch->id, (long long)wait);
     OWNED(drop_memory)

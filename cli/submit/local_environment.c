@@ -23,7 +23,7 @@ static void places_clear(struct places *places) {
 }
 
 /* What follows `folder` in `path`, both of them real; NULL if it lies outside. */
-static const char *beneath(const char *folder, const char *path) {
+static const char *relative_to(const char *folder, const char *path) {
     if (!folder || !path || !text_starts_with(path, folder))
         return NULL;
     const char *rest = path + strlen(folder);
@@ -32,7 +32,7 @@ static const char *beneath(const char *folder, const char *path) {
 
 static char *path_in_job(const struct places *places, const char *path) {
     OWNED(drop_memory) char *real = realpath(path, NULL);
-    return xstrdup(beneath(places->start, real));
+    return xstrdup(relative_to(places->start, real));
 }
 
 static bool find_places(const struct pack_list *packed, const json_t *env, struct places *out,
@@ -292,13 +292,13 @@ bool local_environment_resolve(const struct environment_options *options, const 
 
 static bool is_packed(const struct pack_list *packed, const char *path) {
     for (size_t i = 0; i < packed->count; i++)
-        if (beneath(path, packed->entries[i].path))
+        if (relative_to(path, packed->entries[i].path))
             return true;
     return text_equal(path, ".");
 }
 
 static bool check_is_packed(const struct pack_list *packed, const char *real, struct error *err) {
-    const char *path = beneath(packed->root, real);
+    const char *path = relative_to(packed->root, real);
     /* What lies outside has had its warning: the nodes may share it. */
     if (!path || is_packed(packed, path))
         return true;

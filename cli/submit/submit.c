@@ -113,7 +113,7 @@ static bool dry_run(struct cli *cli, struct error *err) {
     return true;
 }
 
-/* Gives a spec that is ready to post, its packages being on the server. */
+/* Returns a spec that is ready to post, its packages being on the server. */
 static bool prepare(struct cli *cli, json_t **spec, struct error *err) {
     OWNED(job_request_clear) struct job_request request = {0};
     if (!job_request_build(cli, &request, err) || !pack_all(cli, &request, err))

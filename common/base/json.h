@@ -26,7 +26,7 @@ bool yaml_parse(const char *data, size_t size, json_t **out, struct error *err);
 
 /* Parses an object or an array so that writing it again changes no value: one that jansson cannot
  * hold is kept as its text, and so, within the members named in `keys`, is a number that we would
- * write otherwise. `keys` ends with NULL. Gives NULL for what is not JSON. */
+ * write otherwise. `keys` ends with NULL. Returns NULL for what is not JSON. */
 json_t *json_load_verbatim(const char *text, const char *const *keys);
 /* The JSON text of such a value; NULL for any other. */
 const char *json_verbatim_text(const json_t *json);

@@ -8,5 +8,5 @@ struct uuid_text {
 };
 
 struct uuid_text uuid_text_random(void);
-/* Gives it in lower case. */
+/* Returns it in lower case. */
 bool uuid_text_parse(const char *text, struct uuid_text *out);

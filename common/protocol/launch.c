@@ -9,37 +9,37 @@
 #include "base/files.h"
 
 /* A message of one byte, with room for the descriptors. */
-struct envelope {
+struct fd_message {
     char byte;
     struct iovec content;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct launch))];
     struct msghdr message;
 };
 
-static void envelope_init(struct envelope *envelope) {
-    *envelope = (struct envelope){.content = {&envelope->byte, 1}};
-    envelope->message = (struct msghdr){.msg_iov = &envelope->content,
-                                        .msg_iovlen = 1,
-                                        .msg_control = envelope->control,
-                                        .msg_controllen = sizeof envelope->control};
+static void fd_message_init(struct fd_message *fd_message) {
+    *fd_message = (struct fd_message){.content = {&fd_message->byte, 1}};
+    fd_message->message = (struct msghdr){.msg_iov = &fd_message->content,
+                                          .msg_iovlen = 1,
+                                          .msg_control = fd_message->control,
+                                          .msg_controllen = sizeof fd_message->control};
 }
 
 static bool send_descriptors(int socket, struct launch launch) {
-    struct envelope envelope;
-    envelope_init(&envelope);
-    struct cmsghdr *header = (struct cmsghdr *)envelope.control;
+    struct fd_message fd_message;
+    fd_message_init(&fd_message);
+    struct cmsghdr *header = (struct cmsghdr *)fd_message.control;
     *header = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof launch), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(header), &launch, sizeof launch);
-    return TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.message, MSG_NOSIGNAL)) == 1;
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &fd_message.message, MSG_NOSIGNAL)) == 1;
 }
 
 bool launch_receive(int socket, struct launch *out) {
-    struct envelope envelope;
-    envelope_init(&envelope);
-    if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC)) != 1)
+    struct fd_message fd_message;
+    fd_message_init(&fd_message);
+    if (TEMP_FAILURE_RETRY(recvmsg(socket, &fd_message.message, MSG_CMSG_CLOEXEC)) != 1)
         return false;
-    struct cmsghdr *header = CMSG_FIRSTHDR(&envelope.message);
+    struct cmsghdr *header = CMSG_FIRSTHDR(&fd_message.message);
     if (!header || header->cmsg_len != CMSG_LEN(sizeof *out))
         return false;
     memcpy(out, CMSG_DATA(header), sizeof *out);

@@ -163,7 +163,7 @@ static char *beside(const struct place *place, const char *path) {
     return text_equal(place->folder, ".") ? xstrdup(path) : path_join(place->folder, path);
 }
 
-/* A relative folder is looked for beside the file first. Gives it as the installer should see it.
+/* A relative folder is looked for beside the file first. Returns it as the installer should see it.
  */
 static json_t *scan_links(struct requirements *scan, const char *location,
                           const struct place *place) {

@@ -13,6 +13,6 @@ size_t keyed_place(const struct keyed_list *list, int64_t key);
 void *keyed_find(const struct keyed_list *list, int64_t key);
 /* Of an item whose key is not in the list. */
 void keyed_insert(struct keyed_list *list, void *item);
-/* Gives the item, or NULL. */
+/* Returns the item, or NULL. */
 void *keyed_remove(struct keyed_list *list, int64_t key);
 void keyed_clear(struct keyed_list *list, void (*release)(void *item));

@@ -85,7 +85,8 @@ static bool fail_doomed_job(struct leader *leader, const struct scheduler_view *
     return store_fail_queued_jobs(leader->model->store, leader->term, &failure, 1, err);
 }
 
-bool leader_carry_out(struct leader *leader, const struct scheduler_view *view, struct error *err) {
+bool leader_apply_plan(struct leader *leader, const struct scheduler_view *view,
+                       struct error *err) {
     if (leader->model->incomplete)
         return true;
     if (view->plan->start_count > 0 && !start_jobs(leader, view, err))
@@ -154,7 +155,7 @@ static bool lose_silent_nodes(struct leader *leader, struct error *err) {
     return true;
 }
 
-bool leader_keep_time(struct leader *leader, struct error *err) {
+bool leader_run_timers(struct leader *leader, struct error *err) {
     return store_end_backoffs(leader->model->store, err) && time_out_overdue(leader, err) &&
            lose_silent_nodes(leader, err);
 }

@@ -10,10 +10,10 @@ struct leader {
     int64_t review_cursor; /* The last queued job whose warnings were looked at. */
 };
 
-/* Commits the plan's starts, and fails the job that it has doomed. */
-bool leader_carry_out(struct leader *leader, const struct scheduler_view *view, struct error *err);
+/* Commits the plan's starts, and fails the victim of a deadlock. */
+bool leader_apply_plan(struct leader *leader, const struct scheduler_view *view, struct error *err);
 /* Ends back-offs and queue timeouts that are due, and loses the runs of silent nodes. */
-bool leader_keep_time(struct leader *leader, struct error *err);
+bool leader_run_timers(struct leader *leader, struct error *err);
 /* Records, with events, the warnings that have come to hold or have ceased to. */
 bool leader_review_warnings(struct leader *leader, const struct scheduler_view *view,
                             struct error *err);

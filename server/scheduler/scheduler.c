@@ -132,8 +132,8 @@ static bool pass(struct scheduler *scheduler, struct inbox_changes *changes, str
     struct leader *leader = &scheduler->leader;
     if (!leader->term)
         return true;
-    return leader_carry_out(leader, view, err) &&
-           (!tick || (review_warnings(scheduler, view, err) && leader_keep_time(leader, err)));
+    return leader_apply_plan(leader, view, err) &&
+           (!tick || (review_warnings(scheduler, view, err) && leader_run_timers(leader, err)));
 }
 
 static void note_outcome(struct scheduler *scheduler, bool passed, const struct error *err) {

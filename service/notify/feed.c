@@ -5,7 +5,7 @@
 #include "store/store.h"
 
 /* A writer is one statement, and is gone in milliseconds. One that is not delays only the feed. */
-#define PATIENCE 250
+#define MAX_WRITER_WAIT 250
 
 struct feed {
     pthread_mutex_t mutex;
@@ -14,7 +14,7 @@ struct feed {
     int64_t settled;
     int64_t candidate; /* It is settled once `writers` have gone. */
     char *writers;
-    bool stuck; /* They have outlasted our patience, and are not waited for again. */
+    bool stuck; /* They have outlasted MAX_WRITER_WAIT, and are not waited for again. */
 };
 
 struct feed *feed_new(void) {
@@ -47,7 +47,7 @@ static bool look(struct service *service, int64_t *newest, struct error *err) {
 
 static bool advance(struct service *service, struct error *err) {
     struct feed *feed = service->feed;
-    int64_t wanted, newest, deadline = clock_monotonic() + PATIENCE;
+    int64_t wanted, newest, deadline = clock_monotonic() + MAX_WRITER_WAIT;
     if (!look(service, &wanted, err))
         return false;
     while (feed->settled < wanted && !feed->stuck) {

@@ -54,7 +54,7 @@ $$;
 CREATE FUNCTION comes_after(later bigint, target bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN EXISTS (SELECT FROM dependencies
-                   WHERE job = head_of(later) AND needs IN (target, head_of(target)));
+                   WHERE job = sweep_of(later) AND needs IN (target, sweep_of(target)));
 END $$;
 
 -- A list, a batch of reads or a poll's reply ends with the item that passes this many bytes.
@@ -76,7 +76,7 @@ BEGIN
 END $$;
 
 -- A trial's sweep, and any other job itself. A sweep's trials lie between it and after_trials().
-CREATE FUNCTION head_of(job bigint) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
+CREATE FUNCTION sweep_of(job bigint) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
     SELECT job >> 17 << 17
 $$;
 
@@ -101,7 +101,7 @@ END $$;
 
 CREATE FUNCTION spec_of(target bigint) RETURNS json LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT merged(coalesce(spec, (SELECT trial_spec FROM sweeps WHERE job = head_of(target))),
+    RETURN (SELECT merged(coalesce(spec, (SELECT trial_spec FROM sweeps WHERE job = sweep_of(target))),
                           patch)
             FROM jobs WHERE key = target);
 END $$;

@@ -99,14 +99,14 @@ BEGIN
         ELSE '{"state": "stopping"}' END
     FROM changed WHERE t.recorded_as IS NOT NULL;
     IF t.new_state = 'stopping' THEN
-        PERFORM tell_nodes(keys, t.new_stop_reason);
+        PERFORM notify_nodes(keys, t.new_stop_reason);
     ELSIF t.is_sweep THEN
         UPDATE sweeps SET started_at = now() WHERE job = ANY(keys);
     END IF;
 END $$;
 
 -- A trial has no expiry of its own: it goes with its sweep.
-CREATE FUNCTION enter_final_state(t transitions, keys bigint[], applied job_event[], heads bigint[])
+CREATE FUNCTION enter_final_state(t transitions, keys bigint[], applied job_event[], in_sweeps bigint[])
 RETURNS follow_up[] LANGUAGE plpgsql AS $$
 DECLARE
     work follow_up[];
@@ -132,10 +132,10 @@ BEGIN
     SELECT array_agg(task('settle_dependents', job)) INTO work FROM kept
     WHERE (SELECT true FROM dependencies WHERE needs = kept.job LIMIT 1);
 
-    IF heads IS NULL THEN
+    IF in_sweeps IS NULL THEN
         RETURN work;
     END IF;
-    FOR sweep, trials IN SELECT head, count(*) FROM unnest(heads) head GROUP BY 1 ORDER BY 1 LOOP
+    FOR sweep, trials IN SELECT key, count(*) FROM unnest(in_sweeps) key GROUP BY 1 ORDER BY 1 LOOP
         UPDATE sweeps
         SET succeeded = succeeded + trials * (t.new_state = 'succeeded')::integer,
             failed = failed + trials * (t.new_state = 'failed')::integer,
@@ -146,7 +146,7 @@ BEGIN
     RETURN work;
 END $$;
 
--- Gives what must follow, for follow_up(). A job has one event at most.
+-- Returns what must follow, for follow_up(). A job has one event at most.
 CREATE FUNCTION apply_events(given job_event[]) RETURNS follow_up[] LANGUAGE plpgsql AS $$
 DECLARE
     alike record;
@@ -156,7 +156,7 @@ DECLARE
 BEGIN
     FOR alike IN
         SELECT rule, array_agg(e.job) AS keys, array_agg(e) AS applied,
-               array_agg(head_of(e.job)) FILTER (WHERE is_trial(e.job)) AS heads,
+               array_agg(sweep_of(e.job)) FILTER (WHERE is_trial(e.job)) AS in_sweeps,
                bool_or((SELECT true FROM warnings WHERE job = e.job LIMIT 1)) AS warned
         FROM unnest(given) e, LATERAL (SELECT * FROM live WHERE job = e.job OFFSET 0) l,
              LATERAL (SELECT r AS rule FROM transitions r
@@ -175,7 +175,7 @@ BEGIN
         -- The scheduler knows what it has assigned, and announces that itself.
         changes := topics('j', CASE WHEN t.new_state <> 'preparing' THEN alike.keys END);
         IF t.new_state IN ('succeeded', 'failed', 'cancelled') THEN
-            work := work || enter_final_state(t, alike.keys, alike.applied, alike.heads);
+            work := work || enter_final_state(t, alike.keys, alike.applied, alike.in_sweeps);
             changes := topics('e', alike.keys) || upper(left(t.new_state, 1))
                        || cardinality(alike.keys) || ' ';
         ELSIF t.new_state = 'queued' THEN
@@ -184,8 +184,8 @@ BEGIN
         ELSE
             PERFORM enter_live_state(t, alike.keys);
         END IF;
-        IF alike.heads IS NOT NULL THEN
-            changes := changes || topics('j', ARRAY(SELECT DISTINCT unnest(alike.heads)));
+        IF alike.in_sweeps IS NOT NULL THEN
+            changes := changes || topics('j', ARRAY(SELECT DISTINCT unnest(alike.in_sweeps)));
         END IF;
         IF changes <> '' THEN
             PERFORM announce(changes);
@@ -204,9 +204,9 @@ BEGIN
     ELSIF l.not_before > now() THEN
         RETURN 'backoff';
     ELSIF is_trial(l.job) THEN
-        RETURN coalesce((SELECT blocked_by FROM live WHERE job = head_of(l.job)),
+        RETURN coalesce((SELECT blocked_by FROM live WHERE job = sweep_of(l.job)),
                         (SELECT 'parallel' FROM sweeps
-                         WHERE job = head_of(l.job) AND admitted_to < l.job));
+                         WHERE job = sweep_of(l.job) AND admitted_to < l.job));
     END IF;
     -- The newest first, since it is the likeliest to be unfinished.
     RETURN (SELECT 'dependency' FROM dependencies d

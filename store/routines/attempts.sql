@@ -1,7 +1,7 @@
 -- How runs and attempts end. Callers hold the lock on each job's row of `live`, but for lose_runs().
 
 -- Makes the nodes of these jobs' open runs look at them again; with a reason, to stop them.
-CREATE FUNCTION tell_nodes(keys bigint[], reason text DEFAULT NULL)
+CREATE FUNCTION notify_nodes(keys bigint[], reason text DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     told bigint[];

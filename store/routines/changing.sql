@@ -29,7 +29,7 @@ BEGIN
 END $$;
 
 -- `scope` is which jobs the patch's `field` may be applied to: any, live or queued. Of the keys that
--- it has `changed`, a sweep's queued trials get `for_queued` and its others `for_live`. Gives false
+-- it has `changed`, a sweep's queued trials get `for_queued` and its others `for_live`. Returns false
 -- if the spec is no longer the one that was patched.
 CREATE FUNCTION patch_job(target bigint, old_spec text, new_spec json, new_shape bigint, scope text,
                           field text, changed json, for_queued json, for_live json, limits json)
@@ -68,7 +68,7 @@ BEGIN
 
     IF NOT l.is_sweep THEN
         UPDATE live SET shape = new_shape WHERE job = target;
-        PERFORM tell_nodes(ARRAY[target]);
+        PERFORM notify_nodes(ARRAY[target]);
     ELSIF l.is_sweep AND for_queued IS NOT NULL THEN
         UPDATE sweeps SET queued_patch = merged(queued_patch, for_queued),
                           live_patch = merged(live_patch, for_live)

@@ -98,7 +98,7 @@ BEGIN
     RETURN progressed;
 END $$;
 
--- Goes on with a cause's stored work; gives what follow_up() does.
+-- Goes on with a cause's stored work; returns what follow_up() does.
 CREATE FUNCTION resume_follow_ups(chosen bigint) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     work follow_up[];

@@ -7,7 +7,7 @@ BEGIN
         UPDATE runs SET passed = json_build_object('step', r.step, 'values', ARRAY(
             SELECT step_value FROM runs WHERE job = r.job AND attempt = r.attempt ORDER BY rank))
         WHERE job = r.job AND attempt = r.attempt AND rank = 0;
-        PERFORM tell_nodes(ARRAY[r.job]);
+        PERFORM notify_nodes(ARRAY[r.job]);
     END IF;
 END $$;
 
@@ -44,7 +44,7 @@ BEGIN
             ends := ends || (SELECT attempt_event(gang.job, failure, exit_code, signal)
                              FROM gang_verdict(gang.job, gang.attempt));
         ELSIF gang.stops THEN
-            PERFORM tell_nodes(ARRAY[gang.job], 'rank_ended');
+            PERFORM notify_nodes(ARRAY[gang.job], 'rank_ended');
         END IF;
         PERFORM announce('j' || gang.job);
     END LOOP;

@@ -1,13 +1,13 @@
 -- The locked versions of an environment, on which all of a job's nodes agree.
 
--- Gives the job's lock for the request, which the first proposal to arrive becomes.
+-- Returns the job's lock for the request, which the first proposal to arrive becomes.
 CREATE FUNCTION agree_on_lock(asking bigint, wanted text, proposal json, ttl bigint)
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     j jobs;
     agreed bigint;
 BEGIN
-    asking := head_of(asking);
+    asking := sweep_of(asking);
     agreed := (SELECT lock FROM job_locks WHERE job = asking AND request = wanted);
     SELECT * INTO j FROM jobs WHERE key = asking;
     IF agreed IS NULL AND proposal IS NOT NULL THEN

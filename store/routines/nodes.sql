@@ -35,7 +35,7 @@ CREATE FUNCTION open_runs(n nodes) RETURNS SETOF runs LANGUAGE sql STABLE AS $$
     SELECT * FROM runs WHERE open AND node <= n.key AND (node, key) > (n.key, n.looked_to)
 $$;
 
--- Gives the node's open runs, with all that it needs to start those that are not `listed`.
+-- Returns the node's open runs, with all that it needs to start those that are not `listed`.
 -- `fresh` is false when a parked poll looks again, which says nothing new about the node.
 CREATE FUNCTION poll_node(polling bigint, its_session text, listed bigint[], clock bigint,
                           its_trouble text, fresh boolean, heartbeat bigint,
@@ -109,7 +109,7 @@ BEGIN
             FROM jobs j WHERE j.key = r.job;
             IF is_trial(r.job) THEN
                 SELECT j.secrets, j.id INTO secrets, sealed_for FROM jobs j
-                WHERE j.key = head_of(r.job);
+                WHERE j.key = sweep_of(r.job);
             END IF;
             bytes := bytes + octet_length(spec) + coalesce(octet_length(secrets), 0)
                      + coalesce(octet_length(params), 0);

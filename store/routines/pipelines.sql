@@ -74,14 +74,14 @@ RETURNS TABLE (id text, name text, condition text, state text, held boolean, war
 $$;
 
 -- The job that must get room before `target` can get on: for a sweep or a dependent, another one.
-CREATE FUNCTION first_in_the_way(target bigint) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION first_blocker(target bigint) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
 DECLARE
     l live;
 BEGIN
     FOR depth IN 1..32 LOOP
         SELECT * INTO l FROM live WHERE job = target;
         IF is_trial(target) AND l.blocked_by IN ('parallel', 'dependency') THEN
-            target := head_of(target);
+            target := sweep_of(target);
         ELSIF l.blocked_by = 'dependency' THEN
             target := (SELECT min(needs) FROM dependencies d
                        WHERE d.job = l.job AND (SELECT true FROM live WHERE job = d.needs));

@@ -47,9 +47,9 @@ CREATE FUNCTION blocker_facts(target bigint, blocked_by text)
 RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF blocked_by = 'parallel' THEN
-        RETURN (SELECT parallel FROM sweeps WHERE job = head_of(target));
+        RETURN (SELECT parallel FROM sweeps WHERE job = sweep_of(target));
     END IF;
-    RETURN (SELECT json_agg(d) FROM unmet_dependencies(spec_of(head_of(target))->'after') d);
+    RETURN (SELECT json_agg(d) FROM unmet_dependencies(spec_of(sweep_of(target))->'after') d);
 END $$;
 
 CREATE FUNCTION view_size(v job_view) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
@@ -202,7 +202,7 @@ BEGIN
         EXIT WHEN cardinality(page) >= most OR cardinality(candidates) < step;
         before := candidates[step];
         IF f.no_trials AND is_trial(before) THEN
-            before := head_of(before) + 1;
+            before := sweep_of(before) + 1;
         ELSE
             step := least(step * 4, 10000);
         END IF;
@@ -263,7 +263,7 @@ RETURNS TABLE (id text, name text, owner text, warnings text, total bigint) LANG
     WITH RECURSIVE found (code, entry, number) AS (
         SELECT unnest(codes), 9223372036854775807, 0
         UNION ALL
-        SELECT f.code, CASE WHEN head_of(job) = head_of(viewer_job) THEN job ELSE head_of(job) END,
+        SELECT f.code, CASE WHEN sweep_of(job) = sweep_of(viewer_job) THEN job ELSE sweep_of(job) END,
                number + 1
         FROM found f, LATERAL (
             SELECT job FROM warnings w

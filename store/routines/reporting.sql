@@ -44,7 +44,7 @@ RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
                               AND start[3] >= stored[3])
 $$;
 
--- Takes a JSON array of reports of distinct runs, and gives a row for each, in order. A report of a
+-- Takes a JSON array of reports of distinct runs, and returns a row for each, in order. A report of a
 -- run that is over, or that is another node's, changes nothing. An end counts only if its chunk does.
 CREATE FUNCTION report_runs(batch json, chunks bytea, max_log bigint)
 RETURNS TABLE (run bigint, log_position bigint, ended boolean) LANGUAGE plpgsql AS $$

@@ -19,7 +19,7 @@ BEGIN
 END $$;
 
 -- Leaves what may be large (logs, outputs, trials) to the functions below.
-CREATE FUNCTION forget_jobs(keys bigint[]) RETURNS integer LANGUAGE plpgsql AS $$
+CREATE FUNCTION purge_jobs(keys bigint[]) RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     j jobs;
 BEGIN
@@ -47,9 +47,9 @@ BEGIN
     RETURN coalesce(cardinality(keys), 0);
 END $$;
 
-CREATE FUNCTION forget_trials(sweep bigint) RETURNS integer LANGUAGE plpgsql AS $$
+CREATE FUNCTION purge_trials(sweep bigint) RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
-    work integer := forget_jobs(ARRAY(
+    work integer := purge_jobs(ARRAY(
         SELECT job FROM ended WHERE job > sweep AND job < after_trials(sweep) LIMIT 1000));
 BEGIN
     IF work < 1000 THEN
@@ -70,12 +70,12 @@ CREATE FUNCTION delete_job(target bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF is_trial(target) THEN
         PERFORM refuse('job_is_trial');
-    ELSIF forget_jobs(ARRAY[target]) = 0 AND EXISTS (SELECT FROM jobs WHERE key = target) THEN
+    ELSIF purge_jobs(ARRAY[target]) = 0 AND EXISTS (SELECT FROM jobs WHERE key = target) THEN
         PERFORM refuse('job_is_live');
     ELSIF awaited_by(target) IS NOT NULL THEN
         PERFORM refuse('job_is_needed', ARRAY[left(awaited_by(target)::text, 8)]);
     END IF;
-    PERFORM forget_trials(job) FROM forgotten_sweeps WHERE job = target;
+    PERFORM purge_trials(job) FROM forgotten_sweeps WHERE job = target;
 END $$;
 
 -- A job stays while it has a webhook to deliver, or while a job that comes after it, a descendant
@@ -91,7 +91,7 @@ BEGIN
 END $$;
 
 -- `keep` is --keep-jobs, or 0 for ever.
-CREATE FUNCTION forget_expired_jobs(keep bigint) RETURNS integer LANGUAGE plpgsql AS $$
+CREATE FUNCTION purge_expired_jobs(keep bigint) RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     keys bigint[] := ARRAY(
         (SELECT job FROM ended WHERE expires_at <= now() AND NOT is_needed(job)
@@ -109,10 +109,10 @@ BEGIN
     SELECT owner, max((SELECT max(id) FROM events WHERE job = e.job))
     FROM ended e WHERE job = ANY(keys) GROUP BY owner
     ON CONFLICT (owner) DO UPDATE SET event = greatest(h.event, excluded.event);
-    RETURN forget_jobs(keys);
+    RETURN purge_jobs(keys);
 END $$;
 
-CREATE FUNCTION forget_logs() RETURNS integer LANGUAGE plpgsql AS $$
+CREATE FUNCTION purge_logs() RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     forgotten bigint;
     work integer := 0;
@@ -136,7 +136,7 @@ BEGIN
     RETURN work;
 END $$;
 
-CREATE FUNCTION forget_outputs() RETURNS integer LANGUAGE plpgsql AS $$
+CREATE FUNCTION purge_outputs() RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     forgotten bigint;
     work integer := 0;
@@ -158,7 +158,7 @@ BEGIN
     RETURN work;
 END $$;
 
-CREATE FUNCTION forget_packages(keep bigint) RETURNS integer LANGUAGE plpgsql AS $$
+CREATE FUNCTION purge_packages(keep bigint) RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     p packages;
     work integer := 0;
@@ -181,7 +181,7 @@ BEGIN
 END $$;
 
 -- No upload takes a day, so one that is loose for so long was given up.
-CREATE FUNCTION forget_blobs() RETURNS integer LANGUAGE plpgsql AS $$
+CREATE FUNCTION purge_blobs() RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     loose bigint;
     work integer := 0;
@@ -203,7 +203,7 @@ BEGIN
     RETURN work;
 END $$;
 
-CREATE FUNCTION forget_locks(ttl bigint) RETURNS integer LANGUAGE plpgsql AS $$
+CREATE FUNCTION purge_locks(ttl bigint) RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     keys bigint[] := ARRAY(
         SELECT key FROM locks k

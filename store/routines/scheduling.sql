@@ -1,6 +1,6 @@
 -- The lease, and the writes that only its holder may make.
 
--- Renews the lease of term `held`, or takes a free one; gives the caller's term, or 0. A lease is
+-- Renews the lease of term `held`, or takes a free one; returns the caller's term, or 0. A lease is
 -- free at once when its holder's connection is gone, since the term keeps the holder out.
 CREATE FUNCTION keep_lease(held bigint, length bigint) RETURNS bigint LANGUAGE sql AS $$
     WITH kept AS (
@@ -23,8 +23,8 @@ BEGIN
 END $$;
 
 -- `starts` is [{"job", "shape", "rank", "ranks", "node", "revision", "gpus"}], one for each run. A
--- job is left out if it, its sweep or any of its nodes has changed since it was planned. Gives the jobs that
--- start, which the caller announces.
+-- job is left out if it, its sweep or any of its nodes has changed since it was planned. Returns
+-- the jobs that start, which the caller announces.
 CREATE FUNCTION assign_jobs(held bigint, starts json)
 RETURNS TABLE (job bigint, attempt integer, name text, assigned_at bigint) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
@@ -46,7 +46,7 @@ BEGIN
              LATERAL (SELECT * FROM live WHERE job = s.job OFFSET 0 FOR UPDATE SKIP LOCKED) l
         WHERE l.ready AND l.shape = s.shape
           AND (NOT is_trial(s.job) OR (SELECT blocked_by IS NULL AND state <> 'stopping' FROM live
-                                       WHERE job = head_of(s.job) FOR NO KEY UPDATE SKIP LOCKED))
+                                       WHERE job = sweep_of(s.job) FOR NO KEY UPDATE SKIP LOCKED))
           AND n.revision = s.revision AND NOT n.draining AND NOT n.departed),
     made AS (
         INSERT INTO runs (job, attempt, rank, ranks, node, node_name, session, gpus)
@@ -55,7 +55,7 @@ BEGIN
            array_agg((job, 'assign', NULL, NULL, NULL)::job_event) FILTER (WHERE rank = 0),
            array_agg(DISTINCT node),
            array_agg(ms(now()) - ms(since)) FILTER (WHERE rank = 0),
-           array_agg(head_of(job)) FILTER (WHERE is_trial(job))
+           array_agg(sweep_of(job)) FILTER (WHERE is_trial(job))
     INTO keys, attempts, assigned, told, waits, sweeps FROM valid WHERE whole;
     IF sweeps IS NOT NULL THEN
         PERFORM apply_events(events_for(ARRAY(SELECT DISTINCT unnest(sweeps)), 'assign'));

@@ -7,7 +7,7 @@ CREATE TYPE new_job AS (
     webhook_origin text, webhook_secret bytea, index integer, params json
 );
 
--- Takes a JSON array of new_job, and gives a row for each, in order. Their specs stand apart, one on
+-- Takes a JSON array of new_job, and returns a row for each, in order. Their specs stand apart, one on
 -- a line, since inside the array they would be parsed three times. `used_queues` are
 -- theirs, but for the default one, which cannot be deleted. The caller announces the jobs.
 CREATE FUNCTION insert_jobs(batch json, specs text, used_queues text[])
@@ -140,7 +140,7 @@ BEGIN
 END $$;
 
 -- One request's jobs, which share their owner and parent, where they need more than an insert.
--- Gives their keys, or the ids of the `earlier` jobs. store/submissions.c writes the `checks`.
+-- Returns their keys, or the ids of the `earlier` jobs. store/submissions.c writes the `checks`.
 CREATE FUNCTION submit_jobs(batch json, specs text, used_queues text[], checks json)
 RETURNS TABLE (key bigint, submitted_at bigint, earlier text) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
@@ -187,7 +187,7 @@ BEGIN
     END IF;
     IF c.source IS NOT NULL THEN
         INSERT INTO job_locks
-        SELECT keys[1], request, lock, used_at FROM job_locks WHERE job = head_of(c.source);
+        SELECT keys[1], request, lock, used_at FROM job_locks WHERE job = sweep_of(c.source);
     END IF;
     IF c.after IS NOT NULL THEN
         PERFORM follow_up(add_dependencies(keys, c.after, c.viewer, n.ancestors[1]), keys[1]);

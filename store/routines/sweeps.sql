@@ -177,7 +177,7 @@ BEGIN
         WHERE key = ANY(change.keys);
         UPDATE live SET shape = patched_shape(shape, change.patch)
         WHERE job = ANY(change.keys);
-        PERFORM tell_nodes(change.keys);
+        PERFORM notify_nodes(change.keys);
         PERFORM announce(topics('j', change.keys));
     END LOOP;
     RETURN NULL;

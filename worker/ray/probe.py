@@ -28,7 +28,7 @@ from typing import Any
 
 Amounts = dict[str, float]
 
-PATIENCE = 120
+TIMEOUT = 120
 # A task that uses this much of a CPU is at work, whatever it has asked for.
 BUSY = 0.3
 # What a placement group has reserved is named RESOURCE_group_[BUNDLE_]ID.
@@ -264,11 +264,11 @@ def stays_quiet(pids: set[int], seconds: float) -> bool:
 
 def main(raylet: int, seconds: float) -> None:
     pause = min(max(seconds / 10, 1), 10)
-    signal.alarm(PATIENCE)
+    signal.alarm(TIMEOUT)
     cluster = Cluster(raylet)
     first, since, told = cluster.shortage(), time.monotonic(), None
     while first and stays_quiet(first.local_pids, pause):
-        signal.alarm(PATIENCE)
+        signal.alarm(TIMEOUT)
         latest = cluster.shortage()
         if not latest or latest.last_change != first.last_change:
             return

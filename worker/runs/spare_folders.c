@@ -97,7 +97,7 @@ static char *remove_spare(struct worker *worker, size_t index) {
     return path;
 }
 
-/* Gives the path of the one that it has replaced, if any. */
+/* Returns the path of the one that it has replaced, if any. */
 static char *add_spare(struct worker *worker, struct spare spare) {
     HOLD_LOCK(worker);
     if (!worker->spares)

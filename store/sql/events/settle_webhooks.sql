@@ -1,4 +1,4 @@
--- $1 is [{"event", "delivered"}]. The pause triples from a second up to an hour; gives the jobs
+-- $1 is [{"event", "delivered"}]. The pause triples from a second up to an hour; returns the jobs
 -- of those that are given up, a day after their event.
 WITH outcomes AS (
     SELECT o.event, o.delivered,

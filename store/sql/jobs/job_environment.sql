@@ -2,4 +2,4 @@
 SELECT json_build_object('packages', k.body->'packages',
                          'resolved_at', rfc3339(k.created_at))::text AS item
 FROM job_locks j JOIN locks k ON k.key = j.lock
-WHERE j.job = head_of($1) ORDER BY j.used_at DESC LIMIT 1;
+WHERE j.job = sweep_of($1) ORDER BY j.used_at DESC LIMIT 1;

@@ -1,10 +1,10 @@
 -- Jobs that have been idle, and asking about an unfinished job, throughout --warn-after ($1).
 -- Two requests a moment apart, long ago, are no wait: hence the condition on their distance.
-SELECT w.job, first_in_the_way(w.target) AS target
+SELECT w.job, first_blocker(w.target) AS target
 FROM waits w
 WHERE w.first_at <= now() - millis($1) AND w.last_at > now() - millis($1)
   AND w.last_at - w.first_at >= millis($1) / 2
-  AND first_in_the_way(w.target) IS NOT NULL
+  AND first_blocker(w.target) IS NOT NULL
   AND (SELECT bool_and((health->>'idle')::boolean IS TRUE) FROM runs
        WHERE job = w.job AND finished_at IS NULL)
 ORDER BY w.job, w.target;

@@ -1,1 +1,0 @@
-SELECT forget_expired_jobs($1) AS work;

@@ -1,0 +1,1 @@
+SELECT purge_expired_jobs($1) AS work;
