@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: jobsubmit
-  version: 0.1.0
+  version: 0.2.0
   description: |
     Submit a command with its code and environment, and read its status and logs.
 
