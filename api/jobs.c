@@ -234,10 +234,13 @@ void get_many_jobs(struct batch_call *calls, size_t count) {
         store_read_jobs(calls->request->service->requests, wanted, count, true, &jobs, &err);
     for (size_t i = 0; !read && i < count; i++)
         batch_call_fail(&calls[i], &err);
-    for (size_t i = 0; i < jobs.count; i++)
-        if (jobs.items[i].key)
-            batch_call_end(&calls[i], answer_poll(calls[i].request, calls[i].response,
-                                                  &jobs.items[i], &calls[i].err));
+    for (size_t i = 0; i < jobs.count; i++) {
+        if (!jobs.items[i].key)
+            continue;
+        batch_call_end(&calls[i], answer_poll(calls[i].request, calls[i].response, &jobs.items[i],
+                                              &calls[i].err));
+        batch_call_send(&calls[i]);
+    }
 }
 
 /* The job as it is after a change, explained by a plan that has the change. */

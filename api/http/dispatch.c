@@ -166,6 +166,13 @@ static size_t authorise_batch(struct task *first, struct batch_call *calls) {
     return count;
 }
 
+void batch_call_send(struct batch_call *call) {
+    struct exchange *exchange = EXCHANGE_OF(call->request, request);
+    settle_response(exchange, call->outcome == CALL_ANSWERED, &call->err);
+    park_or_reply(exchange);
+    call->outcome = CALL_SENT;
+}
+
 void dispatch_run_batch(struct task *first) {
     struct batch_call calls[MAX_BATCH_TASKS];
     const struct api *api = EXCHANGE_OF(first, task)->listener->api;
@@ -174,13 +181,11 @@ void dispatch_run_batch(struct task *first) {
     if (count > 0)
         api->batched[pool].handler(calls, count);
     for (struct batch_call *call = calls; call < calls + count; call++) {
-        struct exchange *exchange = EXCHANGE_OF(call->request, request);
         if (call->outcome == CALL_PASSED_OVER) {
-            exchange->pool = api->batched[pool].otherwise;
+            EXCHANGE_OF(call->request, request)->pool = api->batched[pool].otherwise;
             dispatch_wake(&call->request->waiter);
-        } else {
-            settle_response(exchange, call->outcome == CALL_ANSWERED, &call->err);
-            park_or_reply(exchange);
+        } else if (call->outcome != CALL_SENT) {
+            batch_call_send(call);
         }
     }
 }

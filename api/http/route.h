@@ -25,7 +25,7 @@ typedef bool route_handler(struct request *request, struct response *response, s
 struct batch_call {
     struct request *request;
     struct response *response;
-    enum { CALL_PASSED_OVER, CALL_ANSWERED, CALL_FAILED } outcome;
+    enum { CALL_PASSED_OVER, CALL_ANSWERED, CALL_FAILED, CALL_SENT } outcome;
     struct error err;
 };
 
@@ -39,6 +39,10 @@ typedef void batch_handler(struct batch_call *calls, size_t count);
 static inline void batch_call_end(struct batch_call *call, bool answered) {
     call->outcome = answered ? CALL_ANSWERED : CALL_FAILED;
 }
+
+/* Optional: sends an ended call's reply while the handler works on the rest. Its request is gone
+ * afterwards. */
+void batch_call_send(struct batch_call *call);
 
 /* After the shared statement has failed. One caller's fault must not fail the others, so each is
  * tried alone; but what may have committed is not repeated. */

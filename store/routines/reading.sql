@@ -52,10 +52,12 @@ BEGIN
     RETURN (SELECT json_agg(d) FROM unmet_dependencies(spec_of(sweep_of(target))->'after') d);
 END $$;
 
-CREATE FUNCTION view_size(v job_view) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
-    SELECT 512 + coalesce(octet_length(v.spec), 0) + coalesce(octet_length(v.result), 0)
-           + coalesce(octet_length(v.params), 0) + coalesce(octet_length(v.failure), 0)
-           + coalesce(octet_length(v.progress), 0) + coalesce(octet_length(v.node_names), 0)
+-- It takes the long columns one by one: a whole row would be put together anew for each of them.
+CREATE FUNCTION view_size(spec text, result text, params text, failure text, progress text,
+                          node_names text) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT 512 + coalesce(octet_length(spec), 0) + coalesce(octet_length(result), 0)
+           + coalesce(octet_length(params), 0) + coalesce(octet_length(failure), 0)
+           + coalesce(octet_length(progress), 0) + coalesce(octet_length(node_names), 0)
 $$;
 
 -- A row for each key, in order, until they fill a page; all null for a job that is not there.
@@ -67,7 +69,7 @@ BEGIN
     FOR v IN SELECT found.* FROM unnest(keys) wanted
              LEFT JOIN LATERAL (SELECT * FROM job_view(wanted) OFFSET 0) found ON true LOOP
         RETURN NEXT v;
-        bytes := bytes + view_size(v);
+        bytes := bytes + view_size(v.spec, v.result, v.params, v.failure, v.progress, v.node_names);
         EXIT WHEN bytes > page_bytes();
     END LOOP;
 END $$;

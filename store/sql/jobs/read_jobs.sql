@@ -5,4 +5,6 @@ FROM json_to_recordset($1) AS w (id uuid, viewer text, job bigint)
 LEFT JOIN LATERAL (
     SELECT v.* FROM jobs found, job_view(found.key) v
     WHERE found.id = w.id AND may_see(viewer, job, found.key, found.owner, found.ancestors, $2)
-    OFFSET 0) v ON $3::integer = 1 OR view_size(v) <= page_bytes() / $3;
+    OFFSET 0) v
+ON $3::integer = 1
+   OR view_size(v.spec, v.result, v.params, v.failure, v.progress, v.node_names) <= page_bytes() / $3;
