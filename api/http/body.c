@@ -53,7 +53,7 @@ static bool add_upload(struct body *body, const char *data, size_t size, struct 
         sha256_init(&body->hash);
     }
     body->upload.size += (int64_t)size;
-    int64_t spooled = spool_in_use += (int64_t)size;
+    int64_t spooled = atomic_fetch_add(&spool_in_use, (int64_t)size) + (int64_t)size;
     if (!check_upload_size(body, body->upload.size, err))
         return false;
     /* An upload that is alone always may go on, or a retry could never succeed. */

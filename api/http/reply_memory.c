@@ -9,7 +9,7 @@
 static int64_t recount(_Atomic int64_t *total, int64_t *share, size_t size) {
     int64_t change = (int64_t)size - *share;
     *share = (int64_t)size;
-    return *total += change;
+    return atomic_fetch_add(total, change) + change;
 }
 
 int64_t reply_piece_size(const struct listener *listener) {
