@@ -448,20 +448,27 @@ paths:
     post:
       operationId: drain_node
       tags: [cluster]
-      summary: Give a node no new work; its jobs go on
+      summary: Give a node, or one of its GPUs, no new work; its jobs go on
+      parameters:
+        - &gpu_index
+          name: gpu
+          in: query
+          description: The `index` of one GPU. Without it, the whole node.
+          schema: {type: integer, minimum: 0, maximum: 65535}
       responses: *node_responses
   /nodes/{name}/resume:
     parameters: [$ref: "#/components/parameters/Name"]
     post:
       operationId: resume_node
       tags: [cluster]
-      summary: Undo a drain
+      summary: Undo a drain; for the whole node, those of its GPUs too
+      parameters: [*gpu_index]
       responses: *node_responses
   /cluster:
     get:
       operationId: get_cluster
       tags: [cluster]
-      summary: Capacity, use, queued demand and hung jobs
+      summary: Capacity, use, queued demand, hung jobs and problems
       responses:
         "200":
           description: The cluster.
@@ -1167,8 +1174,8 @@ components:
         code:
           type: string
           examples: [nodes_unavailable, infeasible, deadlock, held_by_parent, stalled, starved_inside,
-                     slow_setup, node_unreachable, ranks_isolated, long_wait, oversubscribed,
-                     idle_gpu, log_truncated]
+                     slow_setup, node_unreachable, ranks_isolated, service_stuck, long_wait,
+                     oversubscribed, idle_gpu, log_truncated]
         message: {type: string}
         hint: {type: [string, "null"]}
         since: {type: string, format: date-time}
@@ -1398,6 +1405,7 @@ components:
               model: {type: [string, "null"]}
               memory: {type: [integer, "null"]}
               mig: {type: boolean}
+              fenced: {type: [string, "null"], description: "Why it gets no job: drained or fault."}
         labels: {$ref: "#/components/schemas/Texts"}
         tools:
           type: object
@@ -1426,7 +1434,7 @@ components:
         next: {type: [string, "null"]}
     Cluster:
       type: object
-      required: [nodes, total, used, free, running, queued, demand, hung, hung_omitted]
+      required: [nodes, total, used, free, running, queued, demand, hung, hung_omitted, problems]
       properties:
         nodes: {type: object, additionalProperties: {type: integer}, description: By state.}
         total: {$ref: "#/components/schemas/Amounts"}
@@ -1465,6 +1473,28 @@ components:
           type: integer
           description: >-
             How many more `hung` would have. For each warning, 10,000 are counted at most.
+        storage:
+          type: [object, "null"]
+          description: Bytes of packages, logs and outputs, where the server has a --max-storage.
+          properties:
+            used: {type: integer}
+            limit: {type: integer}
+        problems:
+          type: array
+          description: What keeps the service from its work, or soon will. Empty when all is well.
+          items: {$ref: "#/components/schemas/ServiceProblem"}
+    ServiceProblem:
+      type: object
+      required: [code, message, hint, node]
+      properties:
+        code:
+          type: string
+          examples: [database_unwritable, scheduler_behind, service_stuck, nodes_silent, node_silent,
+                     node_trouble, node_conflict, gpu_fault, gpus_missing, limits_not_enforced,
+                     unknown_job, storage_nearly_full, token_expiring, certificate_expiring]
+        message: {type: string}
+        hint: {type: string}
+        node: {type: [string, "null"], description: The one node that it is about.}
     ClusterHistory:
       type: object
       required: [step, samples]

@@ -27,14 +27,20 @@ bool get_node(struct request *request, struct response *response, struct error *
            respond_json(response, 200, json_incref(node));
 }
 
-bool post_drain(struct request *request, struct response *response, struct error *err) {
-    return cluster_drain_node(request->service, request->subject, true, err) &&
+static bool set_drained(struct request *request, struct response *response, bool drain,
+                        struct error *err) {
+    int64_t gpu = -1;
+    return request_integer(request, "gpu", 0, UINT16_MAX, &gpu, err) &&
+           cluster_drain_node(request->service, request->subject, drain, gpu, err) &&
            get_node(request, response, err);
 }
 
+bool post_drain(struct request *request, struct response *response, struct error *err) {
+    return set_drained(request, response, true, err);
+}
+
 bool post_resume(struct request *request, struct response *response, struct error *err) {
-    return cluster_drain_node(request->service, request->subject, false, err) &&
-           get_node(request, response, err);
+    return set_drained(request, response, false, err);
 }
 
 bool delete_node(struct request *request, struct response *response, struct error *err) {

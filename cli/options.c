@@ -258,6 +258,11 @@ const struct flag token_flags[] = {
     {0},
 };
 
+const struct flag node_flags[] = {
+    TEXT("gpu", 0, gpu, "N", "Only the GPU with this index."),
+    {0},
+};
+
 const struct flag queue_flags[] = {
     TEXT("file", 'f', file, "FILE", "Replace all settings with those of a YAML or JSON file."),
     BOUND(FLAG_TEXT, "max-priority", 0, "N", "The highest priority that users may ask for."),

@@ -63,14 +63,14 @@ struct options {
     struct token_options token;
     struct up_options up;
     struct pool_options pool;
-    const char *file, *timeout, *idempotency_key;
+    const char *file, *timeout, *idempotency_key, *gpu;
     bool json, quiet, dry_run, resume, failed;
 };
 
 extern const struct flag json_flags[], connection_flags[], quiet_flags[], submit_flags[],
     changeable_flags[], job_flags[], environment_flags[], log_flags[], wait_flags[], list_flags[],
     sweep_flags[], all_ranks_flags[], trial_flags[], download_flags[], rerun_flags[], token_flags[],
-    queue_flags[], login_flags[], dir_flags[], up_flags[];
+    node_flags[], queue_flags[], login_flags[], dir_flags[], up_flags[];
 
 /* Releases what the flags of these tables gathered. */
 void options_clear(struct options *options, const struct flag *const *tables,

@@ -22,8 +22,7 @@ struct node *least_blocked_node(const struct subject *subject) {
     double least = 0;
     if (set_count_common(group->viable, group->viable, state->words) >= group->ranks)
         return NULL;
-    FOR_EACH_MEMBER(i, state->words,
-                    group->capable[word] & state->online[word] & ~group->viable[word]) {
+    FOR_EACH_MEMBER(i, state->words, group->available[word] & ~group->viable[word]) {
         struct node *node = &state->nodes[i];
         if (subject->reason == WAIT_HELD_BY_PARENT && !hosts_ancestor(node, group))
             continue;

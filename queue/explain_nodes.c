@@ -13,33 +13,38 @@ void explain_unavailable(const struct subject *subject, struct buffer *message,
         return;
     }
     size_t count = set_count_common(group->capable, group->capable, state->words) -
-                   set_count_common(group->capable, state->online, state->words);
+                   set_count_common(group->available, group->available, state->words);
     buffer_add_text(message, "Needs ");
     add_needs(message, group->demand);
     buffer_add_text(message, group->ranks > 1 ? ", and too few that could hold it take work: "
                                               : ", and none that could hold it takes work: ");
     const struct snapshot_node *best = NULL;
     size_t index = 0;
-    FOR_EACH_MEMBER(i, state->words, group->capable[word] & ~state->online[word]) {
+    FOR_EACH_MEMBER(i, state->words, group->capable[word] & ~group->available[word]) {
         const struct snapshot_node *node = &state->snapshot->nodes[i];
         if (!best || (node->state == NODE_DRAINING && !node->trouble))
             best = node;
         if (index == MAX_NAMED)
             continue;
         add_separator(message, index++, min_i64((int64_t)count, MAX_NAMED + 1));
-        buffer_printf(message, "%s is %s", node->name,
-                      node->state == NODE_OFFLINE ? "offline" : "draining");
+        if (node->state == NODE_ONLINE)
+            buffer_printf(message, "%s has %d of its GPUs fenced off", node->name,
+                          (int)count_bits(node->fenced));
+        else
+            buffer_printf(message, "%s is %s", node->name,
+                          node->state == NODE_OFFLINE ? "offline" : "draining");
         if (node->state == NODE_DRAINING && node->trouble)
             buffer_printf(message, " (%s)", node->trouble);
     }
     if (count > MAX_NAMED)
-        buffer_printf(message, " and %zu more are offline or draining", count - MAX_NAMED);
+        buffer_printf(message, " and %zu more are out of service", count - MAX_NAMED);
     buffer_add_byte(message, '.');
     if (best)
         buffer_printf(hint,
-                      best->state == NODE_OFFLINE ? "Start the worker on %s again"
-                      : best->trouble             ? "Fix the problem that node %s reports"
-                                                  : "Ask an admin to resume %s",
+                      best->state == NODE_OFFLINE  ? "Start the worker on %s again"
+                      : best->state == NODE_ONLINE ? "`jobsubmit nodes %s` says why. Put that right"
+                      : best->trouble              ? "Fix the problem that node %s reports"
+                                                   : "Ask an admin to resume %s",
                       best->name);
     buffer_add_text(hint, ", or add a node that could hold the job.");
 }

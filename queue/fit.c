@@ -1,5 +1,6 @@
 #include "queue/fit.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -41,10 +42,33 @@ bool gpus_are_alike(const struct gpu *a, const struct gpu *b) {
     return a->memory == b->memory && a->mig == b->mig && text_equal(a->model, b->model);
 }
 
+/* A number matches only whole: an A10 is no A100. */
+static bool model_matches(const char *model, const char *wanted) {
+    size_t size = strlen(wanted);
+    for (const char *at = model; size && (at = strcasestr(at, wanted)); at++) {
+        bool cuts_start =
+            at > model && isdigit((unsigned char)at[-1]) && isdigit((unsigned char)*at);
+        bool cuts_end = isdigit((unsigned char)at[size - 1]) && isdigit((unsigned char)at[size]);
+        if (!cuts_start && !cuts_end)
+            return true;
+    }
+    return size == 0;
+}
+
+/* The size on the card's label. The driver keeps a little of it: an "80GB" H100 shows 81,559 MiB.
+ * Cards of up to 48 GB may give a sixteenth to error correction: a "24GB" A10 shows 23,028. */
+static int64_t labelled_memory(int64_t shown) {
+    int64_t step = 4 * GIB, rounded = (shown + step - 1) / step * step;
+    if (rounded <= 48 * GIB && shown >= rounded / 16 * 15 - 64 * MIB)
+        return rounded;
+    return (shown + GIB - 1) / GIB * GIB;
+}
+
 static bool gpu_suits(const struct demand *demand, const struct gpu *gpu) {
     /* CUDA shows a process only one MIG slice, however many it is given. */
-    return (!gpu->mig || demand->gpus <= WHOLE) && gpu->memory >= demand->gpu_memory &&
-           (!demand->gpu_model || (gpu->model && strcasestr(gpu->model, demand->gpu_model)));
+    return (!gpu->mig || demand->gpus <= WHOLE) &&
+           labelled_memory(gpu->memory) >= demand->gpu_memory &&
+           (!demand->gpu_model || (gpu->model && model_matches(gpu->model, demand->gpu_model)));
 }
 
 uint64_t fit_usable_gpus(const struct demand *demand, const struct inventory *inventory) {

@@ -17,7 +17,7 @@ static bool has_enough_nodes(const struct plan_state *state, const struct group 
 /* Whether it could start if all but the stuck jobs ended. */
 static bool fits_beside_stuck(struct plan_state *state, struct group *group) {
     for (size_t word = 0; word < state->words; word++)
-        group->viable[word] = group->capable[word] & state->online[word];
+        group->viable[word] = group->available[word];
     FOR_EACH_MEMBER(i, state->words, group->viable[word] & state->with_stuck[word]) {
         struct node *node = &state->nodes[i];
         set_put(group->viable, i, group_fits(group, node, room_beside(node, is_stuck, NULL)));
@@ -44,7 +44,8 @@ static bool fits_beside_ancestors(struct plan_state *state, struct group *group)
 static enum wait_reason hang_of(struct plan_state *state, struct group *group) {
     bool capable = set_count_common(group->capable, group->capable, state->words) >= group->ranks;
     if (!state->snapshot->node_count ||
-        (capable && set_count_common(group->capable, state->online, state->words) < group->ranks))
+        (capable &&
+         set_count_common(group->available, group->available, state->words) < group->ranks))
         return WAIT_NODES_UNAVAILABLE;
     if (!capable || quota_exceeded(state, group, BESIDE_NOBODY, NULL))
         return WAIT_INFEASIBLE;
@@ -114,8 +115,7 @@ static bool may_wake(struct plan_state *state, const struct holder *holder) {
         struct group *group = holder->descendants[i];
         bool has_free_node = false;
         for (size_t word = 0; word < state->words; word++)
-            has_free_node |=
-                (group->capable[word] & state->online[word] & ~state->with_stuck[word]) != 0;
+            has_free_node |= (group->available[word] & ~state->with_stuck[word]) != 0;
         group->hangs = has_free_node && group->ranks == 1
                            ? quota_exceeded(state, group, BESIDE_STUCK, NULL)
                            : !fits_beside_stuck(state, group);

@@ -116,9 +116,18 @@ static void add_capable(struct plan_state *state, struct group *group, size_t in
     }
 }
 
+static void find_available(struct plan_state *state, struct group *group) {
+    for (size_t word = 0; word < state->words; word++)
+        group->available[word] = group->capable[word] & state->online[word];
+    FOR_EACH_MEMBER(i, state->words, group->available[word] & state->with_fenced[word]) {
+        struct node *node = &state->nodes[i];
+        set_put(group->available, i, group_fits(group, node, room_beside(node, NULL, NULL)));
+    }
+}
+
 void group_open(struct plan_state *state, const struct shape *shape, struct group *out) {
     const struct demand *demand = &shape->demand;
-    uint64_t *bits = xcalloc(2 * state->words + state->class_count, sizeof *bits);
+    uint64_t *bits = xcalloc(3 * state->words + state->class_count, sizeof *bits);
     *out = (struct group){.shape = shape,
                           .demand = demand,
                           .association = association_of(state, shape),
@@ -126,7 +135,8 @@ void group_open(struct plan_state *state, const struct shape *shape, struct grou
                           .priority = shape->priority,
                           .capable = bits,
                           .viable = bits + state->words,
-                          .usable = bits + 2 * state->words};
+                          .available = bits + 2 * state->words,
+                          .usable = bits + 3 * state->words};
     for (size_t index = 0; index < state->class_count; index++)
         add_capable(state, out, index);
     for (const struct capability *it = capabilities; it->name; it++)
@@ -135,6 +145,7 @@ void group_open(struct plan_state *state, const struct shape *shape, struct grou
     apply_selector(state, &demand->selector, out->capable, out->viable);
     if (out->association->queue)
         apply_selector(state, &out->association->queue->selector, out->capable, out->viable);
+    find_available(state, out);
 }
 
 struct lack group_feature_lack(const struct group *group, const struct node *node) {

@@ -3,7 +3,8 @@
 
 /* Smaller is better, and an earlier field decides. */
 struct fit {
-    /* A GPU node for a job without GPUs; then a node that another is waiting for. */
+    /* The node that lost its last attempt; then a GPU node for a job without GPUs; then a node that
+     * another is waiting for. */
     int64_t misuse;
     int64_t gpu_part, gpus, cpus;
     bool cold;
@@ -63,7 +64,8 @@ static struct node *best_node(struct plan_state *state, const struct group *grou
             continue;
         bool awaited = node->was_reserved_for && !node->reservations &&
                        (!head || node->was_reserved_for != head->job);
-        fit.misuse = 2 * (!demand->gpus && node->free.inventory->gpu_count) + awaited;
+        bool avoided = head && head->avoid && head->avoid == node->source->key;
+        fit.misuse = 4 * avoided + 2 * (!demand->gpus && node->free.inventory->gpu_count) + awaited;
         fit.gpu_part = part_left(group, node);
         fit.cold = !is_warm(node->source, cache_key);
         if (!is_better(&fit, &best_fit))

@@ -8,8 +8,14 @@ static uint64_t all_slots(const struct inventory *inventory) {
 
 void room_open(struct room *room, const struct inventory *inventory) {
     room->inventory = inventory;
+    room->fenced = 0;
     room->custom =
         inventory->custom.count ? xcalloc(inventory->custom.count, sizeof *room->custom) : NULL;
+    room_reset(room);
+}
+
+void room_fence(struct room *room, uint64_t slots) {
+    room->fenced = slots;
     room_reset(room);
 }
 
@@ -26,6 +32,8 @@ void room_reset(struct room *room) {
     memset(room->gpu_used, 0, inventory->gpu_count * sizeof *room->gpu_used);
     for (size_t i = 0; i < inventory->custom.count; i++)
         room->custom[i] = inventory->custom.items[i].amount;
+    if (room->fenced)
+        room_take(room, &(struct demand){.gpus = WHOLE}, room->fenced);
 }
 
 void room_copy(struct room *to, const struct room *from) {

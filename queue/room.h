@@ -7,6 +7,7 @@
 struct room {
     int64_t cpus, memory, gpus;
     uint64_t idle_gpus; /* The slots that nobody uses. */
+    uint64_t fenced;    /* Those that count as taken even on an idle node. */
     const struct inventory *inventory;
     int64_t *custom; /* In the inventory's order. */
     int16_t gpu_used[MAX_NODE_GPUS];
@@ -16,6 +17,7 @@ struct room {
 enum { RESOURCE_GPUS, RESOURCE_CPUS, RESOURCE_MEMORY, RESOURCE_CUSTOM };
 
 void room_open(struct room *room, const struct inventory *inventory);
+void room_fence(struct room *room, uint64_t slots); /* Of a room that is idle. */
 void room_close(struct room *room);
 /* Back to an idle node. */
 void room_reset(struct room *room);

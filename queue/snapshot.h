@@ -8,10 +8,12 @@
 enum node_state { NODE_ONLINE, NODE_DRAINING, NODE_OFFLINE };
 
 struct snapshot_node {
+    int64_t key;
     const char *name;
     enum node_state state;
     const char *trouble; /* Why a draining node takes no work, if not by request; or NULL. */
     const struct inventory *inventory;
+    uint64_t fenced;     /* The slots of the GPUs that must get no new job. */
     const int64_t *warm; /* The cache keys of jobs that it ran lately. */
     size_t warm_count;
 };
@@ -40,6 +42,7 @@ struct snapshot_head {
     int64_t job;
     int64_t cache_key; /* Of its code and environment; 0: it has none. */
     char id[37];
+    int64_t avoid; /* The key of a node that it gets only if no other has room; or 0. */
 };
 
 /* The jobs of one shape that are ready to run; held ones are not among them. */

@@ -16,8 +16,8 @@ static void note_free_room(struct plan_state *state, size_t index) {
 static void load_nodes(struct plan_state *state) {
     const struct snapshot *snapshot = state->snapshot;
     size_t words = state->words = set_words(snapshot->node_count);
-    uint64_t **sets[] = {&state->online, &state->reserved, &state->with_cpus, &state->with_gpus,
-                         &state->with_stuck};
+    uint64_t **sets[] = {&state->online,    &state->reserved,   &state->with_cpus,
+                         &state->with_gpus, &state->with_stuck, &state->with_fenced};
     uint64_t *bits = state_allocate(state, COUNT_OF(sets) * words, sizeof *bits);
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         *sets[i] = bits + i * words;
@@ -31,6 +31,11 @@ static void load_nodes(struct plan_state *state) {
         node->memory = node->source->inventory->memory;
         room_open(&node->free, node->source->inventory);
         room_open(&node->scratch, node->source->inventory);
+        if (node->source->fenced) {
+            room_fence(&node->free, node->source->fenced);
+            room_fence(&node->scratch, node->source->fenced);
+            set_put(state->with_fenced, i, true);
+        }
         set_put(state->online, i, node->source->state == NODE_ONLINE);
         note_free_room(state, i);
         if (node->source->state == NODE_OFFLINE)

@@ -104,9 +104,10 @@ struct group {
     size_t ranks;
     /* Its shape's, and its group_head's or 0; copied here to avoid cache misses. */
     int64_t priority, next_job;
-    uint64_t *capable; /* The nodes that could hold it when idle. */
-    uint64_t *viable;  /* Those that are online, and not taken up by ancestors or stuck jobs. */
-    uint64_t *usable;  /* For each node class, the slots of the GPUs that suit it. */
+    uint64_t *capable;   /* The nodes that could hold it when idle. */
+    uint64_t *available; /* Of those, the ones that are online, with enough GPUs in service. */
+    uint64_t *viable;    /* Of those, the ones not taken up by ancestors or stuck jobs. */
+    uint64_t *usable;    /* For each node class, the slots of the GPUs that suit it. */
     bool hangs;
     enum wait_reason hang;
     size_t started;    /* How many of its heads. */
@@ -129,7 +130,7 @@ struct plan_state {
     struct plan_memory *memory; /* NULL once the pass is over. */
     struct node *nodes;
     size_t words; /* Of a set of nodes. */
-    uint64_t *online, *reserved, *with_cpus, *with_gpus, *with_stuck;
+    uint64_t *online, *reserved, *with_cpus, *with_gpus, *with_stuck, *with_fenced;
     struct node_class *classes;
     size_t class_count;
     struct map labels, capabilities; /* To the sets of nodes that have them. */

@@ -19,7 +19,17 @@ static json_t *text_of(void (*add)(struct buffer *, const struct demand *),
 }
 
 /* What keeps the job off a node, the least serious first. */
-enum obstacle { NO_OBSTACLE, RESERVED, BUSY, DRAINING, OFFLINE, TOO_SMALL, INCAPABLE, WRONG_LABEL };
+enum obstacle {
+    NO_OBSTACLE,
+    RESERVED,
+    BUSY,
+    FENCED,
+    DRAINING,
+    OFFLINE,
+    TOO_SMALL,
+    INCAPABLE,
+    WRONG_LABEL
+};
 
 /* Nodes that are alike and have the same obstacle, with the nearest of them. */
 struct kind {
@@ -38,6 +48,8 @@ static enum obstacle obstacle_on(const struct subject *subject, struct node *nod
     }
     if (node->source->state != NODE_ONLINE)
         return node->source->state == NODE_DRAINING ? DRAINING : OFFLINE;
+    if (!set_has(group->available, node_index(subject->state, node)))
+        return FENCED;
     if (!group_fits(group, node, &node->free))
         return BUSY;
     return reservation_against(subject->state, group, node) ? RESERVED : NO_OBSTACLE;
@@ -71,6 +83,8 @@ static json_t *describe_obstacle(const struct subject *subject, const struct kin
     struct buffer text = {0};
     if (kind->obstacle == RESERVED) {
         buffer_add_text(&text, "its free room is kept for a job ahead");
+    } else if (kind->obstacle == FENCED) {
+        buffer_add_text(&text, "GPUs are fenced off");
     } else if (kind->obstacle == DRAINING || kind->obstacle == OFFLINE) {
         buffer_add_text(&text, kind->obstacle == DRAINING ? "draining" : "offline");
     } else if (kind->obstacle == BUSY || kind->obstacle == TOO_SMALL) {

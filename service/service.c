@@ -5,6 +5,7 @@
 #include "service/auth/keys.h"
 #include "service/auth/tokens.h"
 #include "service/cluster/metrics.h"
+#include "service/cluster/problems.h"
 #include "service/notify/feed.h"
 #include "service/notify/peers.h"
 #include "service/notify/wakeups.h"
@@ -47,6 +48,7 @@ bool service_open(const struct service_options *options, struct service **out, s
     pthread_mutex_init(&service->view_mutex, NULL);
     service->feed = feed_new();
     service->metrics = metrics_new();
+    service->problems = own_problems_new();
     service->tokens = token_cache_new();
     service->peers = peers_start(options->database, take_changes, service);
 
@@ -67,6 +69,7 @@ void service_close(struct service *service) {
     feed_free(service->feed);
     metrics_free(service->metrics);
     token_cache_free(service->tokens);
+    own_problems_free(service->problems);
     keys_free(service->keys);
     store_free(service->requests);
     store_free(service->workers);
@@ -105,6 +108,10 @@ int64_t service_heartbeat(const struct service *service) {
 
 int64_t service_silence_limit(const struct service *service) {
     return 3 * service_heartbeat(service);
+}
+
+int64_t service_patience(const struct service *service) {
+    return max_i64(service->options.warn_after, 3 * SECOND);
 }
 
 bool service_check_storage(const struct service *service, int64_t more, struct error *err) {

@@ -9,6 +9,9 @@
 #include "service/scheduler/view.h"
 #include "store/store.h"
 
+/* When most nodes fall silent at once, their runs are kept for so many --node-timeouts. */
+#define OUTAGE_TIMEOUTS 10
+
 struct service {
     struct service_options options;
     /* Separate pools, so that neither users nor transfers delay a heartbeat. */
@@ -23,6 +26,7 @@ struct service {
     struct metrics *metrics;
     struct keys *keys;
     struct token_cache *tokens;
+    struct own_problems *problems;
     atomic_bool stopping;
     atomic_bool leading;          /* This server schedules. */
     _Atomic int64_t clock_offset; /* The database's clock less ours. */
@@ -49,5 +53,7 @@ bool service_ping(struct service *service, struct error *err);
 int64_t service_heartbeat(const struct service *service);
 /* After so long a silence a node is offline, though its runs are not yet lost. */
 int64_t service_silence_limit(const struct service *service);
+/* How long a step of the service's own may take before the job is warned of it. */
+int64_t service_patience(const struct service *service);
 /* Refuses `more` bytes of packages, logs or outputs that would pass --max-storage. */
 bool service_check_storage(const struct service *service, int64_t more, struct error *err);

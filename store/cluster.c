@@ -49,6 +49,12 @@ bool store_hung_jobs(struct store *store, struct viewer viewer, int64_t most, st
         &hung_columns, out, err);
 }
 
+bool store_count_warned(struct store *store, enum warning_code code, int64_t *out,
+                        struct error *err) {
+    return query_integer(
+        store, SQL(count_warned, TEXT(warning_codes[code].name), INTEGER(MOST_COUNTED)), out, err);
+}
+
 bool store_count_jobs(struct store *store, struct job_counts *out, struct error *err) {
     OWNED(drop_memory) char *all = list_warning_codes(false), *hangs = list_warning_codes(true);
     OWNED(records_clear) RECORDS(, struct count) counts = {0};

@@ -32,4 +32,6 @@ struct job_counts {
 /* The newest; a sweep stands for its trials. */
 bool store_hung_jobs(struct store *store, struct viewer viewer, int64_t most, struct hung_jobs *out,
                      struct error *err);
+bool store_count_warned(struct store *store, enum warning_code code, int64_t *out,
+                        struct error *err);
 bool store_count_jobs(struct store *store, struct job_counts *out, struct error *err);

@@ -14,7 +14,7 @@
 /* A database that has stopped answering must become a 503 rather than a hang. One that works
  * gives up sooner by itself (sql/session/session_settings.sql). */
 #define ANSWER_TIMEOUT (30 * SECOND)
-#define MAX_PARAMS 12
+#define MAX_PARAMS 16
 
 static char schema_name[32];
 

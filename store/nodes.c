@@ -7,11 +7,20 @@
 
 bool store_join_node(struct store *store, const struct node_join *join, int64_t silence,
                      int64_t *node, struct error *err) {
+    const struct node_status *status = join->status;
     return query_integer(store,
                          SQL(join_node, TEXT(join->name), TEXT(join->identity), TEXT(join->session),
                              TEXT(join->address), TEXT(join->version), JSON(join->inventory),
-                             INTEGER(silence)),
+                             TEXT(status->place), INTEGER(join->waited), TEXT(join->neighbours),
+                             TEXT(status->trouble), JSON(status->problems),
+                             KEYS(status->runs, status->run_count),
+                             KEYS(status->run_ids, status->run_count), INTEGER(silence)),
                          node, err);
+}
+
+bool store_note_conflict(struct store *store, const char *name, const char *why,
+                         struct error *err) {
+    return query_run(store, SQL(note_conflict, TEXT(name), TEXT(why)), err);
 }
 
 bool store_leave_node(struct store *store, int64_t node, const char *session, bool if_idle,
@@ -19,17 +28,21 @@ bool store_leave_node(struct store *store, int64_t node, const char *session, bo
     return query_run(store, SQL(leave_node, INTEGER(node), TEXT(session), BOOLEAN(if_idle)), err);
 }
 
-bool store_drain_node(struct store *store, const char *name, bool drain, struct error *err) {
-    return query_run(store, SQL(drain_node, TEXT(name), BOOLEAN(drain)), err);
+bool store_drain_node(struct store *store, const char *name, bool drain, int64_t gpu,
+                      struct error *err) {
+    return query_run(store, SQL(drain_node, TEXT(name), BOOLEAN(drain), INTEGER(gpu)), err);
 }
 
 bool store_delete_node(struct store *store, const char *name, int64_t silence, struct error *err) {
     return query_run(store, SQL(delete_node, TEXT(name), INTEGER(silence)), err);
 }
 
-bool store_unused_checkpoints(struct store *store, const json_t *names, struct text_list *out,
-                              struct error *err) {
-    return query_all(store, SQL(unused_checkpoints, JSON(names)), &text_columns, out, err);
+static const struct columns checkpoint_columns = {
+    COLUMNS(idle_checkpoint, COLUMN(idle_checkpoint, name), COLUMN(idle_checkpoint, is_known))};
+
+bool store_judge_checkpoints(struct store *store, const json_t *names, struct idle_checkpoints *out,
+                             struct error *err) {
+    return query_all(store, SQL(judge_checkpoints, JSON(names)), &checkpoint_columns, out, err);
 }
 
 bool store_agree_on_lock(struct store *store, int64_t job, const char *request,
@@ -40,22 +53,26 @@ bool store_agree_on_lock(struct store *store, int64_t job, const char *request,
 }
 
 static const struct columns run_columns = {
-    COLUMNS(open_run, COLUMN(open_run, run), COLUMN(open_run, revision), COLUMN(open_run, stop),
-            COLUMN(open_run, time_limit), COLUMN(open_run, barrier), COLUMN(open_run, job_id),
-            COLUMN(open_run, owner), COLUMN(open_run, account), COLUMN(open_run, checkpoint),
-            COLUMN(open_run, spec), COLUMN(open_run, params), COLUMN(open_run, sealed_for),
-            COLUMN(open_run, attempt), COLUMN(open_run, rank), COLUMN(open_run, gpus),
-            COLUMN(open_run, index), COLUMN(open_run, secrets))};
+    COLUMNS(open_run, COLUMN(open_run, run), COLUMN(open_run, id), COLUMN(open_run, unknown),
+            COLUMN(open_run, revision), COLUMN(open_run, stop), COLUMN(open_run, time_limit),
+            COLUMN(open_run, barrier), COLUMN(open_run, job_id), COLUMN(open_run, owner),
+            COLUMN(open_run, account), COLUMN(open_run, checkpoint), COLUMN(open_run, spec),
+            COLUMN(open_run, params), COLUMN(open_run, sealed_for), COLUMN(open_run, attempt),
+            COLUMN(open_run, rank), COLUMN(open_run, gpus), COLUMN(open_run, index),
+            COLUMN(open_run, secrets))};
 static const struct columns ack_columns = {COLUMNS(report_ack, COLUMN(report_ack, run),
                                                    COLUMN(report_ack, log_position),
                                                    COLUMN(report_ack, ended))};
 
 bool store_poll_node(struct store *store, const struct node_poll *poll, int64_t heartbeat,
-                     struct open_runs *out, struct error *err) {
+                     int64_t patience, struct open_runs *out, struct error *err) {
+    const struct node_status *status = poll->status;
     return query_all(store,
-                     SQL(poll_node, INTEGER(poll->node), TEXT(poll->session),
-                         KEYS(poll->runs, poll->run_count), INTEGER(poll->clock),
-                         TEXT(poll->trouble), BOOLEAN(poll->is_fresh), INTEGER(heartbeat),
+                     SQL(poll_node, INTEGER(poll->node), TEXT(poll->session), TEXT(status->place),
+                         KEYS(status->runs, status->run_count),
+                         KEYS(status->run_ids, status->run_count), TEXT(status->job_ids),
+                         INTEGER(poll->clock), TEXT(status->trouble), JSON(status->problems),
+                         BOOLEAN(poll->is_fresh), INTEGER(heartbeat), INTEGER(patience),
                          INTEGER(poll->free_disk), INTEGER(poll->time)),
                      &run_columns, out, err);
 }
@@ -94,6 +111,8 @@ static void add_report(struct buffer *out, const struct sent_report *sent, struc
     const struct run_report *report = sent->report;
     buffer_add_text(out, out->size ? ",{\"run\":" : "[{\"run\":");
     buffer_add_integer(out, report->run);
+    member_add_integer(out, "id", report->id);
+    member_add_integer(out, "node", sent->node);
     member_add_text(out, "session", sent->session);
     member_add_integer(out, "clock", sent->clock);
     member_add_json(out, "running", report->running ? "true" : NULL);

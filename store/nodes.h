@@ -4,36 +4,59 @@
 #include "protocol/report.h"
 #include "store/store.h"
 
+/* What a worker says in a join as in a poll. */
+struct node_status {
+    const char *place, *trouble;
+    const json_t *problems;  /* Or NULL. */
+    int64_t *runs, *run_ids; /* That it holds. An id is 0 where it knows none. */
+    size_t run_count;
+    char *job_ids; /* Those runs', between commas; or NULL. */
+};
+
 struct node_join {
     const char *name, *identity, *session, *address, *version;
     const json_t *inventory;
+    int64_t waited;         /* Since its first try. */
+    const char *neighbours; /* Identities, between commas. */
+    const struct node_status *status;
 };
+
+struct idle_checkpoint {
+    const char *name;
+    bool is_known; /* Its jobs were deleted, rather than never heard of. */
+};
+
+RECORDS(idle_checkpoints, struct idle_checkpoint);
 
 /* A node that has been silent for `silence` is offline. */
 bool store_join_node(struct store *store, const struct node_join *join, int64_t silence,
                      int64_t *node, struct error *err);
 bool store_leave_node(struct store *store, int64_t node, const char *session, bool if_idle,
                       struct error *err);
-bool store_drain_node(struct store *store, const char *name, bool drain, struct error *err);
+/* Another worker was refused that name. */
+bool store_note_conflict(struct store *store, const char *name, const char *why, struct error *err);
+/* `gpu` is an index, or -1 for the whole node. */
+bool store_drain_node(struct store *store, const char *name, bool drain, int64_t gpu,
+                      struct error *err);
 bool store_delete_node(struct store *store, const char *name, int64_t silence, struct error *err);
-/* Of a JSON array of folders' names, which are ids. */
-bool store_unused_checkpoints(struct store *store, const json_t *names, struct text_list *out,
-                              struct error *err);
+/* Of a JSON array of folders' names, which are ids: those that no job refers to. */
+bool store_judge_checkpoints(struct store *store, const json_t *names, struct idle_checkpoints *out,
+                             struct error *err);
 /* Returns the job's lock for the request as JSON, or NULL. The proposal may be NULL. */
 bool store_agree_on_lock(struct store *store, int64_t job, const char *request,
                          const json_t *proposal, int64_t ttl, char **out, struct error *err);
 
 struct node_poll {
     int64_t node;
-    const char *session, *trouble;
-    const int64_t *runs; /* That it holds. */
-    size_t run_count;
+    const char *session;
+    const struct node_status *status;
     int64_t clock, time, free_disk; /* free_disk is -1 if it is unknown. */
     bool is_fresh; /* False when a parked poll looks again, which says nothing new of the node. */
 };
 
 struct open_run {
-    int64_t run, revision;
+    int64_t run, id, revision;
+    bool unknown; /* The node holds it, and its job is unknown. No other member counts. */
     /* Of one that the node holds. */
     bool stop;
     int64_t time_limit;
@@ -47,12 +70,14 @@ struct open_run {
 
 RECORDS(open_runs, struct open_run);
 
-/* Returns the runs that it should hold; of those to start, a page at a time. */
+/* Returns the runs that it should hold; of those to start, a page at a time. One that it has
+ * not got after `patience` is noted. */
 bool store_poll_node(struct store *store, const struct node_poll *poll, int64_t heartbeat,
-                     struct open_runs *out, struct error *err);
+                     int64_t patience, struct open_runs *out, struct error *err);
 
 struct sent_report {
     const struct run_report *report;
+    int64_t node;
     const char *session; /* Of its sender, */
     int64_t clock;       /* and that one's clock. */
     struct report_ack *ack;

@@ -18,6 +18,7 @@ static const struct {
     {"default_queue", ERROR_CONFLICT, "queue_in_use", "The default queue cannot be deleted."},
     {"dependency_not_found", ERROR_NOT_FOUND, "job_not_found",
      "There is no job %s to come after; GET /jobs lists yours, with their ids."},
+    {"gpu_not_found", ERROR_NOT_FOUND, "gpu_not_found", "Node %s has no GPU %s."},
     {"idempotency_key_reused", ERROR_UNPROCESSABLE, "idempotency_key_reused",
      "This Idempotency-Key was used for a different request; send a new key."},
     {"job_is_live", ERROR_CONFLICT, "job_is_live", "This job has not ended; cancel it first."},
@@ -25,7 +26,16 @@ static const struct {
      "Job %s comes after this one, and needs its outputs; delete it once that has ended."},
     {"job_is_trial", ERROR_CONFLICT, "job_is_needed", "A trial goes with its sweep; delete that."},
     {"no_trials", ERROR_CONFLICT, "no_trials", "This sweep has no trials to run again."},
+    {"node_cloned", ERROR_CONFLICT, "node_cloned",
+     "Another worker is online as %s, with a copy of this one's --dir; delete the file `identity` "
+     "in this copy, and give this worker another --name."},
     {"node_has_run", ERROR_CONFLICT, "conflict", "This node has been given a run."},
+    {"node_maybe_cloned", ERROR_UNAVAILABLE, "node_maybe_cloned",
+     "Node %s was online a moment ago, with this identity; this worker joins once that one has "
+     "stayed silent."},
+    {"node_moved", ERROR_CONFLICT, "node_moved",
+     "Jobs of node %s still run on this machine, from another --dir; start the worker with that "
+     "one, or wait until they have ended."},
     {"node_name_in_use", ERROR_CONFLICT, "node_name_in_use",
      "Another worker is online as %s; give this one another --name."},
     {"node_not_found", ERROR_NOT_FOUND, "node_not_found", "There is no node %s."},

@@ -10,16 +10,17 @@ static const struct columns node_columns = {COLUMNS(
     COLUMN(node_record, draining), COLUMN(node_record, departed), COLUMN(node_record, trouble),
     COLUMN(node_record, free_disk), COLUMN(node_record, clock_ahead), COLUMN(node_record, seen_at),
     COLUMN(node_record, name), COLUMN(node_record, address), COLUMN(node_record, version),
-    COLUMN(node_record, inventory))};
+    COLUMN(node_record, inventory), COLUMN(node_record, drained_slots),
+    COLUMN(node_record, problems), COLUMN(node_record, unreceived), COLUMN(node_record, conflict))};
 static const struct columns queue_columns = {
     COLUMNS(queue_record, COLUMN(queue_record, name), COLUMN(queue_record, settings))};
 static const struct columns job_columns = {
     COLUMNS(live_job, COLUMN(live_job, job), COLUMN(live_job, id), COLUMN(live_job, name),
             COLUMN(live_job, owner), COLUMN(live_job, shape), COLUMN(live_job, cache_key),
-            COLUMN(live_job, attempt), COLUMN(live_job, ready), COLUMN(live_job, placed),
-            COLUMN(live_job, node), COLUMN(live_job, gpus), COLUMN(live_job, assigned_at),
-            COLUMN(live_job, started_at), COLUMN(live_job, since), COLUMN(live_job, timeout),
-            COLUMN(live_job, blocked_by), COLUMN(live_job, codes))};
+            COLUMN(live_job, avoid), COLUMN(live_job, attempt), COLUMN(live_job, ready),
+            COLUMN(live_job, placed), COLUMN(live_job, node), COLUMN(live_job, gpus),
+            COLUMN(live_job, assigned_at), COLUMN(live_job, started_at), COLUMN(live_job, since),
+            COLUMN(live_job, timeout), COLUMN(live_job, blocked_by), COLUMN(live_job, codes))};
 static const struct columns shape_columns = {COLUMNS(
     shape_record, COLUMN(shape_record, shape), COLUMN(shape_record, count),
     COLUMN(shape_record, owner), COLUMN(shape_record, spec), COLUMN(shape_record, ancestors))};
@@ -37,6 +38,10 @@ bool store_keep_lease(struct store *store, int64_t held, int64_t length, int64_t
 
 bool store_release_lease(struct store *store, int64_t term, struct error *err) {
     return query_run(store, SQL(release_lease, INTEGER(term)), err);
+}
+
+bool store_jump_run_numbers(struct store *store, int64_t term, struct error *err) {
+    return query_run(store, SQL(jump_run_numbers, INTEGER(term)), err);
 }
 
 bool store_load_plan_memory(struct store *store, char **json, struct error *err) {

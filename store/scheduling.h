@@ -9,6 +9,8 @@
 bool store_keep_lease(struct store *store, int64_t held, int64_t length, int64_t *term,
                       struct error *err);
 bool store_release_lease(struct store *store, int64_t term, struct error *err);
+/* Moves them past any that a restore may have forgotten. */
+bool store_jump_run_numbers(struct store *store, int64_t term, struct error *err);
 bool store_load_plan_memory(struct store *store, char **json, struct error *err);
 bool store_save_plan_memory(struct store *store, int64_t term, const json_t *memory,
                             struct error *err);
@@ -19,7 +21,9 @@ struct node_record {
     bool draining, departed;
     const char *trouble;
     struct optional_integer free_disk, clock_ahead;
-    int64_t seen_at;
+    int64_t seen_at, drained_slots;
+    const char *problems, *unreceived; /* JSON arrays, or NULL; the latter of jobs. */
+    const char *conflict;
     /* Its details, which change only with the revision. */
     const char *name, *address, *version, *inventory;
 };
@@ -39,7 +43,7 @@ bool store_load_queues(struct store *store, struct queue_records *out, struct er
 
 /* Each statement gives the members that its caller needs. */
 struct live_job {
-    int64_t job, shape, cache_key, attempt;
+    int64_t job, shape, cache_key, avoid, attempt;
     const char *id, *name, *owner;
     bool ready, placed;
     int64_t node, gpus, assigned_at, started_at; /* Of one of its open runs. */

@@ -8,7 +8,10 @@ static const struct columns token_columns = {
 static const struct columns run_columns = {
     COLUMNS(token_run, COLUMN(token_run, key), COLUMN(token_run, attempt), COLUMN(token_run, id),
             COLUMN(token_run, owner), COLUMN(token_run, account), COLUMN(token_run, lineage),
-            COLUMN(token_run, open))};
+            COLUMN(token_run, open), COLUMN(token_run, may_return))};
+static const struct columns expiring_columns = {
+    COLUMNS(expiring_token, COLUMN(expiring_token, id), COLUMN(expiring_token, role),
+            COLUMN(expiring_token, owner), COLUMN(expiring_token, remaining))};
 
 bool store_find_token(struct store *store, const char *hash, struct stored_token *out,
                       struct result **result, struct error *err) {
@@ -18,6 +21,12 @@ bool store_find_token(struct store *store, const char *hash, struct stored_token
 bool store_find_token_run(struct store *store, int64_t run, struct token_run *out,
                           struct result **result, struct error *err) {
     return query_one(store, SQL(find_job_token, INTEGER(run)), &run_columns, out, result, err);
+}
+
+bool store_expiring_tokens(struct store *store, const char *owner, int64_t within,
+                           struct expiring_tokens *out, struct error *err) {
+    return query_all(store, SQL(expiring_tokens, TEXT(owner), INTEGER(within)), &expiring_columns,
+                     out, err);
 }
 
 bool store_create_token(struct store *store, const char *hash, const struct stored_token *token,

@@ -14,13 +14,24 @@ struct token_run {
     const char *id, *owner, *account;
     const char *lineage; /* The job and its ancestors, for ancestors_parse(). */
     bool open;
+    bool may_return; /* It was lost with its node, and would be taken back. */
 };
+
+struct expiring_token {
+    const char *id, *role, *owner;
+    int64_t remaining;
+};
+
+RECORDS(expiring_tokens, struct expiring_token);
 
 /* For these two, *result is NULL if there is none. */
 bool store_find_token(struct store *store, const char *hash, struct stored_token *out,
                       struct result **result, struct error *err);
 bool store_find_token_run(struct store *store, int64_t run, struct token_run *out,
                           struct result **result, struct error *err);
+/* Of one owner, or of all for NULL. */
+bool store_expiring_tokens(struct store *store, const char *owner, int64_t within,
+                           struct expiring_tokens *out, struct error *err);
 /* Returns its description as JSON. */
 bool store_create_token(struct store *store, const char *hash, const struct stored_token *token,
                         char **out, struct error *err);

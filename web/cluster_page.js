@@ -58,6 +58,19 @@ function hungNotice({ hung, hung_omitted = 0 }, jobs, showMore) {
 }
 
 /** @param {Cluster} cluster */
+function problemNotice({ problems = [] }) {
+  const lines = problems.map(({ code, message, hint }) =>
+    h("li", {}, h("b", {}, words(code)), h("div", {}, h("p", {}, prose(message), " ", prose(hint))))
+  );
+  return problems.length > 0 && h(
+    "section",
+    { class: "notice warning hung", "data-key": "problems", "aria-label": "Problems" },
+    h("h2", {}, `The service has ${plural(problems.length, "problem")}`),
+    h("ul", {}, lines),
+  );
+}
+
+/** @param {Cluster} cluster */
 function tiles({ used, total, running, queued }) {
   /** @param {string} name @param {number} count @param {string} state */
   const jobs = (name, count, state) =>
@@ -183,7 +196,7 @@ export function clusterPage(signal) {
       return { cluster, nodes, hung: await Promise.all(hung) };
     },
     draw({ cluster, nodes, hung }) {
-      show(top, hungNotice(cluster, hung, more("hung")), tiles(cluster));
+      show(top, problemNotice(cluster), hungNotice(cluster, hung, more("hung")), tiles(cluster));
       const rest = nodes.more && button("Show more nodes", more("nodes"));
       show(bottom, nodeSection(cluster, nodes.items), rest, demandCard(cluster));
     },

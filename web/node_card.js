@@ -44,10 +44,16 @@ function gpuTile(gpu, jobs) {
   const shares = jobs.map(({ gpus, colour, label }) => (
     { amount: Math.min(gpus, 1), colour, title: `GPU ${gpu.index}: ${label}` }
   ));
-  const title = `GPU ${gpu.index}: ${jobs.map(({ label }) => label).join(", ") || "free"}`;
+  const notes = [...jobs.map(({ label }) => label), gpu.fenced && `fenced off (${gpu.fenced})`];
+  const title = `GPU ${gpu.index}: ${notes.filter(Boolean).join(", ") || "free"}`;
   const href = jobs.length === 1 && jobs[0].id && `#/jobs/${jobs[0].id}`;
   const attributes = { class: "gpu", title, "aria-label": title, href };
-  return h("a", attributes, bar(shares, 1), h("b", {}, gpu.index));
+  return h(
+    "a",
+    attributes,
+    bar(shares, 1),
+    h("b", {}, gpu.fenced ? h("s", {}, gpu.index) : gpu.index),
+  );
 }
 
 /** @param {Machine} node @param {NodeJob[]} jobs */

@@ -72,13 +72,15 @@
 /**
  * @typedef {Amounts & {id: string | null, name: string | null, owner: string | null,
  *   gpu_slots: number[]}} Holder
- * @typedef {{index: number, model: string | null, memory: number | null}} Gpu
+ * @typedef {{index: number, model: string | null, memory: number | null,
+ *   fenced?: string | null}} Gpu
  * @typedef {{name: string, state: string, trouble: string | null, seen_at: string, total: Amounts,
  *   gpus: Gpu[], labels: Record<string, string>, holders: Holder[]}} Machine
  * @typedef {{queue: string, resources: Resources, nodes: number, count: number,
  *   reason: string}} Demand
  * @typedef {{nodes: Record<string, number>, total: Amounts, used: Amounts, running: number,
- *   queued: number, demand: Demand[], hung: {id: string}[], hung_omitted?: number}} Cluster
+ *   queued: number, demand: Demand[], hung: {id: string}[], hung_omitted?: number,
+ *   problems?: {code: string, message: string, hint: string}[]}} Cluster
  * @typedef {{time: string, running: number, queued: number, used: Amounts, total: Amounts}} Sample
  * @typedef {{step: number, samples: Sample[]}} UseHistory
  */

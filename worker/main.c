@@ -8,8 +8,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/thread.h"
 #include "protocol/record.h"
+#include "worker/monitor/gpu_monitor.h"
 #include "worker/monitor/monitor.h"
 #include "worker/node/node_health.h"
 #include "worker/runs/cleanup.h"
@@ -43,8 +45,8 @@ static void start_threads(struct worker *worker, struct client_threads *client_t
     start_detached(monitor_run, worker);
     start_detached(cleanup_run, worker);
     start_detached(cleanup_run_checkpoints, worker);
-    if (worker->node->inventory.gpu_count)
-        start_detached(monitor_run_gpu_meter, worker);
+    if (worker->node->options.gpus != 0)
+        start_detached(gpu_monitor_run, worker);
 }
 
 static void stop_client_threads(struct client_threads *client_threads) {
@@ -76,27 +78,40 @@ static void take_wakes(struct worker *worker) {
     }
 }
 
-static void read_wakes_until_signal(struct worker *worker, int signals) {
+/* Returns whether it is one that stops the worker. */
+static bool take_signal(struct worker *worker, int signals) {
+    struct signalfd_siginfo info;
+    if (read(signals, &info, sizeof info) != sizeof info || info.ssi_signo != SIGHUP)
+        return true;
+    log_info("Reading the token again.");
+    worker->reloads++;
+    worker->poll_changes++;
+    return false;
+}
+
+static void read_wakes_until_stopped(struct worker *worker, int signals) {
     struct pollfd watched[] = {{.fd = worker->node->state_dir.wake, .events = POLLIN},
                                {.fd = signals, .events = POLLIN}};
-    while (!watched[1].revents) {
-        if (poll(watched, COUNT_OF(watched), -1) > 0 && watched[0].revents)
+    for (;;) {
+        if (poll(watched, COUNT_OF(watched), -1) <= 0)
+            continue;
+        if (watched[0].revents)
             take_wakes(worker);
+        if (watched[1].revents && take_signal(worker, signals))
+            return;
     }
 }
 
 static int block_signals(void) {
-    sigset_t stopping;
-    sigemptyset(&stopping);
-    sigaddset(&stopping, SIGTERM);
-    sigaddset(&stopping, SIGINT);
-    sigaddset(&stopping, SIGHUP);
-    if (signal(SIGHUP, SIG_IGN) == SIG_IGN) /* As under nohup. */
-        sigdelset(&stopping, SIGHUP);
+    sigset_t handled;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGHUP);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    pthread_sigmask(SIG_BLOCK, &stopping, NULL);
-    return signalfd(-1, &stopping, SFD_CLOEXEC);
+    pthread_sigmask(SIG_BLOCK, &handled, NULL);
+    return signalfd(-1, &handled, SFD_CLOEXEC);
 }
 
 static bool prepare(struct worker *worker, struct error *err) {
@@ -126,9 +141,15 @@ int main(int argc, char **argv) {
     }
     struct client_threads client_threads;
     start_threads(worker, &client_threads);
-    read_wakes_until_signal(worker, signals);
+    read_wakes_until_stopped(worker, signals);
     worker_stop(worker);
     stop_client_threads(&client_threads);
+    if (worker->restarts) {
+        OWNED(drop_memory) char *program = program_beside("jobsubmit-worker");
+        execv(program, argv);
+        perror("jobsubmit-worker cannot start itself again");
+        return 1;
+    }
     if (worker->failed || worker->has_left)
         return worker->failed;
     log_info("Stopping. Jobs go on, and a worker started on the same --dir takes them back.");

@@ -4,7 +4,7 @@
  *   poller      joins, and applies the replies to its polls
  *   reporters   one for status and small log chunks, one for bulky output
  *   monitor     samples processes: usage, health, memory limits, lost keepers, the node's health
- *   GPU meter, clean-up, checkpoints   do what may block for long
+ *   GPU monitor, clean-up, checkpoints   do what may block for long
  *
  * Everything here but `node` is guarded by `lock`, which is never held across a request. */
 #pragma once
@@ -14,6 +14,7 @@
 #include <sys/queue.h>
 
 #include "base/map.h"
+#include "job/codes.h"
 #include "worker/monitor/job_health.h"
 #include "worker/node/node.h"
 
@@ -50,13 +51,15 @@ struct worker {
     pthread_mutex_t lock;
     pthread_cond_t changed; /* On joining and on stopping. */
     atomic_bool stopping;
-    bool failed;
+    bool failed, restarts;
     bool exit_is_due;            /* As the monitor last saw it. */
     bool has_left;               /* The server has accepted its leave already. */
     int64_t started_at, busy_at; /* The latter: when it last held a run. */
 
-    atomic_size_t server; /* Which of the URLs all threads use. */
-    int64_t number;       /* The node's; 0 until it has joined. */
+    atomic_size_t server;   /* Which of the URLs all threads use. */
+    int64_t number;         /* The node's; 0 until it has joined. */
+    int64_t in_touch_since; /* Of the polls that have succeeded in a row; or 0. */
+    atomic_int reloads;     /* How often it has been told to read its token again. */
     struct settings settings;
 
     struct run_list runs;
@@ -71,9 +74,13 @@ struct worker {
     size_t spare_count;
 
     struct faults faults;
-    char *problem;
-    int64_t free_disk;       /* In bytes, or -1. */
-    atomic_int poll_changes; /* Incremented to abort the open poll and send a new one. */
+    char *trouble;                        /* Why it must get no new work, or NULL. */
+    json_t *problems[PROBLEM_CODE_COUNT]; /* See node/node_problems.h. */
+    bool has_untold_problem;
+    bool is_crowded; /* Jobs that the database does not know have kept another from starting. */
+    _Atomic int64_t in_driver_since; /* Of the GPU monitor; or 0. */
+    int64_t free_disk;               /* In bytes, or -1. */
+    atomic_int poll_changes;         /* Incremented to abort the open poll and send a new one. */
     struct gpu_use gpu_use[MAX_NODE_GPUS];
 };
 

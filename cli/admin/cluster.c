@@ -24,6 +24,11 @@ static void print_capacity(const json_t *cluster) {
     detail_owned("CPUs in use", describe_share(used, total, "cpus", false));
     detail_owned("GPUs in use", describe_share(used, total, "gpus", false));
     detail_owned("memory in use", describe_share(used, total, "memory", true));
+    const json_t *storage = json_object_get(cluster, "storage");
+    if (json_is_object(storage))
+        detail_owned("storage in use",
+                     xasprintf("%s of %s", format_size(json_get_integer(storage, "used")).text,
+                               format_size(json_get_integer(storage, "limit")).text));
     json_t *custom = json_object_get(total, "custom"), *amount;
     const char *name;
     json_object_foreach (custom, name, amount) {
@@ -73,6 +78,18 @@ static void print_hung(const json_t *cluster) {
         printf("  and %lld more\n", (long long)json_get_integer(cluster, "hung_omitted"));
 }
 
+static void print_problems(const json_t *cluster) {
+    const json_t *problem;
+    if (json_array_size(json_object_get(cluster, "problems"))) {
+        putchar('\n');
+        print_text(stdout, BOLD, "Problems");
+        putchar('\n');
+    }
+    EACH(problem, cluster, "problems") {
+        print_paragraph(stdout, 2, "%s %s", member(problem, "message"), member(problem, "hint"));
+    }
+}
+
 bool command_cluster(struct cli *cli, struct error *err) {
     OWNED(drop_json) json_t *cluster = NULL;
     if (!remote_get(cli, &cluster, err, "/cluster"))
@@ -82,6 +99,7 @@ bool command_cluster(struct cli *cli, struct error *err) {
         return true;
     }
     print_capacity(cluster);
+    print_problems(cluster);
     print_demand(cluster);
     print_hung(cluster);
     return true;

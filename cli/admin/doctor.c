@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/connection/remote.h"
 #include "cli/show/describe.h"
+#include "job/codes.h"
 
 /* A Date header has whole seconds, and a node's reading travels for a while. */
 #define CLOCK_TOLERANCE (5 * SECOND)
@@ -98,6 +99,39 @@ static bool check_database(struct checkup *checkup) {
     return ready;
 }
 
+static void check_problems(struct checkup *checkup, const json_t *cluster) {
+    const json_t *problem;
+    EACH(problem, cluster, "problems") {
+        const char *code = member(problem, "code");
+        add_finding(checkup,
+                    problem_codes[problem_code_named(code)].is_ahead ? CHECK_WARNING
+                                                                     : CHECK_PROBLEM,
+                    *member(problem, "node") ? "node" : code, "%s %s", member(problem, "message"),
+                    member(problem, "hint"));
+    }
+}
+
+static bool has_problem(const json_t *cluster, const json_t *node) {
+    const json_t *problem;
+    EACH(problem, cluster, "problems") {
+        if (text_equal(member(problem, "node"), member(node, "name")))
+            return true;
+    }
+    return false;
+}
+
+static void check_drained_gpus(struct checkup *checkup, const json_t *node) {
+    const json_t *gpu;
+    EACH(gpu, node, "gpus") {
+        long long number = json_get_integer(gpu, "index");
+        if (text_equal(member(gpu, "fenced"), "drained"))
+            add_finding(
+                checkup, CHECK_WARNING, "node",
+                "GPU %lld of node %s takes no jobs until `jobsubmit nodes resume %s --gpu %lld`.",
+                number, member(node, "name"), member(node, "name"), number);
+    }
+}
+
 static void check_node_state(struct checkup *checkup, const json_t *node) {
     const char *name = member(node, "name"), *state = member(node, "state");
     if (text_equal(state, "offline"))
@@ -158,15 +192,19 @@ static void note_healthy_node(struct checkup *checkup, const json_t *node) {
                 *member(tools, "conda") ? "conda" : "no conda");
 }
 
-static void check_nodes(struct checkup *checkup, const json_t *page, const char *version) {
+static void check_nodes(struct checkup *checkup, const json_t *cluster, const json_t *page,
+                        const char *version) {
     const json_t *node;
     int64_t healthy = 0;
     EACH(node, page, "nodes") {
         size_t before = json_array_size(checkup->findings);
-        check_node_state(checkup, node);
+        bool is_named = has_problem(cluster, node);
+        if (!is_named)
+            check_node_state(checkup, node);
+        check_drained_gpus(checkup, node);
         if (!text_equal(member(node, "state"), "offline"))
             check_node_machine(checkup, node, version);
-        if (json_array_size(checkup->findings) == before && ++healthy <= MOST_SHOWN)
+        if (!is_named && json_array_size(checkup->findings) == before && ++healthy <= MOST_SHOWN)
             note_healthy_node(checkup, node);
     }
     if (healthy > MOST_SHOWN)
@@ -215,7 +253,8 @@ static void run_checks(struct checkup *checkup) {
     add_finding(checkup, CHECK_OK, "token",
                 checkup->cli->endpoint.token ? "Your token is accepted."
                                              : "The server asks for no token.");
-    check_nodes(checkup, nodes, version);
+    check_problems(checkup, cluster);
+    check_nodes(checkup, cluster, nodes, version);
     check_jobs(checkup, cluster);
 }
 

@@ -12,6 +12,10 @@ static char *describe_traits(const json_t *node) {
     OWNED(strings_clear) struct strings traits = {0};
     const json_t *gpu;
     EACH(gpu, node, "gpus") {
+        if (*member(gpu, "fenced"))
+            strings_addf(&traits, "GPU %lld fenced off", (long long)json_get_integer(gpu, "index"));
+    }
+    EACH(gpu, node, "gpus") {
         if (*member(gpu, "model") && !strings_contain(&traits, member(gpu, "model")))
             strings_add(&traits, member(gpu, "model"));
     }
@@ -62,10 +66,12 @@ static void print_node(const json_t *node) {
         OWNED(drop_memory)
         char *label = xasprintf("GPU %lld", (long long)json_get_integer(gpu, "index"));
         detail_owned(label,
-                     xasprintf("%s%s%s%s",
+                     xasprintf("%s%s%s%s%s%s",
                                *member(gpu, "model") ? member(gpu, "model") : "of unknown model",
                                memory ? ", " : "", memory ? format_size(memory).text : "",
-                               json_get_bool(gpu, "mig") ? ", a MIG slice" : ""));
+                               json_get_bool(gpu, "mig") ? ", a MIG slice" : "",
+                               *member(gpu, "fenced") ? "; fenced off: " : "",
+                               member(gpu, "fenced")));
     }
     detail_owned("labels", describe_pairs(json_object_get(node, "labels")));
     detail_owned("python", member_list(tools, "python"));
@@ -92,14 +98,21 @@ bool command_nodes(struct cli *cli, struct error *err) {
 /* `action` is the last part of the path, or NULL to delete. */
 static bool change_nodes(struct cli *cli, const char *action, const char *outcome,
                          struct error *err) {
+    const char *gpu = cli->options.gpu;
     for (size_t i = 0; i < cli->arguments.words.count; i++) {
         const char *name = cli->arguments.words.items[i];
         OWNED(drop_json) json_t *reply = NULL;
-        if (action ? !remote_call(cli, "POST", NULL, &reply, err, "/nodes/%s/%s", name, action)
-                   : !remote_call(cli, "DELETE", NULL, &reply, err, "/nodes/%s", name))
+        bool done = !action ? remote_call(cli, "DELETE", NULL, &reply, err, "/nodes/%s", name)
+                    : gpu
+                        ? remote_call(cli, "POST", NULL, &reply, err, "/nodes/%s/%s?gpu=%s", name,
+                                      action, gpu)
+                        : remote_call(cli, "POST", NULL, &reply, err, "/nodes/%s/%s", name, action);
+        if (!done)
             return false;
         if (cli->options.json)
             print_json(reply);
+        else if (gpu)
+            print_paragraph(stdout, 0, "GPU %s of node %s %s.", gpu, name, outcome);
         else
             print_paragraph(stdout, 0, "Node %s %s.", name, outcome);
     }

@@ -83,6 +83,14 @@ static void start_curl(void) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
+void client_set_token(struct client *client, const char *token) {
+    OWNED(drop_memory) char *copy = xstrdup(token);
+    /* A line break in it would start another header. */
+    OWNED(drop_memory) char *printable = text_printable(text_trim(copy), false);
+    free(client->authorization);
+    client->authorization = xasprintf("Authorization: Bearer %s", printable);
+}
+
 struct client *client_new(const struct client_options *options) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_curl);
@@ -93,12 +101,8 @@ struct client *client_new(const struct client_options *options) {
     for (size_t i = 0; i < urls.count; i++)
         *APPEND(client->servers, client->server_count) =
             (struct server){xstrdup(urls.items[i]), url_is_loopback(urls.items[i])};
-    if (options->token) {
-        OWNED(drop_memory) char *token = xstrdup(options->token);
-        /* A line break in it would start another header. */
-        OWNED(drop_memory) char *printable = text_printable(text_trim(token), false);
-        client->authorization = xasprintf("Authorization: Bearer %s", printable);
-    }
+    if (options->token)
+        client_set_token(client, options->token);
     client->ca_file = xstrdup(options->ca_file);
     client->multi = curl_multi_init();
     client->easy = curl_easy_init();

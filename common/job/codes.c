@@ -12,6 +12,7 @@ const struct warning_info warning_codes[WARNING_CODE_COUNT] = {
     [WARNING_SLOW_SETUP] = {"slow_setup", .is_hang = true},
     [WARNING_NODE_UNREACHABLE] = {"node_unreachable", .is_hang = true},
     [WARNING_RANKS_ISOLATED] = {"ranks_isolated", .is_hang = true},
+    [WARNING_SERVICE_STUCK] = {"service_stuck", .is_hang = true},
     [WARNING_LONG_WAIT] = {.name = "long_wait"},
     [WARNING_OVERSUBSCRIBED] = {.name = "oversubscribed"},
     [WARNING_IDLE_GPU] = {.name = "idle_gpu"},
@@ -47,6 +48,30 @@ const struct failure_info failure_kinds[FAILURE_KIND_COUNT] = {
     [FAILURE_TRIALS] = {"trials", NULL, "JOB_ENTRYPOINT_COMMAND_ERROR"},
     [FAILURE_STORAGE] = {"storage", NULL, "JOB_SUPERVISOR_ACTOR_UNKNOWN_FAILURE"},
 };
+
+const struct problem_info problem_codes[PROBLEM_CODE_COUNT] = {
+    [PROBLEM_DATABASE_UNWRITABLE] = {.name = "database_unwritable"},
+    [PROBLEM_SCHEDULER_BEHIND] = {.name = "scheduler_behind"},
+    [PROBLEM_SERVICE_STUCK] = {.name = "service_stuck"},
+    [PROBLEM_NODES_SILENT] = {.name = "nodes_silent"},
+    [PROBLEM_NODE_SILENT] = {.name = "node_silent"},
+    [PROBLEM_NODE_TROUBLE] = {.name = "node_trouble"},
+    [PROBLEM_NODE_CONFLICT] = {.name = "node_conflict"},
+    [PROBLEM_GPU_FAULT] = {.name = "gpu_fault"},
+    [PROBLEM_GPUS_MISSING] = {.name = "gpus_missing"},
+    [PROBLEM_LIMITS_NOT_ENFORCED] = {.name = "limits_not_enforced"},
+    [PROBLEM_UNKNOWN_JOB] = {.name = "unknown_job"},
+    [PROBLEM_STORAGE_NEARLY_FULL] = {"storage_nearly_full", .is_ahead = true},
+    [PROBLEM_TOKEN_EXPIRING] = {"token_expiring", .is_ahead = true},
+    [PROBLEM_CERTIFICATE_EXPIRING] = {"certificate_expiring", .is_ahead = true},
+};
+
+enum problem_code problem_code_named(const char *name) {
+    enum problem_code code = PROBLEM_CODE_COUNT - 1;
+    while (code && !text_equal(name, problem_codes[code].name))
+        code--;
+    return code;
+}
 
 enum warning_code warning_code_named(const char *name) {
     enum warning_code code = WARNING_CODE_COUNT - 1;

@@ -1,5 +1,6 @@
-/* The codes by which programs know why a job waits, what it is warned of, and how it failed. Each
- * has one table, in codes.c; a test holds openapi.yaml against them. */
+/* The codes by which programs know why a job waits, what it is warned of, how it failed, and
+ * what is wrong with the service. Each has one table, in codes.c; a test holds openapi.yaml against
+ * them. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,6 +16,7 @@ enum warning_code {
     WARNING_SLOW_SETUP,
     WARNING_NODE_UNREACHABLE,
     WARNING_RANKS_ISOLATED,
+    WARNING_SERVICE_STUCK,
     WARNING_LONG_WAIT,
     WARNING_OVERSUBSCRIBED,
     WARNING_IDLE_GPU,
@@ -74,12 +76,38 @@ struct failure_info {
     const char *ray_error_type;
 };
 
+enum problem_code {
+    PROBLEM_NONE, /* Or one that only a later release knows. */
+    PROBLEM_DATABASE_UNWRITABLE,
+    PROBLEM_SCHEDULER_BEHIND,
+    PROBLEM_SERVICE_STUCK,
+    PROBLEM_NODES_SILENT,
+    PROBLEM_NODE_SILENT,
+    PROBLEM_NODE_TROUBLE,
+    PROBLEM_NODE_CONFLICT,
+    PROBLEM_GPU_FAULT,
+    PROBLEM_GPUS_MISSING,
+    PROBLEM_LIMITS_NOT_ENFORCED,
+    PROBLEM_UNKNOWN_JOB,
+    PROBLEM_STORAGE_NEARLY_FULL,
+    PROBLEM_TOKEN_EXPIRING,
+    PROBLEM_CERTIFICATE_EXPIRING,
+    PROBLEM_CODE_COUNT,
+};
+
+struct problem_info {
+    const char *name;
+    bool is_ahead; /* It warns of what has yet to keep anything from working. */
+};
+
 /* The first row of each has no name. */
 extern const struct warning_info warning_codes[WARNING_CODE_COUNT];
 extern const struct wait_reason_info wait_reasons[WAIT_REASON_COUNT];
 extern const struct failure_info failure_kinds[FAILURE_KIND_COUNT];
+extern const struct problem_info problem_codes[PROBLEM_CODE_COUNT];
 
 /* The name may be NULL. */
+enum problem_code problem_code_named(const char *name);
 enum warning_code warning_code_named(const char *name);
 enum wait_reason wait_reason_named(const char *name);
 enum failure_kind failure_kind_named(const char *name);

@@ -3,6 +3,7 @@
 /* clang-format off */
 static const struct message_type assignment_message = {MESSAGE(assignment,
     {FIELD(assignment, run), FIELD_INTEGER, REQUIRED},
+    {FIELD(assignment, id), FIELD_INTEGER, OMIT_EMPTY},
     {FIELD(assignment, revision), FIELD_INTEGER, REQUIRED},
     {FIELD(assignment, job_id), FIELD_TEXT, REQUIRED},
     {FIELD(assignment, attempt), FIELD_INTEGER, REQUIRED},

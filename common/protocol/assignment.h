@@ -7,6 +7,7 @@
 /* An entry of "start". */
 struct assignment {
     int64_t run, revision, attempt, rank;
+    int64_t id; /* Random, where `run` may repeat after a restore; or 0. */
     const char *job_id, *owner;
     const char *account; /* The Unix account of the submitter's token, or NULL. */
     uint64_t gpus;       /* A bit for each slot in the node's inventory. */

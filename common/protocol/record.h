@@ -20,12 +20,14 @@
 
 /* All that a later worker must know of the run. It has no token and no secret. */
 struct run_start {
-    int64_t run, revision;
+    int64_t run, id, revision;
     const char *boot_id;
     json_t *names; /* The variables that identify the attempt's processes. */
     int64_t cpus, memory;
-    int64_t memory_limit; /* 0: not enforced. */
-    uint64_t gpus;
+    int64_t stop_grace;
+    int64_t memory_limit;                     /* 0: not enforced. */
+    uint64_t gpus;                            /* Slots of the worker that launched it, */
+    struct strings gpu_ids;                   /* and what they stood for. */
     const char *temporary, *results, *cgroup; /* These four as in the launch plan. */
     struct run_account *account;
 };

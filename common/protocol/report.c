@@ -56,6 +56,7 @@ static const struct message_type report_log_message = {MESSAGE(report_log,
 
 static const struct message_type run_report_message = {MESSAGE(run_report,
     {FIELD(run_report, run), FIELD_INTEGER, REQUIRED},
+    {FIELD(run_report, id), FIELD_INTEGER, OMIT_EMPTY},
     {FIELD(run_report, running), FIELD_BOOL, OMIT_EMPTY},
     {FIELD(run_report, log), FIELD_MESSAGE, OMIT_EMPTY, &report_log_message},
     {FIELD(run_report, usage), FIELD_MESSAGE, OMIT_EMPTY, &run_usage_message},

@@ -55,7 +55,7 @@ struct report_log {
 
 /* Each pointer is NULL if the report has nothing to say of that. */
 struct run_report {
-    int64_t run;
+    int64_t run, id; /* As in its assignment. */
     bool running;
     struct report_log *log;
     struct run_usage *usage;

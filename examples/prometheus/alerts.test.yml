@@ -21,3 +21,21 @@ tests:
       - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 4m, exp_samples: []}
       - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 15m, exp_samples: [{value: 3}]}
       - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 29m, exp_samples: [{value: 5}]}
+  - interval: 1m
+    input_series:
+      - {series: 'jobsubmit_problems{code="nodes_silent"}', values: 0 1x20}
+      - {series: 'jobsubmit_problems{code="gpu_fault"}', values: 0 2x20}
+      - {series: 'jobsubmit_problems{code="token_expiring"}', values: 0x21}
+    alert_rule_test:
+      - alertname: ServiceBroken
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, code: nodes_silent}
+            exp_annotations:
+              summary: Jobs are held up by nodes_silent; `jobsubmit doctor` has the remedy.
+      - alertname: ServiceNeedsCare
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, code: gpu_fault}
+            exp_annotations:
+              summary: The service has the problem gpu_fault; `jobsubmit doctor` has the remedy.

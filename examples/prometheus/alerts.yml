@@ -13,6 +13,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Running jobs wait for jobs that need their room; `jobsubmit why JOB` names them.
+      - alert: ServiceBroken
+        expr: max by (code) (jobsubmit_problems{code=~"database_unwritable|scheduler_behind|service_stuck|nodes_silent"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Jobs are held up by {{ $labels.code }}; `jobsubmit doctor` has the remedy."
+      - alert: ServiceNeedsCare
+        expr: max by (code) (jobsubmit_problems{code!~"database_unwritable|scheduler_behind|service_stuck|nodes_silent"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The service has the problem {{ $labels.code }}; `jobsubmit doctor` has the remedy."
       - alert: NothingSchedules
         expr: max(jobsubmit_leader) == 0 or absent(jobsubmit_leader)
         for: 2m

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "server/scheduler/silence.h"
 #include "service/jobs/waiting.h"
 #include "service/notify/topics.h"
 
@@ -128,7 +129,7 @@ static bool lose_node(struct leader *leader, const struct model_holder *holder, 
                       struct error *err) {
     struct model *model = leader->model;
     const struct model_node *node = keyed_find(&model->nodes, key);
-    int64_t timeout = model->service->options.node_timeout;
+    int64_t timeout = silence_allowed(model, node);
     if (node)
         log_warning("Job %s is lost. Node %s was not heard from for %s.", holder->id,
                     node->details->name, format_duration(timeout).text);
@@ -145,7 +146,7 @@ static bool lose_silent_nodes(struct leader *leader, struct error *err) {
         for (size_t run = 0; run < holder->run_count; run++) {
             int64_t key = holder->runs[run].node;
             const struct model_node *node = keyed_find(&model->nodes, key);
-            if ((node && node->silence < model->service->options.node_timeout) || key == last_lost)
+            if ((node && node->silence < silence_allowed(model, node)) || key == last_lost)
                 continue;
             last_lost = key;
             if (!lose_node(leader, holder, key, err))

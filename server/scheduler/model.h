@@ -24,10 +24,14 @@ struct model_node {
     int64_t key;
     struct node_details *details;
     bool draining, departed;
-    char *trouble;
+    char *trouble, *conflict;
+    json_t *problems, *unreceived; /* Arrays, or NULL: see struct node_record. */
+    uint64_t drained_gpus;
     struct node_vitals vitals;
     int64_t seen_at;
     int64_t silence; /* Since seen_at changed, counting only while this server was listening. */
+    bool in_outage;
+    int64_t reprieve; /* What an outage has added to its timeout. */
     int64_t warm[WARM_KEYS];
     size_t warm_count;
 };
@@ -87,6 +91,9 @@ struct model {
     struct key_list changing_families; /* Their waiting jobs are left out of the plan. */
     /* Some job could not be read, and may hold room that looks free. It is read again next. */
     bool incomplete;
+    /* A node has a new revision, so its runs may have changed without a hint so far. */
+    bool has_rejoined;
+    int64_t due_job, due_since; /* A job that every plan since then has started; or 0. */
     struct retired *retired;
     size_t retired_count;
 };

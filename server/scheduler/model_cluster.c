@@ -17,6 +17,9 @@ static void free_node(void *memory) {
     struct model_node *node = memory;
     free_details(node->details);
     free(node->trouble);
+    free(node->conflict);
+    json_decref(node->problems);
+    json_decref(node->unreceived);
     free(node);
 }
 
@@ -36,6 +39,7 @@ static bool take_details(struct model *model, const struct node_record *record, 
         return false;
     int64_t key = record->key;
     struct model_node *node = keyed_find(&model->nodes, key);
+    model->has_rejoined |= node != NULL;
     if (!node) {
         node = xcalloc(1, sizeof *node);
         node->key = key;
@@ -69,20 +73,39 @@ static bool load_details(struct model *model, const struct node_records *nodes, 
     return true;
 }
 
+static void free_json(void *json) {
+    json_decref(json);
+}
+
+static void take_text(struct model *model, char **kept, const char *text) {
+    if (!text_equal(text, *kept)) {
+        model_retire(model, *kept, free);
+        *kept = xstrdup(text);
+    }
+}
+
+static void take_json(struct model *model, json_t **kept, const char *text) {
+    if (*kept)
+        model_retire(model, *kept, free_json);
+    *kept = text ? json_loads(text, 0, NULL) : NULL;
+}
+
 static void take_state(struct model *model, struct model_node *node,
                        const struct node_record *record) {
     node->draining = record->draining;
     node->departed = record->departed;
     int64_t seen_at = record->seen_at;
-    if (seen_at != node->seen_at)
-        node->silence = 0;
+    if (seen_at != node->seen_at) {
+        node->silence = node->reprieve = 0;
+        node->in_outage = false;
+    }
     node->seen_at = seen_at;
     node->vitals = (struct node_vitals){record->free_disk, record->clock_ahead};
-    const char *trouble = record->trouble;
-    if (!text_equal(trouble, node->trouble)) {
-        model_retire(model, node->trouble, free);
-        node->trouble = xstrdup(trouble);
-    }
+    node->drained_gpus = (uint64_t)record->drained_slots;
+    take_text(model, &node->trouble, record->trouble);
+    take_text(model, &node->conflict, record->conflict);
+    take_json(model, &node->problems, record->problems);
+    take_json(model, &node->unreceived, record->unreceived);
 }
 
 static bool load_nodes(struct model *model, struct error *err) {

@@ -54,7 +54,7 @@ void model_forget_head(struct model *model, int64_t job) {
 }
 
 struct snapshot_head model_head_of(const struct live_job *job) {
-    struct snapshot_head head = {job->job, job->cache_key, ""};
+    struct snapshot_head head = {.job = job->job, .cache_key = job->cache_key, .avoid = job->avoid};
     text_copy(head.id, sizeof head.id, job->id);
     return head;
 }

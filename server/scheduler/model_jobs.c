@@ -205,6 +205,7 @@ bool model_load_all_jobs(struct model *model, struct error *err) {
         return false;
     for (size_t i = 0; i < shapes.count; i++)
         model_group_for(model, shapes.items[i]);
+    model->has_rejoined = false;
     model_forget_all_heads(model);
     for (size_t i = 0; i < model->holders.count; i++)
         model_retire(model, model->holders.items[i], free_holder);

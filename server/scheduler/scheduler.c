@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "server/scheduler/leader.h"
 #include "server/scheduler/lease.h"
+#include "server/scheduler/silence.h"
 #include "server/scheduler/snapshot.h"
 
 /* Changes wake the loop at once. The tick is for what happens by the clock alone. */
@@ -59,8 +60,11 @@ static bool take_up_term(struct scheduler *scheduler, struct inbox_changes *chan
     bool is_new = term && term != scheduler->leader.term;
     changes->everything |= is_new;
     /* The last leader, or we before a fault, may have assigned runs without telling their nodes. */
-    if (is_new || (term && scheduler->failing))
+    if (is_new || (term && scheduler->failing)) {
+        if (!store_jump_run_numbers(scheduler->model.store, term, err))
+            return false;
         service_announce_known(scheduler->service, "*0");
+    }
     if (is_new && !load_memory(scheduler, err))
         return false;
     scheduler->leader.term = term;
@@ -69,8 +73,7 @@ static bool take_up_term(struct scheduler *scheduler, struct inbox_changes *chan
 
 static void count_silence(struct scheduler *scheduler, int64_t now) {
     int64_t listened = scheduler->failing ? 0 : min_i64(now - scheduler->last_tick, LONGEST_TICK);
-    for (size_t i = 0; i < scheduler->model.nodes.count; i++)
-        ((struct model_node *)scheduler->model.nodes.items[i])->silence += listened;
+    silence_count(&scheduler->model, listened);
     scheduler->last_tick = now;
 }
 
@@ -99,7 +102,7 @@ static bool refresh(struct scheduler *scheduler, struct inbox_changes *changes, 
         return false;
     if (tick && clock_monotonic() >= scheduler->next_reread)
         return reread_everything(scheduler, err);
-    if (changes->everything)
+    if (changes->everything || model->has_rejoined)
         return model_load_all_jobs(model, err);
     model_add_arrivals(model, changes->arrivals, changes->arrival_count);
     model_forget_jobs(model, changes->ended, changes->ended_count);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/clock.h"
+
 /* A view with the arrays that it points to. Shapes, names and inventories stay the model's, which
  * retires rather than frees them. */
 struct view {
@@ -18,9 +20,22 @@ struct view {
 
 static enum node_state state_of(const struct model *model, const struct model_node *node,
                                 int64_t now) {
-    if (node->departed || now - node->seen_at > service_silence_limit(model->service))
+    /* The database's clock may have stepped either way. */
+    int64_t silence = max_i64(llabs(now - node->seen_at), node->silence);
+    if (node->departed || silence > service_silence_limit(model->service))
         return NODE_OFFLINE;
     return node->draining || node->trouble ? NODE_DRAINING : NODE_ONLINE;
+}
+
+static uint64_t fenced_gpus(const struct model_node *node) {
+    uint64_t fenced = node->drained_gpus;
+    for (size_t i = 0; i < json_array_size(node->problems); i++) {
+        const json_t *slots = json_object_get(json_array_get(node->problems, i), "gpus");
+        for (size_t j = 0; j < json_array_size(slots); j++)
+            fenced |=
+                UINT64_C(1) << (json_integer_value(json_array_get(slots, j)) & (MAX_NODE_GPUS - 1));
+    }
+    return fenced;
 }
 
 static void add_nodes(struct view *view, const struct model *model) {
@@ -33,15 +48,26 @@ static void add_nodes(struct view *view, const struct model *model) {
         const struct node_details *details = node->details;
         memcpy(view->warm[i], node->warm, sizeof node->warm);
         view->nodes[i] = (struct snapshot_node){
+            .key = node->key,
             .name = details->name,
             .state = state_of(model, node, view->posted.snapshot.now),
             .trouble = node->trouble,
             .inventory = &details->inventory,
+            .fenced = fenced_gpus(node),
             .warm = view->warm[i],
             .warm_count = (size_t)min_i64((int64_t)node->warm_count, WARM_KEYS),
         };
-        view->facts[i] = (struct node_facts){node->key,        details->revision, details->address,
-                                             details->version, node->seen_at,     node->vitals};
+        view->facts[i] = (struct node_facts){.key = node->key,
+                                             .revision = details->revision,
+                                             .address = details->address,
+                                             .version = details->version,
+                                             .seen_at = node->seen_at,
+                                             .vitals = node->vitals,
+                                             .departed = node->departed,
+                                             .in_outage = node->in_outage,
+                                             .drained_gpus = node->drained_gpus,
+                                             .problems = node->problems,
+                                             .conflict = node->conflict};
     }
     view->posted.snapshot.nodes = view->nodes;
     view->posted.snapshot.node_count = count;
@@ -145,6 +171,22 @@ static void free_view(struct scheduler_view *posted) {
     free(view);
 }
 
+/* A start that one plan after another holds is one that no leader makes. */
+static void note_lag(struct model *model, struct scheduler_view *view) {
+    int64_t first = 0;
+    bool is_still_due = false;
+    for (size_t i = view->plan->start_count; i-- > 0;) {
+        const struct plan_start *start = &view->plan->starts[i];
+        first = view->snapshot.groups[start->group].heads[start->head].job;
+        is_still_due |= first == model->due_job;
+    }
+    if (!is_still_due) {
+        model->due_job = first;
+        model->due_since = clock_monotonic();
+    }
+    view->up_to_date_at = model->due_since;
+}
+
 const struct scheduler_view *view_post(struct model *model, struct plan_memory *memory) {
     struct view *view = xcalloc(1, sizeof *view);
     view->posted.snapshot = (struct snapshot){
@@ -161,6 +203,7 @@ const struct scheduler_view *view_post(struct model *model, struct plan_memory *
     view->posted.mutex = &service->view_mutex;
     struct scheduler_view *old = view_lock(service);
     view->posted.plan = plan(&view->posted.snapshot, memory);
+    note_lag(model, &view->posted);
     service->view = &view->posted;
     pthread_mutex_unlock(&service->view_mutex);
     free_view(old);

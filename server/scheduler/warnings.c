@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "server/scheduler/leader.h"
+#include "server/scheduler/silence.h"
 #include "service/jobs/waiting.h"
 
 #define QUEUED_JOBS_A_REVIEW 1000
@@ -129,14 +130,40 @@ static void want_unreachable(struct review *review, int64_t job, int64_t node_ke
     const struct model_node *node = keyed_find(&review->model->nodes, node_key);
     if (!node || (!node->departed && node->silence < service_silence_limit(service)))
         return;
-    char *message =
-        xasprintf("The worker on its node, %s, %s; the job may still be running there.",
-                  node->details->name, node->departed ? "has been stopped" : "is not heard from");
+    char *message = xasprintf("The worker on its node, %s, %s; the job may still be running there.",
+                              node->details->name,
+                              node->departed    ? "has been stopped"
+                              : node->in_outage ? "is not heard from, like most others"
+                                                : "is not heard from");
     OWNED(drop_memory)
     char *hint =
         xasprintf("Unless the worker is back within %s of its last word, the attempt is lost.",
-                  format_duration(service->options.node_timeout).text);
+                  format_duration(node->in_outage ? OUTAGE_TIMEOUTS * service->options.node_timeout
+                                                  : silence_allowed(review->model, node))
+                      .text);
     want(review, job, warning_codes[WARNING_NODE_UNREACHABLE].name, message, hint);
+}
+
+/* What was last heard from a node that is now unreachable says nothing of the present. */
+static void want_stuck(struct review *review, const struct model_holder *holder, int64_t node_key) {
+    const struct model_node *node = keyed_find(&review->model->nodes, node_key);
+    const struct subject *subject = keyed_find(&review->subjects, holder->job);
+    const char *code = warning_codes[WARNING_SERVICE_STUCK].name;
+    if (!node || (subject && find_wanted(subject, warning_codes[WARNING_NODE_UNREACHABLE].name)))
+        return;
+    for (size_t i = 0; i < json_array_size(node->problems); i++) {
+        const json_t *problem = json_array_get(node->problems, i);
+        if (text_equal(json_get_text(problem, "code"), code) &&
+            text_equal(json_get_text(problem, "job_id"), holder->id))
+            want(review, holder->job, code, xstrdup(json_get_text(problem, "message")),
+                 json_get_text(problem, "hint"));
+    }
+    for (size_t i = 0; !holder->started_at && i < json_array_size(node->unreceived); i++)
+        if (json_integer_value(json_array_get(node->unreceived, i)) == holder->job)
+            want(review, holder->job, code,
+                 xasprintf("Its node, %s, is heard from, but has not received it.",
+                           node->details->name),
+                 "See that worker's log; a proxy may be dropping the server's replies.");
 }
 
 static void want_of_ancestors(struct review *review, const struct shape *shape, const char *id,
@@ -173,8 +200,10 @@ static void want_of_placed(struct review *review, const struct snapshot *snapsho
     const struct keyed_list *holders = &review->model->holders;
     for (size_t i = 0; i < holders->count; i++) {
         const struct model_holder *holder = holders->items[i];
-        for (size_t run = 0; run < holder->run_count; run++)
+        for (size_t run = 0; run < holder->run_count; run++) {
             want_unreachable(review, holder->job, holder->runs[run].node);
+            want_stuck(review, holder, holder->runs[run].node);
+        }
         pass_up_from_holder(review, holder);
     }
     for (size_t i = 0; i < snapshot->group_count; i++)

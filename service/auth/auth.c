@@ -114,8 +114,11 @@ static bool identify_job(struct service *service, const char *text, struct calle
     if (!store_find_token_run(service->requests, run, &job, &found, err))
         return false;
     OWNED(drop_memory) char *expected = found ? auth_job_token(service, run, job.id) : NULL;
-    if (!expected || strlen(expected) != strlen(text) ||
-        !memeql_sec(expected, text, strlen(text)) || !job.open)
+    bool is_genuine =
+        expected && strlen(expected) == strlen(text) && memeql_sec(expected, text, strlen(text));
+    if (is_genuine && job.may_return)
+        return fail(err, ERROR_UNAVAILABLE, "This job's node has yet to be heard from again.");
+    if (!is_genuine || !job.open)
         return fail(err, ERROR_UNAUTHORIZED,
                     "This is no token of a running job; a job's token ends with its attempt.");
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "service/cluster/problems.h"
 #include "service/service.h"
 #include "store/cluster.h"
 #include "store/nodes.h"
@@ -28,6 +29,11 @@ static json_t *render_node(const struct scheduler_view *view, size_t index) {
                         vitals->clock_ahead.present ? json_thousandths(vitals->clock_ahead.value)
                                                     : json_null());
     json_object_update_new(json, inventory_to_json(node->inventory));
+    for (size_t slot = 0; slot < node->inventory->gpu_count; slot++)
+        json_object_set_new(json_array_get(json_object_get(json, "gpus"), slot), "fenced",
+                            json_text(facts->drained_gpus >> slot & 1 ? "drained"
+                                      : node->fenced >> slot & 1      ? "fault"
+                                                                      : NULL));
     return json;
 }
 
@@ -68,8 +74,9 @@ bool cluster_show_node(struct service *service, const char *name, json_t **out, 
     return false;
 }
 
-bool cluster_drain_node(struct service *service, const char *name, bool drain, struct error *err) {
-    return store_drain_node(service->requests, name, drain, err);
+bool cluster_drain_node(struct service *service, const char *name, bool drain, int64_t gpu,
+                        struct error *err) {
+    return store_drain_node(service->requests, name, drain, gpu, err);
 }
 
 bool cluster_delete_node(struct service *service, const char *name, struct error *err) {
@@ -84,14 +91,23 @@ bool cluster_show(struct service *service, const struct caller *caller, json_t *
     OWNED(records_clear) struct hung_jobs jobs = {0};
     if (!store_hung_jobs(service->requests, caller_viewer(caller), MOST_HUNG_LISTED, &jobs, err))
         return false;
+    inbox_sync(service->inbox, false);
+    json_t *problems;
+    if (!problems_list(service, caller_viewer(caller), &problems, err))
+        return false;
     json_t *hung = json_array();
     for (const struct hung_job *job = jobs.items; job < jobs.items + jobs.count; job++)
         json_array_append_new(hung, json_pack("{ss ss? ss so}", "id", job->id, "name", job->name,
                                               "owner", job->owner, "warnings",
                                               json_loads(job->warnings, 0, NULL)));
-    inbox_sync(service->inbox, false);
     OWNED(view_unlock) struct scheduler_view *view = view_lock(service);
     *out = plan_cluster(view->plan);
+    int64_t limit = service->options.max_storage;
+    json_object_set_new(*out, "storage",
+                        limit ? json_pack("{sI sI}", "used", (json_int_t)service->storage_used,
+                                          "limit", (json_int_t)limit)
+                              : json_null());
+    json_object_set_new(*out, "problems", problems);
     json_object_set_new(*out, "hung", hung);
     json_object_set_new(*out, "hung_omitted",
                         json_integer(jobs.count ? jobs.items->total - (int64_t)jobs.count : 0));

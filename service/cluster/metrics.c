@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "job/state.h"
+#include "service/cluster/problems.h"
 #include "service/notify/wakeups.h"
 #include "service/service.h"
 #include "store/cluster.h"
@@ -216,12 +217,25 @@ static void write_cluster(struct exposition *page, struct service *service,
           (double)counts->webhooks);
 }
 
+static void write_problems(struct exposition *page, const json_t *problems) {
+    int64_t counts[PROBLEM_CODE_COUNT] = {0};
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        counts[problem_code_named(json_get_text(json_array_get(problems, i), "code"))]++;
+    heading(page, "problems", "gauge", "What keeps the service from its work, or soon will.");
+    for (enum problem_code code = PROBLEM_NONE + 1; code < PROBLEM_CODE_COUNT; code++)
+        sample(page, (double)counts[code], "code=\"%s\"", problem_codes[code].name);
+}
+
 bool metrics_write(struct service *service, struct buffer *out, struct error *err) {
     struct job_counts counts;
     if (!store_count_jobs(service->requests, &counts, err))
         return false;
     inbox_sync(service->inbox, false);
+    OWNED(drop_json) json_t *problems = NULL;
+    if (!problems_list(service, (struct viewer){0}, &problems, err))
+        return false;
     struct exposition page = {out, NULL};
+    write_problems(&page, problems);
     write_cluster(&page, service, &counts);
     gauge(&page, "leader", "1 on the server that schedules.", service->leading);
     gauge(&page, "parked_requests", "Long polls and streams that wait on this server.",

@@ -99,11 +99,19 @@ static void explain_blocker(const struct job_record *job, struct explanation *ou
 
 /* A blocked job is warned of a hang that it will meet afterwards, but its wait is not long yet. */
 static struct warning warning_for(const struct service *service, const struct job_record *job,
-                                  const struct explanation *why) {
+                                  const struct explanation *why, int64_t lag) {
     int64_t now = service_now(service), warn_after = service->options.warn_after;
     enum warning_code hang = wait_reasons[why->reason].hang;
     if (hang)
         return (struct warning){hang, xstrdup(why->message), xstrdup(why->hint), now};
+    int64_t patience = service_patience(service);
+    if (why->reason == WAIT_SCHEDULING && !job->blocked_by &&
+        min_i64(lag, now - job->since) >= patience)
+        return (struct warning){
+            WARNING_SERVICE_STUCK,
+            xasprintf("It has room, but the scheduler has been behind for over %s.",
+                      format_duration(patience).text),
+            xstrdup("`jobsubmit doctor` may name the cause; else see the servers' logs."), now};
     if (job->blocked_by || now - job->since < warn_after)
         return (struct warning){0};
     return (struct warning){
@@ -129,8 +137,9 @@ bool waiting_explain(struct service *service, const struct job_record *job,
     if (!complete_question(view->plan, job, &own, &question))
         return false;
     plan_explain(view->plan, &question, &out->why);
+    int64_t lag = view_lag(view);
     view_unlock(&view);
-    out->warning = warning_for(service, job, &out->why);
+    out->warning = warning_for(service, job, &out->why, lag);
     /* A hang says more than `parallel` does. */
     if (blocker == WAIT_DEPENDENCY || (blocker && !out->warning.code))
         explain_blocker(job, &out->why);

@@ -1,5 +1,6 @@
 #include "service/scheduler/view.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "service/service.h"
 
@@ -19,4 +20,8 @@ const struct queue_settings *view_find_queue(const struct scheduler_view *view, 
         if (text_equal(snapshot->queues[i].name, name))
             return &snapshot->queues[i];
     return NULL;
+}
+
+int64_t view_lag(const struct scheduler_view *view) {
+    return clock_monotonic() - view->up_to_date_at;
 }

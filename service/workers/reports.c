@@ -17,8 +17,9 @@ bool reports_apply(struct service *service, struct store *store,
         replies[i].runs.count = request->reports.count;
         replies[i].runs.items = xcalloc(request->reports.count, sizeof *replies->runs.items);
         for (size_t j = 0; j < request->reports.count; j++)
-            *APPEND(all, total) = (struct sent_report){&request->reports.items[j], sessions[i].hex,
-                                                       request->clock, &replies[i].runs.items[j]};
+            *APPEND(all, total) =
+                (struct sent_report){&request->reports.items[j], request->node, sessions[i].hex,
+                                     request->clock, &replies[i].runs.items[j]};
     }
     return store_report_runs(store, all, total, service->options.max_log, err);
 }

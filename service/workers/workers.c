@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "job/fields.h"
 #include "job/inventory.h"
 #include "job/spec.h"
@@ -12,10 +13,10 @@
 #include "protocol/version.h"
 #include "service/auth/keys.h"
 #include "service/service.h"
+#include "service/workers/status.h"
 #include "store/nodes.h"
 
 #define MAX_WORD 128
-#define MAX_TROUBLE 1024
 #define MAX_CHECKPOINTS 1000
 
 static bool require_text(const json_t *message, const char *key, const char **out,
@@ -82,26 +83,48 @@ static bool read_inventory(const json_t *message, const char *name, json_t **out
     return true;
 }
 
+/* As they are stored, between commas. */
+static char *hash_identities(const json_t *message, const char *key) {
+    OWNED(strings_clear) struct strings given = {0}, hashes = {0};
+    json_get_strings(message, key, &given);
+    for (size_t i = 0; i < given.count; i++)
+        strings_add(&hashes, digest_of(given.items[i], strlen(given.items[i])).hex);
+    return strings_join(&hashes, ",");
+}
+
+static bool join_or_note_conflict(struct service *service, const struct node_join *join,
+                                  int64_t *node, struct error *err) {
+    if (store_join_node(service->workers, join, service_silence_limit(service), node, err))
+        return true;
+    struct error ignored;
+    if (err->kind == ERROR_CONFLICT)
+        store_note_conflict(service->workers, join->name, err->message, &ignored);
+    return false;
+}
+
 bool workers_join(struct service *service, const json_t *message, json_t **reply,
                   struct error *err) {
     const char *name, *version, *address = NULL;
     struct sender sender;
     OWNED(drop_json) json_t *inventory = NULL;
+    OWNED(node_status_clear) struct node_status status = {0};
     if (!require_text(message, "name", &name, err) ||
         !require_text(message, "version", &version, err) ||
         !check_protocol(message, name, version, err) || !sender_parse(message, &sender, err) ||
         !field_text((struct section){message, ""}, "address", 255, &address, err) ||
-        !read_inventory(message, name, &inventory, err))
+        !read_inventory(message, name, &inventory, err) || !node_status_read(message, &status, err))
         return false;
     if (!name_is_valid(name))
         return fail_field(err, "name", "A node's name has up to 64 letters, digits and ._@-.");
 
     const char *identity = json_get_text(message, "identity");
     struct digest identity_hash = digest_of(identity, strlen(identity));
+    OWNED(drop_memory) char *neighbours = hash_identities(message, "neighbours");
+    int64_t waited = min_i64(max_i64(json_get_thousandths(message, "waited"), 0), DAY), node;
     struct node_join join = {name,    identity_hash.hex, sender.session.hex,
-                             address, version,           inventory};
-    int64_t node;
-    if (!store_join_node(service->workers, &join, service_silence_limit(service), &node, err))
+                             address, version,           inventory,
+                             waited,  neighbours,        &status};
+    if (!join_or_note_conflict(service, &join, &node, err))
         return false;
     log_info("Node %s joined.", name);
     inbox_sync(service->inbox, false);
@@ -110,15 +133,16 @@ bool workers_join(struct service *service, const json_t *message, json_t **reply
     return true;
 }
 
-/* The three lists of a poll's reply, without their brackets. */
+/* The lists of a poll's reply, without their brackets. */
 struct poll_lists {
-    struct buffer start, update, drop;
+    struct buffer start, update, drop, unknown;
 };
 
 static void poll_lists_clear(struct poll_lists *lists) {
     buffer_clear(&lists->start);
     buffer_clear(&lists->update);
     buffer_clear(&lists->drop);
+    buffer_clear(&lists->unknown);
 }
 
 static struct buffer *next_element(struct buffer *list) {
@@ -134,6 +158,7 @@ static bool add_assignment(const struct service *service, const struct open_run 
         return false;
     OWNED(drop_memory) char *token = auth_job_token(service, run->run, run->job_id);
     struct assignment assignment = {.run = run->run,
+                                    .id = run->id,
                                     .revision = run->revision,
                                     .attempt = run->attempt,
                                     .rank = run->rank,
@@ -166,13 +191,20 @@ static bool compare_runs(const struct service *service, const json_t *held,
         map_put(&unmatched, &run, sizeof run, entry);
     }
     for (const struct open_run *run = open->items; run < open->items + open->count; run++) {
-        entry = map_remove(&unmatched, &run->run, sizeof run->run);
-        if (!entry && !add_assignment(service, run, &out->start, err))
-            return false;
-        struct run_update update = {run->run, run->revision, run->stop, run->time_limit,
-                                    run->barrier};
-        if (entry && json_get_integer(entry, "revision") < run->revision)
-            run_update_encode(&update, next_element(&out->update));
+        if (run->unknown) {
+            if (map_remove(&unmatched, &run->run, sizeof run->run))
+                buffer_add_integer(next_element(&out->unknown), run->run);
+        } else if (run->job_id) {
+            /* One that the node holds under this number is another, and stays unmatched. */
+            if (!add_assignment(service, run, &out->start, err))
+                return false;
+        } else {
+            entry = map_remove(&unmatched, &run->run, sizeof run->run);
+            struct run_update update = {run->run, run->revision, run->stop, run->time_limit,
+                                        run->barrier};
+            if (json_get_integer(entry, "revision") < run->revision)
+                run_update_encode(&update, next_element(&out->update));
+        }
     }
     json_array_foreach (held, index, entry) {
         int64_t run = json_get_integer(entry, "run");
@@ -185,9 +217,10 @@ static bool compare_runs(const struct service *service, const json_t *held,
 static void write_reply(const struct service *service, const struct poll_lists *lists,
                         struct buffer *reply) {
     OWNED(drop_json) json_t *settings = worker_settings(service);
-    buffer_printf(reply, "{\"start\":[%s],\"update\":[%s],\"drop\":[%s],\"settings\":",
+    buffer_printf(reply,
+                  "{\"start\":[%s],\"update\":[%s],\"drop\":[%s],\"unknown\":[%s],\"settings\":",
                   buffer_text(&lists->start), buffer_text(&lists->update),
-                  buffer_text(&lists->drop));
+                  buffer_text(&lists->drop), buffer_text(&lists->unknown));
     buffer_add_json(reply, settings);
     buffer_add_byte(reply, '}');
 }
@@ -204,19 +237,14 @@ bool workers_poll(struct service *service, const json_t *message, bool fresh, st
     const json_t *held = json_object_get(message, "runs");
     if (!json_is_array(held))
         return fail_field(err, "runs", "runs must list the runs that the node holds.");
-    const char *trouble = json_get_text(message, "trouble");
-    if (trouble && strlen(trouble) > MAX_TROUBLE)
-        return fail_field(err, "trouble", "trouble may have %d bytes at most.", MAX_TROUBLE);
+    OWNED(node_status_clear) struct node_status status = {0};
+    if (!node_status_read(message, &status, err))
+        return false;
 
     const json_t *free_disk = json_object_get(message, "free_disk");
-    OWNED(drop_memory) int64_t *runs = xcalloc(json_array_size(held), sizeof *runs);
-    for (size_t i = 0; i < json_array_size(held); i++)
-        runs[i] = json_get_integer(json_array_get(held, i), "run");
     struct node_poll poll = {.node = sender.node,
                              .session = sender.session.hex,
-                             .trouble = trouble,
-                             .runs = runs,
-                             .run_count = json_array_size(held),
+                             .status = &status,
                              .clock = json_get_integer(message, "clock"),
                              .time = max_i64(json_get_integer(message, "time"), 0),
                              .free_disk =
@@ -224,11 +252,17 @@ bool workers_poll(struct service *service, const json_t *message, bool fresh, st
                              .is_fresh = fresh};
     OWNED(records_clear) struct open_runs open = {0};
     OWNED(poll_lists_clear) struct poll_lists lists = {0};
-    if (!store_poll_node(service->workers, &poll, service_heartbeat(service), &open, err) ||
+    if (!store_poll_node(service->workers, &poll, service_heartbeat(service),
+                         service_patience(service), &open, err) ||
         !compare_runs(service, held, &open, &lists, err))
         return false;
 
-    *has_work = lists.start.size + lists.update.size + lists.drop.size > 0;
+    /* The worker holds back its reports until the scheduler knows what is wrong with the node. */
+    bool is_prompt = json_get_bool(message, "prompt");
+    if (is_prompt)
+        inbox_sync(service->inbox, false);
+    *has_work = is_prompt ||
+                lists.start.size + lists.update.size + lists.drop.size + lists.unknown.size > 0;
     write_reply(service, &lists, reply);
     return true;
 }
@@ -254,13 +288,14 @@ bool workers_unused_checkpoints(struct service *service, const json_t *message, 
         if (uuid_text_parse(json_string_value(json_array_get(names, i)), &(struct uuid_text){0}))
             json_array_append(ours, json_array_get(names, i));
 
-    OWNED(records_clear) struct text_list found = {0};
-    if (!store_unused_checkpoints(service->workers, ours, &found, err))
+    OWNED(records_clear) struct idle_checkpoints found = {0};
+    if (!store_judge_checkpoints(service->workers, ours, &found, err))
         return false;
-    json_t *unused = json_array();
+    *reply = json_pack("{s[] s[]}", "unused", "unknown");
     for (size_t i = 0; i < found.count; i++)
-        json_array_append_new(unused, json_string(found.items[i]));
-    *reply = json_pack("{so}", "unused", unused);
+        json_array_append_new(
+            json_object_get(*reply, found.items[i].is_known ? "unused" : "unknown"),
+            json_string(found.items[i].name));
     return true;
 }
 

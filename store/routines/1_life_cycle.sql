@@ -20,6 +20,7 @@ SELECT is_sweep, state, stop_reason, event, new_state, new_stop_reason,
        string_to_array(recorded_as, ' '), cancels
 FROM (VALUES
     (false, 'queued',            '',           'assign',       'preparing', NULL,         'job.preparing', false),
+    (false, 'queued',            '',           'take_back',    'preparing', NULL,         'job.preparing', false),
     (false, 'queued',            '',           'cancel',       'cancelled', NULL,         'job.finished',  true),
     (false, 'queued',            '',           'give_up',      'failed',    NULL,         'job.finished',  false),
     (false, 'preparing',         '',           'start',        'running',   NULL,         'job.running',   false),
@@ -74,6 +75,8 @@ BEGIN
             UPDATE live
             SET state = t.new_state, blocked_by = 'backoff', since = now(),
                 failures = failures + retries, losses = losses + 1 - retries,
+                avoid = (SELECT node FROM runs WHERE job = e.job AND attempt = live.attempt
+                                                 AND failure->>'kind' = 'node_lost' LIMIT 1),
                 not_before = now() + retries * millis(1000 * least(1 << least(failures, 9), 300))
             WHERE job = e.job RETURNING attempt, not_before)
         INSERT INTO events (job, type, data)
@@ -89,7 +92,7 @@ BEGIN
     WITH changed AS (
         UPDATE live
         SET state = t.new_state, stop_reason = t.new_stop_reason, deadline = NULL,
-            attempt = attempt + (t.new_state = 'preparing')::integer
+            attempt = attempt + (t.event = 'assign' AND NOT t.is_sweep)::integer
         WHERE job = ANY(keys) RETURNING job, attempt)
     INSERT INTO events (job, type, data)
     SELECT job, t.recorded_as[1], CASE t.new_state

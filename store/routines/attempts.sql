@@ -77,7 +77,7 @@ BEGIN
     PERFORM lock_jobs_of(run_keys);
     WITH lost AS (
         UPDATE runs
-        SET finished_at = now(), health = NULL,
+        SET finished_at = now(), health = NULL, lost_in_silence = cause = 'silent',
             failure = CASE WHEN cause IS NOT NULL AND stop_reason IS DISTINCT FROM 'cancel'
                            THEN loss_failure(cause, node_name, timeout) END
         WHERE key = ANY(run_keys) AND finished_at IS NULL RETURNING key, node)

@@ -13,6 +13,7 @@ RETURNS json LANGUAGE sql STABLE AS $$
                        WHEN 'silent' THEN 'Node %s was not heard from for %s.'
                        WHEN 'restarted' THEN 'Node %s was restarted while the job was on it.'
                        WHEN 'deleted' THEN 'Node %s was deleted while the job was on it.'
+                       WHEN 'gpu_gone' THEN 'Node %s no longer has a GPU that the job was given.'
                        WHEN 'missing' THEN 'Node %s no longer has the job.' END, node, timeout),
                    'See the worker''s log on that node. A job runs again after such a '
                    'loss as often as its node_loss_retries allows.')

@@ -1,28 +1,4 @@
--- Nodes: joining, polling and leaving, and what an admin does to them.
-
-CREATE FUNCTION join_node(node_name text, new_identity text, new_session text, new_address text,
-                          new_version text, new_inventory text, silence bigint)
-RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    joined bigint;
-BEGIN
-    INSERT INTO nodes AS n (name, identity, session, address, version, inventory)
-    VALUES (node_name, new_identity, new_session, new_address, new_version, new_inventory)
-    ON CONFLICT (name) DO UPDATE
-    SET identity = new_identity, session = new_session, address = new_address,
-        version = new_version, inventory = new_inventory, revision = n.revision + 1,
-        departed = false, trouble = NULL, free_disk = NULL, clock_ahead = NULL, seen_at = now()
-    WHERE n.identity = new_identity OR n.departed OR n.seen_at < now() - millis(silence)
-    RETURNING key INTO joined;
-    IF joined IS NULL THEN
-        PERFORM refuse('node_name_in_use', ARRAY[node_name], 'name');
-    END IF;
-
-    PERFORM lose_runs(ARRAY(SELECT key FROM runs WHERE node = joined AND open
-                                                   AND session <> new_session), 'restarted');
-    PERFORM announce('c0');
-    RETURN joined;
-END $$;
+-- Nodes: polling and leaving, and what an admin does to them.
 
 -- While another client holds a snapshot, runs_open keeps every run that has ended since, so it is
 -- read only from where the last heartbeat left off. One leader at a time makes runs, so none can
@@ -35,14 +11,17 @@ CREATE FUNCTION open_runs(n nodes) RETURNS SETOF runs LANGUAGE sql STABLE AS $$
     SELECT * FROM runs WHERE open AND node <= n.key AND (node, key) > (n.key, n.looked_to)
 $$;
 
--- Returns the node's open runs, with all that it needs to start those that are not `listed`.
+-- Returns the node's open runs, with all that it needs to start those that are not `listed`; and
+-- those that it lists whose job is `unknown` here, as after a restore. `job_ids` go with `listed`.
 -- `fresh` is false when a parked poll looks again, which says nothing new about the node.
-CREATE FUNCTION poll_node(polling bigint, its_session text, listed bigint[], clock bigint,
-                          its_trouble text, fresh boolean, heartbeat bigint,
+CREATE FUNCTION poll_node(polling bigint, its_session text, its_place text, listed bigint[],
+                          ids bigint[], job_ids text, clock bigint, its_trouble text,
+                          its_problems text, fresh boolean, heartbeat bigint, patience bigint,
                           its_free_disk bigint, its_time bigint)
-RETURNS TABLE (run bigint, revision integer, stop boolean, time_limit bigint, job_id text,
+RETURNS TABLE (run bigint, id bigint, revision integer, stop boolean, time_limit bigint, job_id text,
                attempt integer, rank integer, owner text, account text, gpus bigint, checkpoint text,
-               spec text, secrets bytea, sealed_for text, index integer, params text, barrier text)
+               spec text, secrets bytea, sealed_for text, index integer, params text, barrier text,
+               unknown boolean)
 LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
@@ -53,27 +32,41 @@ DECLARE
     missing bigint[];
     never_sent bigint[];
     has_changed boolean;
+    was_silent boolean;
+    matched integer := 0;
 BEGIN
     SELECT * INTO n FROM nodes WHERE key = polling;
-    IF n.session IS DISTINCT FROM its_session OR n.departed THEN
+    IF n.session IS DISTINCT FROM its_session OR n.place IS DISTINCT FROM its_place OR n.departed THEN
         PERFORM refuse('not_joined');
     END IF;
-    has_changed := n.trouble IS DISTINCT FROM its_trouble
+    has_changed := n.trouble IS DISTINCT FROM its_trouble OR n.problems IS DISTINCT FROM its_problems
                    OR (n.clock_ahead IS NULL AND its_time > 0);
-    IF fresh AND (n.seen_at < now() - millis(heartbeat / 2) OR has_changed) THEN
-        UPDATE nodes SET seen_at = now(), trouble = its_trouble,
+    IF fresh AND (NOT is_recent(n.seen_at, heartbeat / 2) OR has_changed) THEN
+        was_silent := NOT is_recent(n.seen_at, heartbeat * 2);
+        IF was_silent AND cardinality(listed) > 0 THEN
+            PERFORM exclude_leader();
+            PERFORM take_back_runs(polling, its_session, listed, ids);
+            SELECT * INTO n FROM nodes WHERE key = polling;
+        END IF;
+        UPDATE nodes SET seen_at = now(), trouble = its_trouble, problems = its_problems,
                          free_disk = nullif(its_free_disk, -1),
                          clock_ahead = nullif(its_time, 0) - ms(now()),
-                         were_open = ARRAY(SELECT key FROM open_runs(n)),
+                         (were_open, unreceived) = (
+                             SELECT coalesce(array_agg(o.key), '{}'),
+                                    coalesce(array_agg(o.job) FILTER (
+                                        WHERE o.key <> ALL(listed) AND o.started_at IS NULL
+                                          AND o.assigned_at < now() - millis(patience)
+                                          AND NOT was_silent), '{}')
+                             FROM open_runs(n) o),
                          looked_to = coalesce((SELECT max(key) FROM runs), n.looked_to)
         WHERE key = polling;
-        IF n.seen_at < now() - millis(heartbeat * 2) OR has_changed THEN
+        IF was_silent OR has_changed THEN
             PERFORM announce('c0');
         END IF;
     END IF;
 
-    FOR r IN SELECT o.key, o.job, o.attempt, o.rank, o.gpus, o.revision, o.session,
-                    o.started_clock, o.ranks, o.key = ANY(listed) AS is_listed,
+    FOR r IN SELECT o.key, o.id, o.job, o.attempt, o.rank, o.gpus, o.revision, o.session,
+                    o.started_clock, o.ranks, is_listed(o.key, o.id, listed, ids) AS is_listed,
                     o.stop_reason IS NOT NULL AS stopping
              FROM open_runs(n) o ORDER BY o.key
     LOOP
@@ -88,6 +81,7 @@ BEGIN
         END IF;
 
         run := r.key;
+        id := r.id;
         revision := r.revision;
         stop := r.stopping;
         job_id := NULL;
@@ -95,6 +89,7 @@ BEGIN
         secrets := NULL;
         params := NULL;
         IF r.is_listed THEN
+            matched := matched + 1;
             time_limit := CASE WHEN r.revision > 0 THEN (spec_of(r.job)->>'time_limit')::numeric * 1000 END;
             barrier := CASE WHEN r.ranks > 1 THEN passed_barrier(r.job, r.attempt) END;
         ELSE
@@ -116,6 +111,15 @@ BEGIN
         END IF;
         RETURN NEXT;
     END LOOP;
+    IF matched < cardinality(listed) AND job_ids IS NOT NULL THEN
+        unknown := true;
+        FOR run IN SELECT held.key FROM unnest(listed, string_to_array(job_ids, ',', '')::uuid[])
+                                        held (key, job)
+                   WHERE held.job IS NOT NULL AND NOT EXISTS (SELECT FROM jobs j WHERE j.id = held.job)
+        LOOP
+            RETURN NEXT;
+        END LOOP;
+    END IF;
     IF missing || never_sent IS NOT NULL THEN
         PERFORM lock_jobs_of(missing || never_sent);
         PERFORM lose_runs(missing, 'missing');
@@ -127,8 +131,7 @@ CREATE FUNCTION leave_node(leaving bigint, its_session text, if_idle boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF if_idle THEN
-        -- Assignments share this lock, so each is either seen here or sees the node gone.
-        PERFORM FROM leader FOR UPDATE;
+        PERFORM exclude_leader();
         IF EXISTS (SELECT FROM runs WHERE node = leaving AND open AND session = its_session) THEN
             PERFORM refuse('node_has_run');
         END IF;
@@ -148,11 +151,24 @@ BEGIN
     RETURN n;
 END $$;
 
-CREATE FUNCTION drain_node(node_name text, drain boolean) RETURNS void LANGUAGE plpgsql AS $$
+-- `gpu` is an index, which covers all slices of a split GPU. To resume a node is to resume them all.
+CREATE FUNCTION drain_node(node_name text, drain boolean, gpu integer)
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     n nodes := find_node(node_name);
+    named text[] := ARRAY(
+        SELECT (gpu_ids(n.inventory))[place]
+        FROM json_array_elements(n.inventory::json->'gpus') WITH ORDINALITY g (facts, place)
+        WHERE (facts->>'index')::integer = gpu);
+    drained text[] := ARRAY(SELECT unnest(n.drained_gpus) EXCEPT SELECT unnest(named));
 BEGIN
-    UPDATE nodes SET draining = drain WHERE key = n.key;
+    IF gpu IS NOT NULL AND named = '{}' THEN
+        PERFORM refuse('gpu_not_found', ARRAY[node_name, gpu::text], 'gpu');
+    END IF;
+    drained := CASE WHEN drain THEN drained || named WHEN gpu IS NULL THEN '{}' ELSE drained END;
+    UPDATE nodes SET draining = CASE WHEN gpu IS NULL THEN drain ELSE draining END,
+                     drained_gpus = drained, drained_slots = slots_of(drained, gpu_ids(inventory))
+    WHERE key = n.key;
     PERFORM announce('c0');
 END $$;
 
@@ -160,7 +176,7 @@ CREATE FUNCTION delete_node(node_name text, silence bigint) RETURNS void LANGUAG
 DECLARE
     n nodes := find_node(node_name);
 BEGIN
-    IF NOT n.departed AND n.seen_at > now() - millis(silence) THEN
+    IF is_online(n, silence) THEN
         PERFORM refuse('node_online', ARRAY[node_name]);
     END IF;
     PERFORM lose_runs(ARRAY(SELECT key FROM runs WHERE node = n.key AND open), 'deleted');

@@ -2,7 +2,7 @@
 
 -- Its log chunk is `log_size` bytes of the batch's chunks, from `chunk_at` on.
 CREATE TYPE report AS (
-    run bigint, session text, clock bigint, running boolean, usage json, health json,
+    run bigint, id bigint, node bigint, session text, clock bigint, running boolean, usage json, health json,
     log_start bigint[], log_end bigint[], log_size integer, chunk_at integer, after_gap boolean,
     ends boolean, exit_code integer, signal text, failure json, ended_ago bigint,
     progress text, result text, step integer, step_value json
@@ -44,8 +44,13 @@ RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
                               AND start[3] >= stored[3])
 $$;
 
+CREATE FUNCTION is_report_of(p report, r runs) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT r.session = p.session AND p.node IN (0, r.node) AND p.id IN (0, r.id)
+$$;
+
 -- Takes a JSON array of reports of distinct runs, and returns a row for each, in order. A report of a
 -- run that is over, or that is another node's, changes nothing. An end counts only if its chunk does.
+-- The node's poll decides what becomes of a run that is unknown, or that may be taken back.
 CREATE FUNCTION report_runs(batch json, chunks bytea, max_log bigint)
 RETURNS TABLE (run bigint, log_position bigint, ended boolean) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
@@ -66,7 +71,7 @@ BEGIN
         FROM unnest(reports) p, LATERAL (SELECT * FROM runs WHERE key = p.run OFFSET 0) r,
              LATERAL (SELECT CASE WHEN log_size > 0
                              THEN chunk_follows(r.log_end, log_start, after_gap) END AS logs) chunk
-        WHERE r.session = p.session AND r.open),
+        WHERE is_report_of(p, r) AND r.open),
     logged AS (
         INSERT INTO log_chunks
         SELECT run, log_offset(log_end), log_start, log_end, substr(chunks, chunk_at + 1, log_size)
@@ -118,7 +123,10 @@ BEGIN
         PERFORM end_runs(done.closed);
     END IF;
     PERFORM announce(done.topics);
-    RETURN QUERY SELECT p.run, coalesce(log_offset(r.log_end), 0), r.open IS NOT TRUE
+    RETURN QUERY SELECT p.run, coalesce(log_offset(r.log_end), 0),
+                        CASE WHEN r.key IS NULL THEN p.id = 0 WHEN r.open THEN false
+                             WHEN r.lost_in_silence THEN NOT may_return(r.whole) ELSE true END
     FROM unnest(reports) p
-    LEFT JOIN LATERAL (SELECT * FROM runs WHERE key = p.run AND session = p.session OFFSET 0) r ON true;
+    LEFT JOIN LATERAL (SELECT *, x AS whole FROM runs x WHERE key = p.run AND is_report_of(p, x)
+                       OFFSET 0) r ON true;
 END $$;

@@ -29,6 +29,7 @@ BEGIN
         IF j.ancestors IS NOT NULL THEN
             DELETE FROM lineage WHERE ancestor = ANY(j.ancestors) AND job = j.key;
         END IF;
+        UPDATE checkpoints SET released_at = now() WHERE id = coalesce(j.checkpoint, j.id);
         DELETE FROM job_metadata m USING json_each_text(j.spec->'metadata') pair
         WHERE m.name = pair.key AND m.value = pair.value AND m.job = j.key;
     END LOOP;
@@ -68,6 +69,9 @@ END $$;
 
 CREATE FUNCTION delete_job(target bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
+    -- Its node may not have asked about its folder yet.
+    INSERT INTO checkpoints (id) SELECT coalesce(checkpoint, id) FROM jobs WHERE key = target
+    ON CONFLICT DO NOTHING;
     IF is_trial(target) THEN
         PERFORM refuse('job_is_trial');
     ELSIF purge_jobs(ARRAY[target]) = 0 AND EXISTS (SELECT FROM jobs WHERE key = target) THEN

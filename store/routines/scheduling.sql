@@ -8,6 +8,7 @@ CREATE FUNCTION keep_lease(held bigint, length bigint) RETURNS bigint LANGUAGE s
         SET term = CASE WHEN term = held AND expires_at > now() THEN term ELSE term + 1 END,
             backend = pg_backend_pid(), expires_at = now() + millis(length)
         WHERE term = held OR expires_at <= now()
+           OR expires_at > now() + millis(2 * length) -- The clock has stepped back.
            OR NOT EXISTS (SELECT FROM pg_stat_get_activity(backend))
         RETURNING term)
     SELECT coalesce(max(term), 0) FROM kept
@@ -47,7 +48,8 @@ BEGIN
         WHERE l.ready AND l.shape = s.shape
           AND (NOT is_trial(s.job) OR (SELECT blocked_by IS NULL AND state <> 'stopping' FROM live
                                        WHERE job = sweep_of(s.job) FOR NO KEY UPDATE SKIP LOCKED))
-          AND n.revision = s.revision AND NOT n.draining AND NOT n.departed),
+          AND n.revision = s.revision AND NOT n.draining AND NOT n.departed
+          AND n.drained_slots & s.gpus = 0),
     made AS (
         INSERT INTO runs (job, attempt, rank, ranks, node, node_name, session, gpus)
         SELECT job, attempt, rank, ranks, node, name, session, gpus FROM valid WHERE whole)
@@ -89,7 +91,7 @@ CREATE FUNCTION lose_node(held bigint, silent bigint, timeout bigint, in_words t
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM check_term(held);
-    IF NOT EXISTS (SELECT FROM nodes WHERE key = silent AND seen_at > now() - millis(timeout)) THEN
+    IF NOT EXISTS (SELECT FROM nodes WHERE key = silent AND is_recent(seen_at, timeout)) THEN
         PERFORM lose_runs(ARRAY(SELECT key FROM runs WHERE node = silent AND open),
                           coalesce((SELECT 'silent' FROM nodes WHERE key = silent), 'deleted'),
                           in_words);

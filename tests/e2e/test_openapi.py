@@ -38,7 +38,12 @@ def test_it_describes_every_route_and_parameter_and_no_other():
 
 @pytest.mark.parametrize(
     ("prefix", "schema", "key"),
-    [("WAIT", "Waiting", "reason"), ("WARNING", "Warning", "code"), ("FAILURE", "Failure", "kind")],
+    [
+        ("WAIT", "Waiting", "reason"),
+        ("WARNING", "Warning", "code"),
+        ("FAILURE", "Failure", "kind"),
+        ("PROBLEM", "ServiceProblem", "code"),
+    ],
 )
 def test_it_lists_every_code_and_the_manual_explains_it(prefix, schema, key):
     table = (ROOT / "common/job/codes.c").read_text()

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, NO_DRIVER = 9 };
+enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, NO_DRIVER = 9, GPU_IS_LOST = 15 };
 
 struct fake_gpu {
     long bus, mebibytes, slices, utilisation, error;
@@ -57,7 +57,9 @@ int nvmlInit_v2(void) {
 }
 
 const char *nvmlErrorString(int error) {
-    return error == NO_DRIVER ? "Driver Not Loaded" : "Unknown Error";
+    return error == NO_DRIVER     ? "Driver Not Loaded"
+           : error == GPU_IS_LOST ? "GPU is lost"
+                                  : "Unknown Error";
 }
 
 int nvmlDeviceGetCount_v2(unsigned *count) {
@@ -83,10 +85,12 @@ int nvmlDeviceGetUUID(const struct device *device, char *out, unsigned size) {
 int nvmlDeviceGetHandleByUUID(const char *uuid, struct device **out) {
     struct fake_gpu gpu;
     for (unsigned line = 0; read_gpu(line, &gpu) == SUCCESS; line++) {
-        char own[96];
-        nvmlDeviceGetUUID(*out = device_at(line, 0), own, sizeof own);
-        if (strcmp(own, uuid) == 0)
-            return SUCCESS;
+        for (unsigned slice = 0; slice <= gpu.slices; slice++) {
+            char own[96];
+            nvmlDeviceGetUUID(*out = device_at(line, slice), own, sizeof own);
+            if (strcmp(own, uuid) == 0)
+                return (int)gpu.error;
+        }
     }
     return NOT_FOUND;
 }

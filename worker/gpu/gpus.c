@@ -71,38 +71,142 @@ bool gpus_apply_mask(const char *mask, struct inventory *inventory, struct error
     return true;
 }
 
-static const char *find_gpus(struct inventory *inventory, struct gpu_source *source) {
-    struct error err;
-    source->nvml = nvml_open(&err);
-    if (source->nvml) {
-        nvml_list(source->nvml, inventory);
-        return "NVML";
-    }
-    if (err.kind != ERROR_NOT_FOUND)
-        log_warning("%s", err.message);
-    source->nvidia_smi = nvidia_smi_list(inventory, &err);
-    if (!source->nvidia_smi && err.kind != ERROR_NOT_FOUND)
-        log_warning("%s", err.message);
-    return source->nvidia_smi ? "nvidia-smi" : "a search for NVML and nvidia-smi";
+static void note_missing(struct gpu_source *source, const struct error *err) {
+    if (err->kind != ERROR_NOT_FOUND && !source->missing)
+        source->missing = xstrdup(err->message);
 }
 
-bool gpus_discover(int64_t wanted, const char *mask, struct inventory *inventory,
-                   struct gpu_source *source, struct error *err) {
-    const char *origin = wanted == 0 ? "--gpus" : find_gpus(inventory, source);
-    bool declared = inventory->gpu_count == 0 && wanted > 0;
-    for (int i = 0; declared && i < wanted; i++)
+static const char *find_gpus(struct inventory *inventory, struct gpu_source *source) {
+    struct error of_nvml, of_program;
+    source->nvml = nvml_open(&of_nvml);
+    if (source->nvml) {
+        if (!nvml_list(source->nvml, inventory, &of_nvml))
+            note_missing(source, &of_nvml);
+        return "NVML";
+    }
+    source->nvidia_smi = nvidia_smi_list(inventory, &of_program);
+    if (source->nvidia_smi)
+        return "nvidia-smi";
+    note_missing(source, &of_nvml);
+    note_missing(source, &of_program);
+    return "a search for NVML and nvidia-smi";
+}
+
+/* ROCm counts within this mask, so jobs get its entries and not 0 to N. */
+static bool declare_rocm(const char *name, int64_t wanted, struct inventory *inventory,
+                         struct error *err) {
+    OWNED(strings_clear) struct strings entries = {0};
+    strings_split(&entries, getenv(name), ',');
+    for (size_t i = 0; i < entries.count && inventory->gpu_count < (size_t)wanted; i++) {
+        const char *entry = text_trim(entries.items[i]);
+        int64_t index = (int64_t)i;
+        bool is_uuid = text_starts_with(entry, "GPU-");
+        if (!is_uuid && (!text_to_integer(entry, &index) || index < 0 || index > UINT16_MAX))
+            break;
+        *APPEND(inventory->gpus, inventory->gpu_count) =
+            (struct gpu){.index = (int)index, .uuid = is_uuid ? xstrdup(entry) : NULL};
+    }
+    return inventory->gpu_count == (size_t)wanted ||
+           fail(err, ERROR_INVALID, "--gpus is %d, but %s=%s names only %zu.", (int)wanted, name,
+                getenv(name), inventory->gpu_count);
+}
+
+/* For GPUs that no driver of NVIDIA's knows. */
+static bool declare(int64_t wanted, struct inventory *inventory, struct gpu_source *source,
+                    struct error *err) {
+    const char *rocm_mask = getenv("ROCR_VISIBLE_DEVICES")  ? "ROCR_VISIBLE_DEVICES"
+                            : getenv("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES"
+                                                            : NULL;
+    source->rocm = rocm_mask != NULL;
+    source->origin = xasprintf("--gpus%s%s", rocm_mask ? " and " : "", rocm_mask ? rocm_mask : "");
+    if (rocm_mask)
+        return declare_rocm(rocm_mask, wanted, inventory, err);
+    for (int i = 0; i < wanted; i++)
         APPEND(inventory->gpus, inventory->gpu_count)->index = i;
+    return gpus_apply_mask(getenv("CUDA_VISIBLE_DEVICES"), inventory, err);
+}
+
+bool gpus_discover(int64_t wanted, struct inventory *inventory, struct gpu_source *source,
+                   struct error *err) {
+    const char *mask = getenv("CUDA_VISIBLE_DEVICES");
+    const char *origin = wanted == 0 ? "--gpus" : find_gpus(inventory, source);
+    source->found = inventory->gpu_count;
+    if (source->found == 0 && wanted > 0 && !source->missing)
+        return declare(wanted, inventory, source, err);
+    source->origin =
+        xasprintf("%s%s%s", origin, mask ? " and CUDA_VISIBLE_DEVICES=" : "", mask ? mask : "");
     if (!gpus_apply_mask(mask, inventory, err))
         return false;
-    if (!declared && wanted > (int64_t)inventory->gpu_count)
+    if (!source->missing && wanted > (int64_t)inventory->gpu_count)
         return fail(err, ERROR_INVALID, "--gpus is %d, but %s shows only %zu%s.", (int)wanted,
                     origin, inventory->gpu_count, mask ? " within CUDA_VISIBLE_DEVICES" : "");
     if (wanted < 0 && inventory->gpu_count > MAX_NODE_GPUS)
         log_warning("A worker offers at most %d GPUs; start another for the rest.", MAX_NODE_GPUS);
     keep_first(inventory, wanted < 0 ? MAX_NODE_GPUS : (size_t)wanted);
-    log_info("GPUs: %zu, by %s%s%s.", inventory->gpu_count, declared ? "--gpus" : origin,
-             mask ? " and CUDA_VISIBLE_DEVICES=" : "", mask ? mask : "");
     return true;
+}
+
+bool gpus_have_appeared(int64_t wanted, const struct gpu_source *before) {
+    OWNED(inventory_clear) struct inventory inventory = {0};
+    struct gpu_source source = {0};
+    struct error ignored;
+    bool has_more =
+        gpus_discover(wanted, &inventory, &source, &ignored) && source.found > before->found;
+    nvml_close(source.nvml);
+    free(source.origin);
+    free(source.missing);
+    return has_more;
+}
+
+bool gpus_can_be_probed(const struct gpu_source *source) {
+    return source->found > 0;
+}
+
+void gpus_probe(const struct gpu_source *source, const struct inventory *inventory,
+                struct gpu_fault *faults) {
+    for (size_t slot = 0; source->nvml && slot < inventory->gpu_count; slot++)
+        faults[slot] = nvml_probe(source->nvml, inventory->gpus[slot].uuid);
+    if (source->nvidia_smi && gpus_can_be_probed(source))
+        nvidia_smi_probe(inventory, faults);
+}
+
+/* As gpu_ids() in store/routines/joining.sql. */
+static char *id_of(const struct gpu *gpu) {
+    return gpu->uuid ? xstrdup(gpu->uuid) : xasprintf("%d", gpu->index);
+}
+
+struct strings gpus_ids_of(const struct inventory *inventory, uint64_t slots) {
+    struct strings ids = {0};
+    for (size_t slot = 0; slot < inventory->gpu_count; slot++)
+        if (slots >> slot & 1)
+            strings_add_owned(&ids, id_of(&inventory->gpus[slot]));
+    return ids;
+}
+
+uint64_t gpus_slots_of(const struct inventory *inventory, const struct strings *ids) {
+    uint64_t slots = 0;
+    for (size_t slot = 0; slot < inventory->gpu_count; slot++) {
+        OWNED(drop_memory) char *id = id_of(&inventory->gpus[slot]);
+        slots |= (uint64_t)strings_contain(ids, id) << slot;
+    }
+    return slots;
+}
+
+void gpus_set_variables(const struct gpu_source *source, const struct inventory *inventory,
+                        uint64_t slots, json_t *variables) {
+    if (!source->rocm) {
+        OWNED(drop_memory) char *mask = gpus_mask_of(inventory, slots);
+        json_object_set_new(variables, "CUDA_VISIBLE_DEVICES", json_text(mask));
+        return;
+    }
+    /* HIP reads the other two, and counts within what the first leaves. */
+    OWNED(strings_clear) struct strings ids = gpus_ids_of(inventory, slots), places = {0};
+    for (size_t i = 0; i < ids.count; i++)
+        strings_addf(&places, "%zu", i);
+    OWNED(drop_memory) char *outer = strings_join(&ids, ","), *inner = strings_join(&places, ",");
+    json_object_update_new(variables,
+                           json_pack("{so ss ss}", "ROCR_VISIBLE_DEVICES", json_text(outer),
+                                     "HIP_VISIBLE_DEVICES", inner, "CUDA_VISIBLE_DEVICES", inner));
 }
 
 char *gpus_mask_of(const struct inventory *inventory, uint64_t slots) {

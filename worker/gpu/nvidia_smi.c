@@ -97,6 +97,21 @@ bool nvidia_smi_list(struct inventory *out, struct error *err) {
     return true;
 }
 
+/* It lists the others, and exits with an error, when one is lost. */
+void nvidia_smi_probe(const struct inventory *inventory, struct gpu_fault *faults) {
+    OWNED(strings_clear) struct strings lines = {0}, listed = {0};
+    struct error ignored;
+    ask((char *[]){"nvidia-smi", "-L", NULL}, &lines, &ignored);
+    for (size_t i = 0; i < lines.count; i++) {
+        char *uuid = take_uuid(lines.items[i]);
+        if (uuid)
+            strings_add_owned(&listed, uuid);
+    }
+    for (size_t slot = 0; slot < inventory->gpu_count; slot++)
+        if (inventory->gpus[slot].uuid && !strings_contain(&listed, inventory->gpus[slot].uuid))
+            faults[slot].cause = "nvidia-smi no longer lists it";
+}
+
 void nvidia_smi_utilisation(const struct inventory *inventory, int64_t *percents) {
     query("utilization.gpu", inventory, percents);
 }

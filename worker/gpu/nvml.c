@@ -9,7 +9,7 @@
 /* As declared in nvml.h. Every function returns 0 for success. */
 typedef struct nvml_device *device;
 #define TEXT_SIZE 96
-#define NO_PERMISSION 4
+enum { SUCCESS = 0, NOT_SUPPORTED = 3, NO_PERMISSION = 4, GPU_IS_LOST = 15, RESET_REQUIRED = 16 };
 
 struct memory_info {
     unsigned long long total, free, used;
@@ -30,6 +30,7 @@ struct nvml {
     int (*init)(void);
     int (*count)(unsigned *);
     int (*by_index)(unsigned, device *);
+    int (*shutdown)(void);
     int (*by_uuid)(const char *, device *);
     int (*uuid)(device, char *, unsigned);
     int (*name)(device, char *, unsigned);
@@ -42,6 +43,10 @@ struct nvml {
     const char *(*error_text)(int);
 };
 
+static const char *describe(const struct nvml *nvml, int status) {
+    return nvml->error_text ? nvml->error_text(status) : "no reason given";
+}
+
 struct nvml *nvml_open(struct error *err) {
     void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
@@ -52,6 +57,7 @@ struct nvml *nvml_open(struct error *err) {
     *nvml = (struct nvml){.init = dlsym(library, "nvmlInit_v2"),
                           .count = dlsym(library, "nvmlDeviceGetCount_v2"),
                           .by_index = dlsym(library, "nvmlDeviceGetHandleByIndex_v2"),
+                          .shutdown = dlsym(library, "nvmlShutdown"),
                           .by_uuid = dlsym(library, "nvmlDeviceGetHandleByUUID"),
                           .uuid = dlsym(library, "nvmlDeviceGetUUID"),
                           .name = dlsym(library, "nvmlDeviceGetName"),
@@ -69,9 +75,15 @@ struct nvml *nvml_open(struct error *err) {
     int status = nvml->init();
     if (status == 0)
         return TAKE(nvml);
-    error_set(err, ERROR_UNAVAILABLE, "NVML does not start: %s (error %d).",
-              nvml->error_text ? nvml->error_text(status) : "no reason given", status);
+    error_set(err, ERROR_UNAVAILABLE, "NVML does not start: %s (error %d).", describe(nvml, status),
+              status);
     return NULL;
+}
+
+void nvml_close(struct nvml *nvml) {
+    if (nvml && nvml->shutdown)
+        nvml->shutdown();
+    free(nvml);
 }
 
 static char *text_of(int (*get)(device, char *, unsigned), device handle) {
@@ -117,7 +129,8 @@ static int compare_places(const void *a, const void *b) {
     return COMPARE(left->place, right->place);
 }
 
-void nvml_list(const struct nvml *nvml, struct inventory *out) {
+bool nvml_list(const struct nvml *nvml, struct inventory *out, struct error *err) {
+    bool is_whole = true;
     unsigned total = 0;
     nvml->count(&total);
     OWNED(drop_memory) struct placed *usable = xcalloc(total, sizeof *usable);
@@ -128,8 +141,9 @@ void nvml_list(const struct nvml *nvml, struct inventory *out) {
         /* CUDA does not count a device that it cannot open, so neither do we. */
         if (status != 0) {
             if (status != NO_PERMISSION)
-                log_warning("NVML cannot open its device %u (error %d); it is left out.", i,
-                            status);
+                is_whole =
+                    fail(err, ERROR_UNAVAILABLE, "NVML cannot open its device %u: %s (error %d).",
+                         i, describe(nvml, status), status);
             continue;
         }
         struct pci_info pci = {0};
@@ -141,6 +155,23 @@ void nvml_list(const struct nvml *nvml, struct inventory *out) {
     qsort(usable, count, sizeof *usable, compare_places);
     for (size_t i = 0; i < count; i++)
         add_gpu(nvml, usable[i].handle, (int)i, out);
+    return is_whole;
+}
+
+static bool is_fault(int status) {
+    return status != SUCCESS && status != NOT_SUPPORTED && status != NO_PERMISSION;
+}
+
+/* A handle comes from the library's own table, so the device is asked something too. */
+struct gpu_fault nvml_probe(const struct nvml *nvml, const char *uuid) {
+    device handle;
+    int status = uuid && nvml->by_uuid ? nvml->by_uuid(uuid, &handle) : NOT_SUPPORTED;
+    if (status == SUCCESS && nvml->memory)
+        status = nvml->memory(handle, &(struct memory_info){0});
+    if (!is_fault(status))
+        return (struct gpu_fault){0};
+    return (struct gpu_fault){describe(nvml, status),
+                              status == GPU_IS_LOST || status == RESET_REQUIRED};
 }
 
 int nvml_utilisation(const struct nvml *nvml, const char *uuid) {

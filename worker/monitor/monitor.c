@@ -6,10 +6,12 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "protocol/launch.h"
+#include "worker/monitor/gpu_monitor.h"
 #include "worker/node/auto_exit.h"
 #include "worker/node/node_health.h"
 #include "worker/runs/dispatch.h"
 #include "worker/runs/orphans.h"
+#include "worker/runs/run_problems.h"
 
 #define MIN_PERIOD 100
 #define DEFAULT_PERIOD 250
@@ -220,6 +222,12 @@ static void check_auto_exit(struct worker *worker) {
     worker->exit_is_due = is_due;
 }
 
+static void review_problems(struct worker *worker) {
+    HOLD_LOCK(worker);
+    run_problems_review(worker);
+    gpu_monitor_check(worker);
+}
+
 void *monitor_run(void *context) {
     struct worker *worker = context;
     OWNED(process_sampler_clear) struct process_sampler sampler = {0};
@@ -238,38 +246,9 @@ void *monitor_run(void *context) {
         pause = max_i64(period, min_i64(pause_for_cost(cpu_before), MAX_PERIOD));
         check_auto_exit(worker);
         if (now >= node_check_at) {
+            review_problems(worker);
             node_health_check(worker);
             node_check_at = now + 500;
-        }
-    }
-    return NULL;
-}
-
-static bool gpus_are_in_use(struct worker *worker) {
-    HOLD_LOCK(worker);
-    const struct run *run;
-    TAILQ_FOREACH (run, &worker->runs, listed) {
-        if (run->start.gpus && !run->end)
-            return true;
-    }
-    return false;
-}
-
-void *monitor_run_gpu_meter(void *context) {
-    struct worker *worker = context;
-    const struct node *node = worker->node;
-    while (worker_pause(worker, node->gpu_source.nvml ? DEFAULT_PERIOD : SECOND)) {
-        if (!gpus_are_in_use(worker))
-            continue;
-        int64_t percents[MAX_NODE_GPUS];
-        gpus_read_utilisation(&node->gpu_source, &node->inventory, percents);
-        HOLD_LOCK(worker);
-        for (size_t slot = 0; slot < node->inventory.gpu_count; slot++) {
-            struct gpu_use *use = &worker->gpu_use[slot];
-            if (use->busy)
-                use->active_at = clock_monotonic();
-            use->known = percents[slot] >= 0;
-            use->busy = percents[slot] > 0;
         }
     }
     return NULL;

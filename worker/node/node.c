@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "job/spec.h"
 #include "worker/node/machine.h"
+#include "worker/node/neighbours.h"
 #include "worker/runs/variables.h"
 
 /* A socket's path has 107 bytes, and libraries make theirs well down in TMPDIR. */
@@ -52,6 +53,15 @@ static bool read_credentials(struct node *node, struct error *err) {
     else
         log_warning("Every job can read the token in %s; close it to other accounts.", path);
     return true;
+}
+
+char *node_read_token(const struct node *node) {
+    const char *path = node->options.token_file;
+    OWNED(drop_memory) char *token = NULL;
+    struct stat file;
+    struct error ignored;
+    bool is_file = path && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+    return is_file && read_line(path, &token, &ignored) ? TAKE(token) : NULL;
 }
 
 static bool choose_account(struct node *node, struct error *err) {
@@ -148,9 +158,9 @@ static bool take_inventory(struct node *node, struct error *err) {
     node->inventory.cpus = cpus.amount;
     node->inventory.memory = memory.amount;
     if (!add_resources_and_labels(node, err) ||
-        !gpus_discover(options->gpus, getenv("CUDA_VISIBLE_DEVICES"), &node->inventory,
-                       &node->gpu_source, err))
+        !gpus_discover(options->gpus, &node->inventory, &node->gpu_source, err))
         return false;
+    log_info("GPUs: %zu, by %s.", node->inventory.gpu_count, node->gpu_source.origin);
     log_info("CPUs: %s, by %s.", format_amount(cpus.amount).text, cpus.source);
     log_info("Memory: %s, by %s.", format_size(memory.amount).text, memory.source);
     tools_discover(&node->account, &node->tools, &node->inventory);
@@ -195,6 +205,7 @@ bool node_discover(struct node *node, struct error *err) {
     if (!choose_account(node, err) || !choose_name(node, err) || !read_credentials(node, err) ||
         !read_boot_id(node, err) ||
         !state_dir_open(options->dir, options->checkpoint_root, &node->state_dir, err) ||
+        !neighbours_find(&node->state_dir, &node->neighbours, err) ||
         !check_reach(node, node->state_dir.runs, "--dir", err) ||
         !check_reach(node, node->state_dir.checkpoints, "--checkpoint-root", err) ||
         !take_inventory(node, err) || !choose_cgroup(node, err))

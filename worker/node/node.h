@@ -11,8 +11,9 @@ struct node {
     struct worker_options options;
     struct state_dir state_dir;
     char *name, *address, *boot_id;
-    char *token, *ca_file;  /* Or NULL. */
-    struct account account; /* For jobs whose token names none. */
+    char *token, *ca_file;     /* Or NULL. */
+    struct strings neighbours; /* See neighbours.h. */
+    struct account account;    /* For jobs whose token names none. */
 
     struct inventory inventory;
     struct gpu_source gpu_source;
@@ -23,5 +24,7 @@ struct node {
     json_t *inherited;     /* The worker's variables that jobs get. */
 };
 
+/* The token that its file has now; NULL if that cannot be read again. */
+char *node_read_token(const struct node *node);
 /* Completes a node that has its options. */
 bool node_discover(struct node *node, struct error *err);

@@ -10,28 +10,29 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "worker/node/auto_exit.h"
+#include "worker/node/node_problems.h"
 #include "worker/runs/runs.h"
 
 #define FAULTS_TOLERATED 2
 #define FIRST_BACKOFF (2 * SECOND)
 #define MAX_DOUBLINGS 7
 #define MIN_FREE_FILES 100
-#define MAX_PROBLEM_SIZE 1000 /* A server refuses a poll with much more. */
+#define MAX_TROUBLE_SIZE 1000 /* A server refuses a poll with much more. */
 #define KILL_TIMEOUT (10 * SECOND)
 
 /* Takes ownership of the sentence. */
-static void set_problem(struct worker *worker, char *problem) {
-    if (problem && strlen(problem) > MAX_PROBLEM_SIZE)
-        problem[MAX_PROBLEM_SIZE] = '\0';
-    if (!text_equal(problem, worker->problem)) {
-        if (problem)
-            log_warning("Taking no new work. %s", problem);
+static void set_trouble(struct worker *worker, char *trouble) {
+    if (trouble && strlen(trouble) > MAX_TROUBLE_SIZE)
+        trouble[MAX_TROUBLE_SIZE] = '\0';
+    if (!text_equal(trouble, worker->trouble)) {
+        if (trouble)
+            log_warning("Taking no new work. %s", trouble);
         else
             log_info("Taking work again.");
-        worker->poll_changes++;
+        node_problems_tell_first(worker);
     }
-    free(worker->problem);
-    worker->problem = problem;
+    free(worker->trouble);
+    worker->trouble = trouble;
 }
 
 static char *describe_faults(const struct faults *faults) {
@@ -50,7 +51,14 @@ void node_health_note_fault(struct worker *worker, const char *message) {
     /* Not every fault can be probed for, so back off exponentially and then let a job try. */
     int doublings = (int)min_i64(faults->in_a_row - FAULTS_TOLERATED - 1, MAX_DOUBLINGS);
     faults->backoff_until = now + (FIRST_BACKOFF << doublings);
-    set_problem(worker, describe_faults(faults));
+    set_trouble(worker, describe_faults(faults));
+}
+
+#define CROWDED "Jobs that the database does not know take up its room."
+
+void node_health_note_crowding(struct worker *worker) {
+    worker->is_crowded = true;
+    set_trouble(worker, xstrdup(CROWDED));
 }
 
 void node_health_note_start(struct worker *worker) {
@@ -96,10 +104,10 @@ static char *check_dying(const struct worker *worker, int64_t now) {
     if (worker->dying_count == 0)
         return NULL;
     TAILQ_FOREACH (run, &worker->runs, listed) {
-        if (run->dropped_at && now - run->dropped_at > KILL_TIMEOUT)
+        if (run->dropped_at && !run->is_unknown && now - run->dropped_at > KILL_TIMEOUT)
             return xasprintf("Processes of job %s do not end although they were killed; they may "
                              "be stuck in a driver or a file system.",
-                             json_get_text(run->start.names, "JOBSUBMIT_JOB_ID"));
+                             run_job_id(run));
     }
     return NULL;
 }
@@ -112,15 +120,17 @@ static bool has_faults(struct worker *worker) {
 void node_health_check(struct worker *worker) {
     const struct node *node = worker->node;
     int64_t free_disk = -1;
-    char *problem = check_disk(node, node->state_dir.runs, &free_disk);
-    if (!problem && has_faults(worker))
-        problem = probe_launch(node);
+    char *trouble = check_disk(node, node->state_dir.runs, &free_disk);
+    if (!trouble && has_faults(worker))
+        trouble = probe_launch(node);
     HOLD_LOCK(worker);
     worker->free_disk = free_disk;
     int64_t now = clock_monotonic();
-    if (!problem)
-        problem = auto_exit_problem(worker, now);
-    if (!problem && now < worker->faults.backoff_until)
-        problem = describe_faults(&worker->faults);
-    set_problem(worker, problem ? problem : check_dying(worker, now));
+    if (!trouble)
+        trouble = auto_exit_problem(worker, now);
+    if (!trouble && worker->is_crowded)
+        trouble = xstrdup(CROWDED);
+    if (!trouble && now < worker->faults.backoff_until)
+        trouble = describe_faults(&worker->faults);
+    set_trouble(worker, trouble ? trouble : check_dying(worker, now));
 }

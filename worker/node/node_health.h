@@ -7,5 +7,7 @@
 /* A launch failed through the node's own fault; a command has started. Both with the lock. */
 void node_health_note_fault(struct worker *worker, const char *message);
 void node_health_note_start(struct worker *worker);
-/* Checks the node, and sets or clears its problem. Without the lock. */
+/* A job found no room beside those that the database does not know. With the lock. */
+void node_health_note_crowding(struct worker *worker);
+/* Checks the node, and sets or clears its trouble. Without the lock. */
 void node_health_check(struct worker *worker);

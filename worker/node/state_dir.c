@@ -71,6 +71,10 @@ static bool take_lock(struct state_dir *dir, struct error *err) {
                         dir->path);
         clock_sleep(20);
     }
+    struct stat file;
+    if (fstat(dir->lock, &file) != 0)
+        return fail_errno(err, "Cannot read %s", path);
+    dir->place = xasprintf("%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
     return true;
 }
 

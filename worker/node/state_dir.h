@@ -8,6 +8,7 @@ struct state_dir {
     char *runs, *spares, *cache, *bin, *wake_path, *keeper_log;
     char *checkpoints;
     char *identity;
+    char *place; /* Differs in a copy of the folder, on the same machine. */
     int lock;
     int wake; /* The pipe that keepers write to. */
 };

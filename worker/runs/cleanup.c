@@ -7,13 +7,11 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/uuid_text.h"
 #include "protocol/launch.h"
 #include "protocol/record.h"
+#include "worker/runs/checkpoints.h"
 #include "worker/runs/spare_folders.h"
-#include "worker/server/connection.h"
 
-#define CHECKPOINTS_PER_REQUEST 1000
 /* The more folders there are, the less often they are asked about. */
 #define PAUSE_PER_CHECKPOINT 100
 
@@ -47,8 +45,11 @@ static void remove_expired(const char *runs) {
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
         OWNED(drop_memory) char *folder = path_join(runs, entry->d_name);
         OWNED(drop_memory) char *record = path_join(folder, RECORD_NAME);
-        if (entry->d_name[0] != '.' && kept_until(folder) && !file_exists(record))
-            remove_run_folder(folder);
+        int64_t until = entry->d_name[0] != '.' ? kept_until(folder) : 0;
+        if (!until || until > clock_now() || file_exists(record))
+            continue;
+        log_info("Removing %s, which has been kept for %d days.", folder, KEPT_DAYS);
+        remove_tree(folder);
     }
 }
 
@@ -79,39 +80,6 @@ void *cleanup_run(void *context) {
     return NULL;
 }
 
-/* Only those named as we name them: the root may hold other things too. */
-static void list_checkpoints(const char *root, struct strings *out) {
-    OWNED(drop_listing) DIR *listing = opendir(root);
-    for (struct dirent *entry; listing && (entry = readdir(listing));)
-        if (uuid_text_parse(entry->d_name, &(struct uuid_text){0}))
-            strings_add(out, entry->d_name);
-}
-
-static json_t *build_request(struct worker *worker, const struct strings *names) {
-    HOLD_LOCK(worker);
-    json_t *request = worker->number ? connection_envelope(worker) : NULL;
-    json_object_del(request, "clock");
-    json_object_set_new(request, "checkpoints", json_from_strings(names));
-    return request;
-}
-
-static void remove_unused(struct connection *connection, const struct strings *names) {
-    OWNED(drop_json) json_t *request = build_request(connection->worker, names);
-    OWNED(drop_json) json_t *reply = NULL;
-    struct error ignored;
-    if (!request ||
-        !connection_post(connection, "/worker/checkpoints", request, MINUTE, &reply, &ignored))
-        return;
-    OWNED(strings_clear) struct strings unused = {0};
-    json_get_strings(reply, "unused", &unused);
-    for (size_t i = 0; i < unused.count; i++) {
-        OWNED(drop_memory)
-        char *path = path_join(connection->worker->node->state_dir.checkpoints, unused.items[i]);
-        if (strings_contain(names, unused.items[i]))
-            remove_tree(path);
-    }
-}
-
 static int64_t pause_after(struct worker *worker, size_t count) {
     HOLD_LOCK(worker);
     int64_t least = worker->number ? max_i64(worker->settings.heartbeat, SECOND) : SECOND;
@@ -128,13 +96,7 @@ void *cleanup_run_checkpoints(void *context) {
             remove_expired(worker->node->state_dir.runs);
             swept_at = clock_monotonic();
         }
-        OWNED(strings_clear) struct strings names = {0};
-        list_checkpoints(worker->node->state_dir.checkpoints, &names);
-        count = names.count;
-        for (size_t at = 0; at < count; at += CHECKPOINTS_PER_REQUEST) {
-            size_t part = (size_t)min_i64((int64_t)(count - at), CHECKPOINTS_PER_REQUEST);
-            remove_unused(&connection, &(struct strings){names.items + at, part});
-        }
+        count = checkpoints_review(&connection);
     }
     return NULL;
 }

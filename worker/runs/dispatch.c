@@ -14,6 +14,7 @@
 #include "base/process.h"
 #include "protocol/launch.h"
 #include "worker/node/node_health.h"
+#include "worker/node/node_problems.h"
 #include "worker/runs/launch_plan_builder.h"
 #include "worker/runs/spare_folders.h"
 
@@ -93,9 +94,22 @@ static bool has_room(const struct worker *worker, const struct run *run) {
     return cpus <= worker->node->inventory.cpus && memory <= worker->node->inventory.memory;
 }
 
+/* The server may have sent it before it heard of the problem. */
+static const char *why_not_here(struct worker *worker, const struct run *run) {
+    if (run->start.gpus && (run->start.gpus & node_problems_fenced(worker)))
+        return "A GPU that the job was given has been fenced off on its node.";
+    if (json_array_size(worker->problems[PROBLEM_UNKNOWN_JOB]) == 0 || has_room(worker, run))
+        return NULL;
+    node_health_note_crowding(worker);
+    return "Its room on the node is taken by a job that the database does not know.";
+}
+
 void dispatch_try_launch(struct worker *worker, struct run *run) {
     struct error err;
-    if (!run->launch_plan || !has_room(worker, run))
+    const char *obstacle = run->launch_plan ? why_not_here(worker, run) : NULL;
+    if (obstacle)
+        run_fail(worker, run, FAILURE_NODE_LOST, obstacle);
+    if (obstacle || !run->launch_plan || !has_room(worker, run))
         return;
     if (launch(worker, run, &err)) {
         message_free(&launch_plan_message, TAKE(run->launch_plan));
@@ -114,6 +128,7 @@ static bool is_held(struct worker *worker, int64_t id) {
 void dispatch_assignment(struct worker *worker, const json_t *json, const char *url) {
     const struct node *node = worker->node;
     struct run_start start = {.run = json_get_integer(json, "run"),
+                              .id = json_get_integer(json, "id"),
                               .revision = json_get_integer(json, "revision")};
     if (is_held(worker, start.run))
         return;

@@ -104,13 +104,16 @@ static struct run_start start_of(const struct node *node, const struct assignmen
                                  const struct launch_plan *launch_plan) {
     const struct resources *resources = &launch_plan->spec.resources;
     return (struct run_start){.run = assignment->run,
+                              .id = assignment->id,
                               .revision = assignment->revision,
                               .boot_id = xstrdup(node->boot_id),
                               .names = variables_identifying(node, assignment),
                               .cpus = resources->cpus,
                               .memory = resources->memory,
                               .memory_limit = launch_plan_memory_limit(launch_plan),
+                              .stop_grace = launch_plan->spec.stop_grace,
                               .gpus = assignment->gpus,
+                              .gpu_ids = gpus_ids_of(&node->inventory, assignment->gpus),
                               .temporary = xstrdup(launch_plan->temporary),
                               .results = xstrdup(launch_plan->results),
                               .cgroup = xstrdup(launch_plan->cgroup),

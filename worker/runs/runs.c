@@ -20,8 +20,12 @@
 
 static struct run *run_new(char *folder, struct run_start start) {
     struct run *run = xcalloc(1, sizeof *run);
-    *run = (struct run){
-        .id = start.run, .folder = folder, .start = start, .revision = start.revision, .refs = 1};
+    *run = (struct run){.id = start.run,
+                        .folder = folder,
+                        .start = start,
+                        .revision = start.revision,
+                        .received_at = clock_monotonic(),
+                        .refs = 1};
     return run;
 }
 
@@ -34,6 +38,10 @@ struct run *runs_add(struct worker *worker, char *folder, struct run_start start
 
 struct run *runs_find(const struct worker *worker, int64_t id) {
     return map_get(&worker->runs_by_id, &id, sizeof id);
+}
+
+const char *run_job_id(const struct run *run) {
+    return json_get_text(run->start.names, "JOBSUBMIT_JOB_ID");
 }
 
 void run_release(struct worker *worker, struct run *run) {
@@ -50,11 +58,24 @@ void run_free(struct run *run) {
     message_free(&barrier_arrival_message, run->arrival);
     message_free(&run_end_message, run->end);
     free(run->progress);
+    free(run->gpu_fault);
     tree_clear(&run->sampling.tree);
     free(run);
 }
 
+static void keep_folder(const struct run *run) {
+    OWNED(drop_memory) char *mark = path_join(run->folder, RUN_KEPT);
+    struct error ignored;
+    file_replace(mark, "", 0, 0600, false, &ignored);
+    log_warning(
+        "The database does not know job %s, which has ended here, so its report is dropped. Its "
+        "output is kept for %d days in %s.",
+        run_job_id(run), KEPT_DAYS, run->folder);
+}
+
 static void forget(struct worker *worker, struct run *run) {
+    if (run->is_unknown)
+        keep_folder(run);
     TAILQ_REMOVE(&worker->runs, run, listed);
     worker->busy_at = clock_monotonic();
     run_release(worker, run);
@@ -88,6 +109,7 @@ void run_mark_pending(struct worker *worker, struct run *run, unsigned pending) 
 /* The run may be queued for clean-up afterwards, unless the caller has a reference. */
 static void set_end(struct worker *worker, struct run *run, struct run_end *end) {
     run->end = end;
+    run->ended_at = clock_monotonic();
     message_free(&launch_plan_message, TAKE(run->launch_plan));
     if (run->dropped_at) {
         worker->dying_count--;
@@ -130,6 +152,8 @@ static void take_end(struct worker *worker, struct run *run, struct record_entry
     run->decided_at = entry->decided_at;
     if (entry->node_fault && entry->end->failure)
         node_health_note_fault(worker, entry->end->failure->message);
+    run->awaits_probe =
+        entry->end->failure && run->start.gpus && gpus_can_be_probed(&worker->node->gpu_source);
     set_end(worker, run, TAKE(entry->end));
 }
 
@@ -226,6 +250,35 @@ void run_drop(struct worker *worker, struct run *run) {
         kill(run->keeper, SIGKILL); /* Its processes are then killed as orphans. */
 }
 
+void run_disown(struct worker *worker, struct run *run) {
+    if (run->launch_plan) {
+        run_drop(worker, run);
+        return;
+    }
+    run->is_unknown = true;
+    mark_dropped(worker, run);
+}
+
+bool run_terminate(struct worker *worker, struct run *run) {
+    return run_read_record(worker, run) && run->keeper && !run->end &&
+           kill(run->keeper, SIGTERM) == 0;
+}
+
+void run_end_after_probe(struct worker *worker, struct run *run) {
+    if (run->gpu_fault) {
+        struct run_failure *own = run->end->failure;
+        run->end->failure =
+            NEW(run_failure, .kind = xstrdup(failure_kinds[FAILURE_NODE_LOST].name),
+                .message = xasprintf("On node %s, %s", worker->node->name, run->gpu_fault),
+                .hint = xstrdup("That GPU gets no more jobs. A job runs again after such a loss as "
+                                "often as its node_loss_retries allows."),
+                .log_tail = xstrdup(own->log_tail));
+        message_free(&run_failure_message, own);
+    }
+    run->awaits_probe = false;
+    run_mark_pending(worker, run, PENDING_END);
+}
+
 static struct run_start read_start(const char *folder) {
     OWNED(drop_fd) int record = open_record(folder, O_RDONLY);
     OWNED(record_entries_clear) struct record_entries entries = record_read(record, &(int64_t){0});
@@ -240,6 +293,8 @@ static void adopt(struct worker *worker, char *folder) {
         run_release(worker, run_new(folder, start));
         return;
     }
+    if (start.gpu_ids.count)
+        start.gpus = gpus_slots_of(&worker->node->inventory, &start.gpu_ids);
     /* A dropped run may bear the number of a live one, if the service's database was replaced. */
     struct run *same_id = runs_find(worker, start.run);
     struct run *run = runs_add(worker, folder, start);

@@ -36,7 +36,8 @@ struct run {
     int64_t revision;
     struct launch_plan *launch_plan; /* Until it is launched. */
     struct run_update early_update;  /* The last that came before then, if its revision is not 0. */
-    int64_t launched_at;
+    int64_t received_at, launched_at, ended_at;
+    int64_t killed_by; /* The end of its stop_grace, once it has been told to stop. */
 
     /* What its record says. */
     int64_t record_offset;
@@ -45,12 +46,15 @@ struct run {
     int64_t setup_cpu_time;
     struct barrier_arrival *arrival; /* At the latest barrier. */
     bool at_barrier;                 /* Which it has not passed yet. */
-    struct run_end *end;             /* It never changes once it is set. */
+    struct run_end *end;             /* It never changes once it is reported. */
     int64_t decided_at;              /* By clock_since_boot(), or 0. */
     char *progress;
 
     bool abandoned;     /* Its keeper exited without recording an end. */
     int64_t dropped_at; /* When the server dropped it, or 0. */
+    bool is_unknown;    /* The server knows nothing of its job, so it is dropped but left alone. */
+    bool awaits_probe;  /* It has failed, and one of its GPUs may be to blame. */
+    char *gpu_fault;    /* How one is. */
     int64_t output_at;
     struct run_usage usage;
     struct job_health health;
@@ -72,6 +76,8 @@ struct run {
 /* Takes ownership of the folder's name and of `start`. */
 struct run *runs_add(struct worker *worker, char *folder, struct run_start start);
 struct run *runs_find(const struct worker *worker, int64_t id);
+/* NULL if its record could not be read. */
+const char *run_job_id(const struct run *run);
 /* Drops a reference. The last one queues the run for clean-up. */
 void run_release(struct worker *worker, struct run *run);
 void run_free(struct run *run);
@@ -89,6 +95,12 @@ void run_fail(struct worker *worker, struct run *run, enum failure_kind kind, co
 bool run_tell_keeper(struct worker *worker, struct run *run, const struct record_entry *entry);
 /* Kills its processes, reports nothing more, and forgets it once they are gone. */
 void run_drop(struct worker *worker, struct run *run);
+/* As run_drop(), but its processes go on, and its folder is kept for days. */
+void run_disown(struct worker *worker, struct run *run);
+/* Stops it with its grace, as a shutdown of the node would. False if it has no keeper yet. */
+bool run_terminate(struct worker *worker, struct run *run);
+/* Lets its end be reported: as the node's failure, if it has a gpu_fault. */
+void run_end_after_probe(struct worker *worker, struct run *run);
 
 /* Adopts the runs that an earlier worker left in the folder. */
 void runs_adopt(struct worker *worker);

@@ -121,9 +121,7 @@ static void set_identity(json_t *variables, const struct node *node,
     set(variables, "JOBSUBMIT_TOKEN", assignment->token);
     if (node->ca_file)
         set(variables, "JOBSUBMIT_CA_FILE", node->ca_file);
-    OWNED(drop_memory)
-    char *mask = gpus_mask_of(&node->inventory, assignment->gpus);
-    set(variables, "CUDA_VISIBLE_DEVICES", mask);
+    gpus_set_variables(&node->gpu_source, &node->inventory, assignment->gpus, variables);
     set(variables, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
 }
 

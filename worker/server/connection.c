@@ -61,6 +61,13 @@ static int64_t timeout(const struct connection *connection) {
     return min_i64(FAILOVER_TIMEOUT * (1 + rounds), SINGLE_SERVER_TIMEOUT);
 }
 
+static void read_token_again(struct connection *connection) {
+    connection->reloads = connection->worker->reloads;
+    OWNED(drop_memory) char *token = node_read_token(connection->worker->node);
+    for (size_t i = 0; token && i < server_count(connection); i++)
+        client_set_token(connection->clients[i], token);
+}
+
 static bool post(struct connection *connection, const char *path, const char *const *headers,
                  const struct buffer *body, int64_t wait, json_t **reply, struct error *err) {
     struct client_request request = {.method = "POST",
@@ -71,6 +78,8 @@ static bool post(struct connection *connection, const char *path, const char *co
                                      .silence = wait + timeout(connection),
                                      .tick = is_still_wanted,
                                      .context = connection};
+    if (connection->reloads != connection->worker->reloads)
+        read_token_again(connection);
     size_t server = connection->server = connection->worker->server;
     OWNED(client_reply_clear) struct client_reply answer = {0};
     if (client_send(connection->clients[server], &request, &answer, err) &&
@@ -81,6 +90,8 @@ static bool post(struct connection *connection, const char *path, const char *co
         *connection->last_error = '\0';
         return true;
     }
+    if (err->kind == ERROR_UNAUTHORIZED)
+        connection->worker->reloads++;
     if (!text_equal(err->code, CLIENT_ABANDONED) &&
         (err->kind == ERROR_UNAVAILABLE || err->kind == ERROR_INTERNAL))
         atomic_compare_exchange_strong(&connection->worker->server, &server,

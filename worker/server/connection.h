@@ -10,6 +10,7 @@ struct connection {
     struct client **clients; /* One for each URL. */
     size_t server;           /* Of the latest request. */
     bool fails_fast;         /* Use the short timeout even with a single server. */
+    int reloads;             /* The worker's, when the token was last read. */
     int failures;            /* In a row. */
     char last_error[sizeof((struct error){0}).message];
 

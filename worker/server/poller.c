@@ -8,7 +8,9 @@
 #include "base/text.h"
 #include "protocol/version.h"
 #include "worker/node/auto_exit.h"
+#include "worker/node/node_problems.h"
 #include "worker/runs/dispatch.h"
+#include "worker/runs/run_problems.h"
 
 static void take_settings(struct worker *worker, const json_t *reply) {
     const json_t *settings = json_object_get(reply, "settings");
@@ -22,17 +24,50 @@ static void take_settings(struct worker *worker, const json_t *reply) {
                                      .stall_after = json_get_thousandths(settings, "stall_after")}};
 }
 
-static bool join(struct connection *connection, struct error *err) {
+/* What a join and a poll both say. With the lock. */
+static void add_status(struct connection *connection, json_t *request) {
+    const struct worker *worker = connection->worker;
+    json_t *runs = json_array();
+    const struct run *run;
+    TAILQ_FOREACH (run, &worker->runs, listed) {
+        if (!run->dropped_at)
+            json_array_append_new(runs, json_pack("{s:I, s:I, s:s*, s:I}", "run", run->id, "id",
+                                                  run->start.id, "job_id", run_job_id(run),
+                                                  "revision", run->revision));
+    }
+    json_object_update_new(request, json_pack("{s:o, s:s, s:o, s:o}", "runs", runs, "place",
+                                              worker->node->state_dir.place, "trouble",
+                                              json_text(worker->trouble), "problems",
+                                              node_problems_all(worker)));
+    connection->seen = worker->poll_changes;
+}
+
+static json_t *build_join(struct connection *connection, int64_t waited) {
+    const struct node *node = connection->worker->node;
+    json_t *request =
+        json_pack("{s:i, s:s, s:s, s:o, s:s, s:s, s:o, s:o, s:o}", "protocol", WORKER_PROTOCOL,
+                  "version", JOBSUBMIT_VERSION, "name", node->name, "address",
+                  json_text(node->address), "identity", node->state_dir.identity, "boot_id",
+                  node->boot_id, "inventory", inventory_to_json(&node->inventory), "waited",
+                  json_thousandths(waited), "neighbours", json_from_strings(&node->neighbours));
+    HOLD_LOCK(connection->worker);
+    add_status(connection, request);
+    return request;
+}
+
+/* After a request with add_status() has been answered. With the lock. */
+static void release_reports(struct connection *connection) {
+    struct worker *worker = connection->worker;
+    worker->has_untold_problem &= connection->seen != worker->poll_changes;
+    for (int channel = 0; channel < CHANNEL_COUNT; channel++)
+        pthread_cond_signal(&worker->channels[channel].filled);
+}
+
+static bool join(struct connection *connection, int64_t waited, struct error *err) {
     struct worker *worker = connection->worker;
     const struct node *node = worker->node;
-    OWNED(drop_json)
-    json_t *request =
-        json_pack("{s:i, s:s, s:s, s:o, s:s, s:s, s:o}", "protocol", WORKER_PROTOCOL, "version",
-                  JOBSUBMIT_VERSION, "name", node->name, "address", json_text(node->address),
-                  "identity", node->state_dir.identity, "boot_id", node->boot_id, "inventory",
-                  inventory_to_json(&node->inventory));
+    OWNED(drop_json) json_t *request = build_join(connection, waited);
     OWNED(drop_json) json_t *reply = NULL;
-    connection->seen = worker->poll_changes;
     if (!connection_post(connection, "/worker/join", request, 0, &reply, err))
         return false;
     if (json_get_integer(reply, "node") <= 0)
@@ -41,27 +76,20 @@ static bool join(struct connection *connection, struct error *err) {
     HOLD_LOCK(worker);
     worker->number = json_get_integer(reply, "node");
     take_settings(worker, reply);
-    for (int channel = 0; channel < CHANNEL_COUNT; channel++)
-        pthread_cond_signal(&worker->channels[channel].filled);
+    release_reports(connection);
     return true;
 }
 
 static json_t *build_poll(struct connection *connection, int64_t *heartbeat) {
     struct worker *worker = connection->worker;
     HOLD_LOCK(worker);
-    json_t *request = connection_envelope(worker), *runs = json_array();
-    const struct run *run;
-    TAILQ_FOREACH (run, &worker->runs, listed) {
-        if (!run->dropped_at)
-            json_array_append_new(
-                runs, json_pack("{s:I, s:I}", "run", run->id, "revision", run->revision));
-    }
-    json_object_set_new(request, "runs", runs);
-    json_object_set_new(request, "trouble", json_text(worker->problem));
+    json_t *request = connection_envelope(worker);
+    add_status(connection, request);
+    if (worker->has_untold_problem)
+        json_object_set_new(request, "prompt", json_true());
     json_object_set_new(request, "time", json_integer(clock_now()));
     if (worker->free_disk >= 0)
         json_object_set_new(request, "free_disk", json_integer(worker->free_disk));
-    connection->seen = worker->poll_changes;
     *heartbeat = worker->settings.heartbeat;
     return request;
 }
@@ -75,6 +103,8 @@ static bool update_run(struct worker *worker, struct run *run, const struct run_
     else if (!run->end && !run_tell_keeper(worker, run, &(struct record_entry){.update = *update}))
         return false;
     run->revision = max_i64(run->revision, update->revision);
+    if (update->stop && !run->killed_by)
+        run->killed_by = clock_monotonic() + run->start.stop_grace;
     return true;
 }
 
@@ -87,10 +117,40 @@ static bool take_update(struct worker *worker, const json_t *json, struct error 
            fail(err, ERROR_NO_STORAGE, "Cannot write the server's update to %s.", run->folder);
 }
 
+/* The server forgets a run's warnings when it gives the run up, and may have taken it back. */
+static void note_in_touch(struct worker *worker) {
+    if (worker->in_touch_since)
+        return;
+    worker->in_touch_since = clock_monotonic();
+    struct run *run;
+    TAILQ_FOREACH (run, &worker->runs, listed)
+        run_mark_pending(worker, run, PENDING_HEALTH);
+}
+
+static void note_out_of_touch(struct worker *worker) {
+    HOLD_LOCK(worker);
+    worker->in_touch_since = 0;
+}
+
+static void take_unknown(struct worker *worker, const json_t *numbers) {
+    for (size_t i = 0; i < json_array_size(numbers); i++) {
+        struct run *run = runs_find(worker, json_integer_value(json_array_get(numbers, i)));
+        if (run)
+            run_disown(worker, run);
+    }
+    if (json_array_size(numbers))
+        run_problems_review(worker);
+}
+
 /* An update that could not be recorded keeps its old revision, and so is sent again. */
-static bool apply_reply(struct worker *worker, const json_t *reply, struct error *err) {
+static bool apply_reply(struct connection *connection, const json_t *reply, struct error *err) {
+    struct worker *worker = connection->worker;
     HOLD_LOCK(worker);
     take_settings(worker, reply);
+    note_in_touch(worker);
+    if (worker->has_untold_problem)
+        release_reports(connection);
+    take_unknown(worker, json_object_get(reply, "unknown"));
     size_t i;
     json_t *entry;
     json_array_foreach (json_object_get(reply, "drop"), i, entry) {
@@ -110,7 +170,7 @@ static bool poll_once(struct connection *connection, struct error *err) {
     OWNED(drop_json) json_t *reply = NULL;
     if (!connection_post(connection, "/worker/poll", request, heartbeat, &reply, err))
         return false;
-    bool recorded = apply_reply(connection->worker, reply, err);
+    bool recorded = apply_reply(connection, reply, err);
     const json_t *starts = json_object_get(reply, "start");
     for (size_t i = 0; i < json_array_size(starts); i++)
         dispatch_assignment(connection->worker, json_array_get(starts, i),
@@ -175,9 +235,11 @@ void *poller_run(void *context) {
     struct connection *connection = context;
     connection->watched = &connection->worker->poll_changes;
     bool joined = false, has_ever_joined = false;
+    int64_t joining_since = clock_monotonic();
     while (!connection->worker->stopping && !leave_if_due(connection)) {
         struct error err;
-        if (joined ? poll_once(connection, &err) : join(connection, &err)) {
+        if (joined ? poll_once(connection, &err)
+                   : join(connection, clock_monotonic() - joining_since, &err)) {
             joined = has_ever_joined = true;
             continue;
         }
@@ -185,6 +247,10 @@ void *poller_run(void *context) {
             give_up(connection, &err);
             break;
         }
+        if (joined)
+            joining_since = clock_monotonic();
+        if (!text_equal(err.code, CLIENT_ABANDONED))
+            note_out_of_touch(connection->worker);
         joined &= err.kind != ERROR_NOT_FOUND && err.kind != ERROR_CONFLICT;
         connection_back_off(connection, &err);
     }

@@ -56,15 +56,17 @@ static struct run_health *health_of(const struct worker *worker, const struct ru
 }
 
 static struct item take_pending(const struct worker *worker, struct run *run) {
+    bool has_ended = run->end && !run->awaits_probe;
     /* The end is noted before the log is read, so that no output can come after what is read. */
-    struct item item = {
-        .run = run,
-        .pending = run->pending_report,
-        .report = {.run = run->id, .running = run->pending_report & PENDING_RUNNING},
-        .cursor = run->cursor,
-        .has_ended = run->end != NULL,
-        .asks_position = run->cursor_unknown};
-    if (run->end) {
+    struct item item = {.run = run,
+                        .pending = run->pending_report,
+                        .report = {.run = run->id,
+                                   .id = run->start.id,
+                                   .running = run->pending_report & PENDING_RUNNING},
+                        .cursor = run->cursor,
+                        .has_ended = has_ended,
+                        .asks_position = run->cursor_unknown};
+    if (has_ended) {
         item.end = *run->end;
         item.end.ago = run->decided_at ? clock_since_boot() - run->decided_at : 0;
     }
@@ -106,7 +108,8 @@ static bool is_in_burst(struct worker *worker, const struct run_queue *queue) {
 }
 
 static void wait_for_pending(struct worker *worker, struct run_queue *queue) {
-    while (!worker->stopping && (!worker->number || TAILQ_EMPTY(&queue->runs)))
+    while (!worker->stopping &&
+           (!worker->number || worker->has_untold_problem || TAILQ_EMPTY(&queue->runs)))
         pthread_cond_wait(&queue->filled, &worker->lock);
     while (!worker->stopping && condition_wait_until(&queue->filled, &worker->lock, queue->due))
         continue;
@@ -120,7 +123,9 @@ static bool collect_batch(struct reporter *reporter, size_t max_runs, struct bat
     struct worker *worker = reporter->connection.worker;
     struct run_queue *queue = &worker->channels[reporter->channel];
     HOLD_LOCK(worker);
-    wait_for_pending(worker, queue);
+    do
+        wait_for_pending(worker, queue);
+    while (!worker->stopping && worker->has_untold_problem);
     if (worker->stopping)
         return false;
     queue->taken_at = clock_monotonic();

@@ -1,1 +1,1 @@
-SELECT drain_node($1, $2);
+SELECT drain_node($1, $2, nullif($3::integer, -1));

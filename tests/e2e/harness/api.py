@@ -198,6 +198,17 @@ class Api:
     def attempts(self, job):
         return self.get(f"/jobs/{id_of(job)}/attempts").expect(200)["attempts"]
 
+    def problems(self, code=None):
+        listed = self.get("/cluster").expect(200)["problems"]
+        return [problem for problem in listed if code in (None, problem["code"])]
+
+    def until_problem(self, code):
+        """Gives the first with that code."""
+        return wait_for(lambda: self.problems(code), lambda: f"{code} in {self.problems()}")[0]
+
+    def until_no_problem(self, code=None):
+        wait_for(lambda: not self.problems(code), lambda: f"the end of {self.problems(code)}")
+
     def node(self, name):
         """None if there is none."""
         reply = self.get(f"/nodes/{name}")

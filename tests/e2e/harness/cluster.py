@@ -177,6 +177,15 @@ class Cluster:
     def sql(self, query):
         return self.postgres.sql(self.database, query)
 
+    def dump(self):
+        return self.postgres.tool("pg_dump", self.database, "--format=custom")
+
+    def restore(self, dump):
+        """Under the same name, so its servers must be down."""
+        self.postgres.sql("postgres", f"DROP DATABASE {self.database} WITH (FORCE)")
+        self.postgres.sql("postgres", f"CREATE DATABASE {self.database}")
+        self.postgres.tool("pg_restore", self.database, "--exit-on-error", input=dump)
+
     def logs(self):
         return "\n".join(f"--- {p.name}\n{p.read_text()[-6000:]}" for p in self.dir.glob("*.log"))
 

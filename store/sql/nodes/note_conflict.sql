@@ -1,0 +1,1 @@
+UPDATE nodes SET conflict = $2, conflict_at = now() WHERE name = $1;
