@@ -140,6 +140,13 @@ bool folder_is_empty(int fd) {
     return size == 0;
 }
 
+/* It takes a write to tell: ext4 does not show that an error has made it read-only. */
+int folder_disk_error(const char *path) {
+    const struct timespec access_only[] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}};
+    bool failed = utimensat(AT_FDCWD, path, access_only, 0) != 0;
+    return failed && (errno == EROFS || errno == EIO) ? errno : 0;
+}
+
 bool folder_make(const char *path, mode_t mode, struct error *err) {
     int result = mkdir(path, mode);
     if (result < 0 && errno == ENOENT) {

@@ -30,6 +30,8 @@ bool folder_exists(const char *path);
 
 /* Of a folder that was just opened for reading; false on an error too. */
 bool folder_is_empty(int fd);
+/* EROFS or EIO if its file system takes no more writes, else 0. */
+int folder_disk_error(const char *path);
 /* Makes the folder and its missing parents. */
 bool folder_make(const char *path, mode_t mode, struct error *err);
 /* Removes a file or a tree, however deep or unwritable, never following a link, even one that is

@@ -61,7 +61,7 @@ static void note_segment(struct log_writer *writer) {
     int64_t position = log_position(&writer->offsets);
     if (writer->segment > 3 && disk_is_short(writer->folder) &&
         unlinkat(writer->folder, segment_name(writer->segment - 2).text, 0) == 0)
-        writer->truncated = true;
+        writer->truncated = writer->lacked_room = true;
     if (!writer->limit || position < writer->limit / 2)
         return;
     if (!writer->tail)
@@ -102,7 +102,7 @@ void log_writer_add(struct log_writer *writer, enum log_stream stream, const cha
         if (!write_frame(writer, stream, data, part)) {
             /* A cut frame ends its segment; the next one's offsets tell readers of the gap. */
             drop_fd(&writer->fd);
-            writer->truncated = true;
+            writer->truncated = writer->lacked_room = true;
         }
         writer->offsets.of[stream] += (int64_t)part;
         data += part;

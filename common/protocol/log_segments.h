@@ -10,6 +10,7 @@ struct log_writer {
     int folder;
     int64_t limit; /* On the output that is kept; 0: none. */
     bool truncated;
+    bool lacked_room; /* The disk is why, at least in part. */
 
     struct log_offsets offsets;
     int fd;

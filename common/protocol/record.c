@@ -34,6 +34,7 @@ static const struct message_type record_entry_message = {MESSAGE(record_entry,
     {FIELD_AS(record_entry, in_cgroup, "cgroup"), FIELD_BOOL, OMIT_EMPTY},
     {FIELD_AS(record_entry, setup_cpu_time, "setup_cpu_seconds"), FIELD_THOUSANDTHS, OMIT_EMPTY},
     {FIELD(record_entry, truncated), FIELD_BOOL, OMIT_EMPTY},
+    {FIELD(record_entry, lacked_room), FIELD_BOOL, OMIT_EMPTY},
     {FIELD(record_entry, arrived), FIELD_MESSAGE, OMIT_EMPTY, &barrier_arrival_message},
     {FIELD(record_entry, isolated), FIELD_OPTIONAL_BOOL, OMIT_EMPTY},
     {FIELD(record_entry, uploading), FIELD_BOOL, OMIT_EMPTY},
@@ -41,6 +42,8 @@ static const struct message_type record_entry_message = {MESSAGE(record_entry,
     {FIELD(record_entry, usage), FIELD_MESSAGE, OMIT_EMPTY, &run_usage_message},
     {FIELD(record_entry, progress), FIELD_TEXT, OMIT_EMPTY},
     {FIELD(record_entry, node_fault), FIELD_BOOL, OMIT_EMPTY},
+    {FIELD(record_entry, node_out_of_memory), FIELD_BOOL, OMIT_EMPTY},
+    {FIELD(record_entry, log_end), FIELD_LOG_OFFSETS, OMIT_EMPTY},
     {FIELD(record_entry, decided_at), FIELD_INTEGER, OMIT_EMPTY})};
 /* clang-format on */
 
@@ -109,6 +112,9 @@ bool record_is_locked(int fd) {
 }
 
 struct run_end *run_end_of_failure(enum failure_kind kind, const char *message) {
-    return NEW(run_end, .failure = NEW(run_failure, .kind = xstrdup(failure_kinds[kind].name),
-                                       .message = xstrdup(message), .log_tail = xstrdup("")));
+    return NEW(run_end,
+               .failure = NEW(run_failure, .kind = xstrdup(failure_kinds[kind].name),
+                              .message = xstrdup(message),
+                              .hint = xstrdup(kind == FAILURE_NODE_LOST ? NODE_LOSS_HINT : NULL),
+                              .log_tail = xstrdup("")));
 }

@@ -48,7 +48,8 @@ struct record_entry {
         bool in_cgroup;
         int64_t setup_cpu_time;
     };
-    bool truncated; /* Output was dropped. */
+    bool truncated;   /* Output was dropped, */
+    bool lacked_room; /* because of the disk. */
     struct barrier_arrival *arrived;
     struct optional_bool isolated; /* Whether ranks_isolated holds. */
     bool uploading;                /* The command's processes are gone. */
@@ -57,7 +58,9 @@ struct record_entry {
         struct run_usage *usage; /* NULL if the command never ran. */
         const char *progress;
         bool node_fault;
-        int64_t decided_at; /* By clock_since_boot(); the end's `ago` counts from then. */
+        bool node_out_of_memory;    /* The kernel killed it below its own limit. */
+        struct log_offsets log_end; /* Where the disk may have cut the log short; else zero. */
+        int64_t decided_at;         /* By clock_since_boot(); the end's `ago` counts from then. */
     };
 };
 
@@ -76,6 +79,9 @@ void record_entry_clear(struct record_entry *entry);
 void record_entries_clear(struct record_entries *entries);
 /* Whether the lock is held through some other opening of the file. */
 bool record_is_locked(int fd);
+#define NODE_LOSS_HINT                                                                             \
+    "That is the node's fault. A job runs again after such a loss as often as its "                \
+    "node_loss_retries allows."
 /* A new end, for a run that has no exit status. */
 struct run_end *run_end_of_failure(enum failure_kind kind, const char *message);
 

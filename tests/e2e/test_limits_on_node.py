@@ -95,6 +95,7 @@ def test_with_a_cgroup_the_kernel_is_left_to_enforce_it(cluster):
     api.until(job, lambda now: peak_of(now) > 60 * MIB)
     [cgroup] = root.glob("run-*")
     assert {file.name: file.read_text() for file in cgroup.iterdir()} == {
+        "cpu.weight": "100",
         "memory.max": str(32 * MIB),
         "memory.swap.max": "0",
         "memory.oom.group": "1",

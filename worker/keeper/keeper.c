@@ -63,10 +63,11 @@ bool keeper_take_signals(struct keeper *keeper) {
 void keeper_log(struct keeper *keeper, enum log_stream stream, const char *data, size_t size) {
     if (size == 0)
         return;
-    bool was_truncated = keeper->log.truncated;
+    struct log_writer before = keeper->log;
     log_writer_add(&keeper->log, stream, data, size);
-    if (keeper->log.truncated && !was_truncated)
-        keeper_record(keeper, &(struct record_entry){.truncated = true});
+    if (keeper->log.truncated != before.truncated || keeper->log.lacked_room != before.lacked_room)
+        keeper_record(keeper, &(struct record_entry){.truncated = true,
+                                                     .lacked_room = keeper->log.lacked_room});
     keeper_wake_worker(keeper, WAKE_OUTPUT);
 }
 

@@ -42,8 +42,9 @@ struct keeper {
 
     struct strings secrets;
     struct log_writer log;
-    int64_t memory_limit; /* 0: not enforced. */
-    const char *cgroup;   /* Once the job is in it. */
+    int64_t room_at_start; /* On the disk of its folder. */
+    int64_t memory_limit;  /* 0: not enforced. */
+    const char *cgroup;    /* Once the job is in it. */
 
     /* What the worker, or whoever sent SIGTERM, has asked for so far. */
     bool stop, drop, terminated;

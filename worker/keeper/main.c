@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/flags.h"
 #include "base/proc.h"
 #include "keeper/process/spawn.h"
@@ -42,7 +43,7 @@ static void fork_keeper(struct fork_server *fork_server, struct launch launch) {
         OWNED(drop_memory)
         char *message = xasprintf("The node cannot start a process: %s.", strerror(errno));
         OWNED(record_entry_clear)
-        struct record_entry entry = {.end = run_end_of_failure(FAILURE_LAUNCH, message),
+        struct record_entry entry = {.end = run_end_of_failure(FAILURE_NODE_LOST, message),
                                      .node_fault = true};
         record_append(launch.record, &entry);
     }
@@ -51,8 +52,7 @@ static void fork_keeper(struct fork_server *fork_server, struct launch launch) {
 static void take_launch(struct fork_server *fork_server) {
     struct launch launch;
     if (!launch_receive(fork_server->socket, &launch)) {
-        close(fork_server->socket);
-        fork_server->socket = -1;
+        drop_fd(&fork_server->socket);
         return;
     }
     fork_keeper(fork_server, launch);
@@ -62,8 +62,10 @@ static void take_launch(struct fork_server *fork_server) {
 
 static void reap(struct fork_server *fork_server) {
     struct signalfd_siginfo info;
+    /* After SIGTERM it leaves with its last keeper; the worker starts another when it needs one. */
     while (read(fork_server->signals, &info, sizeof info) > 0)
-        continue;
+        if (info.ssi_signo == SIGTERM)
+            drop_fd(&fork_server->socket);
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
         for (size_t i = 0; i < fork_server->keeper_count; i++) {

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "keeper/folders.h"
 #include "keeper/gang/gang.h"
+#include "keeper/outcome/disk.h"
 #include "keeper/outcome/results.h"
 #include "keeper/process/cgroup.h"
 #include "keeper/safe_open.h"
@@ -18,9 +19,10 @@
 static const char *make_cgroup(struct keeper *keeper) {
     const char *folder = keeper->launch_plan->cgroup;
     struct error err;
-    if (!folder || cgroup_create(folder, keeper->memory_limit, &err))
+    if (!folder || cgroup_create(folder, keeper->spec->resources.cpus, keeper->memory_limit, &err))
         return folder;
-    keeper_note(keeper, "%s The memory limit is enforced by sampling instead.", err.message);
+    if (keeper->memory_limit)
+        keeper_note(keeper, "%s The memory limit is enforced by sampling instead.", err.message);
     return NULL;
 }
 
@@ -100,11 +102,11 @@ static struct record_entry execute_run(struct keeper *keeper) {
     if (!folders_provide(keeper, RUN_WORK, &err) || !results_open(keeper, &err) ||
         !folders_make_temporary(keeper, &err) ||
         !folders_open_checkpoint(keeper, &checkpoint, &err)) {
-        outcome.node_fault = true;
-        outcome_fail(&outcome, FAILURE_LAUNCH, xstrdup(err.message));
+        outcome_of_node_fault(&outcome, xstrdup(err.message));
     } else if (prepare(keeper, &prepared, &outcome)) {
         run_command(keeper, &prepared, &outcome);
     }
+    disk_judge_failure(keeper, &outcome);
     folders_close_checkpoint(keeper, &checkpoint);
     return outcome_to_entry(keeper, &outcome, prepared.folder);
 }
@@ -153,11 +155,14 @@ void run_keep(struct launch launch, int wake, int signals) {
                  .count = (size_t)launch_plan.spec.nodes,
                  .listener = -1,
                  .link_events = -1},
+        .room_at_start = disk_free_room(launch_plan.folder),
         .memory_limit = launch_plan_memory_limit(&launch_plan),
         .time_limit = launch_plan.spec.time_limit};
     if (keeper.log.folder < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || !announce_self(&keeper))
         return;
     mask_secrets(launch_plan.secrets, &keeper.secrets);
+    /* Whoever may read the log could otherwise submit with it. */
+    strings_add(&keeper.secrets, json_get_text(launch_plan.variables, "JOBSUBMIT_TOKEN"));
     struct record_entry end = execute_run(&keeper);
     log_writer_close(&keeper.log);
     /* A sweep with a bad result must not leave a working dir behind for each trial. */

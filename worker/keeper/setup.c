@@ -91,10 +91,8 @@ static bool check_result(const struct keeper *keeper, const struct phase_result 
 
 bool setup_run(struct keeper *keeper, struct setup_result *result, struct outcome *outcome) {
     struct error err;
-    if (!write_request(keeper, &err)) {
-        outcome->node_fault = true;
-        return outcome_fail(outcome, FAILURE_LAUNCH, xstrdup(err.message));
-    }
+    if (!write_request(keeper, &err))
+        return outcome_of_node_fault(outcome, xstrdup(err.message));
     OWNED(drop_memory) char *request_path = path_join(keeper->folder, REQUEST);
     OWNED(strings_clear) struct strings argv = command_with(request_path);
     strings_add_owned(&argv, path_join(keeper->folder, RESULT));

@@ -8,6 +8,7 @@
 #include "protocol/launch.h"
 #include "worker/monitor/gpu_monitor.h"
 #include "worker/node/auto_exit.h"
+#include "worker/node/limits.h"
 #include "worker/node/node_health.h"
 #include "worker/runs/dispatch.h"
 #include "worker/runs/orphans.h"
@@ -195,10 +196,16 @@ static void end_abandoned(struct worker *worker, struct run *run) {
     /* Its resources are free only once no process is left; until then, each round tries again. */
     if (!orphans_kill(run))
         return;
+    OWNED(drop_memory) char *disk = node_health_failed_disk(worker->node);
     HOLD_LOCK(worker);
-    run_fail(worker, run, FAILURE_NODE_LOST,
-             "The keeper that watched the job on its node was killed, so the job's processes were "
-             "killed too.");
+    if (disk)
+        node_health_note_fault(worker, disk);
+    run_fail(
+        worker, run, FAILURE_NODE_LOST,
+        disk
+            ? disk
+            : "The keeper that watched the job on its node was killed, so the job's processes were "
+              "killed too.");
 }
 
 /* Returns the period that the server's settings call for. */
@@ -226,6 +233,7 @@ static void review_problems(struct worker *worker) {
     HOLD_LOCK(worker);
     run_problems_review(worker);
     gpu_monitor_check(worker);
+    limits_check(worker);
 }
 
 void *monitor_run(void *context) {

@@ -113,6 +113,7 @@ bool machine_enable_cgroup(const char *folder, struct error *err) {
     if (!controllers || !list_has(text_trim(controllers), ' ', "memory"))
         return fail(err, ERROR_INVALID, "%s is no cgroup v2 folder with the memory controller.",
                     folder);
+    cgroup_write(folder, "cgroup.subtree_control", "+cpu"); /* Where it is delegated. */
     if (!cgroup_write(folder, "cgroup.subtree_control", "+memory"))
         return fail_errno(err, "Cannot turn the memory controller on in %s", folder);
     return true;

@@ -18,6 +18,7 @@
 #define MAX_DOUBLINGS 7
 #define MIN_FREE_FILES 100
 #define MAX_TROUBLE_SIZE 1000 /* A server refuses a poll with much more. */
+#define WRITE_PROBE_PERIOD (10 * SECOND)
 #define KILL_TIMEOUT (10 * SECOND)
 
 /* Takes ownership of the sentence. */
@@ -35,6 +36,24 @@ static void set_trouble(struct worker *worker, char *trouble) {
     worker->trouble = trouble;
 }
 
+/* Tries what every launch needs. */
+static char *probe_launch(const struct node *node) {
+    const char *folders[] = {node->state_dir.runs, node->temporary, node->state_dir.checkpoints};
+    struct error err;
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        OWNED(drop_memory) char *path = path_join(folders[i], ".probe-XXXXXX");
+        if (!mkdtemp(path)) {
+            error_set_errno(&err, "Jobs cannot start here, for want of a folder in %s", folders[i]);
+            return xstrdup(err.message);
+        }
+        rmdir(path);
+    }
+    OWNED(drop_memory) char *keeper = program_beside("jobsubmit-keeper");
+    if (access(keeper, X_OK) != 0)
+        return xasprintf("Jobs cannot start here, since %s is missing.", keeper);
+    return NULL;
+}
+
 static char *describe_faults(const struct faults *faults) {
     return xasprintf("Jobs keep failing to start here. %s", faults->last);
 }
@@ -46,8 +65,13 @@ void node_health_note_fault(struct worker *worker, const char *message) {
         return;
     free(faults->last);
     faults->last = xstrdup(message);
-    if (++faults->in_a_row <= FAULTS_TOLERATED)
+    if (++faults->in_a_row <= FAULTS_TOLERATED) {
+        /* At once, or the retry would come straight back. */
+        char *trouble = worker->trouble ? NULL : probe_launch(worker->node);
+        if (trouble)
+            set_trouble(worker, trouble);
         return;
+    }
     /* Not every fault can be probed for, so back off exponentially and then let a job try. */
     int doublings = (int)min_i64(faults->in_a_row - FAULTS_TOLERATED - 1, MAX_DOUBLINGS);
     faults->backoff_until = now + (FIRST_BACKOFF << doublings);
@@ -81,24 +105,6 @@ static char *check_disk(const struct node *node, const char *folder, int64_t *fr
     return NULL;
 }
 
-/* Tries what every launch needs. */
-static char *probe_launch(const struct node *node) {
-    const char *folders[] = {node->state_dir.runs, node->temporary, node->state_dir.checkpoints};
-    struct error err;
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        OWNED(drop_memory) char *path = path_join(folders[i], ".probe-XXXXXX");
-        if (!mkdtemp(path)) {
-            error_set_errno(&err, "Jobs cannot start here, for want of a folder in %s", folders[i]);
-            return xstrdup(err.message);
-        }
-        rmdir(path);
-    }
-    OWNED(drop_memory) char *keeper = program_beside("jobsubmit-keeper");
-    if (access(keeper, X_OK) != 0)
-        return xasprintf("Jobs cannot start here, since %s is missing.", keeper);
-    return NULL;
-}
-
 static char *check_dying(const struct worker *worker, int64_t now) {
     const struct run *run;
     if (worker->dying_count == 0)
@@ -117,10 +123,41 @@ static bool has_faults(struct worker *worker) {
     return worker->faults.in_a_row > 0;
 }
 
+char *node_health_failed_disk(const struct node *node) {
+    int error = folder_disk_error(node->state_dir.runs);
+    return error
+               ? xasprintf("The disk of %s has failed: %s.", node->state_dir.runs, strerror(error))
+               : NULL;
+}
+
+static bool write_probe_is_due(struct worker *worker) {
+    HOLD_LOCK(worker);
+    int64_t now = clock_monotonic(),
+            period = min_i64(worker->settings.health.warn_after / 2, WRITE_PROBE_PERIOD);
+    if (!worker->trouble && now < worker->write_probed_at + period)
+        return false;
+    worker->write_probed_at = now;
+    return true;
+}
+
+/* Neither their output nor their ends can be recorded, so they are better off on another node. */
+static void stop_all_runs(struct worker *worker) {
+    HOLD_LOCK(worker);
+    for (struct run *run = TAILQ_FIRST(&worker->runs), *next; run; run = next) {
+        next = TAILQ_NEXT(run, listed);
+        if (!run->dropped_at)
+            run_terminate(worker, run);
+    }
+}
+
 void node_health_check(struct worker *worker) {
     const struct node *node = worker->node;
     int64_t free_disk = -1;
-    char *trouble = check_disk(node, node->state_dir.runs, &free_disk);
+    char *trouble = write_probe_is_due(worker) ? node_health_failed_disk(node) : NULL;
+    if (trouble)
+        stop_all_runs(worker);
+    else
+        trouble = check_disk(node, node->state_dir.runs, &free_disk);
     if (!trouble && has_faults(worker))
         trouble = probe_launch(node);
     HOLD_LOCK(worker);

@@ -9,5 +9,7 @@ void node_health_note_fault(struct worker *worker, const char *message);
 void node_health_note_start(struct worker *worker);
 /* A job found no room beside those that the database does not know. With the lock. */
 void node_health_note_crowding(struct worker *worker);
+/* A sentence if the disk of --dir takes no more writes, or NULL. */
+char *node_health_failed_disk(const struct node *node);
 /* Checks the node, and sets or clears its trouble. Without the lock. */
 void node_health_check(struct worker *worker);

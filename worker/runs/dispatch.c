@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "protocol/launch.h"
+#include "worker/node/limits.h"
 #include "worker/node/node_health.h"
 #include "worker/node/node_problems.h"
 #include "worker/runs/launch_plan_builder.h"
@@ -51,6 +52,7 @@ bool dispatch_start_fork_server(struct worker *worker, struct error *err) {
     struct timeval timeout = {.tv_sec = 10};
     setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     worker->fork_server_socket = ends[0];
+    limits_enrol_fork_server(worker);
     return true;
 }
 
@@ -117,7 +119,7 @@ void dispatch_try_launch(struct worker *worker, struct run *run) {
         return;
     }
     node_health_note_fault(worker, err.message);
-    run_fail(worker, run, FAILURE_LAUNCH, err.message);
+    run_fail(worker, run, FAILURE_NODE_LOST, err.message);
 }
 
 static bool is_held(struct worker *worker, int64_t id) {
@@ -148,7 +150,8 @@ void dispatch_assignment(struct worker *worker, const json_t *json, const char *
         dispatch_try_launch(worker, run);
         return;
     }
-    if (err.kind != ERROR_INVALID && err.kind != ERROR_NOT_FOUND)
+    bool is_nodes_fault = err.kind != ERROR_INVALID && err.kind != ERROR_NOT_FOUND;
+    if (is_nodes_fault)
         node_health_note_fault(worker, err.message);
-    run_fail(worker, run, FAILURE_LAUNCH, err.message);
+    run_fail(worker, run, is_nodes_fault ? FAILURE_NODE_LOST : FAILURE_LAUNCH, err.message);
 }

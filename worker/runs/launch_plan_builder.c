@@ -95,7 +95,7 @@ static void set_folders(const struct node *node, const char *folder, const char 
     launch_plan->checkpoint = path_join(node->state_dir.checkpoints, checkpoint);
     /* Jobs replace their files by renaming, for which the folder must be theirs. */
     launch_plan->results = launch_plan->account ? path_join(folder, RUN_RESULTS) : xstrdup(folder);
-    if (node->cgroup && launch_plan_memory_limit(launch_plan))
+    if (node->cgroup)
         launch_plan->cgroup = xasprintf("%s/run-%s", node->cgroup, path_name(folder));
 }
 

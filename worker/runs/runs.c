@@ -142,6 +142,28 @@ void run_take_progress(struct worker *worker, struct run *run) {
         set_progress(worker, run, text.data);
 }
 
+/* Takes ownership of the message. */
+static void replace_failure(struct run_end *end, enum failure_kind kind, char *message,
+                            const char *hint) {
+    struct run_failure *first = end->failure;
+    end->failure = NEW(run_failure, .kind = xstrdup(failure_kinds[kind].name), .message = message,
+                       .hint = xstrdup(hint), .log_tail = xstrdup(first->log_tail));
+    message_free(&run_failure_message, first);
+}
+
+/* Such a job is not sent on to harm the next node. */
+static void blame_if_greedy(const struct worker *worker, const struct run *run,
+                            struct run_end *end) {
+    int64_t peak = run->usage.peak_memory;
+    if (!end->failure || run->start.memory_limit || peak < worker->node->inventory.memory / 2)
+        return;
+    replace_failure(
+        end, FAILURE_OUT_OF_MEMORY,
+        xasprintf("The job used up the memory of node %s, at a peak of at least %s.",
+                  worker->node->name, format_size(peak).text),
+        "Use less, or ask for what it needs with `memory`, which keeps that much for it.");
+}
+
 static void take_end(struct worker *worker, struct run *run, struct record_entry *entry) {
     if (entry->usage) {
         run->usage.cpu_time = max_i64(run->usage.cpu_time, entry->usage->cpu_time);
@@ -150,6 +172,9 @@ static void take_end(struct worker *worker, struct run *run, struct record_entry
     }
     set_progress(worker, run, entry->progress);
     run->decided_at = entry->decided_at;
+    run->log_end = entry->log_end;
+    if (entry->node_out_of_memory)
+        blame_if_greedy(worker, run, entry->end);
     if (entry->node_fault && entry->end->failure)
         node_health_note_fault(worker, entry->end->failure->message);
     run->awaits_probe =
@@ -197,6 +222,7 @@ static void take_entry(struct worker *worker, struct run *run, struct record_ent
     }
     if (entry->truncated) {
         run->truncated = true;
+        run->lacked_room |= entry->lacked_room;
         run_mark_pending(worker, run, PENDING_HEALTH);
     }
     take_gang_entry(worker, run, entry);
@@ -265,16 +291,10 @@ bool run_terminate(struct worker *worker, struct run *run) {
 }
 
 void run_end_after_probe(struct worker *worker, struct run *run) {
-    if (run->gpu_fault) {
-        struct run_failure *own = run->end->failure;
-        run->end->failure =
-            NEW(run_failure, .kind = xstrdup(failure_kinds[FAILURE_NODE_LOST].name),
-                .message = xasprintf("On node %s, %s", worker->node->name, run->gpu_fault),
-                .hint = xstrdup("That GPU gets no more jobs. A job runs again after such a loss as "
-                                "often as its node_loss_retries allows."),
-                .log_tail = xstrdup(own->log_tail));
-        message_free(&run_failure_message, own);
-    }
+    if (run->gpu_fault)
+        replace_failure(run->end, FAILURE_NODE_LOST,
+                        xasprintf("On node %s, %s", worker->node->name, run->gpu_fault),
+                        NODE_LOSS_HINT);
     run->awaits_probe = false;
     run_mark_pending(worker, run, PENDING_END);
 }

@@ -42,13 +42,14 @@ struct run {
     /* What its record says. */
     int64_t record_offset;
     pid_t keeper;
-    bool running, in_cgroup, truncated, over_memory, isolated, uploading;
+    bool running, in_cgroup, truncated, lacked_room, over_memory, isolated, uploading;
     int64_t setup_cpu_time;
     struct barrier_arrival *arrival; /* At the latest barrier. */
     bool at_barrier;                 /* Which it has not passed yet. */
     struct run_end *end;             /* It never changes once it is reported. */
     int64_t decided_at;              /* By clock_since_boot(), or 0. */
     char *progress;
+    struct log_offsets log_end; /* As in the record's last entry. */
 
     bool abandoned;     /* Its keeper exited without recording an end. */
     int64_t dropped_at; /* When the server dropped it, or 0. */

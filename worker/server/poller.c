@@ -100,7 +100,9 @@ static bool update_run(struct worker *worker, struct run *run, const struct run_
     else if (run->launch_plan)
         run->early_update = (struct run_update){
             .run = run->id, .revision = update->revision, .time_limit = update->time_limit};
-    else if (!run->end && !run_tell_keeper(worker, run, &(struct record_entry){.update = *update}))
+    else if (!run->end &&
+             !run_tell_keeper(worker, run, &(struct record_entry){.update = *update}) &&
+             !(update->stop && run_terminate(worker, run))) /* A stop must not wait for the disk. */
         return false;
     run->revision = max_i64(run->revision, update->revision);
     if (update->stop && !run->killed_by)

@@ -49,7 +49,7 @@ static struct run_health *health_of(const struct worker *worker, const struct ru
     if (!run->end)
         job_health_describe(&run->health, &worker->settings.health, health);
     if (run->truncated)
-        job_health_add_truncation(health, worker->settings.max_log);
+        job_health_add_truncation(health, run->lacked_room ? 0 : worker->settings.max_log);
     if (run->isolated && !run->end)
         job_health_add_isolation(health, worker->settings.health.warn_after);
     return health;
@@ -145,6 +145,19 @@ static int open_folder(const struct run *run) {
     return open(run->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+/* Only a later chunk shows the server a gap, and the disk may have had no room for one. */
+static void add_note_after_gap(struct item *item, struct buffer *chunks) {
+    static const char note[] = "jobsubmit: The node's disk had no room for the end of the log.\n";
+    char header[LOG_FRAME_HEADER];
+    log_frame_header(header, LOG_SETUP, strlen(note));
+    buffer_add(chunks, header, sizeof header);
+    buffer_add_text(chunks, note);
+    item->chunk = (struct log_chunk){
+        .start = item->run->log_end, .size = sizeof header + strlen(note), .after_gap = true};
+    item->cursor.offsets = item->run->log_end;
+    item->cursor.offsets.of[LOG_SETUP] += (int64_t)strlen(note);
+}
+
 /* False if there may be more of the log than this request takes. */
 static bool attach_log(struct item *item, size_t limit, struct buffer *chunks) {
     if (item->asks_position || chunks->size >= MAX_CHUNKS_SIZE)
@@ -153,6 +166,13 @@ static bool attach_log(struct item *item, size_t limit, struct buffer *chunks) {
     if (folder < 0)
         return errno == ENOENT || errno == ENOTDIR;
     item->chunk = log_read(folder, &item->cursor, limit, chunks);
+    const struct log_cursor *sent = item->chunk.size ? &item->cursor : &item->run->cursor;
+    bool is_cut_short = item->has_ended && !item->chunk.more &&
+                        log_position(&sent->offsets) < log_position(&item->run->log_end);
+    if (is_cut_short && item->chunk.size)
+        item->chunk.more = true;
+    else if (is_cut_short)
+        add_note_after_gap(item, chunks);
     if (item->chunk.size)
         item->report.log =
             NEW(report_log, .start = item->chunk.start, .size = (int64_t)item->chunk.size,

@@ -24,6 +24,11 @@ bool outcome_fail(struct outcome *outcome, enum failure_kind kind, char *message
     return false;
 }
 
+bool outcome_of_node_fault(struct outcome *outcome, char *message) {
+    outcome->node_fault = true;
+    return outcome_fail(outcome, FAILURE_NODE_LOST, message);
+}
+
 void outcome_of_stop(const struct keeper *keeper, struct outcome *outcome) {
     if (keeper->broken_link) {
         outcome->hint = xstrdup(keeper->broken_link_hint);
@@ -39,7 +44,8 @@ void outcome_of_stop(const struct keeper *keeper, struct outcome *outcome) {
 
 bool outcome_of_spawn(const struct spawn *spawn, const struct spawn_failure *failure,
                       struct outcome *outcome) {
-    outcome->node_fault = spawn_is_node_fault(spawn, failure);
+    if (spawn_is_node_fault(spawn, failure))
+        return outcome_of_node_fault(outcome, spawn_describe(spawn, failure));
     outcome->exec_errno = failure->step == SPAWN_EXEC ? failure->error : 0;
     return outcome_fail(outcome, FAILURE_LAUNCH, spawn_describe(spawn, failure));
 }
@@ -56,11 +62,20 @@ static char *describe_memory(const struct keeper *keeper) {
                      format_size(peak_of(keeper)).text, limit.text);
 }
 
+/* The worker, which has sampled the job, may yet find that it took that memory itself. */
+static void blame_node_memory(const struct keeper *keeper, struct outcome *outcome) {
+    outcome->node_out_of_memory = true;
+    outcome_fail(outcome, FAILURE_NODE_LOST,
+                 xasprintf("Node %s ran out of memory, and its kernel killed the job.",
+                           keeper->launch_plan->node));
+}
+
 void outcome_of_command(const struct keeper *keeper, const struct phase_result *result,
                         struct outcome *outcome) {
     int status = outcome->status = result->status;
     outcome->has_status = true;
     outcome->decided_at = result->decided_at;
+    enum oom_kill oom = keeper->cgroup ? cgroup_oom_kill(keeper->cgroup) : OOM_NONE;
     /* A shutdown signals the job too, which may then save its state and exit before we act. */
     if (result->cause == CAUSE_STOPPED || (result->cause == CAUSE_ITSELF && keeper->terminated))
         outcome_of_stop(keeper, outcome);
@@ -68,9 +83,10 @@ void outcome_of_command(const struct keeper *keeper, const struct phase_result *
         outcome_fail(outcome, FAILURE_TIME_LIMIT,
                      xasprintf("The job was stopped at its time limit of %s.",
                                format_duration(keeper->time_limit).text));
-    else if (result->cause == CAUSE_MEMORY ||
-             (keeper->cgroup && cgroup_ran_out_of_memory(keeper->cgroup)))
+    else if (result->cause == CAUSE_MEMORY || oom == OOM_AT_LIMIT)
         outcome_fail(outcome, FAILURE_OUT_OF_MEMORY, describe_memory(keeper));
+    else if (oom == OOM_OF_NODE && status != 0)
+        blame_node_memory(keeper, outcome);
     else if (WIFSIGNALED(status))
         outcome_fail(outcome, FAILURE_SIGNAL,
                      xasprintf("The job was killed by %s (%s).", signal_name(WTERMSIG(status)),
@@ -142,7 +158,9 @@ static struct run_failure *failure_of(const struct keeper *keeper, const struct 
                                 .ignored_by = ignored_in_view,
                                 .context = &(struct view){root, keeper->uid}};
     OWNED(drop_memory) char *hint = xstrdup(outcome->hint);
-    if (!hint && !outcome->node_fault && outcome->kind != FAILURE_STORAGE)
+    if (!hint && (outcome->node_fault || outcome->node_out_of_memory))
+        hint = xstrdup(NODE_LOSS_HINT);
+    if (!hint && outcome->kind != FAILURE_STORAGE)
         hint = diagnose_hint(&evidence);
     OWNED(drop_memory)
     char *tail = outcome->log_tail ? xstrdup(outcome->log_tail) : diagnose_log_tail(&evidence);
@@ -160,8 +178,11 @@ struct record_entry outcome_to_entry(const struct keeper *keeper, const struct o
     struct record_entry entry = {.end = NEW(run_end, .result = xstrdup(outcome->result)),
                                  .progress = xstrdup(outcome->progress),
                                  .node_fault = outcome->node_fault,
+                                 .node_out_of_memory = outcome->node_out_of_memory,
                                  .decided_at = outcome->decided_at ? outcome->decided_at
                                                                    : clock_since_boot()};
+    if (keeper->log.lacked_room)
+        entry.log_end = keeper->log.offsets;
     if (outcome->kind)
         entry.end->failure = failure_of(keeper, outcome, start_folder);
     if (!outcome->has_status)

@@ -10,7 +10,7 @@ struct outcome {
     char *hint, *log_tail;  /* NULL: whatever diagnosis finds. */
     struct buffer addendum; /* Sentences to follow the message. */
     char *result, *progress;
-    bool node_fault;
+    bool node_fault, node_out_of_memory;
     int exec_errno;  /* Why the entrypoint could not be executed, or 0. */
     bool has_status; /* The command ran, and `status` is its main process's. */
     int status;
@@ -19,6 +19,8 @@ struct outcome {
 
 /* Takes ownership of the message, and returns false. */
 bool outcome_fail(struct outcome *outcome, enum failure_kind kind, char *message);
+/* For what the node could not do for the run. Likewise. */
+bool outcome_of_node_fault(struct outcome *outcome, char *message);
 void outcome_of_stop(const struct keeper *keeper, struct outcome *outcome);
 /* For a process that could not be started. Returns false. */
 bool outcome_of_spawn(const struct spawn *spawn, const struct spawn_failure *failure,

@@ -65,10 +65,6 @@ static bool copy_output(struct keeper *keeper, struct output *output) {
     }
     if (got <= 0)
         return false;
-    if (keeper->secrets.count == 0) {
-        keeper_log(keeper, output->stream, block, (size_t)got);
-        return true;
-    }
     OWNED(buffer_clear) struct buffer masked = {0};
     mask_add(&output->mask, block, (size_t)got, &masked);
     keeper_log(keeper, output->stream, masked.data, masked.size);
