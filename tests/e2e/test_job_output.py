@@ -100,3 +100,7 @@ def test_a_job_that_prints_without_end_delays_no_other(cluster):
     api.cancel(flood)
     assert api.wait(flood)["state"] == "cancelled"
     wait_for(lambda: not any(Path(worker.dir / "runs").iterdir()), "the node to let go of it")
+
+
+def test_a_jobs_own_token_is_masked_in_its_log(api):
+    assert "\nJOBSUBMIT_TOKEN=***\n" in api.output("echo; env")

@@ -81,10 +81,7 @@ def test_the_limit_holds_while_no_worker_runs(cluster):
 
 def test_with_a_cgroup_the_kernel_is_left_to_enforce_it(cluster):
     """A plain folder stands in for the cgroup, and the test for the kernel."""
-    api = cluster.start_server().api
-    root = cluster.dir / "cgroup"
-    root.mkdir()
-    (root / "cgroup.controllers").write_text("cpu memory\n")
+    api, root = cluster.start_server().api, stand_in_cgroup(cluster)
     cluster.start_worker(cgroup=root)
     job = api.submit(
         f"echo $$ ready; exec python3 -c '{FORKS.format(shared=60, own=0)}'",
@@ -107,6 +104,38 @@ def test_with_a_cgroup_the_kernel_is_left_to_enforce_it(cluster):
     assert failure["kind"] == "out_of_memory" and "32 MiB" in failure["message"]
 
 
+def stand_in_cgroup(cluster):
+    root = cluster.dir / "cgroup"
+    root.mkdir()
+    (root / "cgroup.controllers").write_text("cpu memory\n")
+    return root
+
+
+@pytest.mark.parametrize(("used", "kind"), [(1, "node_lost"), (150, "out_of_memory")])
+def test_when_the_node_runs_out_of_memory_only_the_job_that_took_it_fails(cluster, used, kind):
+    api, root = cluster.start_server().api, stand_in_cgroup(cluster)
+    cluster.start_worker(cgroup=root, memory="256MiB")
+    source = f"import os, time; b = b'x' * ({used} << 20); print(os.getpid(), 'ready'); time.sleep(600)"
+    job = api.submit(python(source), resources={"cpus": 0.5}, node_loss_retries=0)
+    [pid] = printed_numbers(api, job)
+    [cgroup] = root.glob("run-*")
+    assert (cgroup / "cpu.weight").read_text() == "50"
+    (cgroup / "memory.events").write_text("low 0\nmax 0\noom 0\noom_kill 1\n")
+    os.kill(pid, signal.SIGKILL)
+    failure = api.wait(job)["failure"]
+    assert (failure["kind"], "memory" in failure["message"]) == (kind, True)
+
+
+def test_limits_that_are_not_enforced_are_named_until_they_return(cluster):
+    api, root = cluster.start_server().api, stand_in_cgroup(cluster)
+    cluster.start_worker(cgroup=root)
+    root.rename(cluster.dir / "gone")
+    assert str(root) in api.until_problem("limits_not_enforced")["message"]
+    stand_in_cgroup(cluster)
+    api.until_no_problem()
+    assert "memory" in (root / "cgroup.subtree_control").read_text()
+
+
 def until_trouble(api, name):
     return wait_for(lambda: api.node(name)["trouble"], f"trouble on {name}")
 
@@ -122,11 +151,11 @@ def test_a_node_that_fails_every_launch_takes_no_work_until_it_is_mended(cluster
     root.rmdir()
     jobs = [api.submit() for _ in range(12)]
     assert str(root) in until_trouble(api, "sick")
-    assert str(root) in api.wait(jobs[0])["failure"]["message"]
     api.until_reason(jobs[-1], "nodes_unavailable")
     root.mkdir()
-    states = [api.wait(job)["state"] for job in jobs]
-    assert states.count("failed") <= 5 and states[-1] == "succeeded"
+    assert [api.wait(job)["state"] for job in jobs] == ["succeeded"] * 12
+    failure = api.attempts(jobs[0])[0]["failure"]
+    assert failure["kind"] == "node_lost" and str(root) in failure["message"]
     assert api.node("sick")["trouble"] is None
 
 
