@@ -24,7 +24,7 @@ static const struct columns shape_columns = {COLUMNS(
     shape_record, COLUMN(shape_record, shape), COLUMN(shape_record, count),
     COLUMN(shape_record, owner), COLUMN(shape_record, spec), COLUMN(shape_record, ancestors))};
 static const struct columns wait_columns = {
-    COLUMNS(job_wait, COLUMN(job_wait, job), COLUMN(job_wait, target))};
+    COLUMNS(job_wait, COLUMN(job_wait, job), COLUMN(job_wait, target), COLUMN(job_wait, follower))};
 static const struct columns warning_columns = {
     COLUMNS(placed_warning, COLUMN(placed_warning, job), COLUMN(placed_warning, code),
             COLUMN(placed_warning, message), COLUMN(placed_warning, hint),

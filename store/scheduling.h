@@ -59,6 +59,7 @@ struct heads_request {
 
 struct job_wait {
     int64_t job, target;
+    const char *follower; /* The id of the job that it asks about, if that one comes after it. */
 };
 
 RECORDS(live_jobs, struct live_job);

@@ -70,11 +70,14 @@ void shape_clear(struct shape *shape) {
     *shape = (struct shape){0};
 }
 
+static bool is_of_demand(const struct spec_field *field) {
+    return field->in_shape >= IN_SHAPE(demand) &&
+           field->in_shape < IN_SHAPE(demand) + sizeof(struct demand);
+}
+
 /* NULL if the field is no part of a demand. */
 static void *demand_member(const struct demand *demand, const struct spec_field *field) {
-    size_t start = IN_SHAPE(demand);
-    bool inside = field->in_shape >= start && field->in_shape < start + sizeof *demand;
-    return inside ? (char *)demand + (field->in_shape - start) : NULL;
+    return is_of_demand(field) ? (char *)demand + (field->in_shape - IN_SHAPE(demand)) : NULL;
 }
 
 /* The object of a demand's JSON that holds the field. */
@@ -114,9 +117,8 @@ void demand_from_json(const json_t *json, struct demand *out) {
 
 void demand_clear(struct demand *demand) {
     FOR_EACH_FIELD (field) {
-        void *member = demand_member(demand, field);
-        if (member)
-            value_clear(field, member);
+        if (is_of_demand(field))
+            value_clear(field, demand_member(demand, field));
     }
     *demand = (struct demand){0};
 }

@@ -139,6 +139,22 @@ static void want_unreachable(struct review *review, int64_t job, int64_t node_ke
     want(review, job, warning_codes[WARNING_NODE_UNREACHABLE].name, message, hint);
 }
 
+/* The plan explains only jobs that wait for room. One other wait that may end is enough to doubt.
+ */
+static void want_circular(struct review *review) {
+    const struct job_waits *waits = &review->model->waits;
+    for (size_t first = 0, next = 0; first < waits->count; first = next) {
+        bool is_circular = true;
+        for (; next < waits->count && waits->items[next].job == waits->items[first].job; next++)
+            is_circular &= waits->items[next].follower != NULL;
+        if (is_circular)
+            want(review, waits->items[first].job, warning_codes[WARNING_DEADLOCK].name,
+                 xasprintf("It waits for job %.8s, which comes `after` it.",
+                           waits->items[first].follower),
+                 "Cancel one of the two. Submit such a job without waiting for it.");
+    }
+}
+
 static void want_of_ancestors(struct review *review, const struct shape *shape, const char *id,
                               struct wanted_warning own) {
     for (size_t i = 0; i < shape->ancestor_count; i++)
@@ -222,6 +238,7 @@ bool leader_review_warnings(struct leader *leader, const struct scheduler_view *
     for (size_t i = 0; i < queued.count; i++)
         review_queued_job(&review, &queued.items[i]);
     want_reported(&review, &placed);
+    want_circular(&review);
     want_of_placed(&review, &view->snapshot);
     compare_placed(&review, &placed);
     return review.change_count == 0 ||

@@ -93,7 +93,7 @@ static void explain_blocker(const struct job_record *job, struct explanation *ou
     int64_t parallel = json_integer_value(facts);
     out->message =
         xasprintf("Its sweep runs %" PRId64 " trial%s at a time (`parallel`), and earlier "
-                  "ones have yet to end.",
+                  "ones have yet to end; a held one keeps its turn.",
                   parallel, parallel > 1 ? "s" : "");
 }
 

@@ -119,6 +119,14 @@ def test_asked_to_fail_only_the_newest_deadlocked_job_does(cluster, api):
     assert (newest["failure"]["kind"], older["state"]) == ("deadlock", "succeeded")
 
 
+def test_a_parent_that_waits_for_a_child_which_comes_after_it(api):
+    parent = api.submit("jobsubmit run --cpus 0 --after $JOBSUBMIT_JOB_ID -- true")
+    (child,) = children_of(api, parent)
+    assert child["id"][:8] in api.until_warning(parent, "deadlock")["message"]
+    api.cancel(child)
+    assert api.wait(parent)["warnings"] == []
+
+
 def test_parents_without_cpus_never_deadlock(cluster, api):
     script = "jobsubmit run --cpus 2 -- sleep 1"
     parents = [api.submit(script, resources={"cpus": 0}) for _ in range(3)]

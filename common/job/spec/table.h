@@ -46,6 +46,8 @@ struct field_input {
 /* Yields the accepted form of in->field. The caller releases *out even after an error. */
 typedef bool field_parser(const struct field_input *in, json_t **out, struct error *err);
 
+/* In the order of a row, which the padding does not justify changing. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
 struct spec_field {
     enum spec_section section;
     const char *name;
@@ -80,7 +82,7 @@ static inline void *member_at(const void *record, size_t offset) {
 /* In the order of the stored text. A row without a name ends it. */
 extern const struct spec_field spec_fields[];
 #define FOR_EACH_FIELD(field)                                                                      \
-    for (const struct spec_field *field = spec_fields; (field)->name; (field)++)
+    for (const struct spec_field *(field) = spec_fields; (field)->name; (field)++)
 
 /* Where each key of a spec belongs, and other tools' names for it. */
 extern const struct key_hint spec_key_hints[];
