@@ -15,7 +15,7 @@ const char *submission_owner(const struct submission *submission) {
 
 static const char *submission_account(const struct submission *submission) {
     const struct caller *caller = submission->caller;
-    if (!text_equal(submission_owner(submission), caller->owner))
+    if (submission->source && !text_equal(submission->source->owner, caller->owner))
         return submission->source->account;
     return *caller->account ? caller->account : NULL;
 }
