@@ -46,8 +46,6 @@ struct field_input {
 /* Yields the accepted form of in->field. The caller releases *out even after an error. */
 typedef bool field_parser(const struct field_input *in, json_t **out, struct error *err);
 
-/* In the order of a row, which the padding does not justify changing. */
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
 struct spec_field {
     enum spec_section section;
     const char *name;
