@@ -70,8 +70,8 @@ def refusal_of(cluster, **options):
 class FakeGpus:
     """Rows are those of tests/fakes/nvml.c; `env` makes a worker find them."""
 
-    def __init__(self, cluster, *rows, through="nvml"):
-        self.file = cluster.dir / "gpus"
+    def __init__(self, cluster, *rows, through="nvml", name="gpus"):
+        self.file = cluster.dir / name
         self.set(*rows)
         self.env = {"FAKE_GPUS": self.file}
         if through == "nvml":

@@ -17,6 +17,7 @@ def plain_success(evidence):
         record
         for record in evidence["records"]
         if (record["job"]["state"], record["job"]["attempt"]) == ("succeeded", 1)
+        and record["job"]["id"] not in evidence["rewound"]
     )
 
 
@@ -32,7 +33,10 @@ TAMPERINGS = {
     "ran again": run_again,
     "final states": lambda _, record: record["events"].append(record["events"][-1]),
     "wrong log": lambda _, record: record.update(logs=[checker.fingerprint(b"1\n")]),
-    "wrong exit code": lambda _, record: record["attempts"][0].update(exit_code=9),
+    "wrong exit code": lambda _, record: record["attempts"][0].update(exit_code=8),
+    "not its own": lambda _, record: record["job"].update(result="another"),
+    "in use": lambda evidence, record: evidence["clashes"].append(record["job"]["id"]),
+    "nothing named": lambda evidence, _: evidence["named_after"].update({"lose a GPU": None}),
     "cancelled by nobody": lambda _, record: record["job"].update(
         state="cancelled", spec={**record["job"]["spec"], "metadata": {"lines": 1, "cancel": ""}}
     ),
@@ -46,11 +50,12 @@ def test_the_promise_holds_under_chaos_and_the_checker_can_fail(tmp_path):
     path = tmp_path / "evidence.json"
     command = [sys.executable, "-m", "chaos", "--evidence", path]
     subprocess.run(
-        [*command, "--jobs", "200", "--faults", "20"], cwd=Path(__file__).parent, check=True
+        [*command, "--jobs", "200", "--faults", "32"], cwd=Path(__file__).parent, check=True
     )
 
     evidence = json.loads(path.read_text())
     assert len(evidence["records"]) == 200
+    assert evidence["faults"]["restore a dump"] == 1
     assert checker.violations(evidence) == []
     for symptom, tamper in TAMPERINGS.items():
         broken = copy.deepcopy(evidence)

@@ -115,7 +115,9 @@ def stand_in_cgroup(cluster):
 def test_when_the_node_runs_out_of_memory_only_the_job_that_took_it_fails(cluster, used, kind):
     api, root = cluster.start_server().api, stand_in_cgroup(cluster)
     cluster.start_worker(cgroup=root, memory="256MiB")
-    source = f"import os, time; b = b'x' * ({used} << 20); print(os.getpid(), 'ready'); time.sleep(600)"
+    source = (
+        f"import os, time; b = b'x' * ({used} << 20); print(os.getpid(), 'ready'); time.sleep(600)"
+    )
     job = api.submit(python(source), resources={"cpus": 0.5}, node_loss_retries=0)
     [pid] = printed_numbers(api, job)
     [cgroup] = root.glob("run-*")

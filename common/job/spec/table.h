@@ -80,7 +80,7 @@ static inline void *member_at(const void *record, size_t offset) {
 /* In the order of the stored text. A row without a name ends it. */
 extern const struct spec_field spec_fields[];
 #define FOR_EACH_FIELD(field)                                                                      \
-    for (const struct spec_field *field = spec_fields; (field)->name; (field)++)
+    for (const struct spec_field *(field) = spec_fields; (field)->name; (field)++)
 
 /* Where each key of a spec belongs, and other tools' names for it. */
 extern const struct key_hint spec_key_hints[];

@@ -13,34 +13,66 @@ from pathlib import Path
 from harness import Api, Cluster, Postgres, installed_programs, network, wait_for
 
 from . import checker, workload
-from .faults import NODE_TIMEOUT, Faults
+from .faults import NODE_TIMEOUT, WARN_AFTER, Faults
+from .nodes import Node
+
+FAULTS_BETWEEN_RESTORES = 25
 
 
-def start(cluster):
-    """Gives each program's host."""
-    hosts = {}
+def start(cluster, chance):
+    server_hosts = {}
     database = f"postgresql://test@{network.HUB}/{cluster.database}"
+    options = {"node_timeout": f"{NODE_TIMEOUT}s", "warn_after": f"{WARN_AFTER}s"}
     for host in map(network.Host, range(2)):
-        options = {"listen": f"{host.address}:8642", "node_timeout": f"{NODE_TIMEOUT}s"}
-        hosts[cluster.start_server(prefix=host.prefix, database=database, **options)] = host
-    for host in map(network.Host, range(2, 5)):
-        hosts[cluster.start_worker(prefix=host.prefix, cpus=16)] = host
-    return hosts
+        listen = f"{host.address}:8642"
+        server = cluster.start_server(
+            prefix=host.prefix, database=database, listen=listen, **options
+        )
+        server_hosts[server] = host
+    nodes = [Node(cluster, f"node{n}", network.Host(n), chance) for n in range(2, 5)]
+    return Faults(cluster, nodes, server_hosts, chance)
+
+
+def go_back_to_a_dump(cluster, faults, evidence):
+    """Some jobs are submitted after the dump, and are running or have ended when it is restored."""
+    dump = cluster.dump()
+    for _ in range(8):
+        name = f"forgotten{len(evidence['forgotten'])}"
+        spec = workload.make_spec(name, faults.random, cluster.dir, pauses=(0, 1, 4))
+        evidence["forgotten"].append(workload.submit(faults.apis, spec)["id"])
+    for server in cluster.servers:
+        server.kill()
+    cluster.restore(dump)
+    evidence["rewound"] += cluster.sql("SELECT id FROM live").split()
+    for server in cluster.servers:
+        server.spawn()
+    faults.done["restore a dump"] += 1
 
 
 def disturb(cluster, faults, specs, fault_count):
     """Spreads the submissions evenly over the faults, and gives their replies."""
-    apis = [Api(server.url, cluster.token, timeout=2) for server in cluster.servers]
-    submissions = []
+    submissions, evidence = [], {"forgotten": [], "rewound": []}
+
+    def is_calm():
+        is_mended = not faults.step(0)
+        return is_mended and all(it.done() for it in submissions) and are_ready(cluster)
+
     with ThreadPoolExecutor(16) as pool:
         while faults.step(fault_count) or len(submissions) < len(specs):
             due = min(len(specs) * (faults.done.total() + 1) // fault_count, len(specs))
             for number in range(len(submissions), due):
-                order = apis if number % 2 else apis[::-1]
+                order = faults.apis if number % 2 else faults.apis[::-1]
                 submissions.append(pool.submit(workload.submit, order, specs[number]))
+            if faults.done.total() // FAULTS_BETWEEN_RESTORES > faults.done["restore a dump"]:
+                wait_for(is_calm, timeout=600)
+                go_back_to_a_dump(cluster, faults, evidence)
             time.sleep(0.02)
-        wait_for(lambda: faults.step(0) or all(s.done() for s in submissions), timeout=600)
-    return [submission.result() for submission in submissions]
+        wait_for(is_calm, timeout=600)
+    return evidence | {"acknowledged": [submission.result() for submission in submissions]}
+
+
+def are_ready(cluster):
+    return all(server.ready_file.exists() for server in cluster.servers)
 
 
 def gather(api, job):
@@ -52,28 +84,35 @@ def gather(api, job):
         "job": job,
         "events": api.events(job),
         "attempts": api.attempts(job),
-        "logs": [checker.fingerprint(log) for log in logs],
+        "logs": [
+            checker.fingerprint(
+                checker.with_gaps_filled(log, checker.whole_log(job["spec"], n + 1))
+            )
+            for n, log in enumerate(logs)
+        ],
     }
 
 
 def run(cluster, arguments):
     chance = random.Random(arguments.seed)
-    starts = cluster.dir / "starts"
+    starts, clashes = cluster.dir / "starts", cluster.dir / "clashes"
     starts.touch()
-    specs = [workload.make_spec(number, chance, starts) for number in range(arguments.jobs)]
-    faults = Faults(cluster, start(cluster), chance)
-    acknowledged = disturb(cluster, faults, specs, arguments.faults)
+    clashes.touch()
+    specs = [workload.make_spec(f"job{n}", chance, cluster.dir) for n in range(arguments.jobs)]
+    faults = start(cluster, chance)
+    evidence = disturb(cluster, faults, specs, arguments.faults)
 
-    wait_for(lambda: faults.step(0) or all(s.ready_file.exists() for s in cluster.servers))
     api, live = cluster.api, "/jobs?limit=1&state=queued,preparing,running,stopping"
     wait_for(
-        lambda: not workload.insist([api], "GET", live)["jobs"],
+        lambda: not faults.step(0) and not workload.insist([api], "GET", live)["jobs"],
         lambda: f"every job to end: {api.get(live).text}",
         timeout=120 + arguments.jobs / 20,
     )
-    return {
+    wait_for(lambda: not faults.step(0) and not faults.said() - {"node_conflict"}, faults.said)
+    return evidence | {
         "faults": faults.done,
-        "acknowledged": acknowledged,
+        "named_after": faults.named_after,
+        "clashes": clashes.read_text().split(),
         "records": [gather(api, job) for job in api.jobs()],
         "starts": [line.split()[:2] for line in starts.read_text().splitlines()],
     }
@@ -84,6 +123,7 @@ def summary(evidence):
     attempts = [attempt for record in records for attempt in record["attempts"]]
     return {
         "faults": evidence["faults"],
+        "named after": evidence["named_after"],
         "jobs": Counter(checker.kind_of(r["job"]) or r["job"]["state"] for r in records),
         "attempts": len(attempts),
         "attempts lost": sum(checker.kind_of(attempt) == "node_lost" for attempt in attempts),

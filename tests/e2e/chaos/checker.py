@@ -1,7 +1,12 @@
 """Holds what the API says, and what the jobs themselves recorded, against the promise."""
 
 import hashlib
+import re
 from collections import Counter
+
+from .workload import NO_ROOM
+
+GAP = re.compile(rb"\n\[jobsubmit: (\d+) bytes were dropped here, [^]]*disk[^]]*\]\n")
 
 
 def fingerprint(log):
@@ -10,14 +15,22 @@ def fingerprint(log):
 
 def whole_log(spec, attempt):
     lines = "".join(f"{n + 1}\n" for n in range(int(spec["metadata"]["lines"])))
-    return f"{lines}end of {attempt}\n".encode()
+    return f"{spec['name']}\n{lines}end of {attempt}\n".encode()
+
+
+def with_gaps_filled(log, whole):
+    """Where the log says that a full disk dropped so many bytes, puts those bytes back."""
+    filled, *rest = GAP.split(log)
+    for size, text in zip(rest[::2], rest[1::2], strict=True):
+        filled += whole[len(filled) : len(filled) + int(size)] + text
+    return filled
 
 
 def kind_of(ended):
     return ended["failure"] and ended["failure"]["kind"]
 
 
-def check_attempt(job, attempt, log, starts):
+def check_attempt(job, attempt, log, starts, is_rewound):
     spec, number = job["spec"], attempt["attempt"]
     expected = whole_log(spec, number)
     cut_short = kind_of(attempt) == "node_lost" or (
@@ -25,9 +38,9 @@ def check_attempt(job, attempt, log, starts):
     )
     if log != fingerprint(expected[: log[0]] if cut_short else expected):
         yield f"attempt {number} has a wrong log"
-    if starts > 1 or (starts == 0 and not cut_short):
+    if (starts > 1 and not is_rewound) or (starts == 0 and not cut_short):
         yield f"attempt {number} started {starts} times"
-    if not cut_short and attempt["exit_code"] != int(spec["metadata"]["code"]):
+    if not cut_short and attempt["exit_code"] not in (int(spec["metadata"]["code"]), NO_ROOM):
         yield f"attempt {number} has the wrong exit code"
 
 
@@ -52,6 +65,8 @@ def check_end(job, acknowledged, events):
         yield "was cancelled by nobody"
     if job["state"] == "succeeded" and job["spec"]["metadata"]["code"] != "0":
         yield "succeeded, though its command failed"
+    if job["result"] != job["name"] and (job["result"] or job["state"] == "succeeded"):
+        yield "has a result that is not its own"
 
 
 def violations(evidence):
@@ -60,6 +75,11 @@ def violations(evidence):
     starts = Counter((job_id, int(attempt)) for job_id, attempt in evidence["starts"])
     found = [f"{job_id} was lost" for job_id in acknowledged.keys() - records.keys()]
     found += [f"{job_id} was never acknowledged" for job_id in records.keys() - acknowledged.keys()]
+    found += [f"{job_id} was given a GPU that was in use" for job_id in evidence["clashes"]]
+    found += [f"nothing named: {it}" for it, age in evidence["named_after"].items() if age is None]
+    # A restore forgets some jobs, and takes others back to before their later attempts.
+    rewound = set(evidence["rewound"])
+    excused = rewound | set(evidence["forgotten"])
 
     for job_id in acknowledged.keys() & records.keys():
         record = records[job_id]
@@ -67,6 +87,8 @@ def violations(evidence):
         faults = [*check_end(job, acknowledged[job_id], record["events"])]
         faults += check_retries(job, attempts)
         for attempt, log in zip(attempts, record["logs"], strict=True):
-            faults += check_attempt(job, attempt, log, starts.pop((job_id, attempt["attempt"]), 0))
+            count = starts.pop((job_id, attempt["attempt"]), 0)
+            faults += check_attempt(job, attempt, log, count, job_id in rewound)
         found += [f"{job_id} {fault}" for fault in faults]
-    return found + [f"{job_id} had an attempt {n} that the API lacks" for job_id, n in starts]
+    lacking = [(job_id, n) for job_id, n in starts if job_id not in excused]
+    return found + [f"{job_id} had an attempt {n} that the API lacks" for job_id, n in lacking]

@@ -7,13 +7,27 @@ import time
 PATIENCE = 120
 
 
-def make_spec(number, random, starts):
+# A job holds a lock on its GPU, and notes it if another job has that.
+SCRIPT = """
+echo "$JOBSUBMIT_JOB_ID $JOBSUBMIT_ATTEMPT $PPID" >> {folder}/starts
+if [ -n "$CUDA_VISIBLE_DEVICES" ]; then
+    exec 9> {folder}/$JOBSUBMIT_NODE.gpu$CUDA_VISIBLE_DEVICES.lock
+    flock -n 9 || [ $? != 1 ] || echo $JOBSUBMIT_JOB_ID >> {folder}/clashes
+fi
+echo {name}; seq {lines}; sleep {pause}; echo end of $JOBSUBMIT_ATTEMPT
+echo '"{name}"' > $JOBSUBMIT_RESULT_FILE || exit {no_room}
+exit {code}
+"""
+NO_ROOM = 9
+
+
+def make_spec(name, random, folder, pauses=(0, 0, 0.05, 0.3, 1.5)):
     lines, code = random.choice([1, 10, 300, 20_000]), random.choice([0, 0, 0, 3])
-    pause = random.choice([0, 0, 0.05, 0.3, 1.5])
+    words = {"name": name, "lines": lines, "code": code, "pause": random.choice(pauses)}
     return {
-        "name": f"job{number}",
-        "entrypoint": f'echo "$JOBSUBMIT_JOB_ID $JOBSUBMIT_ATTEMPT $PPID" >> {starts}; '
-        f"seq {lines}; sleep {pause}; echo end of $JOBSUBMIT_ATTEMPT; exit {code}",
+        "name": name,
+        "entrypoint": SCRIPT.format(folder=folder, no_room=NO_ROOM, **words),
+        "resources": {"gpus": random.choice([0, 0, 1])},
         "retries": random.choice([0, 0, 1]),
         "node_loss_retries": random.choice([0, 1, 3]),
         "metadata": {"lines": lines, "code": code, "cancel": random.random() < 0.05},

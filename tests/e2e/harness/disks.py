@@ -11,7 +11,8 @@ class SmallDisk:
 
     def __init__(self, path, mebibytes=48):
         self.path, self.image = path, path.with_suffix(".ext4")
-        path.mkdir()
+        path.mkdir(exist_ok=True)
+        self.image.unlink(missing_ok=True)
         self.image.touch()
         os.truncate(self.image, mebibytes << 20)
         subprocess.run(["mkfs.ext4", "-q", "-m0", "-b4096", self.image], check=True)
