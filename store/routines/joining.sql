@@ -54,8 +54,10 @@ BEGIN
     RETURN r.lost_in_silence IS TRUE AND r.ranks = 1
        AND EXISTS (SELECT FROM live WHERE job = r.job AND ready AND attempt = r.attempt)
        AND NOT EXISTS (SELECT FROM lineage WHERE ancestor = r.job)
-       AND NOT EXISTS (SELECT FROM events WHERE job IN (r.job, sweep_of(r.job))
-                                            AND type = 'job.updated' AND time >= r.finished_at);
+       AND NOT EXISTS (SELECT FROM events
+                       WHERE job IN (r.job, sweep_of(r.job)) AND type = 'job.updated'
+                         AND id > (SELECT max(id) FROM events
+                                   WHERE job = r.job AND type = 'job.retrying'));
 END $$;
 
 -- For a node that has been offline, and so has been given nothing else. Needs exclude_leader().

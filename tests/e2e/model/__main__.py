@@ -23,7 +23,9 @@ def passes(postgres, programs, seed, arguments):
             cluster.close()
         postgres.sql("postgres", f"DROP DATABASE {cluster.database} WITH (FORCE)")
     broken = {name: len(cases) for name, cases in found.items()}
-    print(f"Seed {seed}: {len(scenario.history.jobs)} jobs, {broken or 'passed'}", flush=True)
+    jobs = scenario.history.jobs.values()
+    sizes = f"{len(jobs)} jobs, {sum(job.taken_back for job in jobs)} taken back"
+    print(f"Seed {seed}: {sizes}, {broken or 'passed'}", flush=True)
     if found:
         print(scenario.describe(found), *complaints, sep="\n", file=sys.stderr)
     return not found

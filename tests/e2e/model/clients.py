@@ -184,5 +184,7 @@ class Client:
         events = Request(self.api, "read", "GET", f"/jobs/{job.id}/events", limit=1000).finish()
         if events.status != 200 or not events.reply["events"]:
             return False
-        job.shown, job.events = shown.reply, [Event.parse(it) for it in events.reply["events"]]
+        job.shown, job.events = shown.reply, []
+        for event in events.reply["events"]:
+            job.add_event(Event.parse(event))
         return True

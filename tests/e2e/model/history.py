@@ -77,6 +77,7 @@ class Job:
     # As the servers showed it last, which for a deleted job is just before its deletion.
     shown: dict | None = None
     events: list = field(default_factory=list)
+    taken_back: int = 0
 
     @property
     def sweep(self):
@@ -96,6 +97,17 @@ class Job:
             for request in self.requests
             if request.action == action and (not statuses or request.status in statuses)
         ]
+
+    def add_event(self, event):
+        """An attempt that is taken back is judged as if it had never been lost."""
+        attempt = event.data.get("attempt")
+        earlier = {it.type: it for it in self.events if it.data.get("attempt") == attempt}
+        if event.type == "preparing" and "retrying" in earlier:
+            assert earlier["retrying"].data["kind"] == "node_lost", self.events
+            self.events.remove(earlier["retrying"])
+            self.taken_back += 1
+        elif not (event.type == "running" and "running" in earlier and self.taken_back):
+            self.events.append(event)
 
     def had(self, *types):
         return [event for event in self.events if event.type in types]

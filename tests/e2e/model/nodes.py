@@ -14,12 +14,21 @@ OUTCOMES = {
 }
 BEFORE_THE_COMMAND = ("setup", "launch", "network")
 HANGS = ("stalled", "ranks_isolated")
+GIVE_UP = """DO $$ BEGIN
+    PERFORM set_config('search_path', 'public, ' || nspname, true),
+            set_config('jobsubmit.retried_by', '{{"node_lost": "node_loss_retries"}}', true)
+    FROM pg_namespace WHERE nspname LIKE 'jobsubmit%';
+    PERFORM exclude_leader();
+    UPDATE nodes SET seen_at = now() - interval '1 hour' WHERE key = {node};
+    PERFORM lose_runs(ARRAY(SELECT key FROM runs WHERE node = {node} AND open), 'silent', '1h');
+END $$"""
 
 
 class RandomNode(ScriptedNode):
     """One thread, which reports while its poll is open. Each request goes to either server."""
 
-    def __init__(self, apis, name, history, random):
+    def __init__(self, apis, name, history, random, sql):
+        self.sql = sql
         self.apis, self.history, self.random = apis, history, random
         self.records = {}  # A Run for each run that it has ever had.
         self.due = {}
@@ -40,6 +49,8 @@ class RandomNode(ScriptedNode):
             self.deliver([report for number in due if (report := self.advance(number))])
             if self.may_reboot and self.runs and self.random.random() < 0.003:
                 self.reboot()
+            elif self.may_reboot and self.sql and self.runs and self.random.random() < 0.01:
+                self.fall_silent()
         self.abandon_poll()
 
     def finish(self, request):
@@ -47,13 +58,13 @@ class RandomNode(ScriptedNode):
             self.history.requests.append(request)
         return request.status == 200
 
-    def take_orders(self):
+    def take_orders(self, dropped_as="dropped"):
         poll, self.open_poll = self.open_poll, None
         if not self.finish(poll):
             return
         for number in poll.reply["drop"]:
             if number in self.runs:
-                self.release(number, "dropped")
+                self.release(number, dropped_as)
         self.follow(poll.reply)
         for start in poll.reply["start"]:
             record = Run(self.name, self.runs[start["run"]], time.time())
@@ -109,6 +120,17 @@ class RandomNode(ScriptedNode):
             self.lose(number)
         self.boot()
         self.history.boots[self.name].append(time.time())
+
+    def fall_silent(self):
+        """Its runs are given up as by the scheduler, with no real timeout to wait for. The next poll
+        drops them, or they are taken back."""
+        self.abandon_poll()
+        self.sql(GIVE_UP.format(node=self.sender["node"]))
+        self.history.boots[self.name].append(time.time())
+        self.open_poll = self.send("poll", {**self.poll_message(), "prompt": True})
+        self.take_orders(dropped_as="node_lost")
+        hangs = {number: self.records[number].hang for number in self.runs}
+        self.deliver([health_report(number, hang) for number, hang in hangs.items() if hang])
 
     def deliver(self, reports):
         """Some go twice at once, as when a worker gives up on a slow server."""

@@ -32,12 +32,14 @@ class Views:
 class Scenario:
     """`patience` is how many seconds the servers get to put things right, after the last event."""
 
-    def __init__(self, cluster, seed, patience=30):
+    def __init__(self, cluster, seed, patience=30, silences=True):
         self.seed, self.patience = seed, patience
         self.apis = [cluster.start_server(warn_after="500ms", quiet=True).api for _ in range(2)]
         self.history = History()
         self.nodes = [
-            RandomNode(self.apis, f"node{n}", self.history, self.dice(f"node{n}"))
+            RandomNode(
+                self.apis, f"node{n}", self.history, self.dice(f"node{n}"), silences and cluster.sql
+            )
             for n in range(NODES)
         ]
         self.clients = [
@@ -100,7 +102,7 @@ class Scenario:
         for event in events:
             job = self.history.jobs.get(event["job_id"])
             if job and int(event["id"]) > max((it.id for it in job.events), default=0):
-                job.events.append(Event.parse(event))
+                job.add_event(Event.parse(event))
         return bool(events)
 
     def look(self):
