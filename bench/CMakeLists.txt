@@ -21,3 +21,7 @@ foreach(tool requests nodes spawn)
     add_executable(bench-${tool} load/${tool}.c)
     target_link_libraries(bench-${tool} PRIVATE wire)
 endforeach()
+
+add_library(bench_nvml SHARED ../tests/fakes/nvml.c)
+set_target_properties(bench_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from http.client import HTTPConnection
+from pathlib import Path
 
 from .figures import Figure
 from .hot_path import SLOTS, jobs_a_second
@@ -14,6 +15,7 @@ from .settings import Settings
 from .system import (
     background,
     children,
+    cpu_seconds,
     descriptors,
     highest_peak_mib,
     memory_mib,
@@ -99,6 +101,31 @@ def large_package(service: Service) -> Figure:
     return Figure(f"a package of {megabytes:,} MB: the largest process, MiB", [peak], at_most=64)
 
 
+def second_worker(service: Service, name: str) -> list[str | Path]:
+    folder = service.folder
+    worker: list[str | Path] = [service.settings.programs / "jobsubmit-worker"]
+    worker += [f"--server={service.url}", f"--token-file={folder}/token"]
+    worker += [f"--dir={folder.with_name(name)}", f"--name={name}", "--address=127.0.0.1"]
+    return [*worker, f"--run-as={folder.owner()}"]
+
+
+def idle_probes(service: Service) -> Figure:
+    """The whole worker's time. The GPUs are fakes, so a real driver's share is missing."""
+    gpus, seconds = service.folder.with_name("gpus"), 15 * service.settings.seconds
+    gpus.write_text("".join(f"{bus} 81559 0 0 0 H100\n" for bus in range(8)))
+    fakes = service.settings.tool("nodes").with_name("fakes")
+    env = os.environ | {"FAKE_GPUS": str(gpus), "LD_LIBRARY_PATH": str(fakes)}
+    with (
+        gpus.with_suffix(".log").open("w") as log,
+        background(*second_worker(service, "probed"), stderr=log, env=env) as worker,
+    ):
+        service.run(NO_OP | {"resources": {"gpus": 8}})
+        before = cpu_seconds(worker.pid)
+        time.sleep(seconds)
+        share = 100 * (cpu_seconds(worker.pid) - before) / seconds
+    return Figure("an idle worker that probes 8 GPUs, % of a core", [share], at_most=0.5)
+
+
 def gang_start(service: Service) -> Figure:
     """From its submission, with room at hand, to the start of its last rank's command."""
 
@@ -108,9 +135,7 @@ def gang_start(service: Service) -> Figure:
         return max(map(float, logs)) - datetime.fromisoformat(job["submitted_at"]).timestamp()
 
     settings, folder = service.settings, service.folder
-    worker = [settings.programs / "jobsubmit-worker", f"--server={service.url}"]
-    worker += [f"--token-file={folder}/token", f"--dir={folder.with_name('second')}"]
-    worker += ["--name=second", "--address=127.0.0.1", f"--run-as={folder.owner()}"]
+    worker = second_worker(service, "second")
     with folder.with_name("second.log").open("w") as log, background(*worker, stderr=log):
         one()
         count = settings.jobs // 40 + 1
@@ -123,4 +148,4 @@ def measure(settings: Settings) -> list[Figure]:
         waiting = [idle_memory(service), line_to_follower(service), *parked_requests(service)]
         many = sweeps(service)
     with started(settings) as service:
-        return [*waiting, gang_start(service), *many, large_package(service)]
+        return [*waiting, idle_probes(service), gang_start(service), *many, large_package(service)]

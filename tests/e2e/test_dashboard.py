@@ -446,6 +446,17 @@ def test_hung_jobs_that_are_not_listed_are_counted(page, user):
     expect(region(page, "Hung jobs")).to_contain_text("and 42 more")
 
 
+def test_a_problem_is_shown_until_it_is_over(page, cluster):
+    api, gpus = cluster.start_server(warn_after="1s").api, FakeGpus(cluster, "1 40960 0 0 0 A100")
+    cluster.start_worker(env=gpus.env)
+    gpus.set("1 40960 0 0 15 A100")
+    visit(page, api)
+    expect(region(page, "Problems")).to_contain_text("GPU 0 fails its probe: GPU is lost")
+    expect(page.get_by_label("GPU 0: fenced off (fault)")).to_be_visible()
+    gpus.set("1 40960 0 0 0 A100")
+    expect(region(page, "Problems")).to_have_count(0)
+
+
 def test_an_unknown_job_is_not_explained_by_a_route(page, user):
     visit(page, user, "/jobs/00000000-0000-4000-8000-000000000000")
     expect(page.locator(".empty p").first).to_have_text("There is no job with that id.")

@@ -105,8 +105,6 @@ static bool update_run(struct worker *worker, struct run *run, const struct run_
              !(update->stop && run_terminate(worker, run))) /* A stop must not wait for the disk. */
         return false;
     run->revision = max_i64(run->revision, update->revision);
-    if (update->stop && !run->killed_by)
-        run->killed_by = clock_monotonic() + run->start.stop_grace;
     return true;
 }
 

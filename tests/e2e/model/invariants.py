@@ -33,7 +33,7 @@ SWEEP_STORY = {
 # Each request's statuses. A job that another client has deleted is a 404.
 STATUSES = {
     "submit": [201, 404],
-    "submit_child": [201, 401, 404, 409],
+    "submit_child": [201, 401, 404, 409, 503],  # The last while its node may yet return.
     "hold": [200, 404, 409],
     "release": [200, 404],
     "patch": [200, 404, 409],
