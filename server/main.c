@@ -12,13 +12,15 @@
 #include "server/options.h"
 #include "server/retention.h"
 #include "server/scheduler/scheduler.h"
+#include "server/systemd.h"
 #include "server/webhooks.h"
 
-static sigset_t stop_signals(void) {
+static sigset_t handled_signals(void) {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
     return signals;
 }
 
@@ -26,6 +28,9 @@ static bool announce_ready(const struct server_options *options, const struct li
                            struct error *err) {
     log_info("Version " JOBSUBMIT_VERSION " serves at %s; the admin's token is in %s.",
              listener_url(listener), options->service.admin_token_file);
+    struct error unheard;
+    if (!systemd_notify_ready(&unheard))
+        log_warning("%s", unheard.message);
     OWNED(drop_memory) char *line = xasprintf("%s\n", listener_url(listener));
     return !options->ready_file ||
            file_replace(options->ready_file, line, strlen(line), 0644, false, err);
@@ -35,9 +40,13 @@ static bool serve_until_stopped(const struct server_options *options, struct ser
                                 struct listener *listener, struct error *err) {
     if (!listener_start(listener, service, &api, err) || !announce_ready(options, listener, err))
         return false;
-    sigset_t signals = stop_signals();
-    while (sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = 1}) < 0)
+    sigset_t signals = handled_signals();
+    for (;;) {
+        int received = sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = 1});
+        if (received == SIGTERM || received == SIGINT)
+            break;
         listener_sweep(listener);
+    }
     log_info("Stopping; jobs go on running.");
     return true;
 }
@@ -81,7 +90,7 @@ int main(int argc, char **argv) {
     /* Otherwise each of a hundred threads keeps its own freed memory. */
     mallopt(M_ARENA_MAX, 4);
     signal(SIGPIPE, SIG_IGN);
-    sigset_t signals = stop_signals();
+    sigset_t signals = handled_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     if (run(&options, &err))
         return 0;
