@@ -254,6 +254,7 @@ const struct flag token_flags[] = {
     TEXT("role", 0, token.role, "user|admin|viewer|worker", "Default: user."),
     TEXT("owner", 0, token.owner, "NAME", "Whose it is."),
     TEXT("account", 0, token.account, "USER", "The Unix account that its jobs run as."),
+    TEXT("node", 0, token.node, "NAME", "The one node name that a worker's token may join as."),
     TEXT("expires-in", 0, token.expires_in, "DURATION", "Such as 90d. Default: never."),
     {0},
 };

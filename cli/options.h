@@ -45,7 +45,7 @@ struct download_options {
 };
 
 struct token_options {
-    const char *role, *owner, *account, *expires_in;
+    const char *role, *owner, *account, *node, *expires_in;
 };
 
 struct up_options {
