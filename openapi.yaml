@@ -209,9 +209,9 @@ paths:
       tags: [jobs]
       summary: Read or follow a job's output
       description: >-
-        The bytes as they were written. Before the first attempt the log is empty. Past `--max-log`
-        a plain read marks the gap with a line; a read with `offset`, `limit` or `follow` ends at the
-        gap, and the next one's X-Start-Offset jumps.
+        The bytes as they were written. Before the first attempt the log is empty. Where part
+        was dropped, a plain read marks the gap with a line that gives the cause; a read with
+        `offset`, `limit` or `follow` ends at the gap, and the next one's X-Start-Offset jumps.
       parameters:
         - name: stream
           in: query
@@ -589,6 +589,7 @@ paths:
       operationId: revoke_token
       tags: [tokens]
       summary: Revoke a token; once this is answered, no server accepts it
+      description: The jobs that it submitted go on, but their own tokens can start no others.
       responses: *deleted_responses
 
   /healthz:
@@ -1123,7 +1124,7 @@ components:
         custom: {$ref: "#/components/schemas/Numbers"}
     JobSpec:
       type: object
-      description: As accepted, with defaults and without secrets.
+      description: As accepted, with defaults, without secrets, and with *** for URLs' passwords.
       required: [entrypoint, name, resources, node_selector, runtime_env, queue, priority,
                  share_key, time_limit, queue_timeout, stop_grace, retries, node_loss_retries,
                  on_unschedulable, keep, metadata, outputs, after, sweep, nodes, launcher]
@@ -1571,6 +1572,7 @@ components:
         role: {type: string, enum: [admin, user, viewer, worker], default: user}
         owner: {type: string, description: Required for a user; otherwise the role's name.}
         account: {type: string, description: The Unix account that its jobs run as.}
+        node: {type: string, description: The one name that a worker's token may join as.}
         expires_in: {$ref: "#/components/schemas/Quantity"}
     Token:
       type: object
@@ -1581,6 +1583,7 @@ components:
         role: {type: string}
         owner: {type: string}
         account: {type: [string, "null"]}
+        node: {type: [string, "null"]}
         created_at: {type: string, format: date-time}
         expires_at: {type: [string, "null"], format: date-time}
     TokenPage:

@@ -5,6 +5,7 @@
 #include "api/paging.h"
 #include "api/routes.h"
 #include "base/clock.h"
+#include "base/mask_urls.h"
 #include "base/text.h"
 #include "service/notify/feed.h"
 #include "store/events.h"
@@ -52,9 +53,12 @@ static bool next_events(struct request *request, void *state, struct buffer *out
         (settled > subscriber->cursor && !read_feed(request, wanted, settled, &page, err)))
         return false;
 
-    for (size_t i = 0; i < page.list.count; i++)
+    for (size_t i = 0; i < page.list.count; i++) {
+        size_t start = out->size;
         buffer_printf(out, "id: %" PRId64 "\ndata: %s\n\n", page.list.items[i].cursor,
                       page.list.items[i].json);
+        mask_urls_in_json(out, start);
+    }
     subscriber->cursor = page.next ? page.next : max_i64(subscriber->cursor, settled);
     *step = page.next ? STREAM_MORE : STREAM_WAIT;
 

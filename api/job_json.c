@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/digest.h"
+#include "base/mask_urls.h"
 #include "base/text.h"
 
 /* A queued job's stored warning may lag behind the plan; it only tells since when this one holds.
@@ -93,6 +94,7 @@ static void add_waiting(struct buffer *out, const struct shown_job *shown) {
 }
 
 static void write_summary(const struct shown_job *shown, struct buffer *out) {
+    size_t start = out->size;
     buffer_add_text(out, "{\"id\":");
     buffer_add_json_string(out, shown->job->id);
     add_text(out, "name", shown->job->name);
@@ -101,6 +103,7 @@ static void write_summary(const struct shown_job *shown, struct buffer *out) {
     add_raw(out, "warnings", "");
     buffer_add_json(out, shown->warnings);
     add_raw(out, "failure", shown->job->failure);
+    mask_urls_in_json(out, start);
 }
 
 void job_write(const struct shown_job *shown, struct buffer *out) {
@@ -120,6 +123,8 @@ void job_write(const struct shown_job *shown, struct buffer *out) {
     add_raw(out, "usage", job->usage);
     add_raw(out, "progress", job->progress);
     add_raw(out, "result", job->result);
+    /* Those two are the job's own data, which programs read, so they alone are not masked. */
+    size_t rest = out->size;
     if (job_is_sweep(job))
         add_raw(out, "counts", job->counts);
     if (job->params) {
@@ -128,6 +133,7 @@ void job_write(const struct shown_job *shown, struct buffer *out) {
     }
     add_raw(out, "secret_names", job->secret_names ? job->secret_names : "[]");
     add_raw(out, "spec", job->spec);
+    mask_urls_in_json(out, rest);
     buffer_add_byte(out, '}');
 }
 

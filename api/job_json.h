@@ -1,4 +1,5 @@
-/* A job as replies show it. It is written as text, with the stored spec spliced in unparsed. */
+/* A job as replies show it. It is written as text, with the stored spec spliced in unparsed,
+ * and the passwords in its URLs masked. */
 #pragma once
 
 #include "base/units.h"

@@ -5,6 +5,7 @@
 #include "api/job_json.h"
 #include "api/routes.h"
 #include "base/clock.h"
+#include "base/mask_urls.h"
 #include "base/text.h"
 #include "job/fields.h"
 #include "service/jobs/manage.h"
@@ -269,7 +270,8 @@ bool post_hold(struct request *request, struct response *response, struct error 
 }
 
 bool post_release(struct request *request, struct response *response, struct error *err) {
-    return manage(request, job_release, err) && respond_changed(request, response, err);
+    return auth_check_may_start(&request->caller, err) && manage(request, job_release, err) &&
+           respond_changed(request, response, err);
 }
 
 bool delete_job(struct request *request, struct response *response, struct error *err) {
@@ -278,7 +280,7 @@ bool delete_job(struct request *request, struct response *response, struct error
 
 bool patch_job(struct request *request, struct response *response, struct error *err) {
     json_t *patch;
-    return request_json(request, &patch, err) &&
+    return auth_check_may_start(&request->caller, err) && request_json(request, &patch, err) &&
            job_patch(request->service, &request->caller, request->subject, patch, err) &&
            respond_changed(request, response, err);
 }
@@ -304,5 +306,6 @@ bool get_environment(struct request *request, struct response *response, struct 
         !store_job_environment(request->service->requests, job.key, &json, err))
         return false;
     buffer_add_text(&response->body, json ? json : "{\"packages\":[],\"resolved_at\":null}");
+    mask_urls_in_json(&response->body, 0);
     return respond_body(response, 200);
 }

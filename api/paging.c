@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/mask_urls.h"
+
 bool paging_limit(const struct request *request, int64_t *out, struct error *err) {
     *out = 100;
     return request_integer(request, "limit", 1, 1000, out, err);
@@ -19,6 +21,7 @@ bool respond_page(struct response *response, const char *key, const struct page 
     buffer_printf(&response->body, "{\"%s\":[", key);
     for (size_t i = 0; i < page->list.count; i++)
         buffer_printf(&response->body, "%s%s", i ? "," : "", page->list.items[i].json);
+    mask_urls_in_json(&response->body, 0);
     return respond_next(response, page->next);
 }
 

@@ -92,7 +92,8 @@ bool get_logs(struct request *request, struct response *response, struct error *
 
 bool post_package(struct request *request, struct response *response, struct error *err) {
     const struct upload *upload = &request->body.upload;
-    if (!packages_check(request->service, upload, err) ||
+    if (!auth_check_may_start(&request->caller, err) ||
+        !packages_check(request->service, upload, err) ||
         !packages_store(request->service, request->caller.owner, upload, err))
         return false;
     struct package_id id = upload_id(upload);

@@ -8,7 +8,7 @@
 bool post_join(struct request *request, struct response *response, struct error *err) {
     json_t *message, *reply;
     return request_json(request, &message, err) &&
-           workers_join(request->service, message, &reply, err) &&
+           workers_join(request->service, &request->caller, message, &reply, err) &&
            respond_json(response, 200, reply);
 }
 

@@ -59,6 +59,8 @@ static void add_job(struct buffer *out, const struct new_job *added) {
     member_add_text(out, "webhook_origin", added->webhook_origin);
     member_add_json(out, "secret_names", job->secret_names);
     member_add_json(out, "params", job->params);
+    if (added->token)
+        member_add_integer(out, "token", added->token);
     if (job->params)
         member_add_integer(out, "index", job->index);
     if (spec->queue_timeout)

@@ -7,6 +7,7 @@ struct new_job {
     struct job_record job; /* As it will be; storing it sets its key and its times. */
     struct job_spec spec;
     int64_t cache_key;
+    int64_t token;          /* The key of the token behind it, or 0. */
     const char *checkpoint; /* Another job's folder, or NULL. */
     char *webhook_origin;
     struct buffer secrets, webhook_secret; /* Sealed. */

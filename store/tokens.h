@@ -6,6 +6,9 @@
 struct stored_token {
     const char *role, *owner, *account;
     struct optional_integer remaining; /* Until it expires. */
+    const char *node;                  /* The one name that it may join as, or NULL. */
+    int64_t key;
+    bool replaced; /* Its --admin-token-file has another. */
 };
 
 /* The run that a job's token is for. */
@@ -15,6 +18,14 @@ struct token_run {
     const char *lineage; /* The job and its ancestors, for ancestors_parse(). */
     bool open;
     bool may_return; /* It was lost with its node, and would be taken back. */
+    int64_t token;   /* The key of the token behind its job, or 0. */
+    bool disowned;   /* That token has been revoked. */
+};
+
+/* What came of a server's --admin-token-file. Either may be NULL. */
+struct admin_token_change {
+    const char *ended;  /* The id of the token that the file held before. */
+    const char *others; /* Other files' tokens that work too, for the log. */
 };
 
 struct expiring_token {
@@ -35,8 +46,14 @@ bool store_expiring_tokens(struct store *store, const char *owner, int64_t withi
 /* Returns its description as JSON. */
 bool store_create_token(struct store *store, const char *hash, const struct stored_token *token,
                         char **out, struct error *err);
-bool store_add_admin_token(struct store *store, const char *hash, bool *was_revoked,
-                           struct error *err);
+/* `place` names the file among all servers', and `made` is whether the server wrote it just now. A
+ * token that cannot be the admin's is an ERROR_CONFLICT, and changes nothing. */
+bool store_install_admin_token(struct store *store, const char *hash, const char *place, bool made,
+                               struct admin_token_change *out, struct result **result,
+                               struct error *err);
+/* Whether a token is bound to the name, and the worker with that identity does not have it yet. */
+bool store_name_is_reserved(struct store *store, const char *name, const char *identity, bool *out,
+                            struct error *err);
 bool store_revoke_token(struct store *store, const char *id, bool *found, struct error *err);
 bool store_list_tokens(struct store *store, struct page_request page, struct page *out,
                        struct error *err);

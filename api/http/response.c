@@ -7,6 +7,7 @@
 
 #include "api/http/request.h"
 #include "base/log.h"
+#include "base/mask_urls.h"
 #include "base/text.h"
 
 bool respond_empty(struct response *response, int status) {
@@ -23,6 +24,7 @@ bool respond_body(struct response *response, int status) {
 bool respond_json(struct response *response, int status, json_t *json) {
     buffer_add_json(&response->body, json);
     json_decref(json);
+    mask_urls_in_json(&response->body, 0);
     return respond_body(response, status);
 }
 

@@ -33,7 +33,7 @@ struct response {
 bool respond_empty(struct response *response, int status);
 /* With the JSON that has been written to response->body. */
 bool respond_body(struct response *response, int status);
-/* Takes over the JSON. */
+/* Takes over the JSON, and masks the passwords in its URLs. */
 bool respond_json(struct response *response, int status, json_t *json);
 /* No answer yet: the handler is called again when the topic changes, or by clock_monotonic()
  * `until` at the latest. */

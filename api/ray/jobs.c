@@ -5,6 +5,7 @@
 #include "api/ray/details.h"
 #include "api/ray/routes.h"
 #include "api/ray/translate.h"
+#include "base/mask_urls.h"
 #include "base/text.h"
 #include "job/fields.h"
 #include "service/jobs/aliases.h"
@@ -48,7 +49,8 @@ bool ray_put_package(struct request *request, struct response *response, struct 
     if (!text_is_label(request->subject, MAX_PACKAGE_NAME))
         return fail(err, ERROR_INVALID, "A package's name is one line of at most %d bytes.",
                     MAX_PACKAGE_NAME);
-    return aliases_put_package(request->service, &request->caller, request->subject,
+    return auth_check_may_start(&request->caller, err) &&
+           aliases_put_package(request->service, &request->caller, request->subject,
                                &request->body.upload, err) &&
            respond_empty(response, 200);
 }
@@ -116,7 +118,9 @@ static bool next_of_list(struct request *request, void *state, struct buffer *ou
     for (const struct aliased_job *job = jobs.items; job < jobs.items + jobs.count; job++) {
         OWNED(drop_json) json_t *details = ray_details(request, &job->job, job);
         buffer_add_text(out, *last ? "," : "");
+        size_t start = out->size;
         buffer_add_json(out, details);
+        mask_urls_in_json(out, start);
         *last = job->job.key;
     }
     *step = jobs.count == 0 ? STREAM_END : STREAM_MORE;

@@ -12,6 +12,7 @@ static const struct binding token_bindings[] = {
     {"role", "role", BIND_VALUE},
     {"owner", "owner", BIND_VALUE},
     {"account", "account", BIND_VALUE},
+    {"node", "node", BIND_VALUE},
     {"expires-in", "expires_in", BIND_VALUE},
     {0},
 };
@@ -61,7 +62,7 @@ bool command_token_list(struct cli *cli, struct error *err) {
         return true;
     }
     OWNED(table_clear)
-    struct table table = table_new("ID\tOWNER\tROLE\tACCOUNT?\tCREATED?\tEXPIRES");
+    struct table table = table_new("ID\tOWNER\tROLE\tACCOUNT?\tNODE?\tCREATED?\tEXPIRES");
     const json_t *token;
     EACH(token, reply, "tokens") {
         int64_t expiry = member_time(token, "expires_at");
@@ -69,6 +70,7 @@ bool command_token_list(struct cli *cli, struct error *err) {
         table_add_text(&table, member(token, "owner"));
         table_add_text(&table, member(token, "role"));
         table_add_text(&table, member(token, "account"));
+        table_add_text(&table, member(token, "node"));
         table_add_text(&table, describe_time(member_time(token, "created_at")).text);
         table_add_text(&table, expiry ? describe_time(expiry).text : "never");
     }

@@ -14,9 +14,9 @@
 
 struct cached_token {
     struct digest hash;
-    int64_t good_until;
+    int64_t key, good_until;
     enum role role;
-    char owner[NAME_SIZE], account[NAME_SIZE];
+    char owner[NAME_SIZE], account[NAME_SIZE], node[NAME_SIZE];
 };
 
 /* Direct-mapped: a clash costs a query. */
@@ -59,17 +59,23 @@ static bool look_up(struct store *store, struct cached_token *token, struct erro
     if (!found)
         return fail(err, ERROR_UNAUTHORIZED,
                     "This token is unknown or has been revoked; ask an admin for a new one.");
+    if (stored.replaced)
+        return fail(
+            err, ERROR_UNAUTHORIZED,
+            "This token has been replaced; use the one in the server's --admin-token-file.");
     int64_t remaining = stored.remaining.present ? stored.remaining.value : INT64_MAX;
     if (remaining <= 0)
         return fail(err, ERROR_UNAUTHORIZED, "This token has expired; ask an admin for a new one.");
 
     token->good_until = asked_at + min_i64(remaining, TOKEN_CACHE_TIME);
+    token->key = stored.key;
     token->role = 0;
     for (enum role role = ROLE_ADMIN; role < ROLE_JOB; role <<= 1)
         if (text_equal(stored.role, role_name(role)))
             token->role = role;
     copy_name(token->owner, stored.owner);
     copy_name(token->account, stored.account);
+    copy_name(token->node, stored.node);
     return token->role || fail(err, ERROR_UNAUTHORIZED, "This token's role is unknown here.");
 }
 
@@ -94,9 +100,10 @@ static bool identify_stored(struct service *service, const char *text, struct ca
         *slot = token;
         pthread_mutex_unlock(&cache->mutex);
     }
-    *out = (struct caller){.role = token.role};
+    *out = (struct caller){.role = token.role, .token = token.key};
     memcpy(out->owner, token.owner, NAME_SIZE);
     memcpy(out->account, token.account, NAME_SIZE);
+    memcpy(out->node, token.node, NAME_SIZE);
     return true;
 }
 
@@ -124,15 +131,28 @@ static bool identify_job(struct service *service, const char *text, struct calle
 
     *out = (struct caller){
         .role = ROLE_JOB,
+        .token = job.token,
         .job = job.key,
         .attempt = job.attempt,
         .run = run,
         .lineage = ancestors_parse(job.lineage),
+        .disowned = job.disowned && !service->options.no_auth,
     };
     text_copy(out->job_id.text, sizeof out->job_id.text, job.id);
     copy_name(out->owner, job.owner);
     copy_name(out->account, job.account);
     return true;
+}
+
+bool auth_check_may_start(const struct caller *caller, struct error *err) {
+    if (!caller->disowned)
+        return true;
+    error_set(
+        err, ERROR_FORBIDDEN,
+        "The token that this job was submitted with has been revoked, so the job can start no "
+        "others; run it again with a valid token.");
+    err->code = "token_revoked";
+    return false;
 }
 
 bool auth_is_job_token(const char *token) {

@@ -1,8 +1,11 @@
 #include "service/auth/tokens.h"
 
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/uuid_text.h"
@@ -17,19 +20,59 @@ static char *new_token(void) {
     return xasprintf("js_%s", random);
 }
 
-bool tokens_install_admin(struct service *service, struct error *err) {
+/* Servers on different machines have the same path, and may have different files there. */
+static char *place_of(const char *path) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    OWNED(drop_memory) char *absolute = path_absolute(path);
+    OWNED(drop_memory) char *place = xasprintf("%s:%s", host, absolute);
+    return text_clean_utf8(place, strlen(place));
+}
+
+static bool install_admin(struct service *service, struct error *err) {
     const char *path = service->options.admin_token_file;
     OWNED(drop_memory) char *fresh = new_token();
     OWNED(drop_memory) char *token = NULL;
-    bool revoked;
     if (!secret_file_open(path, fresh, &token, err))
         return false;
+    OWNED(drop_memory) char *place = place_of(path);
+    OWNED(drop_result) struct result *result = NULL;
+    struct admin_token_change change = {0};
     struct digest hash = digest_of(token, strlen(token));
-    if (!store_add_admin_token(service->requests, hash.hex, &revoked, err))
+    if (!store_install_admin_token(service->requests, hash.hex, place, text_equal(token, fresh),
+                                   &change, &result, err))
+        return err->kind == ERROR_CONFLICT &&
+               fail_prefix(err, "The token in %s does not work. ", path);
+    if (change.ended)
+        log_info("%s has a new token, so the old one has ended. To keep its jobs from starting "
+                 "others too: `jobsubmit token revoke %s`.",
+                 path, change.ended);
+    if (change.others)
+        log_warning("Other admin token files' tokens work too: %s. `jobsubmit token revoke` ends "
+                    "one.",
+                    change.others);
+    return true;
+}
+
+bool tokens_install_admin(struct service *service, struct error *err) {
+    if (install_admin(service, err))
+        return true;
+    if (err->kind != ERROR_CONFLICT)
         return false;
-    if (revoked)
-        log_warning("The token in %s has been revoked; remove the file to have a new one made.",
-                    path);
+    /* Every other token still works, so the server is of more use running. */
+    log_warning("%s", err->message);
+    return true;
+}
+
+bool tokens_reload_admin(struct service *service, struct error *err) {
+    const char *path = service->options.admin_token_file;
+    /* It may be amid its replacement, and a token made now would end the one in use. */
+    if (!file_exists(path))
+        return fail(err, ERROR_NOT_FOUND, "There is no %s; only a start makes one.", path);
+    if (!install_admin(service, err))
+        return false;
+    clock_sleep(TOKEN_CACHE_TIME);
+    log_info("Read the admin's token from %s again.", path);
     return true;
 }
 
@@ -53,23 +96,26 @@ static bool read_role(struct section request, const char **out, struct error *er
 }
 
 bool tokens_create(struct service *service, const json_t *body, json_t **out, struct error *err) {
-    static const char *const known[] = {"role", "owner", "account", "expires_in", NULL};
-    const char *role = "user", *owner = NULL, *account = NULL;
+    static const char *const known[] = {"role", "owner", "account", "node", "expires_in", NULL};
+    const char *role = "user", *owner = NULL, *account = NULL, *node = NULL;
     int64_t expires_in = 0;
     struct section request;
     if (!section_of_request(body, "A token's description", &request, err) ||
         !fields_known(request, known, NULL, err) || !read_role(request, &role, err) ||
         !read_name(request, "owner", &owner, err) ||
-        !read_name(request, "account", &account, err) ||
+        !read_name(request, "account", &account, err) || !read_name(request, "node", &node, err) ||
         !field_time_limit(request, "expires_in", &expires_in, err))
         return false;
     if (!owner && text_equal(role, "user"))
         return fail_member(err, request, "owner", "is required: whose jobs are this user's?");
+    if (node && !text_equal(role, "worker"))
+        return fail_member(err, request, "node", "is only for a token of role worker.");
 
     OWNED(drop_memory) char *token = new_token();
     struct digest hash = digest_of(token, strlen(token));
     OWNED(drop_memory) char *description = NULL;
-    struct stored_token stored = {role, owner ? owner : role, account, {true, expires_in}};
+    struct stored_token stored = {
+        role, owner ? owner : role, account, {true, expires_in}, .node = node};
     if (!store_create_token(service->requests, hash.hex, &stored, &description, err))
         return false;
     *out = json_loads(description, 0, NULL);

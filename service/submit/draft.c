@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/mask.h"
+#include "base/mask_urls.h"
 #include "base/text.h"
 #include "client/destination.h"
 #include "service/auth/keys.h"
@@ -18,6 +20,13 @@ static const char *submission_account(const struct submission *submission) {
     if (submission->source && !text_equal(submission->source->owner, caller->owner))
         return submission->source->account;
     return *caller->account ? caller->account : NULL;
+}
+
+/* An admin's token must not keep another owner's job in force once that owner's have been revoked.
+ */
+static int64_t submission_token(const struct submission *submission) {
+    const struct caller *caller = submission->caller;
+    return text_equal(submission_owner(submission), caller->owner) ? caller->token : 0;
 }
 
 static bool knows_queue(struct service *service, const char *name) {
@@ -50,6 +59,19 @@ static bool check_webhook(const struct service *service, struct new_job *new, st
         return fail_field(err, "webhook.url", "webhook.url: %s", cause.message);
     new->webhook_origin = destination.origin;
     return true;
+}
+
+/* A spec that was copied from a reply would fail much later, as if its password were wrong. */
+static bool check_unmasked(const struct submission *submission, const struct draft *draft,
+                           struct error *err) {
+    if (submission->source || !has_masked_url(draft->spec_text))
+        return true;
+    OWNED(drop_memory)
+    char *env = json_to_text(json_object_get(draft->new.spec.accepted, "runtime_env"));
+    return !has_masked_url(env) ||
+           fail_field(err, "runtime_env",
+                      "runtime_env has a URL with " MASK " for its password, as replies show it. "
+                      "Put the password back, or use POST /jobs/{id}/rerun, which keeps it.");
 }
 
 static void seal_secrets(const struct service *service, struct draft *draft) {
@@ -169,6 +191,9 @@ bool draft_prepare(struct service *service, const struct submission *submission,
     out->id = uuid_text_random();
     seal_secrets(service, out);
     fill_record(service, submission, out);
+    if (!check_unmasked(submission, out, err))
+        return false;
+    new->token = submission_token(submission);
     new->checkpoint = submission->checkpoint;
     new->cache_key = cache_key(&new->spec.runtime_env);
     OWNED(shape_clear) struct shape shape = job_shape(&new->job, &new->spec);

@@ -181,7 +181,8 @@ static bool make_jobs(struct service *service, const struct submission *submissi
                       struct error *err) {
     const struct upload *upload = submission->working_dir;
     OWNED(drop_json) json_t *specs = NULL;
-    if (!list_specs(submission, &specs, err) || !service_check_storage(service, 0, err))
+    if (!auth_check_may_start(submission->caller, err) || !list_specs(submission, &specs, err) ||
+        !service_check_storage(service, 0, err))
         return false;
     /* A child is told of its parent's room, and a dry run is asked for nothing but the answer. */
     if (submission->caller->job || submission->dry_run)

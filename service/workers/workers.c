@@ -15,6 +15,7 @@
 #include "service/service.h"
 #include "service/workers/status.h"
 #include "store/nodes.h"
+#include "store/tokens.h"
 
 #define MAX_WORD 128
 #define MAX_CHECKPOINTS 1000
@@ -102,8 +103,32 @@ static bool join_or_note_conflict(struct service *service, const struct node_joi
     return false;
 }
 
-bool workers_join(struct service *service, const json_t *message, json_t **reply,
-                  struct error *err) {
+/* The worker that has the name already keeps it, so that nodes can move to bound tokens one by one.
+ */
+static bool check_name(struct service *service, const struct caller *caller,
+                       const struct node_join *join, struct error *err) {
+    bool reserved = false;
+    if (caller->role == ROLE_ADMIN || text_equal(caller->node, join->name))
+        return true;
+    if (*caller->node)
+        error_set(err, ERROR_FORBIDDEN,
+                  "This token is for the node %s, not %s; change the worker's --name or its token.",
+                  caller->node, join->name);
+    else if (!store_name_is_reserved(service->workers, join->name, join->identity, &reserved, err))
+        return false;
+    else if (!reserved)
+        return true;
+    else
+        error_set(err, ERROR_FORBIDDEN,
+                  "Another token is bound to the name %s; use that one, or another --name.",
+                  join->name);
+    err->code = "node_name_forbidden";
+    log_warning("A worker with a token of %s was refused. %s", caller->owner, err->message);
+    return false;
+}
+
+bool workers_join(struct service *service, const struct caller *caller, const json_t *message,
+                  json_t **reply, struct error *err) {
     const char *name, *version, *address = NULL;
     struct sender sender;
     OWNED(drop_json) json_t *inventory = NULL;
@@ -124,7 +149,8 @@ bool workers_join(struct service *service, const json_t *message, json_t **reply
     struct node_join join = {name,    identity_hash.hex, sender.session.hex,
                              address, version,           inventory,
                              waited,  neighbours,        &status};
-    if (!join_or_note_conflict(service, &join, &node, err))
+    if (!check_name(service, caller, &join, err) ||
+        !join_or_note_conflict(service, &join, &node, err))
         return false;
     log_info("Node %s joined.", name);
     inbox_sync(service->inbox, false);

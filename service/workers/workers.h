@@ -7,8 +7,8 @@
 
 /* What a node's requests must match until it is restarted. */
 struct digest worker_session(const char *identity, const char *boot_id);
-bool workers_join(struct service *service, const json_t *message, json_t **reply,
-                  struct error *err);
+bool workers_join(struct service *service, const struct caller *caller, const json_t *message,
+                  json_t **reply, struct error *err);
 /* `fresh` is false when a parked poll looks again. *has_work is whether the reply says anything. */
 bool workers_poll(struct service *service, const json_t *message, bool fresh, struct buffer *reply,
                   bool *has_work, struct error *err);

@@ -4,7 +4,7 @@ CREATE TYPE new_job AS (
     id uuid, owner text, account text, queue text, share_key text, name text,
     parent_id uuid, ancestors bigint[], secrets bytea, secret_names json,
     checkpoint uuid, shape bigint, cache_key bigint, queue_timeout bigint, metadata json,
-    webhook_origin text, webhook_secret bytea, index integer, params json
+    webhook_origin text, webhook_secret bytea, index integer, params json, token bigint
 );
 
 -- Takes a JSON array of new_job, and returns a row for each, in order. Their specs stand apart, one on
@@ -26,10 +26,10 @@ BEGIN
                         string_to_table(specs, E'\n')) n),
     stored AS (
         INSERT INTO jobs (key, id, owner, account, queue, share_key, name, parent_id, ancestors,
-                          spec, secrets, secret_names, checkpoint, index, params)
+                          spec, secrets, secret_names, checkpoint, index, params, token)
         OVERRIDING SYSTEM VALUE
         SELECT key, id, owner, account, queue, share_key, name, parent_id, ancestors,
-               spec, secrets, secret_names, checkpoint, index, params
+               spec, secrets, secret_names, checkpoint, index, params, token
         FROM given),
     queued AS (
         INSERT INTO live (job, id, owner, shape, cache_key, queue_timeout, deadline)

@@ -1,3 +1,5 @@
 SELECT j.key, j.id::text, j.owner, j.account, r.attempt, r.open, may_return(r),
-       (j.key || j.ancestors)::text AS lineage
-FROM runs r JOIN jobs j ON j.key = r.job WHERE r.key = $1;
+       (j.key || j.ancestors)::text AS lineage, head.token,
+       is_disowned(head.token, j.owner, head.submitted_at) AS disowned
+FROM runs r JOIN jobs j ON j.key = r.job JOIN jobs head ON head.key = sweep_of(r.job)
+WHERE r.key = $1;

@@ -1,1 +1,1 @@
-UPDATE tokens SET revoked = true WHERE id = $1 AND NOT revoked RETURNING key;
+UPDATE tokens SET revoked = true, revoked_at = now() WHERE id = $1 AND NOT revoked RETURNING key;
