@@ -14,6 +14,7 @@
 #include "server/scheduler/scheduler.h"
 #include "server/systemd.h"
 #include "server/webhooks.h"
+#include "service/auth/tokens.h"
 
 static sigset_t handled_signals(void) {
     sigset_t signals;
@@ -36,15 +37,31 @@ static bool announce_ready(const struct server_options *options, const struct li
            file_replace(options->ready_file, line, strlen(line), 0644, false, err);
 }
 
+/* False if it is to be tried again, since the database was away. */
+static bool reload_admin_token(struct service *service, bool is_retry) {
+    struct error err;
+    if (tokens_reload_admin(service, &err))
+        return true;
+    bool may_pass = err.kind == ERROR_UNAVAILABLE;
+    if (!may_pass || !is_retry)
+        log_error("The old admin token stays in use%s. %s", may_pass ? " for now" : "",
+                  err.message);
+    return !may_pass;
+}
+
 static bool serve_until_stopped(const struct server_options *options, struct service *service,
                                 struct listener *listener, struct error *err) {
     if (!listener_start(listener, service, &api, err) || !announce_ready(options, listener, err))
         return false;
     sigset_t signals = handled_signals();
-    for (;;) {
+    for (bool token_is_due = false;;) {
         int received = sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = 1});
         if (received == SIGTERM || received == SIGINT)
             break;
+        if (received == SIGHUP)
+            listener_reload(listener);
+        if (received == SIGHUP || token_is_due)
+            token_is_due = !reload_admin_token(service, token_is_due);
         listener_sweep(listener);
     }
     log_info("Stopping; jobs go on running.");

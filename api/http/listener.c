@@ -37,9 +37,11 @@ bool listener_open(const struct listener_options *options, struct listener **out
     fit_file_limit(&listener->options);
     json_limit_memory();
     OWNED(drop_memory) char *bound = NULL;
-    if ((options->tls_cert && (!file_read(options->tls_cert, MIB, &listener->tls_cert, err) ||
-                               !file_read(options->tls_key, MIB, &listener->tls_key, err))) ||
-        !address_listen(options->address, &listener->fd, &bound, err)) {
+    struct certificate *certificate = NULL;
+    bool has_read = !options->tls_cert ||
+                    certificate_read(options->tls_cert, options->tls_key, &certificate, err);
+    listener->certificate = certificate;
+    if (!has_read || !address_listen(options->address, &listener->fd, &bound, err)) {
         listener_close(listener);
         return false;
     }
@@ -64,6 +66,8 @@ static void track_connection(void *context, struct MHD_Connection *mhd, void **s
         connection->awaiting_since = clock_monotonic();
         LIST_INSERT_HEAD(&listener->connections, connection, all);
         listener->connection_count++;
+        if (listener->certificate)
+            certificate_present(listener->certificate, mhd);
     } else if (connection) {
         LIST_REMOVE(connection, all);
         listener->connection_count--;
@@ -73,7 +77,7 @@ static void track_connection(void *context, struct MHD_Connection *mhd, void **s
 }
 
 /* libmicrohttpd's own timeout starts again at every byte, so it misses headers that trickle in. */
-void listener_sweep(struct listener *listener) {
+static void cut_slow_clients(struct listener *listener) {
     int64_t oldest = clock_monotonic() - listener->options.client_timeout;
     pthread_mutex_lock(&listener->mutex);
     struct connection *connection;
@@ -83,6 +87,26 @@ void listener_sweep(struct listener *listener) {
             shutdown(connection->fd, SHUT_RDWR);
     }
     pthread_mutex_unlock(&listener->mutex);
+}
+
+void listener_sweep(struct listener *listener) {
+    cut_slow_clients(listener);
+    if (listener->certificate)
+        certificate_check_expiry(listener->certificate, listener->service);
+}
+
+void listener_reload(struct listener *listener) {
+    struct certificate *certificate = listener->certificate;
+    struct error err;
+    if (!certificate)
+        return;
+    if (!certificate_renew(certificate, &certificate, &err)) {
+        log_error("The old certificate stays in use. %s", err.message);
+        return;
+    }
+    listener->certificate = certificate;
+    log_info("Read %s again; its certificate is valid until %s.", certificate->cert_file,
+             format_time(certificate->valid_until).text);
 }
 
 /* Paths are split before they are decoded, so that %2F and %00 cannot change the route. */
@@ -100,13 +124,15 @@ bool listener_start(struct listener *listener, struct service *service, const st
                                                            : pool_new(pool_threads[pool]);
 
     const struct listener_options *options = &listener->options;
-    bool tls = options->tls_cert;
+    const struct certificate *tls = listener->certificate;
+    if (tls)
+        certificate_check_expiry(tls, service);
     struct MHD_OptionItem settings[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener->fd, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, options->max_connections + SPARE_CONNECTIONS, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, (options->client_timeout + SECOND - 1) / SECOND, NULL},
-        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, listener->tls_cert.data},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, listener->tls_key.data},
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, tls ? tls->cert.data : NULL},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, tls ? tls->key.data : NULL},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
         {MHD_OPTION_END, 0, NULL},
     };
@@ -117,12 +143,7 @@ bool listener_start(struct listener *listener, struct service *service, const st
         track_connection, listener, MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
         MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
     listener->fd = -1; /* The daemon's now, even if it failed. */
-    if (listener->daemon)
-        return true;
-    if (tls)
-        return fail(err, ERROR_INVALID, "%s and %s are not a PEM certificate and its key.",
-                    options->tls_cert, options->tls_key);
-    return fail_errno(err, "Cannot start the HTTP server");
+    return listener->daemon || fail_errno(err, "Cannot start the HTTP server");
 }
 
 static bool has_suspended(struct listener *listener) {
@@ -151,8 +172,7 @@ void listener_close(struct listener *listener) {
     for (int pool = 0; pool < POOL_COUNT && listener->pools[pool]; pool++)
         pool_free(listener->pools[pool]);
     drop_fd(&listener->fd);
-    buffer_clear(&listener->tls_cert);
-    buffer_clear(&listener->tls_key);
+    certificate_free(listener->certificate);
     free(listener->url);
     free(listener);
 }

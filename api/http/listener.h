@@ -11,7 +11,10 @@ bool listener_open(const struct listener_options *options, struct listener **out
 bool listener_start(struct listener *listener, struct service *service, const struct api *api,
                     struct error *err);
 const char *listener_url(const struct listener *listener);
-/* Call it about once a second: it closes the connections of clients that are too slow. */
+/* Call it about once a second: it closes the connections of clients that are too slow, and watches
+ * the certificate's expiry. */
 void listener_sweep(struct listener *listener);
+/* Reads the certificate and its key again, for new connections. The log says how that went. */
+void listener_reload(struct listener *listener);
 /* Answers or cuts whatever is parked, lets requests in progress finish, and frees it. */
 void listener_close(struct listener *listener);

@@ -4,6 +4,7 @@
 #include <microhttpd.h>
 #include <pthread.h>
 
+#include "api/http/certificate.h"
 #include "api/http/listener.h"
 #include "api/http/pool.h"
 
@@ -17,7 +18,7 @@ struct listener {
     struct listener_options options;
     int fd;
     char *url;
-    struct buffer tls_cert, tls_key;
+    struct certificate *_Atomic certificate; /* NULL without TLS. */
     struct service *service;
     const struct api *api;
     struct MHD_Daemon *daemon;

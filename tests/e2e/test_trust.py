@@ -2,11 +2,12 @@
 
 import json
 import ssl
-import subprocess
 
 import pytest
 from harness import Api, tar_of, wait_for
+from harness.certificates import make_certificate
 from harness.contract import OPERATIONS
+from queueing import start_parent
 
 pytestmark = pytest.mark.server
 
@@ -83,12 +84,6 @@ ALLOWED = {
     "POST /worker/lock": "job",
     "PUT /worker/outputs/{path}": "job",
 }
-
-
-def start_parent(api, **spec):
-    """A running job, and the API with that job's token."""
-    job = api.submit("echo $JOBSUBMIT_TOKEN; sleep 600", **spec)
-    return job, api.with_token(api.until_logged(job, "\n").strip())
 
 
 def test_every_role_against_every_route(api):
@@ -238,18 +233,6 @@ def test_no_auth_serves_this_machine_and_no_web_page(cluster):
     assert api.jobs() == []
     api.post("/jobs", spec, {"Origin": api.url}).expect(201)
     api.with_token("ignored").post("/jobs", spec).expect(201)
-
-
-def make_certificate(folder):
-    cert, key = folder / "cert.pem", folder / "key.pem"
-    subprocess.run(
-        ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-        + ["-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-        + ["-out", cert, "-keyout", key],
-        check=True,
-        capture_output=True,
-    )
-    return cert, key
 
 
 def test_tls_is_verified_by_the_worker_the_cli_and_the_job(cluster):
