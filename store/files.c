@@ -18,7 +18,7 @@ static const struct columns output_columns = {
     COLUMNS(listed_output, COLUMN(listed_output, path), COLUMN(listed_output, json))};
 static const struct columns extent_columns = {COLUMNS(
     log_extent, COLUMN(log_extent, run), COLUMN(log_extent, open), COLUMN(log_extent, end_offset),
-    COLUMN(log_extent, gap_start), COLUMN(log_extent, gap_end))};
+    COLUMN(log_extent, gap_start), COLUMN(log_extent, gap_end), COLUMN(log_extent, gap_causes))};
 static const struct columns chunk_columns = {COLUMNS(log_chunk, COLUMN(log_chunk, end_position),
                                                      COLUMN(log_chunk, start_offset),
                                                      COLUMN(log_chunk, frames))};

@@ -57,11 +57,14 @@ bool store_list_outputs(struct store *store, const struct job_record *job, int64
                         const char *last, int64_t limit, struct listed_outputs *out,
                         struct error *err);
 
+/* Bits, since one gap may have several. */
+enum gap_cause { GAP_MAX_LOG = 1, GAP_MAX_STORAGE = 2, GAP_NODE = 4 };
+
 /* Offsets count the bytes of some streams, which are bits; a position counts those of all. All of a
  * log is stored up to its end, but what lies in the gap. */
 struct log_extent {
     int64_t run; /* 0 if there is no such run. */
-    int64_t end_offset, gap_start, gap_end;
+    int64_t end_offset, gap_start, gap_end, gap_causes;
     bool open;
 };
 

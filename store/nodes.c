@@ -60,9 +60,15 @@ static const struct columns run_columns = {
             COLUMN(open_run, params), COLUMN(open_run, sealed_for), COLUMN(open_run, attempt),
             COLUMN(open_run, rank), COLUMN(open_run, gpus), COLUMN(open_run, index),
             COLUMN(open_run, secrets))};
-static const struct columns ack_columns = {COLUMNS(report_ack, COLUMN(report_ack, run),
-                                                   COLUMN(report_ack, log_position),
-                                                   COLUMN(report_ack, ended))};
+
+struct ack_row {
+    int64_t run, log_position, growth;
+    bool ended;
+};
+
+static const struct columns ack_columns = {
+    COLUMNS(ack_row, COLUMN(ack_row, run), COLUMN(ack_row, log_position), COLUMN(ack_row, ended),
+            COLUMN(ack_row, growth))};
 
 bool store_poll_node(struct store *store, const struct node_poll *poll, int64_t heartbeat,
                      int64_t patience, struct open_runs *out, struct error *err) {
@@ -150,21 +156,25 @@ static size_t count_distinct(const struct sent_report *reports, size_t count) {
 }
 
 bool store_report_runs(struct store *store, const struct sent_report *reports, size_t count,
-                       int64_t max_log, struct error *err) {
+                       struct log_limits limits, int64_t *growth, struct error *err) {
     for (size_t taken; count > 0; reports += taken, count -= taken) {
         taken = count_distinct(reports, count);
         OWNED(buffer_clear) struct buffer json = {0}, chunks = {0};
         for (size_t i = 0; i < taken; i++)
             add_report(&json, &reports[i], &chunks);
         buffer_add_byte(&json, ']');
-        OWNED(records_clear) RECORDS(, struct report_ack) acks = {0};
+        OWNED(records_clear) RECORDS(, struct ack_row) acks = {0};
         if (!query_all(store,
                        SQL(report_runs, TEXT(json.data), BYTES(buffer_text(&chunks), chunks.size),
-                           INTEGER(max_log)),
+                           KEY_OR_NULL(limits.max_log),
+                           limits.room.present ? INTEGER(limits.room.value) : TEXT(NULL)),
                        &ack_columns, &acks, err))
             return false;
         for (size_t i = 0; i < taken; i++)
-            *reports[i].ack = acks.items[i];
+            *reports[i].ack = (struct report_ack){.run = acks.items[i].run,
+                                                  .log_position = acks.items[i].log_position,
+                                                  .ended = acks.items[i].ended};
+        *growth += acks.items->growth;
     }
     return true;
 }

@@ -83,6 +83,12 @@ struct sent_report {
     struct report_ack *ack;
 };
 
-/* Fills in each `ack`. Storing a report again does no harm. */
+struct log_limits {
+    int64_t max_log;              /* For each run, or 0. */
+    struct optional_integer room; /* What all logs have left of --max-storage. */
+};
+
+/* Fills in each `ack`, and adds to *growth how much more of the logs is stored. Storing a report
+ * again does no harm. */
 bool store_report_runs(struct store *store, const struct sent_report *reports, size_t count,
-                       int64_t max_log, struct error *err);
+                       struct log_limits limits, int64_t *growth, struct error *err);

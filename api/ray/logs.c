@@ -96,7 +96,10 @@ static bool turn_page(struct service *service, struct transcript *transcript,
         next.streams = reader->streams;
         next.offset = reader->offset;
         begin_note(transcript, out);
-        buffer_add_text(out, "Output was dropped here, past --max-log.\n");
+        buffer_add_text(out, "Output was dropped here, ");
+        if (!log_add_gap_cause(service, reader, out, err))
+            return false;
+        buffer_add_text(out, ".\n");
     } else if (!reader->run && job->attempt > 0) {
         next.attempt = job->attempt;
     } else if (transcript->follow && reader->attempt < job->attempt) {

@@ -103,12 +103,34 @@ bool log_open(struct service *service, const struct job_record *job,
     return true;
 }
 
+bool log_add_gap_cause(struct service *service, const struct log_reader *reader, struct buffer *out,
+                       struct error *err) {
+    static const struct {
+        enum gap_cause cause;
+        const char *words;
+    } causes[] = {{GAP_MAX_LOG, "past --max-log"},
+                  {GAP_MAX_STORAGE, "past this job's share of --max-storage"},
+                  {GAP_NODE, "missing from the node's disk, which may have been full"}};
+    /* The gap may be newer than the reader. */
+    struct log_extent extent;
+    if (!read_extent(service, reader, &extent, err))
+        return false;
+    size_t start = out->size;
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (extent.gap_causes & causes[i].cause)
+            buffer_printf(out, "%s%s", out->size > start ? " and " : "", causes[i].words);
+    return true;
+}
+
 /* The next chunk starts later than it should. */
-static bool meet_gap(struct log_reader *reader, int64_t next, struct buffer *out,
-                     struct error *err) {
+static bool meet_gap(struct service *service, struct log_reader *reader, int64_t next,
+                     struct buffer *out, struct error *err) {
     if (reader->marks_gap) {
-        buffer_printf(out, "\n[jobsubmit: %" PRId64 " bytes were dropped here, past --max-log]\n",
+        buffer_printf(out, "\n[jobsubmit: %" PRId64 " bytes were dropped here, ",
                       next - reader->offset);
+        if (!log_add_gap_cause(service, reader, out, err))
+            return false;
+        buffer_add_text(out, "]\n");
         reader->offset = next;
     } else if (reader->follow) {
         reader->limit = reader->end = reader->offset;
@@ -125,12 +147,12 @@ static bool read_chunks(struct service *service, struct log_reader *reader, int6
                            reader->position, most, &chunks, err))
         return false;
     if (chunks.count == 0)
-        return meet_gap(reader, reader->end, out, err);
+        return meet_gap(service, reader, reader->end, out, err);
 
     OWNED(buffer_clear) struct buffer chunk = {0};
     for (size_t i = 0; i < chunks.count && reader->offset < reader->end; i++) {
         int64_t start = chunks.items[i].start_offset;
-        if (start > reader->offset && !meet_gap(reader, start, out, err))
+        if (start > reader->offset && !meet_gap(service, reader, start, out, err))
             return false;
         unframe(chunks.items[i].frames, reader->streams, &chunk);
         int64_t chunk_end = start + (int64_t)chunk.size,

@@ -1,5 +1,5 @@
 /* Reading one run's log, a piece at a time. Offsets count the bytes written to the chosen streams,
- * those that were dropped past --max-log too. */
+ * those that were dropped too. */
 #pragma once
 
 #include "base/buffer.h"
@@ -31,6 +31,9 @@ enum log_progress { LOG_MORE, LOG_WAIT, LOG_END };
 
 bool log_open(struct service *service, const struct job_record *job,
               const struct log_request *request, struct log_reader *out, struct error *err);
+/* Adds why part of the log was dropped, as in "past --max-log". */
+bool log_add_gap_cause(struct service *service, const struct log_reader *reader, struct buffer *out,
+                       struct error *err);
 /* Adds `most` bytes at most. LOG_WAIT: read again once the job's log has changed. */
 bool log_read(struct service *service, struct log_reader *reader, int64_t most, struct buffer *out,
               enum log_progress *progress, struct error *err);

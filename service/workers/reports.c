@@ -3,6 +3,13 @@
 #include "service/workers/workers.h"
 #include "store/nodes.h"
 
+/* The last tenth of --max-storage is kept for outputs and packages. */
+static struct log_limits log_limits_of(const struct service *service) {
+    int64_t limit = service->options.max_storage;
+    int64_t room = max_i64(limit - limit / 10 - service->storage_used, 0);
+    return (struct log_limits){service->options.max_log, {limit > 0, room}};
+}
+
 bool reports_apply(struct service *service, struct store *store,
                    const struct report_request *requests, struct report_reply *replies,
                    size_t count, struct error *err) {
@@ -21,5 +28,9 @@ bool reports_apply(struct service *service, struct store *store,
                 (struct sent_report){&request->reports.items[j], request->node, sessions[i].hex,
                                      request->clock, &replies[i].runs.items[j]};
     }
-    return store_report_runs(store, all, total, service->options.max_log, err);
+    int64_t growth = 0;
+    bool stored = store_report_runs(store, all, total, log_limits_of(service), &growth, err);
+    /* Floods fill the store faster than it is measured. */
+    service->storage_used += growth;
+    return stored;
 }

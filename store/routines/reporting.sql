@@ -8,36 +8,6 @@ CREATE TYPE report AS (
     progress text, result text, step integer, step_value json
 );
 
--- Keeps the log's head and a rolling tail, each half of `max_log`, with one gap between them. The
--- run's last chunk began at `start`, and the one before it ended at `previous_end`.
-CREATE FUNCTION trim_log(r runs, start bigint[], previous_end bigint[], max_log bigint)
-RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    head_end bigint := coalesce(log_offset(r.gap_start), max_log / 2);
-    tail_start bigint := log_offset(r.log_end) - max_log / 2;
-    first_start bigint[];
-    last_end bigint[];
-BEGIN
-    -- What the node itself dropped is a gap too, so the old tail goes to join the two.
-    IF start <> previous_end THEN
-        tail_start := log_offset(start);
-    END IF;
-    -- Points of one log compare as arrays do, since no offset ever falls.
-    WITH dropped AS (
-        DELETE FROM log_chunks
-        WHERE run = r.key AND end_position > greatest(head_end, log_offset(r.gap_end))
-          AND end_position <= tail_start AND log_offset(starts) >= head_end
-        RETURNING starts, ends)
-    SELECT min(starts), max(ends) INTO first_start, last_end FROM dropped;
-
-    IF start <> previous_end THEN
-        first_start := coalesce(first_start, previous_end);
-        last_end := start;
-    END IF;
-    UPDATE runs SET gap_start = coalesce(gap_start, first_start), gap_end = last_end
-    WHERE key = r.key AND last_end IS NOT NULL;
-END $$;
-
 CREATE FUNCTION chunk_follows(stored bigint[], start bigint[], after_gap boolean)
 RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT start = stored OR (after_gap IS TRUE AND start[1] >= stored[1] AND start[2] >= stored[2]
@@ -51,19 +21,23 @@ $$;
 -- Takes a JSON array of reports of distinct runs, and returns a row for each, in order. A report of a
 -- run that is over, or that is another node's, changes nothing. An end counts only if its chunk does.
 -- The node's poll decides what becomes of a run that is unknown, or that may be taken back.
-CREATE FUNCTION report_runs(batch json, chunks bytea, max_log bigint)
-RETURNS TABLE (run bigint, log_position bigint, ended boolean) LANGUAGE plpgsql AS $$
+-- `room` is what logs have left of --max-storage; it and `max_log` may be null. Each row has the
+-- `growth` of all the logs.
+CREATE FUNCTION report_runs(batch json, chunks bytea, max_log bigint, room bigint)
+RETURNS TABLE (run bigint, log_position bigint, ended boolean, growth bigint) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     reports report[] := ARRAY(SELECT json_populate_recordset(NULL::report, batch));
     named bigint[] := ARRAY(SELECT run FROM unnest(reports));
     done record;
+    dropped bigint := 0;
 BEGIN
     PERFORM lock_jobs_of(named);
     WITH taken AS MATERIALIZED (
         SELECT p.*, r.job, r.log_end AS previous_end, logs, ends AND logs IS NOT FALSE AS closes,
                p.running AND r.started_at IS NULL AS starts, p.step > r.step AS arrives,
-               p.progress <> coalesce(r.progress, '') AS progresses,
+               p.progress <> coalesce(r.progress, '') AS progresses, r.log_tail,
+               CASE WHEN logs THEN log_share(room, r.job, r.attempt, r.ranks) END AS share,
                -- A run that was stopped has not failed, unless a rank did so before it was told.
                CASE WHEN r.stop_reason IS NULL OR (r.stop_reason = 'rank_ended'
                                                    AND r.stopped_at > now() - millis(ended_ago))
@@ -83,6 +57,8 @@ BEGIN
             log_end = CASE WHEN logs THEN p.log_end ELSE r.log_end END,
             usage = coalesce(p.usage, r.usage), progress = coalesce(p.progress, r.progress),
             health = CASE WHEN p.health IS NULL THEN r.health
+                          WHEN r.gap_causes & gap_cause('max_storage') > 0
+                          THEN with_storage_warning(p.health)
                           WHEN p.health::text <> '{}' THEN p.health END,
             step = greatest(p.step, r.step),
             step_value = CASE WHEN arrives THEN p.step_value ELSE r.step_value END,
@@ -100,17 +76,20 @@ BEGIN
     SELECT array_agg(job) FILTER (WHERE starts AND succeeds IS NOT TRUE) AS started,
            array_agg(run) FILTER (WHERE closes) AS closed,
            array_agg(run) FILTER (WHERE arrives) AS arrived,
-           json_agg(json_build_object('run', run, 'start', log_start, 'previous_end', previous_end))
-               FILTER (WHERE logs AND (log_start <> previous_end
-                                       OR log_offset(log_end) > nullif(max_log, 0))) AS overlong,
+           json_agg(json_build_object('run', run, 'start', log_start, 'previous_end', previous_end,
+                                      'share', share))
+               FILTER (WHERE logs AND (log_start <> previous_end OR log_tail IS NOT NULL
+                                       OR log_offset(log_end) > least(max_log, share))) AS overlong,
+           sum(log_offset(log_end) - log_offset(previous_end)) FILTER (WHERE logs) AS printed,
            topics('l', array_agg(job) FILTER (WHERE logs))
            || topics('j', array_agg(job) FILTER (WHERE progresses))
            || topics('R', array_agg(length) FILTER (WHERE length IS NOT NULL)) AS topics
     INTO done FROM saved;
 
     IF done.overlong IS NOT NULL THEN
-        PERFORM trim_log((SELECT r FROM runs r WHERE key = o.run), start, previous_end, max_log)
-        FROM json_to_recordset(done.overlong) AS o (run bigint, start bigint[], previous_end bigint[]);
+        SELECT sum(trim_log(o.run, start, previous_end, max_log, share)) INTO dropped
+        FROM json_to_recordset(done.overlong)
+             AS o (run bigint, start bigint[], previous_end bigint[], share bigint);
     END IF;
     IF done.started IS NOT NULL THEN
         PERFORM apply_events(events_for(ARRAY(SELECT DISTINCT unnest(done.started)), 'start'));
@@ -125,7 +104,8 @@ BEGIN
     PERFORM announce(done.topics);
     RETURN QUERY SELECT p.run, coalesce(log_offset(r.log_end), 0),
                         CASE WHEN r.key IS NULL THEN p.id = 0 WHEN r.open THEN false
-                             WHEN r.lost_in_silence THEN NOT may_return(r.whole) ELSE true END
+                             WHEN r.lost_in_silence THEN NOT may_return(r.whole) ELSE true END,
+                        (done.printed - dropped)::bigint
     FROM unnest(reports) p
     LEFT JOIN LATERAL (SELECT *, x AS whole FROM runs x WHERE key = p.run AND is_report_of(p, x)
                        OFFSET 0) r ON true;

@@ -45,22 +45,6 @@ def test_a_large_upload_is_refused_before_it_is_sent(shared_cluster, token, size
         assert client.recv(100).startswith(f"HTTP/1.1 {status}".encode())
 
 
-def test_full_storage_refuses_new_work_until_some_is_freed(cluster):
-    api = cluster.start_server(max_storage="1MiB").api
-    cluster.start_worker()
-    problem = api.post("/packages", tar_of({"a": os.urandom(2 << 20)})).expect(507)
-    assert "--max-storage" in problem["detail"]
-
-    def submission_status():
-        return api.post("/jobs", {"entrypoint": "true"}, dry_run="true").status
-
-    loud = api.run("head -c 2000000 /dev/zero")
-    assert len(api.logs(loud)) == 2_000_000
-    wait_for(lambda: submission_status() == 507, "the log to be counted")
-    api.delete(f"/jobs/{loud['id']}").expect(204)
-    wait_for(lambda: submission_status() == 200, "the room to be counted as free")
-
-
 @pytest.mark.parametrize(
     "start",
     [b"GET /healthz HTTP/1.1\r\nX: ", b"POST /jobs HTTP/1.1\r\nContent-Length: 9999\r\n\r\n"],

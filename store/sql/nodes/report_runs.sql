@@ -1,1 +1,1 @@
-SELECT * FROM report_runs($1, $2, $3);
+SELECT * FROM report_runs($1, $2, $3, $4);
