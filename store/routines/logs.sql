@@ -59,14 +59,16 @@ DECLARE
 BEGIN
     SELECT * INTO c FROM log_chunks WHERE run = its_run AND end_position > cut
     ORDER BY end_position LIMIT 1;
-    IF NOT FOUND OR log_offset(c.starts) >= cut OR c.end_position - log_offset(c.starts) <= tolerated THEN
+    IF NOT FOUND OR log_offset(c.starts) >= cut
+       OR c.end_position - log_offset(c.starts) <= tolerated THEN
         RETURN;
     END IF;
     whole := c.frames || ''; -- Fetched once, and not for each byte.
     point := c.starts;
     LOOP
         stream := get_byte(whole, at);
-        size := (get_byte(whole, at + 1) << 16) + (get_byte(whole, at + 2) << 8) + get_byte(whole, at + 3);
+        size := (get_byte(whole, at + 1) << 16) + (get_byte(whole, at + 2) << 8)
+                + get_byte(whole, at + 3);
         taken := least(size, cut - log_offset(point));
         point[stream + 1] := point[stream + 1] + taken;
         EXIT WHEN log_offset(point) = cut;
