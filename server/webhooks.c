@@ -6,6 +6,7 @@
 #include "api/job_json.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/mask_urls.h"
 #include "base/thread.h"
 #include "client/destination.h"
 #include "client/webhook_sender.h"
@@ -74,6 +75,7 @@ static char *write_body(struct service *service, const struct due_webhook *due) 
     struct shown_job shown = job_show(service, due->job.owner, &due->job, NULL);
     struct buffer body = {0};
     buffer_add_text(&body, due->event_json);
+    mask_urls_in_json(&body, 0);
     buffer_truncate(&body, body.size - 1);
     buffer_add_text(&body, ",\"job\":");
     job_write(&shown, &body);

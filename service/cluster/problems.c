@@ -130,7 +130,8 @@ static void add_of_storage(json_t *list, const struct service *service) {
         add(list, PROBLEM_STORAGE_NEARLY_FULL, NULL,
             xasprintf("Packages, logs and outputs take %s of the %s that --max-storage allows.",
                       format_size(used).text, format_size(limit).text),
-            xstrdup("Delete finished jobs, shorten --keep-jobs, or raise the limit."));
+            xstrdup("New logs are cut ever shorter. Delete finished jobs, shorten --keep-jobs, or "
+                    "raise the limit."));
 }
 
 static bool add_of_tokens(json_t *list, struct service *service, struct viewer viewer,
@@ -144,11 +145,11 @@ static bool add_of_tokens(json_t *list, struct service *service, struct viewer v
         add(list, PROBLEM_TOKEN_EXPIRING, NULL,
             xasprintf("The %s token of %s expires in %s.", token->role, token->owner,
                       format_duration(token->remaining / unit * unit).text),
-            xasprintf("%s, and then revoke the old one: `jobsubmit token revoke %s`.",
-                      text_equal(token->role, "worker")
-                          ? "Write a new one to its workers' --token-file"
-                          : "Have an admin make a new one",
-                      token->id));
+            text_equal(token->role, "worker")
+                ? xasprintf("Write a new one to its workers' --token-file, and then run `jobsubmit "
+                            "token revoke %s`.",
+                            token->id)
+                : xstrdup("Have an admin make a new one. Its jobs go on when it expires."));
     }
     return true;
 }

@@ -108,8 +108,10 @@ BEGIN
     ELSIF n.identity <> j.identity THEN
         PERFORM refuse('node_name_in_use', ARRAY[n.name], 'name');
     ELSIF j.place IS NOT NULL AND (n.session <> j.session OR n.place <> j.place) THEN
-        PERFORM refuse(CASE WHEN n.seen_at > now() - millis(j.waited) AND n.seen_at <= now()
-                            THEN 'node_cloned' ELSE 'node_maybe_cloned' END, ARRAY[n.name], 'name');
+        IF n.seen_at BETWEEN now() - millis(j.waited) AND now() THEN
+            PERFORM refuse('node_cloned', ARRAY[n.name], 'name');
+        END IF;
+        PERFORM refuse('node_maybe_cloned', ARRAY[n.name], 'name');
     END IF;
 END $$;
 
