@@ -22,7 +22,10 @@ bool get_healthz(struct request *request, struct response *response, struct erro
 }
 
 bool get_readyz(struct request *request, struct response *response, struct error *err) {
-    return service_ping(request->service, err) && get_healthz(request, response, err);
+    if (!service_ping(request->service, err))
+        return false;
+    const struct hindrance *hindrance = service_write_hindrance(request->service);
+    return hindrance ? store_fail_hindered(hindrance, err) : get_healthz(request, response, err);
 }
 
 bool get_version(struct request *request, struct response *response, struct error *err) {

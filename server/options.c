@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "client/destination.h"
+#include "server/describe.h"
 
 static const struct usage usage = {
     .name = "jobsubmit-server",
@@ -52,6 +53,8 @@ bool server_options_parse(int argc, char **argv, struct server_options *out, str
         OWNED(drop_memory) char *folder = path_parent(service->admin_token_file);
         service->secret_key_file = out->default_key_file = path_join(folder, "secret.key");
     }
+    if (out->describe_database) /* It answers and exits, as --help does. */
+        exit(describe_database(service));
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "server/loop.h"
+#include "server/room.h"
 #include "service/cluster/history.h"
 #include "store/retention.h"
 #include "store/store.h"
@@ -17,6 +18,7 @@ struct retention {
     struct service *service;
     struct store *store;
     struct loop *loop;
+    struct room_watch room;
     int64_t next_step, next_vacuum, next_measure, sampled_period;
 };
 
@@ -49,6 +51,11 @@ static bool sample_cluster(struct retention *retention, struct error *err) {
     return cluster_history_sample(retention->service, retention->store, err);
 }
 
+static void note_outcome(bool done, const struct error *err) {
+    if (!done && err->kind != ERROR_UNAVAILABLE)
+        log_error("Retention failed. %s", err->message);
+}
+
 /* Forgetting is safe from any number of servers; it is left to the leader only to save work. */
 static int64_t step(void *context) {
     struct retention *retention = context;
@@ -58,21 +65,23 @@ static int64_t step(void *context) {
         return retention->next_step;
     bool more = false;
     struct error err;
-    bool done = measure_storage(retention, &err) &&
+    bool done = room_look(&retention->room, &err) && measure_storage(retention, &err) &&
                 (!retention->service->leading ||
                  (sample_cluster(retention, &err) &&
                   store_forget(retention->store, options->keep_jobs, options->lock_ttl,
                                options->warn_after, &more, &err) &&
                   vacuum(retention, &err)));
-    if (!done && err.kind != ERROR_UNAVAILABLE)
-        log_error("Retention failed. %s", err.message);
+    note_outcome(done, &err);
+    /* Whatever became of the rest, which a full disk may fail. */
+    note_outcome(room_tend(&retention->room, more, &err), &err);
     return retention->next_step = clock_next_turn(start, more ? 0 : PERIOD, REST_AFTER_FORGETTING);
 }
 
 struct retention *retention_start(struct service *service) {
     struct retention *retention = xcalloc(1, sizeof *retention);
-    *retention = (struct retention){service, service_new_store(service, 1),
+    *retention = (struct retention){service, service_new_reading_store(service, 1),
                                     .next_vacuum = clock_monotonic() + VACUUM_PERIOD};
+    retention->room = room_watch_of(service, retention->store);
     retention->loop = loop_start(service->wakeups, (struct topic){0}, step, retention);
     return retention;
 }

@@ -30,9 +30,17 @@ void service_announce_known(struct service *service, const char *topics) {
     peers_send(service->peers, topics);
 }
 
+static struct store *new_store(struct service *service, int connections, bool reads_on) {
+    return store_new(&(struct store_options){service->options.database, connections, share_changes,
+                                             service, &service->room, reads_on});
+}
+
 struct store *service_new_store(struct service *service, int connections) {
-    return store_new(
-        &(struct store_options){service->options.database, connections, share_changes, service});
+    return new_store(service, connections, false);
+}
+
+struct store *service_new_reading_store(struct service *service, int connections) {
+    return new_store(service, connections, true);
 }
 
 bool service_open(const struct service_options *options, struct service **out, struct error *err) {
@@ -40,9 +48,9 @@ bool service_open(const struct service_options *options, struct service **out, s
         return false;
     struct service *service = xcalloc(1, sizeof *service);
     service->options = *options;
-    service->requests = service_new_store(service, 8);
+    service->requests = service_new_reading_store(service, 8);
     service->workers = service_new_store(service, 4);
-    service->transfers = service_new_store(service, 4);
+    service->transfers = service_new_reading_store(service, 4);
     service->wakeups = wakeups_new();
     service->inbox = inbox_new();
     pthread_mutex_init(&service->view_mutex, NULL);
@@ -53,7 +61,8 @@ bool service_open(const struct service_options *options, struct service **out, s
     service->peers = peers_start(options->database, take_changes, service);
 
     if (!service_ping(service, err) ||
-        !keys_open(service->requests, options->secret_key_file, &service->keys, err) ||
+        !keys_open(service->requests, options->secret_key_file, options->lost_key, &service->keys,
+                   err) ||
         !tokens_install_admin(service, err)) {
         service_close(service);
         return false;
@@ -100,6 +109,10 @@ bool service_ping(struct service *service, struct error *err) {
     /* The database read its clock during the call: only what lies outside that is an offset. */
     service->clock_offset = theirs - min_i64(max_i64(theirs, before), clock_now());
     return true;
+}
+
+const struct hindrance *service_write_hindrance(const struct service *service) {
+    return service->read_only ? &database_read_only : service->room.is_full ? &database_full : NULL;
 }
 
 int64_t service_heartbeat(const struct service *service) {

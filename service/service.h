@@ -7,6 +7,7 @@
 #include "options/server.h"
 #include "service/scheduler/inbox.h"
 #include "service/scheduler/view.h"
+#include "store/room.h"
 #include "store/store.h"
 
 /* When most nodes fall silent at once, their runs are kept for so many --node-timeouts. */
@@ -27,6 +28,8 @@ struct service {
     struct keys *keys;
     struct token_cache *tokens;
     struct own_problems *problems;
+    struct room room;
+    atomic_bool read_only; /* The database is. */
     atomic_bool stopping;
     atomic_bool leading;          /* This server schedules. */
     _Atomic int64_t clock_offset; /* The database's clock less ours. */
@@ -38,6 +41,9 @@ bool service_open(const struct service_options *options, struct service **out, s
 void service_close(struct service *service);
 /* A pool of connections whose changes are announced. */
 struct store *service_new_store(struct service *service, int connections);
+/* Likewise, but it still reads while the database is read-only. That may be a primary that has been
+ * replaced, so nothing that commands a node may use it. */
+struct store *service_new_reading_store(struct service *service, int connections);
 
 /* Tells waiters and other servers of a committed change that this server's scheduler has already
  * been given, and so need not read. */
@@ -49,6 +55,8 @@ void service_await_follow_ups(struct service *service, int64_t cause);
 int64_t service_now(const struct service *service);
 /* Checks that the database answers, and sets service_now() by it. */
 bool service_ping(struct service *service, struct error *err);
+/* Why the database takes no new work, or NULL. */
+const struct hindrance *service_write_hindrance(const struct service *service);
 /* The longest that a worker's poll stays unanswered. */
 int64_t service_heartbeat(const struct service *service);
 /* After so long a silence a node is offline, though its runs are not yet lost. */

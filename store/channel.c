@@ -1,6 +1,7 @@
 #include "store/channel.h"
 
 #include "store/connection.h"
+#include "store/primary.h"
 
 struct channel {
     struct connection *connection;
@@ -8,7 +9,7 @@ struct channel {
 
 bool channel_open(const char *url, struct channel **out, struct error *err) {
     OWNED(drop_connection) struct connection *connection = NULL;
-    if (!connection_open(url, &connection, err) ||
+    if (!connection_open(url, WRITABLE_HOST, &connection, err) ||
         !connection_run(connection, PLAIN_SQL(listen), NULL, err))
         return false;
     *out = xcalloc(1, sizeof **out);
@@ -35,6 +36,8 @@ bool channel_receive(struct channel *channel, void (*take)(void *context, const 
     PGconn *pg = channel->connection->pg;
     if (!PQconsumeInput(pg))
         return fail(err, ERROR_UNAVAILABLE, "The database closed the connection.");
+    if (channel->connection->era != primary_era())
+        return fail_unwritable(FAULT_READ_ONLY, err);
     for (PGnotify *notification; (notification = PQnotifies(pg)); PQfreemem(notification))
         if (notification->be_pid != PQbackendPID(pg))
             take(context, notification->extra);

@@ -10,11 +10,14 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "job/codes.h"
+#include "store/primary.h"
 
 /* A database that has stopped answering must become a 503 rather than a hang. One that works
  * gives up sooner by itself (sql/session/session_settings.sql). */
 #define ANSWER_TIMEOUT (30 * SECOND)
 #define MAX_PARAMS 16
+#define READING_TIME SECOND
+#define POOLING_ROUNDS 3
 
 static char schema_name[32];
 
@@ -39,6 +42,19 @@ static bool fail_unavailable(const char *detail, struct error *err) {
     return false;
 }
 
+bool fail_unwritable(enum fault fault, struct error *err) {
+    return store_fail_hindered(fault == FAULT_READ_ONLY ? &database_read_only : &database_full,
+                               err);
+}
+
+static enum fault fault_of(const char *state) {
+    return text_starts_with(state, "40") ? FAULT_DEADLOCK
+           : text_equal(state, "25006")  ? FAULT_READ_ONLY
+           : text_equal(state, "53100")  ? FAULT_DISK_FULL
+           : text_equal(state, "42P07")  ? FAULT_NAME_TAKEN
+                                         : FAULT_NONE;
+}
+
 static bool check_result(struct connection *connection, const char *name, const PGresult *result,
                          struct error *err) {
     ExecStatusType status = PQresultStatus(result);
@@ -52,9 +68,13 @@ static bool check_result(struct connection *connection, const char *name, const 
         return fail_refused(message, PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL),
                             PQresultErrorField(result, PG_DIAG_COLUMN_NAME), err);
 
-    connection->deadlocked = text_starts_with(state, "40");
-    /* Connection, rollback, resources, operator intervention, I/O; and a standby. */
-    static const char *const passing[] = {"08", "40", "53", "57", "58", "25006"};
+    connection->fault = fault_of(state);
+    if (connection->fault == FAULT_READ_ONLY && !connection->reads_until)
+        primary_end_era(connection->era);
+    if (connection->fault == FAULT_READ_ONLY || connection->fault == FAULT_DISK_FULL)
+        return fail_unwritable(connection->fault, err);
+    /* Connection, rollback, resources, operator intervention, I/O. */
+    static const char *const passing[] = {"08", "40", "53", "57", "58"};
     for (size_t i = 0; i < COUNT_OF(passing); i++)
         if (text_starts_with(state, passing[i]))
             return fail_unavailable(message, err);
@@ -146,7 +166,7 @@ static bool send_query(PGconn *pg, struct query query) {
 bool connection_run(struct connection *connection, struct query query, struct result **out,
                     struct error *err) {
     const struct embedded *statement = query.statement;
-    connection->deadlocked = false;
+    connection->fault = FAULT_NONE;
     buffer_truncate(&connection->announced, 0);
     if (!connection->prepared[statement->index]) {
         bool sent = PQsendPrepare(connection->pg, statement->name, statement->text, 0, NULL);
@@ -184,10 +204,13 @@ static json_t *retry_budgets(void) {
     return budgets;
 }
 
-bool connection_open(const char *url, struct connection **out, struct error *err) {
-    /* The URL overrides what stands before it. libpq's own defaults wait for hours. */
+static bool dial(const char *url, enum destination destination, struct connection **out,
+                 struct error *err) {
+    struct primary only = destination == LAST_PRIMARY ? primary_last() : (struct primary){0};
+    /* The URL overrides what stands before it, and an empty value is none. libpq's own defaults
+     * wait for hours. */
     const char *const settings[][2] = {
-        {"connect_timeout", "5"},
+        {"connect_timeout", destination == LAST_PRIMARY ? "2" : "5"},
         {"keepalives_idle", "10"},
         {"keepalives_interval", "5"},
         {"keepalives_count", "3"},
@@ -196,6 +219,10 @@ bool connection_open(const char *url, struct connection **out, struct error *err
         {"target_session_attrs", "read-write"},
         {"dbname", url},
         {"client_encoding", "UTF8"},
+        {"target_session_attrs", destination == WRITABLE_HOST ? "" : "any"},
+        {"host", only.host},
+        {"hostaddr", only.address},
+        {"port", only.port},
     };
     const char *keys[COUNT_OF(settings) + 1] = {0}, *values[COUNT_OF(settings) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
@@ -203,10 +230,31 @@ bool connection_open(const char *url, struct connection **out, struct error *err
         values[i] = settings[i][1];
     }
     OWNED(drop_connection) struct connection *connection = xcalloc(1, sizeof *connection);
+    connection->era = primary_era();
     connection->pg = PQconnectdbParams(keys, values, 1);
     if (PQstatus(connection->pg) != CONNECTION_OK || PQsetnonblocking(connection->pg, 1) != 0)
         return fail_unavailable(PQerrorMessage(connection->pg), err);
     PQsetNoticeReceiver(connection->pg, receive_notice, connection);
+    *out = TAKE(connection);
+    return true;
+}
+
+bool connection_open(const char *url, enum destination destination, struct connection **out,
+                     struct error *err) {
+    OWNED(drop_connection) struct connection *connection = NULL;
+    if (!dial(url, destination, &connection, err))
+        return false;
+    if (destination == WRITABLE_HOST)
+        primary_note(connection->pg);
+    else
+        connection->reads_until = clock_monotonic() + READING_TIME;
+    if (destination == LAST_PRIMARY &&
+        text_equal(PQparameterStatus(connection->pg, "in_hot_standby"), "on"))
+        return fail_unavailable("it has become a standby", err);
+    /* After ALTER DATABASE, the older sessions would go on writing, and say that all is well. */
+    if (destination == LAST_PRIMARY &&
+        text_equal(PQparameterStatus(connection->pg, "default_transaction_read_only"), "on"))
+        primary_end_era(connection->era);
     OWNED(drop_json) json_t *budgets = retry_budgets();
     if (!connection_run(connection, SQL(session_settings, TEXT(routines_schema()), JSON(budgets)),
                         NULL, err))
@@ -215,8 +263,43 @@ bool connection_open(const char *url, struct connection **out, struct error *err
     return true;
 }
 
+/* Prepares and sets nothing, since that would stay behind in a session that others share. */
+static bool ask_for_backend(struct connection *connection, long *pid, struct error *err) {
+    OWNED(drop_result) struct result *result = NULL;
+    if (!finish(connection, sql_backend.name, PQsendQuery(connection->pg, sql_backend.text),
+                &result, err))
+        return false;
+    *pid = strtol(PQgetvalue((PGresult *)result, 0, 0), NULL, 10);
+    return true;
+}
+
+/* A pooler shows its clients a process id of its own making. One that pools by transaction then
+ * gives two clients the same backend, or one client several. */
+bool connection_check_pooling(const char *url, enum destination destination, struct error *err) {
+    OWNED(drop_connection) struct connection *one = NULL;
+    OWNED(drop_connection) struct connection *other = NULL;
+    long first, again, others;
+    if (!dial(url, destination, &one, err) || !ask_for_backend(one, &first, err))
+        return false;
+    if (first == PQbackendPID(one->pg))
+        return true;
+    if (!dial(url, destination, &other, err))
+        return false;
+    for (int round = 0; round < POOLING_ROUNDS; round++) {
+        if (!ask_for_backend(one, &again, err) || !ask_for_backend(other, &others, err))
+            return false;
+        if (again != first || others == first)
+            return fail(err, ERROR_INVALID,
+                        "--database leads to a pooler in transaction mode, such as PgBouncer, and "
+                        "jobsubmit needs sessions of its own. Give it PostgreSQL's own address, or "
+                        "set pool_mode=session and pool_size=30 for its database.");
+    }
+    return true;
+}
+
 bool connection_is_alive(struct connection *connection) {
-    if (!connection->pg)
+    if (!connection->pg || (connection->reads_until ? clock_monotonic() > connection->reads_until
+                                                    : connection->era != primary_era()))
         return false;
     /* An idle connection has something to read only when the server is closing it. */
     struct pollfd socket = {.fd = PQsocket(connection->pg), .events = POLLIN | POLLRDHUP};

@@ -13,6 +13,29 @@ static bool check_version(const struct connection *connection, struct error *err
                 major, OLDEST_POSTGRESQL);
 }
 
+static bool fail_not_ours(const char *what, struct error *err) {
+    return fail(err, ERROR_CONFLICT,
+                "This database has another program's %s, and was left as it is. Give jobsubmit a "
+                "database of its own (`createdb --owner ROLE jobsubmit`), or in this one a schema "
+                "of its own (`CREATE SCHEMA AUTHORIZATION ROLE`), if no other program uses ROLE.",
+                what);
+}
+
+struct ownership {
+    bool is_ours;
+};
+
+static const struct columns ownership_columns = {COLUMNS(ownership, COLUMN(ownership, is_ours))};
+
+static bool check_own_table(struct connection *connection, struct error *err) {
+    OWNED(drop_result) struct result *result = NULL;
+    struct ownership table = {0};
+    if (!connection_run(connection, PLAIN_SQL(migration_own_table), &result, err))
+        return false;
+    result_decode(result, &ownership_columns, &table, 1);
+    return table.is_ours || fail_not_ours("table schema_migrations", err);
+}
+
 static bool apply_migrations(struct connection *connection, int version, struct error *err) {
     if (version > MIGRATION_COUNT)
         return fail(err, ERROR_CONFLICT,
@@ -24,8 +47,10 @@ static bool apply_migrations(struct connection *connection, int version, struct 
         return false;
     for (; version < MIGRATION_COUNT; version++) {
         log_info("Applying migration %s.", migration_files[version]->name);
-        if (!connection_run_script(connection, migration_files[version], err) ||
-            !connection_run(connection, SQL(migration_record, INTEGER(version + 1)), NULL, err))
+        if (!connection_run_script(connection, migration_files[version], err))
+            return version == 0 && connection->fault == FAULT_NAME_TAKEN &&
+                   fail_not_ours("tables, with names that jobsubmit uses", err);
+        if (!connection_run(connection, SQL(migration_record, INTEGER(version + 1)), NULL, err))
             return false;
     }
     return true;
@@ -58,8 +83,10 @@ int store_schema_version(void) {
 bool store_migrate(const char *url, struct error *err) {
     OWNED(drop_connection) struct connection *connection = NULL;
     OWNED(drop_result) struct result *result = NULL;
-    if (!connection_open(url, &connection, err) || !check_version(connection, err) ||
+    if (!connection_check_pooling(url, WRITABLE_HOST, err) ||
+        !connection_open(url, WRITABLE_HOST, &connection, err) || !check_version(connection, err) ||
         !connection_run_script(connection, &sql_migration_begin, err) ||
+        !check_own_table(connection, err) ||
         !connection_run(connection, SQL(migration_state, TEXT(routines_schema())), &result, err))
         return false;
 

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "store/connection.h"
+#include "store/room.h"
 
 #define WAIT_FOR_CONNECTION (10 * SECOND)
 #define DEADLOCK_TRIES 5
@@ -14,6 +15,21 @@ struct store {
     struct connection **idle; /* A stack, so that a light load keeps to one warm backend. */
     int idle_count, lent_count;
 };
+
+const struct hindrance database_full = {
+    "The database's disk is full, so it takes no new jobs or large files.",
+    "Free some of that disk or enlarge it, or delete finished jobs with large logs or outputs; the "
+    "service then goes on by itself."};
+const struct hindrance database_read_only = {
+    "The database is read-only, so no job can start or end.",
+    "Turn off its default_transaction_read_only, or promote a standby that --database names; the "
+    "service then goes on by itself."};
+
+bool store_fail_hindered(const struct hindrance *hindrance, struct error *err) {
+    error_set(err, ERROR_UNAVAILABLE, "%s %s", hindrance->message, hindrance->hint);
+    err->code = "database_unwritable";
+    return false;
+}
 
 struct store *store_new(const struct store_options *options) {
     struct store *store = xcalloc(1, sizeof *store);
@@ -61,24 +77,49 @@ static bool borrow(struct store *store, struct connection **out, struct error *e
 
     if (*out && !connection_is_alive(*out))
         drop_connection(out);
-    if (*out || connection_open(store->options.url, out, err))
+    const char *url = store->options.url;
+    struct error ignored;
+    if (*out || connection_open(url, WRITABLE_HOST, out, err) ||
+        (store->options.reads_on && connection_open(url, LAST_PRIMARY, out, &ignored)))
         return true;
     give_back(store, NULL);
     return false;
 }
 
-bool store_run(struct store *store, struct query query, struct result **out, struct error *err) {
+/* A database that cannot write gives out no ids either, so that is left for a later statement. */
+static bool enter_timeline(struct connection *connection, struct error *err) {
+    if (!connection->in_timeline)
+        connection->in_timeline = connection_run(connection, PLAIN_SQL(enter_timeline), NULL, err);
+    return connection->in_timeline || connection->fault == FAULT_DISK_FULL ||
+           (connection->fault == FAULT_READ_ONLY && connection->reads_until);
+}
+
+/* *may_move is whether it failed on a primary that has just turned read-only. */
+static bool run_on_a_connection(struct store *store, struct query query, struct result **out,
+                                bool *may_move, struct error *err) {
     struct connection *connection;
     if (!borrow(store, &connection, err))
         return false;
     bool done;
     int tries = 0;
     do
-        done = connection_run(connection, query, out, err);
-    while (!done && connection->deadlocked && ++tries < DEADLOCK_TRIES);
+        done = enter_timeline(connection, err) && connection_run(connection, query, out, err);
+    while (!done && connection->fault == FAULT_DEADLOCK && ++tries < DEADLOCK_TRIES);
 
+    struct room *room = store->options.room;
+    if (connection->fault == FAULT_DISK_FULL && room)
+        room->is_full = room->write_failed = true;
+    *may_move = connection->fault == FAULT_READ_ONLY && !connection->reads_until;
     if (done && connection->announced.size > 0 && store->options.on_change)
         store->options.on_change(store->options.context, connection->announced.data);
     give_back(store, connection);
     return done;
+}
+
+bool store_run(struct store *store, struct query query, struct result **out, struct error *err) {
+    if (!room_admits(store->options.room, query))
+        return fail_unwritable(FAULT_DISK_FULL, err);
+    bool may_move = false;
+    return run_on_a_connection(store, query, out, &may_move, err) ||
+           (may_move && run_on_a_connection(store, query, out, &may_move, err));
 }

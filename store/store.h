@@ -12,7 +12,17 @@ struct store_options {
     /* Gets what a statement announced (routines/0_common.sql), once it has committed. */
     void (*on_change)(void *context, const char *topics);
     void *context;
+    struct room *room; /* See room.h; may be NULL. */
+    /* While no host can be written to, it reads from the last that could. */
+    bool reads_on;
 };
+
+/* Why the database takes no writes, for anybody to read. */
+struct hindrance {
+    const char *message, *hint;
+};
+extern const struct hindrance database_full, database_read_only;
+bool store_fail_hindered(const struct hindrance *hindrance, struct error *err);
 
 struct store *store_new(const struct store_options *options);
 void store_free(struct store *store);

@@ -10,6 +10,8 @@ const struct flag server_setup_flags[] = {
     {"admin-token-file", 0, FLAG_TEXT, AT(service.admin_token_file), "FILE",
      "The admin's token; made if missing (default: `token` in the data folder)."},
     {"ready-file", 0, FLAG_TEXT, AT(ready_file), "FILE", "Write the URL there once it serves."},
+    {"describe-database", 0, FLAG_SWITCH, AT(describe_database), NULL,
+     "Print what the database holds and whether the key is its own, as JSON, and exit."},
     {"config", 0, FLAG_CONFIG, 0, "FILE", "A YAML mapping of these flags; flags win."},
     {0},
 };
@@ -19,6 +21,8 @@ const struct flag server_flags[] = {
      "Where to serve (default 127.0.0.1:8642; port 0 picks one)."},
     {"secret-key-file", 0, FLAG_TEXT, AT(service.secret_key_file), "FILE",
      "The key that all servers share; made if missing (default: secret.key beside the token)."},
+    {"lost-key", 0, FLAG_TEXT, AT(service.lost_key), "FINGERPRINT",
+     "Give up the secrets that this key sealed, and go on with a new one."},
     {"no-auth", 0, FLAG_SWITCH, AT(service.no_auth), NULL,
      "Let everyone on this machine be the admin; only on loopback."},
     {"tls-cert", 0, FLAG_TEXT, AT(listener.tls_cert), "FILE", "Serve HTTPS with this PEM chain."},
@@ -45,6 +49,8 @@ const struct flag server_flags[] = {
      "The most that an attempt's output files may come to (default 10GiB)."},
     {"max-storage", 0, FLAG_SIZE, AT(service.max_storage), "SIZE",
      "Refuse new work past this much in packages, logs and outputs (default none)."},
+    {"database-reserve", 0, FLAG_SIZE, AT(service.database_reserve), "SIZE",
+     "Room on the database's disk that is kept for when it fills (default 64MiB)."},
     {"max-spool", 0, FLAG_SIZE, AT(service.max_spool), "SIZE",
      "The most that uploads under way may take in the temporary folder (default 20GiB)."},
     {"max-connections", 0, FLAG_INTEGER, AT(listener.max_connections), "N",
@@ -59,7 +65,8 @@ const struct flag server_flags[] = {
 };
 
 const struct server_options server_defaults = {
-    .service = {.warn_after = 30 * SECOND,
+    .service = {.database_reserve = 64 * MIB,
+                .warn_after = 30 * SECOND,
                 .stall_after = 10 * MINUTE,
                 .node_timeout = MINUTE,
                 .keep_jobs = 30 * DAY,

@@ -6,7 +6,8 @@
 /* A limit or a duration of 0 is none. */
 struct service_options {
     const char *database;
-    const char *admin_token_file, *secret_key_file;
+    const char *admin_token_file, *secret_key_file, *lost_key;
+    int64_t database_reserve;
     bool no_auth;
     struct strings webhook_allow;
     int64_t warn_after, stall_after, node_timeout, keep_jobs, lock_ttl;
@@ -26,7 +27,7 @@ struct server_options {
     struct service_options service;
     struct listener_options listener;
     const char *ready_file;
-    bool log_json;
+    bool log_json, describe_database;
     char *default_token_file, *default_key_file;
 };
 

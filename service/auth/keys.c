@@ -1,6 +1,7 @@
 #include "service/auth/keys.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <nettle/chacha-poly1305.h>
 #include <nettle/hmac.h>
 #include <nettle/memops.h>
@@ -8,10 +9,13 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "store/database.h"
 #include "store/tokens.h"
 
 #define MIN_SECRET_SIZE 16
+#define SHOWN_FINGERPRINT 12
 #define NONCE_SIZE CHACHA_POLY1305_NONCE_SIZE
 #define TAG_SIZE CHACHA_POLY1305_DIGEST_SIZE
 
@@ -33,10 +37,9 @@ static bool make_secret_file(const char *path, const char *fresh, struct error *
     return made;
 }
 
-bool secret_file_open(const char *path, const char *fresh, char **out, struct error *err) {
+static bool read_secret_file(const char *path, char **out, struct error *err) {
     OWNED(drop_memory) char *text = NULL;
-    if ((!file_exists(path) && !make_secret_file(path, fresh, err)) ||
-        !file_read_text(path, &text, err))
+    if (!file_read_text(path, &text, err))
         return false;
     char *secret = text_trim(text);
     if (strlen(secret) < MIN_SECRET_SIZE || strpbrk(secret, " \t\n"))
@@ -45,6 +48,11 @@ bool secret_file_open(const char *path, const char *fresh, char **out, struct er
                     path, MIN_SECRET_SIZE);
     *out = xstrdup(secret);
     return true;
+}
+
+bool secret_file_open(const char *path, const char *fresh, char **out, struct error *err) {
+    return (file_exists(path) || make_secret_file(path, fresh, err)) &&
+           read_secret_file(path, out, err);
 }
 
 static void derive(const struct keys *keys, const char *purpose, const char *text,
@@ -63,28 +71,70 @@ struct digest keys_sign(const struct keys *keys, const char *purpose, const char
     return digest;
 }
 
-bool keys_open(struct store *store, const char *path, struct keys **out, struct error *err) {
+/* Returns the fingerprint. */
+static struct digest set_key(struct keys *keys, const char *secret) {
+    hmac_sha256_set_key(&keys->hmac, strlen(secret), (const uint8_t *)secret);
+    return keys_sign(keys, "fingerprint", "");
+}
+
+bool keys_fingerprint(const char *path, struct digest *out, struct error *err) {
+    OWNED(drop_memory) char *secret = NULL;
+    if (!read_secret_file(path, &secret, err))
+        return false;
+    *out = set_key(&(struct keys){0}, secret);
+    return true;
+}
+
+static bool replace_key(struct store *store, const char *lost, const char *fresh,
+                        struct error *err) {
+    struct optional_integer ended;
+    if (!store_replace_key(store, lost, fresh, &ended, err))
+        return false;
+    if (!ended.present)
+        return fail(err, ERROR_CONFLICT,
+                    "Another server runs on this database, and has its key. Copy the file from "
+                    "there, or stop every server before you use --lost-key.");
+    log_warning("The lost key is replaced, and its secrets are gone. Jobs that could not start "
+                "without them, and were ended: %" PRId64 ".",
+                ended.value);
+    return true;
+}
+
+/* --lost-key names the key that it gives up, so that one left in a configuration does no harm. */
+static bool claim_database(struct store *store, const char *fingerprint, const char *path,
+                           bool is_new, const char *lost, struct error *err) {
+    OWNED(drop_memory) char *first = NULL;
+    if (!store_claim_installation(store, fingerprint, &first, err))
+        return false;
+    if (text_equal(first, fingerprint))
+        return true;
+    if (lost && strlen(lost) >= SHOWN_FINGERPRINT && text_starts_with(first, lost))
+        return replace_key(store, first, fingerprint, err);
+    return fail(err, ERROR_CONFLICT,
+                "This database's secrets are sealed with %s %s%s. Give --secret-key-file a copy of "
+                "the file that its first server made. If every copy is lost, start once with "
+                "`--lost-key %.*s`: jobs, logs and tokens stay, but stored secrets are gone.",
+                is_new ? "a key, and" : "another key than", path, is_new ? " is missing" : "",
+                SHOWN_FINGERPRINT, first);
+}
+
+bool keys_open(struct store *store, const char *path, const char *lost, struct keys **out,
+               struct error *err) {
     OWNED(drop_memory) char *fresh = random_hex(32);
     OWNED(drop_memory) char *secret = NULL;
     if (!secret_file_open(path, fresh, &secret, err))
         return false;
     OWNED(drop_memory) struct keys *keys = xcalloc(1, sizeof *keys);
-    hmac_sha256_set_key(&keys->hmac, strlen(secret), (const uint8_t *)secret);
-
-    struct digest fingerprint = keys_sign(keys, "fingerprint", "");
-    OWNED(drop_memory) char *first = NULL;
-    if (!store_claim_installation(store, fingerprint.hex, &first, err))
-        return false;
-    if (!text_equal(first, fingerprint.hex)) {
-        if (text_equal(secret, fresh))
-            unlink(path);
-        return fail(err, ERROR_CONFLICT,
-                    "This database's secrets are sealed with another key than %s; give "
-                    "--secret-key-file a copy of the file that its first server made.",
-                    path);
+    struct digest fingerprint = set_key(keys, secret);
+    bool is_new = text_equal(secret, fresh);
+    if (claim_database(store, fingerprint.hex, path, is_new, lost, err)) {
+        *out = TAKE(keys);
+        return true;
     }
-    *out = TAKE(keys);
-    return true;
+    /* After any other failure, the database may have taken it. */
+    if (is_new && err->kind == ERROR_CONFLICT)
+        unlink(path);
+    return false;
 }
 
 void keys_free(struct keys *keys) {
@@ -134,5 +184,8 @@ bool keys_unseal(const struct keys *keys, const char *job_id, struct bytes bytes
         if (memeql_sec(tag, sealed + size - TAG_SIZE, TAG_SIZE))
             *out = json_loadb((const char *)text, text_size, 0, NULL);
     }
-    return *out || fail(err, ERROR_INTERNAL, "The secrets of job %s cannot be opened.", job_id);
+    return *out || fail(err, ERROR_UNPROCESSABLE,
+                        "The secrets of job %s were sealed with a key that has been lost; submit "
+                        "it again, with its secrets.",
+                        job_id);
 }

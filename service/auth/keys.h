@@ -10,8 +10,11 @@ struct keys;
 /* The first line of a file, which is made, with `fresh` in it, if it does not exist. */
 bool secret_file_open(const char *path, const char *fresh, char **out, struct error *err);
 
-/* Refuses a key other than the one that the database was first used with. */
-bool keys_open(struct store *store, const char *path, struct keys **out, struct error *err);
+/* Refuses a key other than the database's own, unless `lost`, which may be NULL, names that one. */
+bool keys_open(struct store *store, const char *path, const char *lost, struct keys **out,
+               struct error *err);
+/* By which a database knows the key in that file. */
+bool keys_fingerprint(const char *path, struct digest *out, struct error *err);
 void keys_free(struct keys *keys);
 
 /* An HMAC, with a separate key for each purpose. */

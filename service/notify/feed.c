@@ -1,6 +1,7 @@
 #include "service/notify/feed.h"
 
 #include "base/clock.h"
+#include "store/database.h"
 #include "store/events.h"
 #include "store/store.h"
 
@@ -45,10 +46,20 @@ static bool look(struct service *service, int64_t *newest, struct error *err) {
     return true;
 }
 
+/* After a failover, the watermark may be the id of an event that is lost. */
+static bool leave_gap(struct service *service, struct error *err) {
+    struct feed *feed = service->feed;
+    int64_t end;
+    if (!store_gap_around(service->requests, feed->settled, &end, err))
+        return false;
+    feed->settled = max_i64(feed->settled, end);
+    return true;
+}
+
 static bool advance(struct service *service, struct error *err) {
     struct feed *feed = service->feed;
     int64_t wanted, newest, deadline = clock_monotonic() + MAX_WRITER_WAIT;
-    if (!look(service, &wanted, err))
+    if (!look(service, &wanted, err) || (wanted < feed->settled && !leave_gap(service, err)))
         return false;
     while (feed->settled < wanted && !feed->stuck) {
         clock_sleep(1);
@@ -80,8 +91,14 @@ bool feed_check_cursor(struct service *service, const struct caller *caller, int
     struct cursor_state state;
     if (cursor == 0)
         return true;
-    if (!store_check_cursor(service->requests, caller_viewer(caller), cursor, &state, err))
+    int64_t end_of_gap;
+    if (!store_check_cursor(service->requests, caller_viewer(caller), cursor, &state, err) ||
+        !store_gap_around(service->requests, cursor, &end_of_gap, err))
         return false;
+    if (end_of_gap)
+        return fail(err, ERROR_GONE,
+                    "The database was restored to a time before this event, so jobs may not be as "
+                    "you last heard. Read GET /jobs for their states, and go on with cursor=now.");
     if (state.unknown)
         return fail(
             err, ERROR_GONE,

@@ -11,6 +11,7 @@ void feed_free(struct feed *feed);
 
 /* The watermark: past all that was committed before the call, unless a writer is stuck. */
 bool feed_settled(struct service *service, int64_t *out, struct error *err);
-/* ERROR_GONE if retention has removed events that follow the cursor, or it was never given. */
+/* ERROR_GONE if retention has removed events that follow the cursor, a restore has lost its event,
+ * or it was never given. */
 bool feed_check_cursor(struct service *service, const struct caller *caller, int64_t cursor,
                        struct error *err);

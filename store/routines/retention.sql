@@ -38,7 +38,9 @@ BEGIN
     INSERT INTO forgotten_logs SELECT key FROM gone WHERE log_offset(log_end) > 0;
     WITH gone AS (DELETE FROM dependencies WHERE job = ANY(keys))
     INSERT INTO forgotten_sweeps SELECT job FROM sweeps WHERE job = ANY(keys);
-    DELETE FROM events WHERE job = ANY(keys);
+    WITH gone AS (DELETE FROM events WHERE job = ANY(keys) RETURNING id)
+    UPDATE timeline SET newest_removed = greatest(newest_removed, (SELECT max(id) FROM gone))
+    WHERE (SELECT max(id) FROM gone) = (SELECT max(id) FROM events);
     DELETE FROM webhooks WHERE job = ANY(keys);
     DELETE FROM outbox WHERE job = ANY(keys);
     DELETE FROM idempotency_keys WHERE job = ANY(keys);

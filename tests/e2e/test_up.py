@@ -149,8 +149,9 @@ def test_up_takes_every_flag_of_the_server_and_the_worker(cluster):
         return set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", help, re.MULTILINE))
 
     set_by_up = {"--database", "--admin-token-file", "--ready-file", "--server", "--token-file"}
+    not_for_serving = {"--describe-database"}
     theirs = flags("jobsubmit-server") | flags("jobsubmit-worker")
-    assert theirs - flags("jobsubmit", "up") == set_by_up
+    assert theirs - flags("jobsubmit", "up") == set_by_up | not_for_serving
 
 
 def test_up_forwards_flags_and_settings_as_they_were_given(cluster, service):

@@ -19,7 +19,10 @@ def refusal(cluster, status, **options):
     server = cluster.start_server(start=False, **options)
     server.spawn()
     assert server.wait() == status
-    return server.log
+    cluster.servers.remove(server)
+    said = server.log
+    server.log_path.unlink()
+    return said
 
 
 def test_flags_come_from_a_config_file_and_the_command_line_wins(cluster):

@@ -1,0 +1,1 @@
+UPDATE room SET full_since = now() WHERE full_since IS NULL;

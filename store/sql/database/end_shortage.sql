@@ -1,0 +1,1 @@
+UPDATE room SET full_since = NULL, most_stored = NULL;

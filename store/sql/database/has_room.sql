@@ -1,0 +1,1 @@
+SELECT has_room($1);

@@ -1,0 +1,1 @@
+SELECT replace_key($1, $2) AS ended;

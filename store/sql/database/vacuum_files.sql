@@ -1,0 +1,1 @@
+VACUUM (SKIP_LOCKED) log_chunks, blob_chunks;
