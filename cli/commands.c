@@ -347,6 +347,36 @@ const struct cli_command cli_commands[] = {
         .run = command_down,
     },
     {
+        .name = "backup",
+        .synopsis = "[flags] FILE",
+        .summary = "Save a service's jobs, tokens and secret key in one file",
+        .details = "The service may be running. FILE appears, or replaces an earlier backup, only "
+                   "once it is whole. Whoever reads it can read every job's secrets.",
+        .examples = "  jobsubmit backup jobs.backup\n"
+                    "  jobsubmit backup --database postgresql:///jobsubmit --secret-key-file "
+                    "secret.key jobs.backup",
+        .tables = {dir_flags, backup_flags, json_flags},
+        ONE_WORD,
+        .run = command_backup,
+    },
+    {
+        .name = "restore",
+        .synopsis = "[flags] FILE",
+        .summary = "Bring a backup back, into an empty database",
+        .details =
+            "It replaces nothing. To take `up` back to a backup, or to the newest PostgreSQL that "
+            "is installed, stop it and move its folder `postgres` aside, as the last two lines "
+            "below do.",
+        .examples = "  jobsubmit restore --dir /srv/jobs jobs.backup\n"
+                    "  jobsubmit restore --database postgresql:///empty --secret-key-file "
+                    "secret.key jobs.backup\n"
+                    "  jobsubmit down && jobsubmit backup jobs.backup\n"
+                    "  mv DIR/postgres DIR/postgres.old && jobsubmit restore jobs.backup",
+        .tables = {dir_flags, backup_flags, json_flags},
+        ONE_WORD,
+        .run = command_restore,
+    },
+    {
         .name = "login",
         .synopsis = "[flags] URL[,URL]",
         .summary = "Save a server and your token for later commands",

@@ -62,6 +62,10 @@ bool command_logout(struct cli *cli, struct error *err);
 bool command_up(struct cli *cli, struct error *err);
 bool command_down(struct cli *cli, struct error *err);
 
+/* backup/backup.c, backup/restore.c */
+bool command_backup(struct cli *cli, struct error *err);
+bool command_restore(struct cli *cli, struct error *err);
+
 /* help/completion_scripts.c, help/manual.c */
 bool command_completion(struct cli *cli, struct error *err);
 bool command_manual(struct cli *cli, struct error *err);

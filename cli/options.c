@@ -315,6 +315,15 @@ const struct flag up_flags[] = {
     {0},
 };
 
+const struct flag backup_flags[] = {
+    TEXT("database", 0, backup.database, "URL", "A server's database, in place of --dir."),
+    TEXT("secret-key-file", 0, backup.secret_key_file, "FILE",
+         "That server's key. With --dir, only if `up` is given one."),
+    TEXT("postgres-bin", 0, up.postgres_bin, "DIR",
+         "The folder of PostgreSQL's programs, if they are not found."),
+    {0},
+};
+
 void options_clear(struct options *options, const struct flag *const *tables,
                    const struct flag *const *forwarded) {
     FOR_EACH_FLAG(flag, tables) {

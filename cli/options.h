@@ -53,6 +53,10 @@ struct up_options {
     bool no_worker, detach;
 };
 
+struct backup_options {
+    const char *database, *secret_key_file;
+};
+
 struct options {
     struct connection_options connection;
     struct job_options job;
@@ -62,6 +66,7 @@ struct options {
     struct download_options download;
     struct token_options token;
     struct up_options up;
+    struct backup_options backup;
     struct pool_options pool;
     const char *file, *timeout, *idempotency_key, *gpu;
     bool json, quiet, dry_run, resume, failed;
@@ -70,7 +75,7 @@ struct options {
 extern const struct flag json_flags[], connection_flags[], quiet_flags[], submit_flags[],
     changeable_flags[], job_flags[], environment_flags[], log_flags[], wait_flags[], list_flags[],
     sweep_flags[], all_ranks_flags[], trial_flags[], download_flags[], rerun_flags[], token_flags[],
-    node_flags[], queue_flags[], login_flags[], dir_flags[], up_flags[];
+    node_flags[], queue_flags[], login_flags[], dir_flags[], up_flags[], backup_flags[];
 
 /* Releases what the flags of these tables gathered. */
 void options_clear(struct options *options, const struct flag *const *tables,

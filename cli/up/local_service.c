@@ -6,11 +6,13 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/connection/endpoint.h"
 #include "cli/show/describe.h"
+#include "cli/up/folder.h"
 #include "job/spec.h"
 #include "options/server.h"
 #include "options/worker.h"
@@ -46,25 +48,6 @@ static bool check_is_beside(const char *name, struct error *err) {
                 path);
 }
 
-static bool database_is_ready(void *postgres, pid_t pid) {
-    return postgres_is_ready(postgres, pid);
-}
-
-static bool start_database(struct local_service *service, const struct cli *cli,
-                           struct error *err) {
-    struct postgres *postgres = &service->postgres;
-    if (!postgres_prepare(service->supervisor.dir, cli->options.up.postgres_bin, postgres, err))
-        return false;
-    /* SIGINT is its fast shutdown: SIGTERM would wait for every client. */
-    struct child child = {.name = "database",
-                          .envp = postgres->envp.items,
-                          .user = postgres->user,
-                          .folder = "/",
-                          .stop_signal = SIGINT};
-    strings_extend(&child.argv, &postgres->argv);
-    return supervisor_add(&service->supervisor, child, database_is_ready, postgres, err);
-}
-
 static bool has_written(void *path, pid_t pid) {
     (void)pid;
     return file_exists(path);
@@ -90,7 +73,7 @@ static bool learn_endpoint(struct local_service *service, const struct cli *cli,
     endpoint->ca_file = ca_file ? path_absolute(ca_file) : NULL;
     endpoint->url = xstrdup(cli->options.connection.url);
     return (endpoint->url || read_line_of(dir, "url", &endpoint->url, err)) &&
-           read_line_of(dir, "token", &endpoint->token, err);
+           read_line_of(dir, TOKEN_FILE, &endpoint->token, err);
 }
 
 /* A restarted server must come back on the port that the first one picked. */
@@ -114,9 +97,9 @@ static bool start_server(struct local_service *service, const struct cli *cli, s
                           .folder = dir,
                           .stop_signal = SIGTERM};
     strings_add_owned(&child.argv, program_beside("jobsubmit-server"));
-    add_flag(&child.argv, "database", service->postgres.url);
+    add_flag(&child.argv, "database", service->postgres.address.url);
     add_flag(&child.argv, "ready-file", ready_file);
-    add_path_flag(&child.argv, "admin-token-file", dir, "token");
+    add_path_flag(&child.argv, "admin-token-file", dir, TOKEN_FILE);
     forward_flags(cli, server_flags, &child.argv);
     unlink(ready_file);
     return supervisor_add(supervisor, child, has_written, ready_file, err) &&
@@ -131,25 +114,41 @@ struct arrival {
     int64_t since;
 };
 
-static bool node_has_joined(void *context, pid_t pid) {
-    (void)pid;
-    const struct arrival *arrival = context;
+/* When the node was last heard from; 0 if it is offline or unknown. */
+static int64_t online_at(const struct arrival *arrival) {
     OWNED(buffer_clear) struct buffer path = {0};
     OWNED(drop_json) json_t *node = NULL;
     struct error err;
     buffer_add_text(&path, "/nodes/");
     text_add_url_part(&path, arrival->name);
-    return client_call(arrival->client, "GET", path.data, NULL, &node, &err) &&
-           member_time(node, "seen_at") >= arrival->since &&
-           !text_equal(member(node, "state"), "offline");
+    bool is_online = client_call(arrival->client, "GET", path.data, NULL, &node, &err) &&
+                     !text_equal(member(node, "state"), "offline");
+    return is_online ? member_time(node, "seen_at") : 0;
+}
+
+static bool node_has_joined(void *context, pid_t pid) {
+    (void)pid;
+    const struct arrival *arrival = context;
+    return online_at(arrival) >= arrival->since;
+}
+
+/* A fresh backup, restored without the worker's folder, has the node online under another identity,
+ * and a new worker would be refused its name. */
+static void await_free_name(const char *dir, const struct arrival *arrival) {
+    OWNED(drop_memory) char *folder = path_join(dir, WORKER_FOLDER);
+    int64_t seen_at = folder_exists(folder) ? 0 : online_at(arrival);
+    if (seen_at)
+        log_info("Waiting for the earlier node %s to count as offline.", arrival->name);
+    while (seen_at && online_at(arrival) == seen_at)
+        clock_sleep(200);
 }
 
 /* The host's name when DIR was first used: a container gets a new one each time. */
 static bool choose_node_name(const char *dir, const struct cli *cli, char **name,
                              struct error *err) {
-    OWNED(drop_memory) char *path = path_join(dir, "node-name");
+    OWNED(drop_memory) char *path = path_join(dir, NODE_NAME_FILE);
     if (!arguments_value(&cli->arguments, "name") && file_exists(path))
-        return read_line_of(dir, "node-name", name, err);
+        return read_line_of(dir, NODE_NAME_FILE, name, err);
     char host[256] = "";
     gethostname(host, sizeof host - 1);
     *name =
@@ -171,22 +170,24 @@ static bool start_worker(struct local_service *service, const struct cli *cli, s
     strings_add_owned(&child.argv, program_beside("jobsubmit-worker"));
     add_flag(&child.argv, "server", service->endpoint.url);
     add_flag(&child.argv, "name", name);
-    add_path_flag(&child.argv, "token-file", dir, "token");
-    add_path_flag(&child.argv, "dir", dir, "worker");
+    add_path_flag(&child.argv, "token-file", dir, TOKEN_FILE);
+    add_path_flag(&child.argv, "dir", dir, WORKER_FOLDER);
     if (service->endpoint.ca_file)
         add_flag(&child.argv, "ca-file", service->endpoint.ca_file);
     if (geteuid() == 0 && !arguments_value(&cli->arguments, "run-as"))
         add_flag(&child.argv, "run-as", "root");
     forward_flags(cli, worker_flags, &child.argv);
     struct arrival arrival = {endpoint_connect(&service->endpoint), name, clock_now()};
+    await_free_name(dir, &arrival);
     bool joined = supervisor_add(&service->supervisor, child, node_has_joined, &arrival, err);
     client_free(arrival.client);
     return joined;
 }
 
+/* Not /readyz: a full database must start, so that jobs can be deleted from it. */
 static bool check_answers(const struct endpoint *endpoint, struct error *err) {
     struct client *client = endpoint_connect(endpoint);
-    bool answers = client_call(client, "GET", "/readyz", NULL, NULL, err);
+    bool answers = client_call(client, "GET", "/healthz", NULL, NULL, err);
     client_free(client);
     return answers ||
            fail_prefix(
@@ -202,8 +203,9 @@ bool local_service_start(struct local_service *service, const char *dir, const s
     supervisor_stop_orphans(dir);
     return check_is_beside("jobsubmit-server", err) &&
            (cli->options.up.no_worker || check_is_beside("jobsubmit-worker", err)) &&
-           start_database(service, cli, err) && start_server(service, cli, err) &&
-           check_answers(&service->endpoint, err) &&
+           postgres_start(&service->supervisor, DATABASE_FOLDER, cli->options.up.postgres_bin,
+                          &service->postgres, err) &&
+           start_server(service, cli, err) && check_answers(&service->endpoint, err) &&
            (cli->options.up.no_worker || start_worker(service, cli, err)) &&
            endpoint_save(&service->endpoint, endpoint_file, err);
 }

@@ -1,8 +1,7 @@
-/* Finding PostgreSQL, and making its cluster. */
+/* Making PostgreSQL's cluster, and starting it. */
 #include "cli/up/postgres.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,38 +12,12 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/up/postgres_programs.h"
 
 #define ACCOUNT "postgres"
 #define ROLE "jobsubmit"
 #define PORT "5432"   /* Only a part of the socket's name. */
 #define STATUS_LINE 7 /* Of postmaster.pid, from 0. */
-
-/* The major version of the server in `bin`, or 0 if there is none. */
-static int version_in(const char *bin) {
-    OWNED(drop_memory) char *initdb = path_join(bin, "initdb");
-    OWNED(drop_memory) char *program = path_join(bin, "postgres");
-    OWNED(buffer_clear) struct buffer output = {0};
-    struct command command = {.argv = (char *[]){program, "--version", NULL},
-                              .timeout = 30 * SECOND};
-    struct error err;
-    int status;
-    if (access(initdb, X_OK) != 0 || !process_capture(&command, false, &output, &status, &err))
-        return 0;
-    const char *number = strpbrk(buffer_text(&output), "0123456789");
-    return number ? (int)strtol(number, NULL, 10) : 0;
-}
-
-static void list_candidates(struct strings *folders) {
-    OWNED(drop_memory) char *on_path = program_find("initdb", NULL);
-    OWNED(drop_memory) char *real = on_path ? realpath(on_path, NULL) : NULL;
-    if (real)
-        strings_add_owned(folders, path_parent(real));
-    glob_t found = {0};
-    glob("{/usr/lib/postgresql/*,/usr/pgsql-*,/usr/local/pgsql}/bin", GLOB_BRACE, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        strings_add(folders, found.gl_pathv[i]);
-    globfree(&found);
-}
 
 /* The version that made the cluster, or 0 if there is none yet. */
 static int version_of_data(const char *data) {
@@ -56,28 +29,19 @@ static int version_of_data(const char *data) {
 
 /* The cluster's own version, or for a new one the newest. */
 static bool find_programs(struct postgres *postgres, const char *given, struct error *err) {
-    OWNED(strings_clear) struct strings folders = {0};
-    if (given)
-        strings_add_owned(&folders, path_absolute(given));
-    else
-        list_candidates(&folders);
-    int wanted = version_of_data(postgres->data), best = 0;
-    for (size_t i = 0; i < folders.count; i++) {
-        int version = version_in(folders.items[i]);
-        if (version > best && (!wanted || version == wanted)) {
-            best = version;
-            free(postgres->bin);
-            postgres->bin = xstrdup(folders.items[i]);
-        }
-    }
+    int wanted = version_of_data(postgres->data);
+    postgres->bin = postgres_find("initdb", given, wanted, wanted);
     if (postgres->bin)
         return true;
     if (wanted)
         return fail(err, ERROR_NOT_FOUND,
-                    "The jobs in %s were stored by PostgreSQL %d, which was not found. Install it "
-                    "(`apt-get install postgresql-%d`), "
-                    "or name its folder with --postgres-bin.",
-                    postgres->data, wanted, wanted);
+                    "The jobs in %s were stored by PostgreSQL %d, which was not found%s%s, and no "
+                    "other version reads them. Install it (`apt-get install postgresql-%d`, or "
+                    "`micromamba create -p /opt/pg%d -c conda-forge postgresql=%d`), and if need "
+                    "be name its bin folder with --postgres-bin. With it, `jobsubmit backup` and "
+                    "`restore` move the jobs to a newer version: see `jobsubmit restore --help`.",
+                    postgres->data, wanted, given ? " in " : "", given ? given : "", wanted, wanted,
+                    wanted);
     return fail(err, ERROR_NOT_FOUND,
                 "PostgreSQL's initdb and postgres were not found%s%s. Install them (`apt-get "
                 "install postgresql`), or name their "
@@ -139,11 +103,33 @@ static bool make_cluster(const struct postgres *postgres, struct error *err) {
     return rename(fresh, postgres->data) == 0 || fail_errno(err, "Cannot make %s", postgres->data);
 }
 
-bool postgres_prepare(const char *dir, const char *bin, struct postgres *out, struct error *err) {
-    *out = (struct postgres){
-        .data = path_join(dir, "postgres"), .user = geteuid() == 0 ? ACCOUNT : NULL, .data_fd = -1};
-    /* PGHOST, PGOPTIONS and their kin are meant for the user's other databases. */
-    out->envp = environment_without((const char *[]){"PG", NULL});
+struct strings postgres_environment(void) {
+    return environment_without((const char *[]){"PG", NULL});
+}
+
+/* A socket's path may have only 107 bytes, and DIR may be longer. So PostgreSQL binds it relative
+ * to its own folder, and clients reach it through a descriptor of ours. */
+bool postgres_address_of(const char *data, struct postgres_address *out, struct error *err) {
+    int fd = open(data, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(err, "Cannot open %s", data);
+    *out = (struct postgres_address){
+        fd, xasprintf("postgresql:///postgres?host=/proc/%d/fd/%d&port=" PORT "&user=" ROLE,
+                      (int)getpid(), fd)};
+    return true;
+}
+
+void postgres_address_clear(struct postgres_address *address) {
+    if (address->url)
+        close(address->data_fd);
+    free(TAKE(address->url));
+}
+
+static bool prepare(const char *dir, const char *name, const char *bin, struct postgres *out,
+                    struct error *err) {
+    *out = (struct postgres){.data = path_join(dir, name),
+                             .user = geteuid() == 0 ? ACCOUNT : NULL,
+                             .envp = postgres_environment()};
     if (!find_programs(out, bin, err))
         return false;
     if (out->user && !getpwnam(out->user))
@@ -151,27 +137,13 @@ bool postgres_prepare(const char *dir, const char *bin, struct postgres *out, st
                     "PostgreSQL does not run as root, and there is no %s account. Make one with "
                     "`useradd --system %s`, or run `up` as an ordinary user.",
                     ACCOUNT, ACCOUNT);
-    if ((out->user && !check_reach(out->user, dir, err)) ||
-        (!version_of_data(out->data) && !make_cluster(out, err)))
-        return false;
-
-    /* A socket's path may have only 107 bytes, and DIR may be longer. So PostgreSQL binds it
-     * relative to its own folder, and the server reaches it through a descriptor of ours. */
-    out->data_fd = open(out->data, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (out->data_fd < 0)
-        return fail_errno(err, "Cannot open %s", out->data);
-    out->url = xasprintf("postgresql:///postgres?host=/proc/%d/fd/%d&port=" PORT "&user=" ROLE,
-                         (int)getpid(), out->data_fd);
-    const char *const arguments[] = {"-D", out->data,  "-k", ".",
-                                     "-p", PORT,       "-h", "",
-                                     "-c", "fsync=on", "-c", "synchronous_commit=on"};
-    strings_add_owned(&out->argv, path_join(out->bin, "postgres"));
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
-        strings_add(&out->argv, arguments[i]);
-    return true;
+    return (!out->user || check_reach(out->user, dir, err)) &&
+           (version_of_data(out->data) || make_cluster(out, err)) &&
+           postgres_address_of(out->data, &out->address, err);
 }
 
-bool postgres_is_ready(const struct postgres *postgres, pid_t pid) {
+static bool is_ready(void *context, pid_t pid) {
+    const struct postgres *postgres = context;
     OWNED(drop_memory) char *path = path_join(postgres->data, "postmaster.pid");
     OWNED(buffer_clear) struct buffer text = {0};
     OWNED(strings_clear) struct strings lines = {0};
@@ -183,12 +155,29 @@ bool postgres_is_ready(const struct postgres *postgres, pid_t pid) {
            text_starts_with(lines.items[STATUS_LINE], "ready");
 }
 
+bool postgres_start(struct supervisor *supervisor, const char *name, const char *bin,
+                    struct postgres *out, struct error *err) {
+    if (!prepare(supervisor->dir, name, bin, out, err))
+        return false;
+    /* SIGINT is its fast shutdown: SIGTERM would wait for every client. */
+    struct child child = {.name = "database",
+                          .envp = out->envp.items,
+                          .user = out->user,
+                          .folder = "/",
+                          .stop_signal = SIGINT};
+    const char *const arguments[] = {"-D", out->data,  "-k", ".",
+                                     "-p", PORT,       "-h", "",
+                                     "-c", "fsync=on", "-c", "synchronous_commit=on"};
+    strings_add_owned(&child.argv, path_join(out->bin, "postgres"));
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        strings_add(&child.argv, arguments[i]);
+    return supervisor_add(supervisor, child, is_ready, out, err);
+}
+
 void postgres_clear(struct postgres *postgres) {
     free(postgres->bin);
     free(postgres->data);
-    free(postgres->url);
-    strings_clear(&postgres->argv);
     strings_clear(&postgres->envp);
-    if (postgres->data_fd > 0)
-        close(postgres->data_fd);
+    postgres_address_clear(&postgres->address);
+    *postgres = (struct postgres){0};
 }

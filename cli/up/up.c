@@ -1,11 +1,9 @@
-/* `jobsubmit up` and `down`. The process that supervises a folder's service holds a lock on
- * DIR/lock, which is how others find it. */
+/* `jobsubmit up` and `down`. */
 #include "cli/commands.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,44 +13,10 @@
 #include "cli/connection/endpoint.h"
 #include "cli/show/describe.h"
 #include "cli/terminal/details.h"
+#include "cli/up/folder.h"
 #include "cli/up/local_service.h"
 
 #define POLL_INTERVAL 20
-
-/* 0 if there is none; -1 for one that this process cannot see, as in another container. */
-static pid_t lock_holder(int lock) {
-    struct flock query = {.l_type = F_WRLCK};
-    if (fcntl(lock, F_GETLK, &query) != 0 || query.l_type == F_UNLCK)
-        return 0;
-    return query.l_pid > 0 ? query.l_pid : -1;
-}
-
-static bool take_lock(int lock) {
-    return fcntl(lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0;
-}
-
-static bool is_empty(const char *dir) {
-    OWNED(drop_fd) int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd >= 0 && folder_is_empty(fd);
-}
-
-static bool open_folder(const char *dir, int *lock, struct error *err) {
-    OWNED(drop_memory) char *parent = path_parent(dir);
-    OWNED(drop_memory) char *logs = path_join(dir, "logs");
-    OWNED(drop_memory) char *lock_path = path_join(dir, "lock");
-    /* As root, PostgreSQL's account must pass through, whatever the umask; all inside is private.
-     */
-    mode_t mask = umask(022);
-    bool made = folder_make(parent, 0755, err) && folder_make(dir, 0700, err);
-    umask(mask);
-    struct stat status;
-    if (made && geteuid() == 0 && is_empty(dir) && stat(dir, &status) == 0)
-        chmod(dir, status.st_mode | 0111);
-    made = made && folder_make(logs, 0700, err);
-    if (made && (*lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
-        made = fail_errno(err, "Cannot open %s", lock_path);
-    return made || fail_prefix(err, "Choose a --dir that you can write to. ");
-}
 
 /* " --dir DIR", if that was needed to name it. */
 static char *dir_flag(const struct cli *cli, const char *dir) {
@@ -89,7 +53,7 @@ static void note_if_shadowed(const char *dir, const struct endpoint *ours) {
 
 static void announce(const struct cli *cli, const char *dir, bool was_running) {
     OWNED(endpoint_clear) struct endpoint endpoint = {0};
-    OWNED(drop_memory) char *token_file = path_join(dir, "token");
+    OWNED(drop_memory) char *token_file = path_join(dir, TOKEN_FILE);
     OWNED(drop_memory) char *flag = dir_flag(cli, dir);
     if (!endpoint_of_dir(dir, &endpoint))
         return;
@@ -120,12 +84,9 @@ static void announce(const struct cli *cli, const char *dir, bool was_running) {
 /* Takes the lock, unless a service is or comes up; one that is starting or stopping is awaited. */
 static bool becomes_supervisor(const char *dir, int lock) {
     OWNED(drop_memory) char *endpoint_file = path_join(dir, ENDPOINT_FILE);
-    for (; !take_lock(lock); clock_sleep(POLL_INTERVAL)) {
-        if (errno != EAGAIN && errno != EACCES)
-            return true; /* This file system has no locks. */
+    for (; !up_folder_lock(lock); clock_sleep(POLL_INTERVAL))
         if (file_exists(endpoint_file))
             return false;
-    }
     return true;
 }
 
@@ -204,7 +165,7 @@ static bool detach(const struct cli *cli, const char *dir, int lock, struct erro
 bool command_up(struct cli *cli, struct error *err) {
     OWNED(drop_memory) char *dir = service_folder(cli->options.up.dir);
     OWNED(drop_fd) int lock = -1;
-    if (!open_folder(dir, &lock, err))
+    if (!up_folder_open(dir, &lock, err))
         return false;
     return cli->options.up.detach ? detach(cli, dir, lock, err) : serve(cli, dir, lock, -1, err);
 }
@@ -232,7 +193,7 @@ static bool stop_service(const char *dir, bool *was_running, struct error *err) 
         return errno == ENOENT ||
                fail_errno(err, "Only who started the service can stop it. Cannot open %s",
                           lock_path);
-    pid_t supervisor = lock_holder(lock);
+    pid_t supervisor = up_folder_holder(lock);
     if (supervisor < 0)
         return fail(err, ERROR_CONFLICT,
                     "The service in %s was started on another machine or in another container. "
@@ -240,10 +201,10 @@ static bool stop_service(const char *dir, bool *was_running, struct error *err) 
                     dir);
     if (supervisor && kill(supervisor, SIGTERM) != 0 && errno != ESRCH)
         return fail_errno(err, "Cannot stop process %d, which runs the service", (int)supervisor);
-    while (supervisor && lock_holder(lock) == supervisor)
+    while (supervisor && up_folder_holder(lock) == supervisor)
         clock_sleep(POLL_INTERVAL);
     *was_running = supervisor != 0;
-    if (take_lock(lock)) {
+    if (up_folder_lock(lock)) {
         *was_running = supervisor_stop_orphans(dir) || *was_running;
         unlink(endpoint_file);
     }
