@@ -67,14 +67,9 @@ bool room_look(struct room_watch *watch, struct error *err) {
     return learned;
 }
 
-/* What must be free beside the reserve, or taking it back would fill the disk again. */
-static int64_t margin(const struct room_watch *watch) {
-    return max_i64(watch->service->options.database_reserve / 4, MIB);
-}
-
 /* Deleted jobs leave their room inside the tables, where the disk does not see it. */
 static bool try_to_go_on(struct room_watch *watch, bool is_forgetting, struct error *err) {
-    int64_t needed = watch->service->options.database_reserve + margin(watch), freed = 0;
+    int64_t needed = watch->service->room.needed, freed = 0;
     bool has_room;
     if (!store_has_room(watch->store, needed, &has_room, err) ||
         (!has_room && !is_forgetting && !store_reclaim(watch->store, &freed, err)))
@@ -101,9 +96,9 @@ static bool take_reserve(struct room_watch *watch, struct error *err) {
     watch->next_take =
         clock_monotonic() + PATIENCE_AFTER_NO_ROOM * delay_of_reserve(watch->service);
     bool fits, half_fits = false;
-    if (!store_has_room(watch->store, whole + margin(watch), &fits, err) ||
+    if (!store_has_room(watch->store, watch->service->room.needed, &fits, err) ||
         (!fits && watch->state.reserve == 0 &&
-         !store_has_room(watch->store, whole / 2 + margin(watch), &half_fits, err)))
+         !store_has_room(watch->store, whole / 2 + room_margin(whole), &half_fits, err)))
         return false;
     watch->is_cramped = !fits;
     return !(fits || half_fits) || store_take_reserve(watch->store, fits ? whole : whole / 2, err);

@@ -48,6 +48,7 @@ bool service_open(const struct service_options *options, struct service **out, s
         return false;
     struct service *service = xcalloc(1, sizeof *service);
     service->options = *options;
+    service->room.needed = options->database_reserve + room_margin(options->database_reserve);
     service->requests = service_new_reading_store(service, 8);
     service->workers = service_new_store(service, 4);
     service->transfers = service_new_reading_store(service, 4);

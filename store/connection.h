@@ -16,7 +16,7 @@ struct connection {
     enum fault fault;        /* Of the last statement. */
     int64_t era;             /* See primary.h. */
     int64_t reads_until;     /* Of one that was opened only to read; else 0. */
-    bool in_timeline;        /* See routines/timeline.sql. */
+    bool checked_in;         /* See sql/session/check_in.sql. */
 };
 
 enum destination {

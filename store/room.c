@@ -11,6 +11,10 @@ static const struct columns state_columns = {COLUMNS(room_state, COLUMN(room_sta
                                                      COLUMN(room_state, is_full),
                                                      COLUMN(room_state, reserve))};
 
+int64_t room_margin(int64_t reserve) {
+    return max_i64(reserve / 4, MIB);
+}
+
 bool room_admits(struct room *room, struct query query) {
     static const struct embedded *const new_work[] = {
         &sql_insert_jobs, &sql_submit_jobs, &sql_add_package, &sql_blob_create, &sql_blob_write};

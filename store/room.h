@@ -8,10 +8,14 @@
 /* What all the pools of one server share. While the disk is full they refuse new jobs and large
  * files, so that the reserve's room is left to ending jobs and deleting them. */
 struct room {
+    int64_t needed; /* The reserve and its margin: with so much free, a shortage is over. */
     atomic_bool is_full;
     atomic_bool write_failed;  /* Set by a pool, and cleared by whoever acts on it. */
     _Atomic int64_t allowance; /* The bytes of logs and small outputs that may still be stored. */
 };
+
+/* What must be free beside a reserve, or taking it would fill the disk again. */
+int64_t room_margin(int64_t reserve);
 
 struct room_state {
     bool read_only, is_full;

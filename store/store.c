@@ -86,12 +86,30 @@ static bool borrow(struct store *store, struct connection **out, struct error *e
     return false;
 }
 
-/* A database that cannot write gives out no ids either, so that is left for a later statement. */
-static bool enter_timeline(struct connection *connection, struct error *err) {
-    if (!connection->in_timeline)
-        connection->in_timeline = connection_run(connection, PLAIN_SQL(enter_timeline), NULL, err);
-    return connection->in_timeline || connection->fault == FAULT_DISK_FULL ||
-           (connection->fault == FAULT_READ_ONLY && connection->reads_until);
+static void note_full_disk(struct room *room) {
+    if (room)
+        room->is_full = room->write_failed = true;
+}
+
+struct check_in {
+    bool is_full;
+};
+
+static const struct columns check_in_columns = {COLUMNS(check_in, COLUMN(check_in, is_full))};
+
+/* A database that cannot write gives out no ids either, so this can wait for a later statement. */
+static bool check_in(struct connection *connection, struct room *room, struct error *err) {
+    if (connection->checked_in)
+        return true;
+    OWNED(drop_result) struct result *result = NULL;
+    if (!connection_run(connection, SQL(check_in, INTEGER(room ? room->needed : 0)), &result, err))
+        return connection->fault == FAULT_DISK_FULL ||
+               (connection->fault == FAULT_READ_ONLY && connection->reads_until);
+    struct check_in found = {0};
+    result_decode(result, &check_in_columns, &found, 1);
+    if (found.is_full)
+        note_full_disk(room);
+    return connection->checked_in = true;
 }
 
 /* *may_move is whether it failed on a primary that has just turned read-only. */
@@ -100,15 +118,15 @@ static bool run_on_a_connection(struct store *store, struct query query, struct 
     struct connection *connection;
     if (!borrow(store, &connection, err))
         return false;
+    struct room *room = store->options.room;
     bool done;
     int tries = 0;
     do
-        done = enter_timeline(connection, err) && connection_run(connection, query, out, err);
+        done = check_in(connection, room, err) && connection_run(connection, query, out, err);
     while (!done && connection->fault == FAULT_DEADLOCK && ++tries < DEADLOCK_TRIES);
 
-    struct room *room = store->options.room;
-    if (connection->fault == FAULT_DISK_FULL && room)
-        room->is_full = room->write_failed = true;
+    if (connection->fault == FAULT_DISK_FULL)
+        note_full_disk(room);
     *may_move = connection->fault == FAULT_READ_ONLY && !connection->reads_until;
     if (done && connection->announced.size > 0 && store->options.on_change)
         store->options.on_change(store->options.context, connection->announced.data);

@@ -44,3 +44,16 @@ BEGIN
 EXCEPTION WHEN lock_not_available OR undefined_table THEN
     NULL;
 END $$;
+
+-- A crash empties the reserve. If a full WAL caused it, logs would at once take that room too.
+CREATE FUNCTION is_full_after_crash(needed bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF pg_relation_size(reserve_table()) = 0 THEN
+        PERFORM FROM room FOR UPDATE;
+        IF pg_relation_size(reserve_table()) = 0 THEN
+            UPDATE room SET full_since = now() WHERE full_since IS NULL AND NOT has_room(needed);
+            PERFORM drop_reserve();
+        END IF;
+    END IF;
+    RETURN (SELECT full_since IS NOT NULL FROM room);
+END $$;

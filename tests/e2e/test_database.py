@@ -1,4 +1,4 @@
-"""A database that is full, read-only, replaced by its standby, pooled, shared or without its key."""
+"""A database that is full, read-only, failed over, pooled, shared, or without its key."""
 
 import contextlib
 import os
@@ -49,7 +49,8 @@ def assert_ends_whole(api, job):
 
 
 def assert_is_named(cluster, api, words):
-    assert words in api.until_problem("database_unwritable")["message"]
+    for server in cluster.servers:
+        assert words in server.api.until_problem("database_unwritable")["message"]
     for reply in (api.get("/readyz"), api.post("/jobs", {"entrypoint": "true"})):
         assert reply.expect(503)["code"] == "database_unwritable"
         assert words in reply.json["detail"]
@@ -140,25 +141,31 @@ def test_an_upload_that_filled_the_disk_is_cleared_away(own_cluster):
 
 
 @needs_root
-def test_the_reserve_brings_postgresql_back_from_a_full_wal(own_cluster):
+def test_the_reserve_brings_postgresql_back_from_a_full_wal_and_logs_do_not_take_it(own_cluster):
     cluster = own_cluster(disk="200m")
-    server = cluster.start_server(database_reserve=RESERVE * 3)
+    server = cluster.start_server(database_reserve=RESERVE * 4)
     cluster.start_worker()
-    until_reserved(cluster, RESERVE * 3)
-    job = gated_job(cluster)
+    cluster.start_worker()
+    old, job = server.api.run(), gated_job(cluster, node_selector={"name": "node1"})
+    line = f"{until_exists(cluster.dir / 'loud')}; {printing(48 * MIB)}"
+    chatty = server.api.submit(line, node_selector={"name": "node2"})
+    server.api.until_state(chatty, "running")
+    until_reserved(cluster, RESERVE * 4)
     server.freeze()
     cluster.postgres.disk.fill()
-    more_wal = "SELECT pg_logical_emit_message(true, 'test', repeat('x', 17 << 20))"
+    more_wal = "SELECT pg_switch_wal(); SELECT pg_logical_emit_message(true, 'test', 'x')"
     url = cluster.postgres.url(cluster.database)
-    crash = subprocess.run([BIN / "psql", "-Xd", url, "-c", more_wal], capture_output=True)
-    assert b"PANIC" in crash.stderr
+    subprocess.run([BIN / "psql", "-Xd", url, "-c", more_wal], capture_output=True)
+    wait_for(lambda: "PANIC" in (cluster.postgres.dir / "log").read_text(), "PostgreSQL to crash")
+    (cluster.dir / "loud").touch()
     server.thaw()
+
     wait_for(lambda: server.api.get("/cluster").status == 200, "PostgreSQL to recover")
+    assert_is_named(cluster, server.api, "disk is full")
+    wait_for(lambda: "disk is full" in cluster.workers[1].log, "the log to be held back")
     (cluster.dir / "gate").touch()
     assert_ends_whole(server.api, job)
-    assert {"storage_nearly_full", "database_unwritable"} & {
-        problem["code"] for problem in wait_for(server.api.problems)
-    }
+    server.api.delete(f"/jobs/{old['id']}").expect(204)
 
 
 def test_a_read_only_database_is_named_and_can_be_read_and_backed_up(own_cluster):

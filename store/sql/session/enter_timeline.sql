@@ -1,1 +1,0 @@
-SELECT enter_timeline();
