@@ -164,12 +164,13 @@ def test_the_reply_to_a_change_of_a_big_sweep_comes_after_its_last_trial(cluster
 
 @pytest.mark.large
 @pytest.mark.timeout(1200)
-def test_a_hundred_thousand_dependents_fail_while_other_jobs_run(cluster):
+def test_many_dependents_fail_while_other_jobs_run(cluster):
+    """`scripts/bench extremes` does this with 100,000, which takes minutes under a sanitizer."""
     api = cluster.start_server(node_timeout="1h").api
     cluster.start_worker()
     gate = cluster.dir / "gate"
     first = api.submit(f"{until_exists(gate)}; exit 1")
-    later = submit_many(api, 100_000, name="later", after=[first["id"]])
+    later = submit_many(api, 22_000, name="later", after=[first["id"]])
     last = api.submit(after=[{"job": later[-1]["id"], "on": "failure"}])
     gate.touch()
     api.wait(first)
@@ -180,4 +181,4 @@ def test_a_hundred_thousand_dependents_fail_while_other_jobs_run(cluster):
 
     wait_for(have_settled, "the dependents to fail", timeout=600)
     assert api.wait(last)["state"] == "succeeded"
-    assert tally(api, standing, name="later") == {"failed: dependency": 100_000}
+    assert tally(api, standing, name="later") == {"failed: dependency": 22_000}
