@@ -1,9 +1,7 @@
-"""What jobs and requests share for speed: folders, keepers and statements. None of it may show."""
+"""What jobs and requests share for speed: folders and statements. None of it may show."""
 
 import contextlib
-import os
 import select
-import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -59,45 +57,10 @@ def test_a_checkpoint_that_is_saved_at_once_stays(cluster, worker):
     assert cluster.api.logs(cluster.api.wait(again)) == "kept\n"
 
 
-def test_a_keeper_takes_another_job_and_then_goes(api):
-    keepers = {}
-
-    def one_is_used_again():
-        # Only sockets, since other descriptors come and go while the job starts.
-        keeper, sockets = api.output("echo $PPID; ls -l /proc/$PPID/fd | grep -c socket:").split()
-        is_known = int(keeper) in keepers
-        assert keepers.setdefault(int(keeper), sockets) == sockets
-        return is_known
-
-    wait_for(one_is_used_again)
-    wait_for(lambda: not any(map(is_alive, keepers)), "the free keepers to end")
-
-
-def test_a_keeper_that_had_secrets_takes_no_other_job(api):
-    keepers = [api.output("echo $PPID", secrets={"KEY": "abcdefgh"}) for _ in range(5)]
-    assert len(set(keepers)) == 5
-
-
-def test_a_keeper_whose_record_is_gone_takes_no_other_job(cluster, api):
-    # The worker takes it for killed, and kills what it finds under it.
-    for turn in range(3):
-        told = cluster.dir / f"keeper{turn}"
-        script = f"rm ../record; echo $PPID > {told}.new; mv {told}.new {told}"
-        careless = api.submit(script, node_loss_retries=0)
-        wait_for(lambda told=told, job=careless: told.exists() or api.job(job)["done"])
-        keeper = api.output("echo $PPID")
-        api.wait(careless)
-        assert not told.exists() or keeper != told.read_text()
-
-
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
-def test_the_end_of_a_free_keeper_costs_no_job(api, number):
-    keeper = int(api.output("echo $PPID"))
-    if is_alive(keeper):
-        os.kill(keeper, number)
-    wait_for(lambda: not is_alive(keeper))
-    job = api.run("true")
-    assert (job["state"], job["attempt"]) == ("succeeded", 1)
+def test_each_job_has_a_keeper_of_its_own_which_goes_with_it(api):
+    keepers = {int(api.output("echo $PPID")) for _ in range(5)}
+    assert len(keepers) == 5
+    wait_for(lambda: not any(map(is_alive, keepers)), "the keepers to end")
 
 
 @pytest.mark.server
