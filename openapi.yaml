@@ -610,7 +610,7 @@ paths:
     get:
       operationId: check_readiness
       tags: [server]
-      summary: Whether this server reaches its database
+      summary: Whether this server's database takes writes
       security: []
       responses: *status_responses
   /version:

@@ -13,6 +13,7 @@
 /* A generous guess, by which a piece's size becomes a number of events. */
 #define EVENT_SIZE (2 * KIB)
 /* Proxies close a stream that is silent for a minute or so. */
+#define LEAST_JUMP 1000000
 #define KEEP_ALIVE (15 * SECOND)
 
 struct subscriber {
@@ -49,7 +50,12 @@ static bool next_events(struct request *request, void *state, struct buffer *out
     int64_t settled;
     struct page_request wanted = {subscriber->cursor, request->piece_size / EVENT_SIZE};
     OWNED(records_clear) struct page page = {0};
-    if (!feed_settled(request->service, &settled, err) ||
+    if (!feed_settled(request->service, &settled, err))
+        return false;
+    /* Ids jump so after a failover, which may have lost the events that this reader last got. */
+    bool has_jumped = settled - subscriber->cursor > LEAST_JUMP;
+    if ((has_jumped &&
+         !feed_check_cursor(request->service, &request->caller, subscriber->cursor, err)) ||
         (settled > subscriber->cursor && !read_feed(request, wanted, settled, &page, err)))
         return false;
 

@@ -1,5 +1,6 @@
 -- Runs, GPUs and workers get identities that survive a restore and a restart, and nodes say what is
--- wrong with them.
+-- wrong with them. The service learns when its database has gone back or is full, and a job
+-- remembers its token. No row is rewritten.
 
 ALTER TABLE runs
     ADD id bigint,       -- Random, since a restore makes keys repeat. Null for older runs.
@@ -25,3 +26,49 @@ CREATE TABLE checkpoints (
     released_at timestamptz
 );
 CREATE INDEX checkpoints_released ON checkpoints (released_at) WHERE released_at IS NOT NULL;
+
+-- See store/routines/timeline.sql.
+CREATE TABLE timeline (
+    one boolean PRIMARY KEY DEFAULT true CHECK (one),
+    mark text,                     -- Of the copy of the database, and its start, that was last used.
+    newest_removed bigint NOT NULL -- The last event that was the newest of all when it was removed.
+);
+INSERT INTO timeline (newest_removed)
+SELECT CASE WHEN is_called THEN last_value ELSE 0 END FROM event_ids;
+
+-- An event whose id lies between these two was never in this database.
+CREATE TABLE event_gaps (
+    after bigint NOT NULL,
+    before bigint PRIMARY KEY
+);
+
+-- See store/routines/room.sql, which also makes and drops the reserve. The row is always
+-- there, since a change of it must need no new page.
+CREATE TABLE room (
+    one boolean PRIMARY KEY DEFAULT true CHECK (one),
+    full_since timestamptz,
+    most_stored bigint -- In packages, logs and outputs, since then.
+);
+INSERT INTO room DEFAULT VALUES;
+
+ALTER TABLE tokens
+    ADD node text,               -- The one name that a worker's token may join as.
+    ADD revoked_at timestamptz,  -- Null too for one that an earlier release revoked.
+    ADD replaced_at timestamptz; -- When its --admin-token-file got another.
+
+-- The token that each server's --admin-token-file last held. A place is HOST:PATH.
+CREATE TABLE admin_token_files (
+    place text PRIMARY KEY,
+    token bigint NOT NULL
+);
+
+-- The token that submitted it, or its first ancestor; a trial has its sweep's. Null if that is
+-- unknown, or was not its owner's: see is_disowned().
+ALTER TABLE jobs ADD token bigint;
+
+ALTER TABLE runs
+    ADD gap_causes integer, -- Bits of enum gap_cause. Null with a gap: --max-log.
+    -- While its log is past its share of --max-storage: the position up to which all of it stays,
+    -- and how many bytes stay of its end.
+    ADD log_head bigint,
+    ADD log_tail bigint;

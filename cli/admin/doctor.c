@@ -87,16 +87,18 @@ static char *check_connection(struct checkup *checkup) {
     return xstrdup(member(version, "version"));
 }
 
-/* Does not retry: an outage is what `doctor` is there to report. */
+/* Does not retry: an outage is what `doctor` is there to report. Returns whether the rest can be
+ * asked, as it can of a database that only takes no writes. */
 static bool check_database(struct checkup *checkup) {
-    struct error err;
-    bool ready = client_call(checkup->cli->client, "GET", "/readyz", NULL, NULL, &err);
-    if (ready)
+    struct client *client = checkup->cli->client;
+    struct error err, ignored;
+    if (client_call(client, "GET", "/readyz", NULL, NULL, &err)) {
         add_finding(checkup, CHECK_OK, "database", "The server reaches its database.");
-    else
-        add_finding(checkup, CHECK_PROBLEM, "database",
-                    "The server is not ready. %s See its log, and PostgreSQL's.", err.message);
-    return ready;
+        return true;
+    }
+    add_finding(checkup, CHECK_PROBLEM, "database",
+                "The server is not ready. %s See its log, and PostgreSQL's.", err.message);
+    return client_call(client, "GET", "/cluster", NULL, NULL, &ignored);
 }
 
 static void check_problems(struct checkup *checkup, const json_t *cluster) {

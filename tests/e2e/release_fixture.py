@@ -100,7 +100,9 @@ def make(cluster):
     (folder / "answers.json").write_text(json.dumps(record, ensure_ascii=False) + "\n")
     shutil.copy(cluster.dir / "secret.key", folder)
     # The routines are no part of what is stored: every server brings its own.
-    dump = cluster.postgres.tool("pg_dump", cluster.database, "--no-owner", "-N", "jobsubmit_*")
+    dump = cluster.postgres.tool(
+        "pg_dump", cluster.database, "--no-owner", "-N", "jobsubmit_*", "-T", "jobsubmit_reserve"
+    )
     (folder / "dump.sql").write_bytes(dump)
 
 

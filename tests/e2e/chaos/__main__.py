@@ -22,7 +22,11 @@ FAULTS_BETWEEN_RESTORES = 25
 def start(cluster, chance):
     server_hosts = {}
     database = f"postgresql://test@{network.HUB}/{cluster.database}"
-    options = {"node_timeout": f"{NODE_TIMEOUT}s", "warn_after": f"{WARN_AFTER}s"}
+    options = {
+        "database_reserve": "32MiB",
+        "node_timeout": f"{NODE_TIMEOUT}s",
+        "warn_after": f"{WARN_AFTER}s",
+    }
     for host in map(network.Host, range(2)):
         listen = f"{host.address}:8642"
         server = cluster.start_server(
@@ -143,7 +147,9 @@ def main():
     with (
         network.isolated(),
         installed_programs() as programs,
-        contextlib.closing(Postgres(durable=True, address=network.HUB)) as postgres,
+        contextlib.closing(
+            Postgres(durable=True, address=network.HUB, disk=f"{200 + arguments.jobs // 8}m")
+        ) as postgres,
         contextlib.redirect_stdout(sys.stderr),
         contextlib.closing(Cluster(postgres, programs)) as cluster,
     ):

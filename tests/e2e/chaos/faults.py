@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Api
+from harness import Api, wait_for
 
 NODE_TIMEOUT = 4
 WARN_AFTER = 15
@@ -59,6 +59,13 @@ class Faults:
         yield Fault(
             "crash PostgreSQL", frozenset([postgres]), postgres.crash, postgres.start, UNAVAILABLE
         )
+        yield Fault(
+            "fill PostgreSQL's disk",
+            frozenset([postgres]),
+            self.fill_database,
+            postgres.disk.free,
+            "database_unwritable",
+        )
         for server, host in self.server_hosts.items():
             alone = frozenset([server])
             yield Fault("kill server", alone, server.kill, server.spawn)
@@ -74,6 +81,17 @@ class Faults:
             "nodes_silent",
         )
         yield Fault("kill a keeper", frozenset(["keepers"]), self.kill_keeper, lambda: None)
+
+    def fill_database(self):
+        """Not in a server's first seconds, when it has yet to take its reserve."""
+        wait_for(
+            lambda: (
+                self.is_broken(*self.cluster.servers)
+                or self.cluster.sql("SELECT to_regclass('jobsubmit_reserve')")
+            ),
+            "the reserve",
+        )
+        self.cluster.postgres.disk.fill()
 
     def kill_keeper(self):
         """That of the job which started last, if it is still running."""
