@@ -84,13 +84,12 @@ class Faults:
 
     def fill_database(self):
         """Not in a server's first seconds, when it has yet to take its reserve."""
-        wait_for(
-            lambda: (
-                self.is_broken(*self.cluster.servers)
-                or self.cluster.sql("SELECT to_regclass('jobsubmit_reserve')")
-            ),
-            "the reserve",
-        )
+
+        def has_reserve():
+            self.supervise()
+            return self.cluster.sql("SELECT to_regclass('jobsubmit_reserve')")
+
+        wait_for(lambda: self.is_broken(*self.cluster.servers) or has_reserve(), "the reserve")
         self.cluster.postgres.disk.fill()
 
     def kill_keeper(self):
