@@ -1,6 +1,7 @@
 """One test's database, servers and workers."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +12,8 @@ from .processes import TIMEOUT, Process, kill_marked, wait_for
 
 # What lets installers reach their indexes from this machine.
 PASSED_ON = ("PIP_", "UV_", "CONDA_", "MAMBA_", "SSL_CERT_", "REQUESTS_CA_", "CURL_CA_")
+# What a program leaves that a test kills just as it exits.
+KILLED_IN_LEAK_CHECK = re.compile(r"==\d+==Unable to get registers from thread \d+\.\n")
 
 
 def flags_of(options):
@@ -199,7 +202,9 @@ class Cluster:
         finally:
             print(self.logs())
             kill_marked(self.mark)
-            reports = [path.read_text() for path in self.dir.glob("sanitizer.*")]
+            reports = [
+                KILLED_IN_LEAK_CHECK.sub("", it.read_text()) for it in self.dir.glob("sanitizer.*")
+            ]
             subprocess.run(["chmod", "-R", "u+rwX", self.dir], stderr=subprocess.DEVNULL)
             shutil.rmtree(self.dir, ignore_errors=True)
             assert not any(reports), "\n".join(reports)
