@@ -19,13 +19,13 @@ ALTER TABLE nodes
 
 ALTER TABLE live ADD avoid bigint; -- The node that lost its last attempt.
 
--- The checkpoint folders that workers have been seen to hold. Only such a one is known to be unused
--- once its jobs are gone: any other may be of a job that a restore has dropped.
-CREATE TABLE checkpoints (
+-- Jobs of which a node may hold something: a checkpoint folder that it has asked about, or a run that
+-- was lost. Only such a job is known to be deleted once it is gone: a restore may have dropped any other.
+CREATE TABLE known_jobs (
     id uuid PRIMARY KEY,
     released_at timestamptz
 );
-CREATE INDEX checkpoints_released ON checkpoints (released_at) WHERE released_at IS NOT NULL;
+CREATE INDEX known_jobs_released ON known_jobs (released_at) WHERE released_at IS NOT NULL;
 
 -- See store/routines/timeline.sql.
 CREATE TABLE timeline (

@@ -8,7 +8,9 @@ DECLARE
 BEGIN
     WITH raised AS (
         UPDATE runs
-        SET revision = revision + 1, stop_reason = coalesce(reason, stop_reason),
+        -- By the clock, since a node ignores a revision that it had before a restore.
+        SET revision = greatest(revision + 1, ms(now()) / 1000 - 1700000000),
+            stop_reason = coalesce(reason, stop_reason),
             stopped_at = coalesce(stopped_at, CASE WHEN reason IS NOT NULL THEN now() END)
         WHERE job = ANY(keys) AND finished_at IS NULL RETURNING node)
     SELECT array_agg(DISTINCT node) INTO told FROM raised;

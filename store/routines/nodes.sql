@@ -116,6 +116,7 @@ BEGIN
         FOR run IN SELECT held.key FROM unnest(listed, string_to_array(job_ids, ',', '')::uuid[])
                                         held (key, job)
                    WHERE held.job IS NOT NULL AND NOT EXISTS (SELECT FROM jobs j WHERE j.id = held.job)
+                     AND NOT EXISTS (SELECT FROM known_jobs k WHERE k.id = held.job)
         LOOP
             RETURN NEXT;
         END LOOP;

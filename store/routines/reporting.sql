@@ -103,7 +103,9 @@ BEGIN
     END IF;
     PERFORM announce(done.topics);
     RETURN QUERY SELECT p.run, coalesce(log_offset(r.log_end), 0),
-                        CASE WHEN r.key IS NULL THEN p.id = 0 WHEN r.open THEN false
+                        CASE WHEN r.key IS NULL THEN NOT EXISTS (
+                                 SELECT FROM nodes WHERE key = p.node AND place IS NOT NULL)
+                             WHEN r.open THEN false
                              WHEN r.lost_in_silence THEN NOT may_return(r.whole) ELSE true END,
                         (done.printed - dropped)::bigint
     FROM unnest(reports) p

@@ -25,11 +25,14 @@ DECLARE
 BEGIN
     WITH gone AS (DELETE FROM ended WHERE job = ANY(keys) RETURNING job)
     SELECT array_agg(job) INTO keys FROM gone;
+    INSERT INTO known_jobs
+    SELECT DISTINCT (SELECT id FROM jobs WHERE key = r.job), now() FROM runs r
+    WHERE job = ANY(keys) AND lost_in_silence IS NOT NULL ON CONFLICT DO NOTHING;
     FOR j IN DELETE FROM jobs WHERE key = ANY(keys) RETURNING * LOOP
         IF j.ancestors IS NOT NULL THEN
             DELETE FROM lineage WHERE ancestor = ANY(j.ancestors) AND job = j.key;
         END IF;
-        UPDATE checkpoints SET released_at = now() WHERE id = coalesce(j.checkpoint, j.id);
+        UPDATE known_jobs SET released_at = now() WHERE id = coalesce(j.checkpoint, j.id);
         DELETE FROM job_metadata m USING json_each_text(j.spec->'metadata') pair
         WHERE m.name = pair.key AND m.value = pair.value AND m.job = j.key;
     END LOOP;
@@ -72,7 +75,7 @@ END $$;
 CREATE FUNCTION delete_job(target bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     -- Its node may not have asked about its folder yet.
-    INSERT INTO checkpoints (id) SELECT coalesce(checkpoint, id) FROM jobs WHERE key = target
+    INSERT INTO known_jobs (id) SELECT coalesce(checkpoint, id) FROM jobs WHERE key = target
     ON CONFLICT DO NOTHING;
     IF is_trial(target) THEN
         PERFORM refuse('job_is_trial');

@@ -117,7 +117,9 @@ def test_gpus_are_missing_until_their_driver_starts(cluster, wanted):
 
 def test_a_gpu_that_is_lost_at_the_start_is_named_and_the_rest_serve(cluster):
     api, gpus = cluster.start_server(warn_after="1s").api, FakeGpus(cluster, *rows(0, LOST))
-    cluster.start_worker(env=gpus.env, gpus=2)
+    masked = cluster.start_worker("masked", env={**gpus.env, "CUDA_VISIBLE_DEVICES": "0"})
+    assert api.node(masked.name)["gpus"] == []
+    cluster.start_worker("node1", env=gpus.env, gpus=2)
     assert "GPU is lost" in api.until_problem("gpus_missing")["message"]
     assert api.output(SHOW, **ONE) == "0\n"
     gpus.set(*rows(0, 0))

@@ -114,7 +114,8 @@ def stand_in_cgroup(cluster):
 @pytest.mark.parametrize(("used", "kind"), [(1, "node_lost"), (150, "out_of_memory")])
 def test_when_the_node_runs_out_of_memory_only_the_job_that_took_it_fails(cluster, used, kind):
     api, root = cluster.start_server().api, stand_in_cgroup(cluster)
-    cluster.start_worker(cgroup=root, memory="256MiB")
+    (root / "memory.max").write_text(f"{256 * MIB}\n")
+    cluster.start_worker(cgroup=root)
     source = (
         f"import os, time; b = b'x' * ({used} << 20); print(os.getpid(), 'ready'); time.sleep(600)"
     )

@@ -135,3 +135,30 @@ def test_a_checkpoint_that_the_database_does_not_know_is_kept_for_days(cluster):
     os.utime(folder.with_name(f".unknown-{job['id']}"), (long_ago, long_ago))
     wait_for(lambda: f"Removed the checkpoint folder {folder}" in worker.log)
     assert not folder.exists()
+
+
+def test_a_cancel_reaches_a_job_that_was_changed_after_the_dump(api, cluster):
+    job = api.submit("echo $$ ready; sleep 600")
+    (pid,) = printed_numbers(api, job)
+    dump = cluster.dump()
+    api.patch(f"/jobs/{job['id']}", {"time_limit": "1h"}).expect(200)
+    (record,) = cluster.workers[0].dir.glob("runs/*/record")
+    wait_for(lambda: "3600" in record.read_text(), "the change to reach the node")
+    changed_at = int(time.time())
+    go_back(cluster, dump)
+    wait_for(lambda: time.time() >= changed_at + 1, "the next second, by which revisions count")
+    assert api.wait(api.cancel(job))["state"] == "cancelled"
+    assert not is_alive(pid)
+
+
+@pytest.mark.parametrize("keep", ["1s", None])
+def test_a_run_whose_job_was_deleted_is_not_taken_for_a_forgotten_one(cluster, keep):
+    api, worker = cluster.start_server(node_timeout="1s").api, cluster.start_worker()
+    job = api.submit("echo $$ ready; sleep 600", node_loss_retries=0, keep=keep)
+    (pid,) = printed_numbers(api, job)
+    worker.kill()
+    if not keep:
+        api.delete(f"/jobs/{api.wait(job)['id']}").expect(204)
+    wait_for(lambda: api.get(f"/jobs/{job['id']}").status == 404)
+    worker.start()
+    wait_for(lambda: not is_alive(pid), "the run to be killed")

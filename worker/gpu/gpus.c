@@ -135,6 +135,9 @@ bool gpus_discover(int64_t wanted, struct inventory *inventory, struct gpu_sourc
         return declare(wanted, inventory, source, err);
     source->origin =
         xasprintf("%s%s%s", origin, mask ? " and CUDA_VISIBLE_DEVICES=" : "", mask ? mask : "");
+    /* With a GPU missing, an index may stand for one that is another worker's. */
+    if (source->missing && mask && !strstr(mask, "GPU-") && !strstr(mask, "MIG-"))
+        keep_first(inventory, 0);
     if (!gpus_apply_mask(mask, inventory, err))
         return false;
     if (!source->missing && wanted > (int64_t)inventory->gpu_count)

@@ -109,7 +109,8 @@ void nvidia_smi_probe(const struct inventory *inventory, struct gpu_fault *fault
     }
     for (size_t slot = 0; slot < inventory->gpu_count; slot++)
         if (inventory->gpus[slot].uuid && !strings_contain(&listed, inventory->gpus[slot].uuid))
-            faults[slot].cause = "nvidia-smi no longer lists it";
+            faults[slot].cause = lines.count ? "nvidia-smi no longer lists it"
+                                             : "nvidia-smi cannot be run, or does not answer";
 }
 
 void nvidia_smi_utilisation(const struct inventory *inventory, int64_t *percents) {

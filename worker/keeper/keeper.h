@@ -42,9 +42,10 @@ struct keeper {
 
     struct strings secrets;
     struct log_writer log;
-    int64_t room_at_start; /* On the disk of its folder. */
-    int64_t memory_limit;  /* 0: not enforced. */
-    const char *cgroup;    /* Once the job is in it. */
+    int64_t started_at;
+    int64_t room_at_start[3]; /* On the disks of its folders: see outcome/disk.h. */
+    int64_t memory_limit;     /* 0: not enforced. */
+    const char *cgroup;       /* Once the job is in it. */
 
     /* What the worker, or whoever sent SIGTERM, has asked for so far. */
     bool stop, drop, terminated;

@@ -155,11 +155,12 @@ void run_keep(struct launch launch, int wake, int signals) {
                  .count = (size_t)launch_plan.spec.nodes,
                  .listener = -1,
                  .link_events = -1},
-        .room_at_start = disk_free_room(launch_plan.folder),
+        .started_at = clock_monotonic(),
         .memory_limit = launch_plan_memory_limit(&launch_plan),
         .time_limit = launch_plan.spec.time_limit};
     if (keeper.log.folder < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || !announce_self(&keeper))
         return;
+    disk_note_room(&keeper);
     mask_secrets(launch_plan.secrets, &keeper.secrets);
     /* Whoever may read the log could otherwise submit with it. */
     strings_add(&keeper.secrets, json_get_text(launch_plan.variables, "JOBSUBMIT_TOKEN"));

@@ -100,7 +100,9 @@ static bool has_room(const struct worker *worker, const struct run *run) {
 static const char *why_not_here(struct worker *worker, const struct run *run) {
     if (run->start.gpus && (run->start.gpus & node_problems_fenced(worker)))
         return "A GPU that the job was given has been fenced off on its node.";
-    if (json_array_size(worker->problems[PROBLEM_UNKNOWN_JOB]) == 0 || has_room(worker, run))
+    /* While others are still dying, the room may yet come. */
+    size_t unknown = json_array_size(worker->problems[PROBLEM_UNKNOWN_JOB]);
+    if (unknown < worker->dying_count || has_room(worker, run))
         return NULL;
     node_health_note_crowding(worker);
     return "Its room on the node is taken by a job that the database does not know.";

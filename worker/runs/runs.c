@@ -5,12 +5,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "base/cgroup.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "protocol/launch.h"
+#include "worker/node/machine.h"
 #include "worker/node/node_health.h"
 
 /* Each report is a database commit, so rate-limit those of a job that prints all the time. */
@@ -63,10 +65,14 @@ void run_free(struct run *run) {
     free(run);
 }
 
-static void keep_folder(const struct run *run) {
+static void mark_kept(const struct run *run) {
     OWNED(drop_memory) char *mark = path_join(run->folder, RUN_KEPT);
     struct error ignored;
     file_replace(mark, "", 0, 0600, false, &ignored);
+}
+
+static void keep_folder(const struct run *run) {
+    mark_kept(run);
     log_warning(
         "The database does not know job %s, which has ended here, so its report is dropped. Its "
         "output is kept for %d days in %s.",
@@ -151,11 +157,18 @@ static void replace_failure(struct run_end *end, enum failure_kind kind, char *m
     message_free(&run_failure_message, first);
 }
 
+/* What can run out, which is more than a --memory offers. */
+static int64_t memory_for_jobs(const struct node *node) {
+    OWNED(drop_memory) char *text = node->cgroup ? cgroup_read(node->cgroup, "memory.max") : NULL;
+    int64_t limit;
+    return text && text_to_integer(text_trim(text), &limit) ? limit : machine_memory("").amount;
+}
+
 /* Such a job is not sent on to harm the next node. */
 static void blame_if_greedy(const struct worker *worker, const struct run *run,
                             struct run_end *end) {
     int64_t peak = run->usage.peak_memory;
-    if (!end->failure || run->start.memory_limit || peak < worker->node->inventory.memory / 2)
+    if (!end->failure || run->start.memory_limit || peak < memory_for_jobs(worker->node) / 2)
         return;
     replace_failure(
         end, FAILURE_OUT_OF_MEMORY,
@@ -285,6 +298,7 @@ void run_disown(struct worker *worker, struct run *run) {
         return;
     }
     run->is_unknown = true;
+    mark_kept(run); /* Now too, since the node may reboot before it ends. */
     mark_dropped(worker, run);
 }
 

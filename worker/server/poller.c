@@ -117,14 +117,18 @@ static bool take_update(struct worker *worker, const json_t *json, struct error 
            fail(err, ERROR_NO_STORAGE, "Cannot write the server's update to %s.", run->folder);
 }
 
-/* The server forgets a run's warnings when it gives the run up, and may have taken it back. */
+/* The server may have given a run up and taken it back, or have been restored. Either way it lacks
+ * what was reported meanwhile. */
 static void note_in_touch(struct worker *worker) {
     if (worker->in_touch_since)
         return;
     worker->in_touch_since = clock_monotonic();
     struct run *run;
     TAILQ_FOREACH (run, &worker->runs, listed)
-        run_mark_pending(worker, run, PENDING_HEALTH);
+        run_mark_pending(
+            worker, run,
+            PENDING_HEALTH |
+                (run->running ? PENDING_RUNNING | PENDING_USAGE | PENDING_PROGRESS : 0));
 }
 
 static void note_out_of_touch(struct worker *worker) {

@@ -62,7 +62,8 @@ static struct item take_pending(const struct worker *worker, struct run *run) {
                         .pending = run->pending_report,
                         .report = {.run = run->id,
                                    .id = run->start.id,
-                                   .running = run->pending_report & PENDING_RUNNING},
+                                   .running = (run->pending_report & PENDING_RUNNING) ||
+                                              (has_ended && run->running)},
                         .cursor = run->cursor,
                         .has_ended = has_ended,
                         .asks_position = run->cursor_unknown};

@@ -66,7 +66,7 @@ static char *describe_memory(const struct keeper *keeper) {
 static void blame_node_memory(const struct keeper *keeper, struct outcome *outcome) {
     outcome->node_out_of_memory = true;
     outcome_fail(outcome, FAILURE_NODE_LOST,
-                 xasprintf("Node %s ran out of memory, and its kernel killed the job.",
+                 xasprintf("Node %s ran out of memory, and its kernel killed a process of the job.",
                            keeper->launch_plan->node));
 }
 
