@@ -31,6 +31,8 @@ static bool check(const struct server_options *options, struct error *err) {
         return fail(err, ERROR_INVALID, "--tls-cert and --tls-key go together.");
     if (service->node_timeout < SECOND || listener->client_timeout < SECOND)
         return fail(err, ERROR_INVALID, "--node-timeout and --client-timeout must be at least 1s.");
+    if (service->database_reserve > GIB) /* More might not be written within a statement's time. */
+        return fail(err, ERROR_INVALID, "--database-reserve may be 1GiB at most.");
     if (service->warn_after == 0)
         return fail(err, ERROR_INVALID, "--warn-after must be more than 0.");
     if (service->max_log && service->max_log < KIB)

@@ -108,8 +108,10 @@ bool room_tend(struct room_watch *watch, bool is_forgetting, struct error *err) 
     int64_t start = clock_monotonic();
     if (!watch->service->leading || watch->state.read_only || start < watch->next_try)
         return true;
-    bool done = watch->state.is_full ? try_to_go_on(watch, is_forgetting, err)
-                                     : take_reserve(watch, err) && check_for_room(watch, err);
-    watch->next_try = clock_next_turn(start, TRY_PERIOD, REST_AFTER_TRY);
+    bool was_full = watch->state.is_full;
+    bool done = was_full ? try_to_go_on(watch, is_forgetting, err)
+                         : take_reserve(watch, err) && check_for_room(watch, err);
+    int64_t period = TRY_PERIOD * (was_full && watch->state.is_full ? PATIENCE_AFTER_NO_ROOM : 1);
+    watch->next_try = clock_next_turn(start, period, REST_AFTER_TRY);
     return done;
 }

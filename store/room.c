@@ -15,6 +15,10 @@ int64_t room_margin(int64_t reserve) {
     return max_i64(reserve / 4, MIB);
 }
 
+int64_t room_for_bytes(const struct room *room) {
+    return room->is_full ? max_i64(room->allowance, ALWAYS_ADMITTED) : INT64_MAX;
+}
+
 bool room_admits(struct room *room, struct query query) {
     static const struct embedded *const new_work[] = {
         &sql_insert_jobs, &sql_submit_jobs, &sql_add_package, &sql_blob_create, &sql_blob_write};
@@ -26,7 +30,7 @@ bool room_admits(struct room *room, struct query query) {
     int64_t bytes = 0;
     for (const struct param *param = query.params; param->type; param++)
         bytes += param->type == PARAM_BYTES ? param->number : 0;
-    if (bytes > ALWAYS_ADMITTED && bytes > room->allowance)
+    if (bytes > room_for_bytes(room))
         return false;
     atomic_fetch_sub(&room->allowance, bytes);
     return true;

@@ -16,6 +16,8 @@ struct room {
 
 /* What must be free beside a reserve, or taking it would fill the disk again. */
 int64_t room_margin(int64_t reserve);
+/* How many bytes of logs or files one statement may carry now. */
+int64_t room_for_bytes(const struct room *room);
 
 struct room_state {
     bool read_only, is_full;

@@ -40,6 +40,13 @@ static bool check_database(const struct site *site, struct backup backup, struct
                     "This database is in use: it has %s tables. Restore into an empty one, which "
                     "`createdb` makes.",
                     json_get_integer(facts, "schema") ? "jobsubmit's" : "another program's");
+    if (text_equal(member(manifest, "namespace"), "public") &&
+        !text_equal(member(facts, "namespace"), "public"))
+        return fail(err, ERROR_CONFLICT,
+                    "The backup's tables belong in the schema public, and this database would keep "
+                    "them in %s. "
+                    "Restore into a database of its own, which `createdb` makes.",
+                    member(facts, "namespace"));
     if (json_get_integer(manifest, "schema") > json_get_integer(facts, "newest_schema"))
         return fail(err, ERROR_CONFLICT,
                     "The backup is of a newer jobsubmit than this one; restore it with version %s.",

@@ -23,6 +23,10 @@ static void hide(struct buffer *out, const char **rest, const char *start, const
     *rest = end;
 }
 
+static bool is_in_word(char letter) {
+    return isalpha((unsigned char)letter) || (letter && strchr("+=_-%", letter));
+}
+
 /* The "@" that ends the credentials, or NULL. People leave a "/" or a quote in a password
  * unescaped, so after a colon that no port follows, the next "@" counts wherever it is. */
 static const char *credentials_end(const char *url) {
@@ -33,9 +37,9 @@ static const char *credentials_end(const char *url) {
     const char *at = memrchr(url, '@', size);
     if (at || !colon || *url == '[')
         return at;
-    bool is_port = strchr("${", colon[1]) ||
-                   (isdigit((unsigned char)colon[1]) &&
-                    !isalpha((unsigned char)colon[1 + strspn(colon + 1, "0123456789")]));
+    bool is_port =
+        strchr("${", colon[1]) || (isdigit((unsigned char)colon[1]) &&
+                                   !is_in_word(colon[1 + strspn(colon + 1, "0123456789")]));
     return is_port ? NULL : strchr(colon, '@');
 }
 
@@ -60,11 +64,13 @@ static void hide_conda_token(struct buffer *out, const char **rest) {
 }
 
 static void hide_parameter(struct buffer *out, const char **rest) {
-    const char *key = strcasestr(*rest, PASSWORD_KEY);
-    if (!key || key == *rest || !strchr("?&;", key[-1]))
-        return;
-    const char *value = key + strlen(PASSWORD_KEY);
-    hide(out, rest, value, value + strcspn(value, "&;\"'"));
+    for (const char *key = *rest; (key = strcasestr(key, PASSWORD_KEY));) {
+        const char *value = key + strlen(PASSWORD_KEY), *end = value + strcspn(value, "&;\"'");
+        if (memchr(*rest, '?', (size_t)(key - *rest)) || (key > *rest && strchr("&;", key[-1])) ||
+            **rest == '&')
+            hide(out, rest, value, end);
+        key = end;
+    }
 }
 
 /* `url` is one word, from after its scheme on. */

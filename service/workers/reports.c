@@ -10,6 +10,25 @@ static struct log_limits log_limits_of(const struct service *service) {
     return (struct log_limits){service->options.max_log, {limit > 0, room}};
 }
 
+/* On a full disk, a chunk that does not fit waits on its node, with its run's end, and keeps no
+ * other report from being taken. Returns the shortened copies that `all` then points to. */
+static struct run_report *leave_out_chunks(struct sent_report *all, size_t count, int64_t room) {
+    struct run_report *copies = NULL;
+    for (size_t i = 0; i < count; i++) {
+        int64_t size = all[i].report->log ? all[i].report->log->size : 0;
+        if (size <= room) {
+            room -= size;
+            continue;
+        }
+        copies = copies ? copies : xcalloc(count, sizeof *copies);
+        copies[i] = *all[i].report;
+        copies[i].log = NULL;
+        copies[i].end = NULL;
+        all[i].report = &copies[i];
+    }
+    return copies;
+}
+
 bool reports_apply(struct service *service, struct store *store,
                    const struct report_request *requests, struct report_reply *replies,
                    size_t count, struct error *err) {
@@ -28,6 +47,8 @@ bool reports_apply(struct service *service, struct store *store,
                 (struct sent_report){&request->reports.items[j], request->node, sessions[i].hex,
                                      request->clock, &replies[i].runs.items[j]};
     }
+    OWNED(drop_memory)
+    struct run_report *shortened = leave_out_chunks(all, total, room_for_bytes(&service->room));
     int64_t growth = 0;
     bool stored = store_report_runs(store, all, total, log_limits_of(service), &growth, err);
     /* Floods fill the store faster than it is measured. */

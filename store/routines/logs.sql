@@ -82,7 +82,8 @@ BEGIN
     WHERE run = its_run AND end_position = c.end_position;
 END $$;
 
--- The node has dropped what lay between two points. A log has one gap, so the old tail goes too.
+-- The node has dropped what lay between two points. Past a limit, the old tail goes too. Otherwise
+-- what lies between two such holes stays, though only a read of the whole log finds it.
 -- A node drops nothing for --max-log before half of that, nor of a log that stays within it.
 CREATE FUNCTION join_node_gap(r runs, previous_end bigint[], start bigint[], max_log bigint)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -90,8 +91,10 @@ DECLARE
     is_past boolean := log_offset(previous_end) >= max_log / 2 AND log_offset(r.log_end) > max_log;
     causes integer := gap_cause(CASE WHEN is_past THEN 'max_log' ELSE 'node' END);
 BEGIN
-    PERFORM drop_chunks(r, coalesce(log_offset(r.gap_start), CASE WHEN is_past THEN max_log / 2 END,
-                                    log_offset(previous_end)), log_offset(start), causes);
+    IF causes_of_gap(r) | causes <> gap_cause('node') THEN
+        PERFORM drop_chunks(r, coalesce(log_offset(r.gap_start), CASE WHEN is_past THEN max_log / 2 END,
+                                        log_offset(previous_end)), log_offset(start), causes);
+    END IF;
     PERFORM widen_gap(r.key, previous_end, start, causes);
 END $$;
 

@@ -42,7 +42,9 @@ BEGIN
     ELSIF t.revoked OR t.expires_at <= now() THEN
         PERFORM refuse('file_token_ended',
                        ARRAY[CASE WHEN t.revoked THEN 'been revoked' ELSE 'expired' END]);
-    ELSIF t.replaced_at IS NOT NULL AND (earlier <> t.key) IS NOT TRUE THEN
+    -- Only a file that held the token in force can have been put back; any other is stale.
+    ELSIF t.replaced_at IS NOT NULL
+          AND NOT EXISTS (SELECT FROM tokens last WHERE key = earlier AND is_in_force(last)) THEN
         PERFORM refuse('file_token_replaced');
     END IF;
 

@@ -144,11 +144,10 @@ def test_an_upload_that_filled_the_disk_is_cleared_away(own_cluster):
 def test_the_reserve_brings_postgresql_back_from_a_full_wal_and_logs_do_not_take_it(own_cluster):
     cluster = own_cluster(disk="200m")
     server = cluster.start_server(database_reserve=RESERVE * 4)
-    cluster.start_worker()
-    cluster.start_worker()
-    old, job = server.api.run(), gated_job(cluster, node_selector={"name": "node1"})
+    worker = cluster.start_worker()
+    old, job = server.api.run(), gated_job(cluster)
     line = f"{until_exists(cluster.dir / 'loud')}; {printing(48 * MIB)}"
-    chatty = server.api.submit(line, node_selector={"name": "node2"})
+    chatty = server.api.submit(line)
     server.api.until_state(chatty, "running")
     until_reserved(cluster, RESERVE * 4)
     server.freeze()
@@ -162,9 +161,11 @@ def test_the_reserve_brings_postgresql_back_from_a_full_wal_and_logs_do_not_take
 
     wait_for(lambda: server.api.get("/cluster").status == 200, "PostgreSQL to recover")
     assert_is_named(cluster, server.api, "disk is full")
-    wait_for(lambda: "disk is full" in cluster.workers[1].log, "the log to be held back")
+    records = list(worker.dir.glob("runs/*/record"))
+    wait_for(lambda: any('"end"' in it.read_text() for it in records), "the flood to end")
     (cluster.dir / "gate").touch()
     assert_ends_whole(server.api, job)
+    assert not server.api.job(chatty)["done"]
     server.api.delete(f"/jobs/{old['id']}").expect(204)
 
 

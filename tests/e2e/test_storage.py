@@ -141,10 +141,10 @@ def test_a_gap_of_the_nodes_is_not_blamed_on_a_limit_and_costs_no_more(cluster, 
     api = cluster.start_server(max_log=max_log).api
     node = ScriptedNode(api)
     run = node.start(job := api.submit())["run"]
-    for offset, text in [(0, b"head"), (100, b"tail")]:
+    for offset, text in [(0, b"head"), (100, b"body"), (200, b"tail")]:
         log = {"offsets": [offset, 0, 0], "size": 8, "after_gap": offset > 0}
         message = json.dumps(node.message(reports=[{"run": run, "log": log}]))
         api.post("/worker/report", message.encode() + b"\n\0\0\0\4" + text).expect(200)
-    head, dropped, cause, tail = MARK.split(api.logs(job))
-    assert (head, dropped, tail) == ("head", "96", "tail")
+    head, dropped, cause, body, _, _, tail = MARK.split(api.logs(job))
+    assert (head, dropped, body, tail) == ("head", "96", "body", "tail")
     assert "disk" in cause and "--max" not in cause

@@ -1,5 +1,7 @@
 #include "worker/gpu/gpus.h"
 
+#include <string.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "worker/gpu/nvidia_smi.h"

@@ -69,6 +69,7 @@ struct run {
     int64_t throttled_until;  /* If not 0, nothing but its end is reported before then. */
     struct log_cursor cursor; /* What the server has of its log. */
     bool cursor_unknown;
+    int64_t sent_at; /* When the server last took a chunk of it. */
 
     int refs; /* Reference count: the list of runs, and each queue or thread that has it. */
     TAILQ_ENTRY(run) listed, queued;

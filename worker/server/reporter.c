@@ -265,6 +265,7 @@ static bool apply_reply(struct worker *worker, struct batch *batch,
         struct run *run = item->run;
         const struct report_ack *ack = ack_for(reply, run->id);
         bool ended = ack && ack->ended;
+        int64_t before = log_position(&run->cursor.offsets);
         if (item->is_sent && !ack) {
             item->still_pending |= item->pending;
             progress = false;
@@ -275,6 +276,8 @@ static bool apply_reply(struct worker *worker, struct batch *batch,
 
         HOLD_LOCK(worker);
         run->cursor_unknown &= !ack;
+        if (log_position(&run->cursor.offsets) > before)
+            run->sent_at = clock_monotonic();
         run->channel = item->chunk.more ? CHANNEL_BULK : CHANNEL_STATUS;
         /* Past --max-log the server deletes as much as it receives, so throttle a flood. */
         int64_t cap = worker->settings.max_log;

@@ -16,6 +16,9 @@ static void test_credentials_are_hidden(void **state) {
         {"https://ada:${A}b@host", "https://ada:***@host"},
         {"a://b:c@d,e://f:g@h\ni://j:k@l", "a://b:***@d,e://f:***@h\ni://j:***@l"},
         {"https://host/t/ab-12/channel x", "https://host/t/***/channel x"},
+        {"postgresql://h/db?sslpassword=a&password=b",
+         "postgresql://h/db?sslpassword=***&password=***"},
+        {"https://ada:4+a/b@host/x", "https://ada:***@host/x"},
         {"postgresql://h/db?password=pw&x=1", "postgresql://h/db?password=***&x=1"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
