@@ -30,11 +30,19 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-foreach(package jansson yaml-0.1 nettle uuid libarchive zlib libpq libcurl libmicrohttpd gnutls)
-    pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+# The oldest that it was built with, none newer than RHEL 9's or Ubuntu 22.04's.
+foreach(library gnutls>=3.7.1 jansson>=2.13 libarchive>=3.4.3 libcurl>=7.74 libmicrohttpd>=0.9.72
+                libpq>=13 nettle>=3.7.3 uuid>=2.36 yaml-0.1>=0.2.2 zlib>=1.2.11)
+    string(REGEX REPLACE ">=.*" "" name ${library})
+    pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 find_library(UNISTRING unistring REQUIRED)
 find_library(WSLAY wslay REQUIRED)
+include(CheckFunctionExists)
+check_function_exists(closefrom HAVE_CLOSEFROM)
+if(NOT HAVE_CLOSEFROM)
+    message(FATAL_ERROR "jobsubmit needs glibc 2.34 or newer.")
+endif()
 
 include(cmake/folders.cmake)
 

@@ -8,6 +8,7 @@
 #include <wslay/wslay.h>
 
 #include "base/clock.h"
+#include "base/nettle_versions.h"
 #include "base/text.h"
 
 /* Some clients take no more than 32 KiB in a message. */

@@ -4,6 +4,7 @@
 #include <nettle/sha2.h>
 
 #include "base/error.h"
+#include "base/nettle_versions.h"
 
 /* SHA-256 in lower-case hex. */
 struct digest {

@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "client/curl_versions.h"
 #include "client/reply.h"
 
 #define CONNECT_TIMEOUT (5 * SECOND)
@@ -221,7 +222,7 @@ static struct curl_slist *make_headers(const struct transfer *transfer) {
 static void set_connection_options(const struct client *client) {
     CURL *easy = client->easy;
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    easy_allow_http_and_https(easy);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "jobsubmit/" JOBSUBMIT_VERSION);

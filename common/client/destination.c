@@ -4,6 +4,8 @@
 #include <curl/curl.h>
 #include <string.h>
 
+#include "client/curl_versions.h"
+
 struct block {
     uint8_t prefix[16];
     int bits;
@@ -105,7 +107,7 @@ bool destination_parse(const char *text, const struct strings *allowed_hosts,
     if ((code = curl_url_set(url, CURLUPART_URL, text, 0)) ||
         (code = curl_url_get(url, CURLUPART_HOST, &written, 0)) ||
         (code = curl_url_get(url, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT)))
-        return fail(err, ERROR_INVALID, "The URL is malformed: %s.", curl_url_strerror(code));
+        return fail(err, ERROR_INVALID, "The URL is malformed: %s.", url_error_text(code));
     if (curl_url_get(url, CURLUPART_USER, &user, 0) == CURLUE_OK)
         return fail(err, ERROR_INVALID,
                     "The URL has a login, which replies would show; use webhook.secret instead.");

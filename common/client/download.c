@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "client/curl_versions.h"
 
 enum { CONNECT_SECONDS = 20, SILENT_SECONDS = 60, MAX_REDIRECTS = 10 };
 
@@ -28,7 +29,7 @@ static void drop_easy(CURL **easy) {
 
 static void configure(CURL *easy, const struct download *download) {
     curl_easy_setopt(easy, CURLOPT_URL, download->url);
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "https");
+    easy_allow_https(easy);
     curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(easy, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
     curl_easy_setopt(easy, CURLOPT_FAILONERROR, 1L);

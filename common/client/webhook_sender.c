@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "base/clock.h"
+#include "client/curl_versions.h"
 #include "client/destination.h"
 
 /* A reply is read only so that its connection can be used again. */
@@ -63,7 +64,7 @@ void webhook_sender_post(struct webhook_sender *sender, const struct webhook_req
     for (size_t i = 0; i < request->headers->count; i++)
         transfer->headers = curl_slist_append(transfer->headers, request->headers->items[i]);
     curl_easy_setopt(easy, CURLOPT_URL, request->url);
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    easy_allow_http_and_https(easy);
     curl_easy_setopt(easy, CURLOPT_PROXY, "");
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
@@ -74,8 +75,7 @@ void webhook_sender_post(struct webhook_sender *sender, const struct webhook_req
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)WEBHOOK_TIMEOUT);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    /* Or giving up on a name that does not resolve would wait for the resolver's thread. */
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+    easy_never_wait_for_resolver(easy);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
     LIST_INSERT_HEAD(&sender->transfers, transfer, all);
     curl_multi_add_handle(sender->multi, easy);

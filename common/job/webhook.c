@@ -5,6 +5,7 @@
 #include <nettle/hmac.h>
 #include <string.h>
 
+#include "base/nettle_versions.h"
 #include "base/text.h"
 
 #define SECRET_PREFIX "whsec_"
@@ -18,7 +19,8 @@ struct key {
 };
 
 static struct key decode_secret(const char *secret) {
-    struct key key = {0};
+    /* Nettle 4 reads the size as the room that it may fill. */
+    struct key key = {.size = sizeof key.bytes};
     secret += text_starts_with(secret, SECRET_PREFIX) ? strlen(SECRET_PREFIX) : 0;
     struct base64_decode_ctx decoder;
     base64_decode_init(&decoder);
