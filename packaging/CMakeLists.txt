@@ -26,6 +26,8 @@ endif()
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system)
 install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME jobsubmit.conf)
 install(FILES tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME jobsubmit.conf)
+install(FILES logind.conf DESTINATION lib/systemd/logind.conf.d RENAME jobsubmit.conf)
+install(PROGRAMS jobsubmit-stop-jobs TYPE BIN)
 
 install(DIRECTORY config ../examples DESTINATION ${CMAKE_INSTALL_DATADIR}/jobsubmit
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)

@@ -107,7 +107,7 @@ def test_installed_from_the_deb_in_a_minimal_debian(built, cluster):
     package = shutil.copy(built / "jobsubmit.deb", root.dir)
     root.shell("apt-get update -qq")
     root.install("/jobsubmit.deb")
-    assert "not found" not in root.shell("ldd /usr/bin/jobsubmit*")
+    assert "not found" not in root.shell("ldd $(ls /usr/bin/jobsubmit* | grep -v stop-jobs)")
     assert "apt-get install postgresql" in root.shell("! jobsubmit up --listen 127.0.0.1:0 2>&1")
 
     root.install(run("dpkg-deb", "--field", package, "Recommends").replace(",", ""))
