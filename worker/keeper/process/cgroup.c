@@ -17,6 +17,8 @@ bool cgroup_create(const char *folder, int64_t cpus, int64_t memory_limit, struc
     int64_t weight = min_i64(max_i64(cpus * WEIGHT_OF_A_CPU / WHOLE, 1), MAX_WEIGHT);
     OWNED(drop_memory) char *share = xasprintf("%d", (int)weight);
     cgroup_write(folder, "cpu.weight", share); /* Where that controller is delegated. */
+    /* Out of memory, all of it dies. Else `python train.py | tee log` would exit with 0. */
+    cgroup_write(folder, "memory.oom.group", "1");
     if (!memory_limit)
         return true;
     OWNED(drop_memory) char *limit = xasprintf("%lld", (long long)memory_limit);
@@ -25,9 +27,7 @@ bool cgroup_create(const char *folder, int64_t cpus, int64_t memory_limit, struc
         rmdir(folder);
         return false;
     }
-    /* Disable swap, and OOM-kill the whole group, where the kernel can. */
-    cgroup_write(folder, "memory.swap.max", "0");
-    cgroup_write(folder, "memory.oom.group", "1");
+    cgroup_write(folder, "memory.swap.max", "0"); /* Where the kernel counts swap. */
     return true;
 }
 

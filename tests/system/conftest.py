@@ -1,0 +1,52 @@
+"""The package under a real systemd, in an emulated machine: `scripts/test --system`.
+
+All tests share one guest. With JOBSUBMIT_TEST_GUEST=FOLDER it is kept there for the next run, until
+you kill the process in FOLDER/pid.
+"""
+
+import os
+import signal
+import tempfile
+from pathlib import Path
+
+import packages
+import pytest
+
+pytest.register_assert_rewrite("harness", "machine")
+
+from guest import Guest  # noqa: E402
+from machine import Machine, manuals_commands  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def package():
+    return packages.current()
+
+
+@pytest.fixture(scope="session")
+def guest():
+    if kept := os.environ.get("JOBSUBMIT_TEST_GUEST"):
+        os.makedirs(kept, exist_ok=True)
+        yield Guest(Path(kept).resolve())
+        return
+    with tempfile.TemporaryDirectory(prefix="js-guest-") as folder:
+        try:
+            yield Guest(Path(folder))
+        finally:
+            for pid in Path(folder).glob("pid"):
+                os.kill(int(pid.read_text()), signal.SIGKILL)
+
+
+@pytest.fixture(scope="module")
+def installed(package, guest):
+    return Machine(guest, package, manuals_commands())
+
+
+@pytest.fixture
+def machine(installed):
+    """A module's tests share it. Each finds it without jobs."""
+    yield installed
+    for job in installed.api.jobs():
+        if not job["done"]:
+            installed.api.cancel(job)
+            installed.api.wait(job)
