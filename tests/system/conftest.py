@@ -37,14 +37,16 @@ def guest():
                 os.kill(int(pid.read_text()), signal.SIGKILL)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def installed(package, guest):
-    return Machine(guest, package, manuals_commands())
+    machine = Machine(guest)
+    machine.set_up(package, manuals_commands())
+    return machine
 
 
 @pytest.fixture
 def machine(installed):
-    """A module's tests share it. Each finds it without jobs."""
+    """Each test finds it as the manual leaves it, and without jobs."""
     yield installed
     for job in installed.api.jobs():
         if not job["done"]:

@@ -11,7 +11,6 @@ import socket
 import subprocess
 import time
 
-from harness import wait_for
 from image import image
 
 # Emulation is ten times slower than the machine, and that may be busy.
@@ -39,6 +38,15 @@ chmod 1777 /storage
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def wait_for(condition, what):
+    """Unlike the harness's, it asks seldom, since each answer takes the guest's one processor."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Waited for {what() if callable(what) else what}"
+        time.sleep(1)
+    return value
 
 
 def encode(data):
@@ -102,7 +110,7 @@ class Guest:
         return False
 
     def wait_until_up(self):
-        wait_for(self.connect, f"the guest to boot; see {self.folder}/console.log", PATIENCE)
+        wait_for(self.connect, f"the guest to boot; see {self.folder}/console.log")
         self.shell("systemctl is-system-running --wait || true")
 
     def shell(self, script, stdin=b""):
@@ -114,10 +122,9 @@ class Guest:
             arg=["-eo", "pipefail", "-c", prelude + script],
             **{"input-data": encode(stdin or b"\n"), "capture-output": True},
         )
-        deadline = time.monotonic() + PATIENCE
-        while not (status := self.ask("guest-exec-status", **started))["exited"]:
-            assert time.monotonic() < deadline, f"Still running: {script}"
-            time.sleep(0.2)
+        status = wait_for(
+            lambda: (now := self.ask("guest-exec-status", **started))["exited"] and now, script
+        )
         out, err = (base64.b64decode(status.get(f"{it}-data", "")) for it in ("out", "err"))
         assert status.get("exitcode") == 0, f"{script}\n{(out + err).decode(errors='replace')}"
         return out.decode().strip()
@@ -132,6 +139,5 @@ class Guest:
         wait_for(
             lambda: console.read_bytes().count(b"reboot: Restarting system") > before,
             f"the guest to shut down; see {console}",
-            PATIENCE,
         )
         self.wait_until_up()

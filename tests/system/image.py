@@ -18,7 +18,7 @@ PACKAGES = " ".join([SYSTEM, KERNEL, DEPENDENCIES, TOOLS]).split()
 
 # They would only use up the emulated processor.
 MASKED = """serial-getty@ttyS0.service getty@tty1.service getty-static.service apt-daily.timer
-    apt-daily-upgrade.timer e2scrub_reap.service fstrim.timer ldconfig.service""".split()
+    apt-daily-upgrade.timer e2scrub_reap.service fstrim.timer ldconfig.service"""
 
 
 def run(*command):
@@ -32,7 +32,7 @@ def fill(folder):
     options = ["--variant=apt", "--dpkgopt=force-unsafe-io", "--include", ",".join(PACKAGES)]
     # In a namespace, so that a mount that it leaves cannot reach the folder's removal.
     run("unshare", "--mount", "mmdebstrap", *options, suite, root)
-    run("systemctl", "--quiet", "--root", root, "mask", *MASKED)
+    run("systemctl", "--quiet", "--root", root, "mask", *MASKED.split())
     (root / "etc/hostname").write_text("guest\n")
     (root / "etc/hosts").write_text("127.0.0.1 localhost guest\n")
     (root / "etc/resolv.conf").write_text("")

@@ -2,19 +2,18 @@
 
 import re
 
-from guest import PATIENCE
-from harness import ROOT, Api, wait_for
+from guest import PATIENCE, wait_for
+from harness import ROOT, Api
 
 CGROUP = "/sys/fs/cgroup/system.slice/jobsubmit-cgroup.service"
 
 WIPE = """
-for unit in worker cgroup server; do
-    systemctl kill --signal KILL jobsubmit-$unit || true
-    systemctl stop jobsubmit-$unit || true
-done
+id jobsubmit || exit 0
+systemctl kill --signal KILL 'jobsubmit-*' || true
+systemctl stop 'jobsubmit-*'
 dpkg --purge jobsubmit
 rm -rf /etc/jobsubmit /var/lib/jobsubmit-* /root/.config /root/worker.token /storage/*
-runuser -u postgres -- psql -c 'DROP DATABASE IF EXISTS jobsubmit' -c 'DROP ROLE IF EXISTS jobsubmit'
+echo 'DROP DATABASE jobsubmit; DROP ROLE jobsubmit' | runuser -u postgres psql
 systemctl reset-failed
 """
 
@@ -35,7 +34,6 @@ class PatientApi(Api):
         return wait_for(
             lambda: (now := self.job(job)) and condition(now) and now,
             lambda: f"a change of {self.job(job)}",
-            PATIENCE,
         )
 
     def wait(self, job, timeout=PATIENCE):
@@ -63,16 +61,17 @@ def manuals_commands():
 
 
 class Machine:
-    """The guest, with that package installed afresh and set up by the manual."""
-
-    def __init__(self, guest, package, commands):
+    def __init__(self, guest):
         self.guest = guest
         self.shell = guest.shell
+
+    def set_up(self, package, commands):
+        """Afresh, whatever was installed before."""
         self.shell(WIPE)
         self.install(package)
         self.shell(commands)
         token = self.shell("cat /var/lib/jobsubmit-server/token")
-        self.api = PatientApi(f"http://127.0.0.1:{guest.port}", token, timeout=PATIENCE)
+        self.api = PatientApi(f"http://127.0.0.1:{self.guest.port}", token, timeout=PATIENCE)
 
     def install(self, package):
         self.guest.put("/tmp/jobsubmit.deb", package.read_bytes())

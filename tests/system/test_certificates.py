@@ -2,8 +2,8 @@
 
 import ssl
 
-from guest import PATIENCE
-from harness import wait_for
+import pytest
+from guest import wait_for
 
 ISSUE = """
 cd /etc/jobsubmit
@@ -23,8 +23,17 @@ jobsubmit login --ca-file $PWD/ca.pem --token-file /var/lib/jobsubmit-server/tok
 """
 
 
-def test_a_reload_reads_the_certificate_and_the_token_again(installed):
-    machine = installed
+@pytest.fixture
+def configuration_restored(machine):
+    yield
+    machine.shell(
+        """cp /usr/share/jobsubmit/config/*.yaml /etc/jobsubmit
+        systemctl restart jobsubmit-server jobsubmit-worker
+        jobsubmit login --token-file /var/lib/jobsubmit-server/token http://127.0.0.1:8642"""
+    )
+
+
+def test_a_reload_reads_the_certificate_and_the_token_again(machine, configuration_restored):
     (old,) = [it for it in machine.api.get("/tokens").json["tokens"] if it["role"] == "worker"]
     first = machine.shell(ISSUE)
     machine.shell(SERVE_OTHERS)
@@ -37,7 +46,7 @@ def test_a_reload_reads_the_certificate_and_the_token_again(installed):
     assert served() == first
     second = machine.shell(ISSUE)
     machine.shell("systemctl reload jobsubmit-server")
-    wait_for(lambda: served() == second, "the new certificate", PATIENCE)
+    wait_for(lambda: served() == second, "the new certificate")
 
     machine.shell(
         f"""jobsubmit token create --role worker --owner gpu-1 >/etc/jobsubmit/worker.token

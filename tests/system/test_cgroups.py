@@ -1,12 +1,13 @@
 """What the kernel does to a job through its cgroup."""
 
 import pytest
-from guest import PATIENCE
-from harness import wait_for
+from guest import wait_for
 from machine import CGROUP, WAITS
 
 # It keeps the one endless line that it reads.
 GLUTTON = "tail /dev/zero"
+# The kernel then chooses and kills as when memory is gone, without first thrashing for minutes.
+RUN_OUT_OF_MEMORY = "echo f >/proc/sysrq-trigger"
 
 
 def test_a_job_is_killed_whole_at_its_memory_limit(machine):
@@ -19,17 +20,19 @@ def test_a_job_is_killed_whole_at_its_memory_limit(machine):
 
 
 @pytest.mark.parametrize("memory", ["256MiB", None])
-def test_a_neighbour_exhausts_the_nodes_memory(machine, memory):
+def test_a_job_is_retried_when_the_node_runs_out_of_memory(machine, memory):
     # The kernel's first choice, in a pipeline whose last command would end well.
-    first = "echo started; choom -n 1000 sleep 1d | cat"
+    first = "choom -n 1000 -- sh -c 'echo started; exec sleep 1d' | cat"
     job = machine.api.start(f"[ $JOBSUBMIT_ATTEMPT = 2 ] && exit; {first}", memory=memory)
-    machine.shell(f"! systemd-run --wait --collect -p OOMScoreAdjust=500 {GLUTTON}")
+    machine.shell(RUN_OUT_OF_MEMORY)
     assert machine.api.failure_kinds(job) == ["node_lost", None]
     assert "ran out of memory" in machine.api.attempts(job)[0]["failure"]["message"]
 
 
 def test_a_job_that_itself_exhausts_the_nodes_memory_is_not_sent_on(machine):
-    job = machine.api.submit(f"{GLUTTON} | cat")
+    hold = "dd if=/dev/zero bs=520M count=1 | (head -c1 >/dev/null; echo started; sleep 1d)"
+    job = machine.api.start(hold)
+    machine.shell(RUN_OUT_OF_MEMORY)
     assert machine.api.failure_kinds(job) == ["out_of_memory"]
 
 
@@ -49,7 +52,7 @@ def test_busy_jobs_share_a_cpu_by_what_they_asked_for(machine):
         }
 
     before = microseconds()
-    wait_for(lambda: microseconds()[80] > before[80] + 5_000_000, "five seconds of work", PATIENCE)
+    wait_for(lambda: microseconds()[80] > before[80] + 5_000_000, "five seconds of work")
     after = microseconds()
     assert 3 < (after[80] - before[80]) / (after[20] - before[20]) < 5, (small, large)
 
@@ -62,4 +65,4 @@ def test_nothing_of_a_cancelled_job_is_left(machine):
     machine.api.cancel(job)
     assert machine.api.wait(job)["state"] == "cancelled"
     machine.shell("! pgrep -u jobsubmit-jobs")
-    wait_for(lambda: "run-" not in machine.shell(f"ls {CGROUP}"), "its cgroup to go", PATIENCE)
+    wait_for(lambda: "run-" not in machine.shell(f"ls {CGROUP}"), "its cgroup to go")

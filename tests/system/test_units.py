@@ -3,8 +3,7 @@
 import re
 
 import pytest
-from guest import PATIENCE
-from harness import wait_for
+from guest import wait_for
 from machine import CGROUP, SAVES, WAITS
 
 
@@ -23,7 +22,7 @@ def test_the_servers_unit_is_ready_when_the_server_is(machine):
 def test_the_server_outlasts_its_database_being_away_at_its_start(machine):
     machine.shell("systemctl stop postgresql@*; ! systemctl restart jobsubmit-server")
     # More often than systemd allows by default.
-    wait_for(lambda: int(machine.property("server", "NRestarts")) > 5, "restarts", PATIENCE)
+    wait_for(lambda: int(machine.property("server", "NRestarts")) > 5, "restarts")
     machine.shell(
         """systemctl restart postgresql
         until curl -f http://127.0.0.1:8642/readyz; do sleep 1; done"""
@@ -88,7 +87,7 @@ def test_a_job_that_ignores_sigterm_holds_a_stop_up_only_for_its_own_grace(machi
 def test_the_death_of_the_units_own_process_ends_no_job(machine):
     job = machine.api.start(WAITS)
     machine.shell(f"kill -KILL {machine.property('cgroup', 'MainPID')}")
-    wait_for(lambda: machine.property("cgroup", "SubState") == "exited", "its end", PATIENCE)
+    wait_for(lambda: machine.property("cgroup", "SubState") == "exited", "its end")
     machine.assert_limits_are_enforced()
     machine.release(job)
     assert machine.api.failure_kinds(job) == [None]
@@ -105,9 +104,9 @@ def test_a_worker_outside_its_unit_misses_the_cgroup_and_finds_it_again(machine)
         machine.shell("systemctl stop jobsubmit-cgroup")
         assert machine.notes_of(job) == ["signalled", "saved"]
         assert machine.api.failure_kinds(job)[0] == "node_lost"
-        machine.api.until_problem("limits_not_enforced")
+        wait_for(lambda: machine.api.problems("limits_not_enforced"), "the problem")
         machine.shell("systemctl start jobsubmit-cgroup")
-        machine.api.until_no_problem()
+        wait_for(lambda: not machine.api.problems(), "its end")
         machine.assert_limits_are_enforced()
     finally:
         machine.shell("systemctl stop by-hand; systemctl start jobsubmit-worker")

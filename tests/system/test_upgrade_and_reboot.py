@@ -1,21 +1,16 @@
 """From the first release's package to this one, and through a reboot, with jobs running."""
 
 import packages
-import pytest
-from machine import SAVES, WAITS, Machine, manuals_commands
+from machine import SAVES, WAITS, manuals_commands
 
 LOGIN = "jobsubmit login"
 # That release's unit is started before its server is ready.
 UNTIL_READY = "until curl -f http://127.0.0.1:8642/readyz; do sleep 1; done\n"
 
 
-@pytest.fixture(scope="module")
-def installed(guest):
-    commands = manuals_commands().replace(LOGIN, UNTIL_READY + LOGIN)
-    return Machine(guest, packages.first_release(), commands)
-
-
 def test_jobs_run_on_through_an_upgrade_and_save_at_a_shutdown(machine, package):
+    commands = manuals_commands().replace(LOGIN, UNTIL_READY + LOGIN)
+    machine.set_up(packages.first_release(), commands)
     api = machine.api
     waiting = [api.start(WAITS), api.start(WAITS, memory="64MiB")]
     saving = [api.start(SAVES), api.start(SAVES, memory="64MiB")]
