@@ -1,5 +1,7 @@
 #include "client/curl_versions.h"
 
+#include <string.h>
+
 #if CURL_AT_LEAST_VERSION(7, 85, 0)
 void easy_allow_https(CURL *easy) {
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "https");
@@ -24,6 +26,11 @@ void easy_never_wait_for_resolver(CURL *easy) {
 #else
     (void)easy;
 #endif
+}
+
+CURLUcode url_parse(CURLU *url, const char *text) {
+    /* Older versions let a space through, into the request's first line. */
+    return strchr(text, ' ') ? CURLUE_MALFORMED_INPUT : curl_url_set(url, CURLUPART_URL, text, 0);
 }
 
 const char *url_error_text(CURLUcode code) {

@@ -104,8 +104,7 @@ bool destination_parse(const char *text, const struct strings *allowed_hosts,
     OWNED(drop_url) CURLU *url = curl_url();
     OWNED(drop_part) char *written = NULL, *port = NULL, *user = NULL;
     CURLUcode code;
-    if ((code = curl_url_set(url, CURLUPART_URL, text, 0)) ||
-        (code = curl_url_get(url, CURLUPART_HOST, &written, 0)) ||
+    if ((code = url_parse(url, text)) || (code = curl_url_get(url, CURLUPART_HOST, &written, 0)) ||
         (code = curl_url_get(url, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT)))
         return fail(err, ERROR_INVALID, "The URL is malformed: %s.", url_error_text(code));
     if (curl_url_get(url, CURLUPART_USER, &user, 0) == CURLUE_OK)
