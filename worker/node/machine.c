@@ -113,8 +113,10 @@ bool machine_enable_cgroup(const char *folder, struct error *err) {
     if (!controllers || !list_has(text_trim(controllers), ' ', "memory"))
         return fail(err, ERROR_INVALID, "%s is no cgroup v2 folder with the memory controller.",
                     folder);
-    cgroup_write(folder, "cgroup.subtree_control", "+cpu"); /* Where it is delegated. */
-    if (!cgroup_write(folder, "cgroup.subtree_control", "+memory"))
+    /* Both or neither. While a process is in it, the kernel refuses memory but takes cpu alone,
+     * after which no process can enter a cgroup below it. */
+    bool has_cpu = list_has(text_trim(controllers), ' ', "cpu");
+    if (!cgroup_write(folder, "cgroup.subtree_control", has_cpu ? "+cpu +memory" : "+memory"))
         return fail_errno(err, "Cannot turn the memory controller on in %s", folder);
     return true;
 }

@@ -64,7 +64,7 @@ static void test_a_delegated_cgroup_is_claimed_from_a_leaf(void **state) {
     assert_owned_equal(machine_claim_cgroup("."), "./sys/fs/cgroup/a/b");
     assert_owned_equal(
         shell_output("cd sys/fs/cgroup/a/b; cat worker/cgroup.procs cgroup.subtree_control"),
-        "0+memory");
+        "0+cpu +memory");
 
     shell("echo 0::/a/b/worker > proc/self/cgroup");
     assert_owned_equal(machine_claim_cgroup("."), "./sys/fs/cgroup/a/b");
