@@ -9,11 +9,11 @@ import signal
 import tempfile
 from pathlib import Path
 
-import packages
 import pytest
 
 pytest.register_assert_rewrite("harness", "machine")
 
+import packages  # noqa: E402
 from guest import Guest  # noqa: E402
 from machine import Machine, manuals_commands  # noqa: E402
 
