@@ -31,9 +31,19 @@ static bool check_room(const struct exchange *exchange, struct error *err) {
     return backlog < MAX_BACKLOG || dispatch_fail_busy("requests in hand", err);
 }
 
-static bool check_header_size(const struct request *request, struct error *err) {
-    if (MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
-            ->header_size <= MAX_HEADERS)
+static enum MHD_Result add_size(void *total, enum MHD_ValueKind kind, const char *name,
+                                size_t name_size, const char *value, size_t value_size) {
+    (void)kind, (void)name, (void)value;
+    *(size_t *)total += name_size + value_size + sizeof ": \r\n" - 1;
+    return MHD_YES;
+}
+
+/* Counted here, since libmicrohttpd 0.9.72, which RHEL 9 has, gives a wrong size. */
+static bool check_header_size(const struct request *request, const char *path, struct error *err) {
+    size_t size = strlen(path);
+    MHD_get_connection_values_n(request->connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND,
+                                add_size, &size);
+    if (size <= MAX_HEADERS)
         return true;
     error_set(err, ERROR_TOO_LARGE, "The URL and the headers may have %s together at most.",
               format_size(MAX_HEADERS).text);
@@ -59,7 +69,7 @@ static enum pool_id choose_pool(const struct exchange *exchange) {
 static bool screen(struct exchange *exchange, const char *method, const char *path,
                    struct buffer *allowed, struct error *err) {
     struct request *request = &exchange->request;
-    if (!check_header_size(request, err) ||
+    if (!check_header_size(request, path, err) ||
         !route_find(exchange->listener->api->routes, method, path, &exchange->route, request,
                     allowed, err))
         return false;
