@@ -69,7 +69,7 @@ static void join(struct node *node) {
                   ",\"protocol\":%d,\"version\":\"" JOBSUBMIT_VERSION "\",\"name\":\"%s-%" PRId64
                   "\",\"inventory\":{\"total\":{\"cpus\":%" PRId64 ",\"gpus\":0,\"memory\":%" PRId64
                   ",\"custom\":{}},\"gpus\":[],\"labels\":{},\"tools\":{}}}",
-                  WORKER_PROTOCOL, options.prefix, node->index, options.cpus, 64 * GIB);
+                  OLDEST_WORKER_PROTOCOL, options.prefix, node->index, options.cpus, 64 * GIB);
     wire_send(&node->poller, "POST", "/worker/join", body.data);
 }
 
