@@ -353,8 +353,7 @@ const struct cli_command cli_commands[] = {
         .details = "The service may be running. FILE appears, or replaces an earlier backup, only "
                    "once it is whole. Whoever reads it can read every job's secrets.",
         .examples = "  jobsubmit backup jobs.backup\n"
-                    "  jobsubmit backup --database postgresql:///jobsubmit --secret-key-file "
-                    "secret.key jobs.backup",
+                    "  jobsubmit backup --database postgresql:///jobs --secret-key-file key FILE",
         .tables = {dir_flags, backup_flags, json_flags},
         ONE_WORD,
         .run = command_backup,
@@ -367,11 +366,11 @@ const struct cli_command cli_commands[] = {
             "It replaces nothing. To take `up` back to a backup, or to the newest PostgreSQL that "
             "is installed, stop it and move its folder `postgres` aside, as the last two lines "
             "below do.",
-        .examples = "  jobsubmit restore --dir /srv/jobs jobs.backup\n"
-                    "  jobsubmit restore --database postgresql:///empty --secret-key-file "
-                    "secret.key jobs.backup\n"
-                    "  jobsubmit down && jobsubmit backup jobs.backup\n"
-                    "  mv DIR/postgres DIR/postgres.old && jobsubmit restore jobs.backup",
+        .examples =
+            "  jobsubmit restore --dir /srv/jobs jobs.backup\n"
+            "  jobsubmit restore --database postgresql:///empty --secret-key-file key FILE\n"
+            "  jobsubmit down && jobsubmit backup jobs.backup\n"
+            "  mv DIR/postgres DIR/postgres.old && jobsubmit restore jobs.backup",
         .tables = {dir_flags, backup_flags, json_flags},
         ONE_WORD,
         .run = command_restore,
