@@ -43,6 +43,7 @@ TAMPERINGS = {
 }
 
 
+@pytest.mark.large
 @pytest.mark.timeout(400)
 def test_the_promise_holds_under_chaos_and_the_checker_can_fail(tmp_path):
     if os.getuid() != 0 and not os.environ.get("CI"):

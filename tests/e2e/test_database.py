@@ -70,6 +70,7 @@ def printing(size):
 
 
 @needs_root
+@pytest.mark.large
 def test_on_a_full_disk_jobs_end_and_are_deleted(own_cluster):
     cluster = own_cluster(disk="200m")
     first, second = (cluster.start_server(database_reserve=RESERVE) for _ in range(2))
@@ -99,6 +100,7 @@ def test_on_a_full_disk_jobs_end_and_are_deleted(own_cluster):
 
 
 @needs_root
+@pytest.mark.large
 def test_deleting_jobs_is_a_way_out_of_a_disk_that_logs_have_filled(own_cluster):
     cluster = own_cluster(disk="400m")
     api = cluster.start_server(database_reserve=RESERVE).api
@@ -121,6 +123,7 @@ def test_deleting_jobs_is_a_way_out_of_a_disk_that_logs_have_filled(own_cluster)
 
 
 @needs_root
+@pytest.mark.large
 def test_an_upload_that_filled_the_disk_is_cleared_away(own_cluster):
     cluster = own_cluster(disk="400m")
     api = cluster.start_server(database_reserve=RESERVE).api

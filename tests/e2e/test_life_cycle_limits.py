@@ -181,7 +181,8 @@ def begin_upload(api, archive):
 
 
 def test_uploads_under_way_share_a_bounded_spool(cluster):
-    api = cluster.start_server(max_spool="1MiB").api
+    # libmicrohttpd may notice a client that has hung up only at this timeout.
+    api = cluster.start_server(max_spool="1MiB", client_timeout="5s").api
     archive = tar_of({"data": os.urandom(600_000)})
 
     def refusals():

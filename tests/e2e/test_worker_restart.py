@@ -109,7 +109,7 @@ def test_a_shutdown_is_a_lost_node_even_if_the_job_saves_and_exits_well(cluster)
 
 @needs_root
 def test_runs_from_before_a_reboot_are_lost_and_their_folders_removed(cluster):
-    api = cluster.start_server().api
+    api = cluster.start_server(node_timeout="6s").api
     worker = cluster.start_worker()
     gate, boot_id = cluster.dir / "gate", cluster.dir / "boot_id"
     job = api.submit(f"echo $PPID ready; {until_exists(gate)}", node_loss_retries=0)
@@ -141,6 +141,12 @@ def test_another_process_with_a_dead_keepers_pid_is_left_alone(cluster):
     assert is_alive(pid)
 
 
+def give_up(api, job):
+    """Waits for its loss, and changes it, so that the attempt is not taken back."""
+    api.until_state(job, "queued")
+    api.patch(f"/jobs/{job['id']}", {"priority": 1}).expect(200)
+
+
 def test_a_replaced_attempt_is_killed_and_keeps_its_room_until_it_is_gone(cluster):
     api = cluster.start_server(node_timeout="2s").api
     worker = cluster.start_worker(gpus=1)
@@ -153,7 +159,7 @@ def test_a_replaced_attempt_is_killed_and_keeps_its_room_until_it_is_gone(cluste
     )
     [keeper] = printed_numbers(api, job)
     worker.freeze()
-    api.until_state(job, "queued")
+    give_up(api, job)
     os.kill(keeper, signal.SIGSTOP)  # So that the old attempt is slow to die.
     worker.thaw()
     api.until(job, lambda now: now["attempt"] == 2)
@@ -169,7 +175,7 @@ def test_a_time_limit_that_is_set_while_a_job_waits_on_its_node_holds(cluster):
     job = api.submit("echo $PPID ready; sleep 999", resources={"gpus": 1})
     [keeper] = printed_numbers(api, job)
     worker.freeze()
-    api.until_state(job, "queued")
+    give_up(api, job)
     os.kill(keeper, signal.SIGSTOP)  # The second attempt waits for the first to die.
     worker.thaw()
     api.until(job, lambda now: now["attempt"] == 2)

@@ -10,7 +10,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import Api, Cluster, Postgres, installed_programs, network, wait_for
+from harness import Cluster, Postgres, installed_programs, network, wait_for
 
 from . import checker, workload
 from .faults import NODE_TIMEOUT, WARN_AFTER, Faults

@@ -122,7 +122,7 @@ class RandomNode(ScriptedNode):
         self.history.boots[self.name].append(time.time())
 
     def fall_silent(self):
-        """Its runs are given up as by the scheduler, with no real timeout to wait for. The next poll
+        """Its runs are given up as by the scheduler, with no timeout to wait for. The next poll
         drops them, or they are taken back."""
         self.abandon_poll()
         self.sql(GIVE_UP.format(node=self.sender["node"]))
