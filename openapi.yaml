@@ -1492,7 +1492,8 @@ components:
           type: string
           examples: [database_unwritable, scheduler_behind, service_stuck, nodes_silent, node_silent,
                      node_trouble, node_conflict, gpu_fault, gpus_missing, limits_not_enforced,
-                     unknown_job, storage_nearly_full, token_expiring, certificate_expiring]
+                     unknown_job, storage_full, storage_nearly_full, token_expiring,
+                     certificate_expiring]
         message: {type: string}
         hint: {type: string}
         node: {type: [string, "null"], description: The one node that it is about.}

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "store/cluster.h"
 #include "store/tokens.h"
@@ -101,6 +102,27 @@ static void add_of_node(json_t *list, const struct snapshot_node *node,
     }
 }
 
+/* Two workers on one machine each take all its GPUs for their own, unless they are given masks. */
+static void add_shared_gpus(json_t *list, const struct snapshot *snapshot) {
+    struct map owners = {0};
+    for (const struct snapshot_node *node = snapshot->nodes;
+         node < snapshot->nodes + snapshot->node_count; node++) {
+        const char *other = NULL;
+        for (size_t i = 0; node->state != NODE_OFFLINE && i < node->inventory->gpu_count; i++) {
+            const char *uuid = node->inventory->gpus[i].uuid;
+            const char *earlier =
+                uuid ? map_put(&owners, uuid, strlen(uuid), (char *)node->name) : NULL;
+            other = earlier ? earlier : other;
+        }
+        if (other)
+            add(list, PROBLEM_NODE_CONFLICT, node->name,
+                xasprintf("Nodes %s and %s offer the same GPU, so two jobs may get it at once.",
+                          other, node->name),
+                xstrdup("Stop one of the workers, or give each its own CUDA_VISIBLE_DEVICES."));
+    }
+    map_clear(&owners, NULL);
+}
+
 static void add_of_view(json_t *list, struct service *service) {
     OWNED(view_unlock) struct scheduler_view *view = view_lock(service);
     int64_t lag = view_lag(view);
@@ -110,6 +132,7 @@ static void add_of_view(json_t *list, struct service *service) {
                       format_duration(lag / SECOND * SECOND).text),
             xstrdup(
                 "See the servers' logs, and look for locks and slow statements in PostgreSQL."));
+    add_shared_gpus(list, &view->snapshot);
     size_t silent = 0;
     for (size_t i = 0; i < view->snapshot.node_count; i++) {
         add_of_node(list, &view->snapshot.nodes[i], &view->nodes[i]);
@@ -126,12 +149,14 @@ static void add_of_view(json_t *list, struct service *service) {
 
 static void add_of_storage(json_t *list, const struct service *service) {
     int64_t limit = service->options.max_storage, used = service->storage_used;
-    if (limit && used >= limit / 100 * STORAGE_NOTICE_PERCENT)
-        add(list, PROBLEM_STORAGE_NEARLY_FULL, NULL,
-            xasprintf("Packages, logs and outputs take %s of the %s that --max-storage allows.",
-                      format_size(used).text, format_size(limit).text),
-            xstrdup("New logs are cut ever shorter. Delete finished jobs, shorten --keep-jobs, or "
-                    "raise the limit."));
+    if (!limit || used < limit / 100 * STORAGE_NOTICE_PERCENT)
+        return;
+    bool is_full = used >= limit;
+    add(list, is_full ? PROBLEM_STORAGE_FULL : PROBLEM_STORAGE_NEARLY_FULL, NULL,
+        xasprintf("Packages, logs and outputs take %s of the %s that --max-storage allows.",
+                  format_size(used).text, format_size(limit).text),
+        xasprintf("%s. Delete finished jobs, shorten --keep-jobs, or raise the limit.",
+                  is_full ? "New jobs and outputs are refused" : "New logs are cut ever shorter"));
 }
 
 static bool add_of_tokens(json_t *list, struct service *service, struct viewer viewer,

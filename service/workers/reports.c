@@ -47,10 +47,10 @@ bool reports_apply(struct service *service, struct store *store,
                 (struct sent_report){&request->reports.items[j], request->node, sessions[i].hex,
                                      request->clock, &replies[i].runs.items[j]};
     }
-    OWNED(drop_memory)
     struct run_report *shortened = leave_out_chunks(all, total, room_for_bytes(&service->room));
     int64_t growth = 0;
     bool stored = store_report_runs(store, all, total, log_limits_of(service), &growth, err);
+    free(shortened);
     /* Floods fill the store faster than it is measured. */
     service->storage_used += growth;
     return stored;

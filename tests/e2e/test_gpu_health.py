@@ -152,3 +152,24 @@ def test_amd_gpus_are_those_of_the_workers_mask(cluster):
     assert api.output(show, **ONE) == "2/0/0\n"
     assert api.output(show, resources={"gpus": 2}) == "2,3/0,1/0,1\n"
     assert api.output(show) == "//\n"
+
+
+def test_a_job_moves_off_a_gpu_that_was_lost_while_its_worker_was_down(cluster):
+    api, gpus = cluster.start_server(warn_after="1s").api, FakeGpus(cluster, *rows(0, 0))
+    worker = cluster.start_worker(env=gpus.env)
+    job = api.submit("echo ready; [ $JOBSUBMIT_ATTEMPT = 2 ] || sleep 600", **ONE)
+    api.until_logged(job, "ready")
+    worker.stop()
+    gpus.set(*rows(LOST, 0))
+    worker.start()
+    assert api.wait(job)["state"] == "succeeded"
+    assert "GPU-fake-1, which a job was given" in api.attempts(job)[0]["failure"]["message"]
+
+
+def test_a_gpu_that_two_workers_offer_is_named(cluster):
+    api, gpus = cluster.start_server().api, FakeGpus(cluster, *rows(0, 0))
+    cluster.start_worker("a", env={**gpus.env, "CUDA_VISIBLE_DEVICES": "0"})
+    cluster.start_worker("b", env={**gpus.env, "CUDA_VISIBLE_DEVICES": "1"})
+    assert api.problems() == []
+    cluster.start_worker("c", env=gpus.env)
+    assert "offer the same GPU" in api.until_problem("node_conflict")["message"]

@@ -132,6 +132,7 @@ def test_the_use_shows_warns_ahead_and_refuses_new_work_until_some_is_freed(clus
     loud = api.run("seq 300000; exit 3")
     assert loud["exit_code"] == 3 and api.logs(loud).endswith("\n300000\n")
     wait_for(lambda: submission_status() == 507, "the log to be counted")
+    assert api.until_problem("storage_full") and cluster.cli("doctor").returncode == 1
     api.delete(f"/jobs/{loud['id']}").expect(204)
     wait_for(lambda: submission_status() == 200, "the room to be counted as free")
 

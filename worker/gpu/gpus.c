@@ -175,6 +175,11 @@ void gpus_probe(const struct gpu_source *source, const struct inventory *invento
         nvidia_smi_probe(inventory, faults);
 }
 
+struct gpu_fault gpus_probe_id(const struct gpu_source *source, const char *id) {
+    bool is_uuid = text_starts_with(id, "GPU-") || text_starts_with(id, "MIG-");
+    return source->nvml && is_uuid ? nvml_probe(source->nvml, id) : (struct gpu_fault){0};
+}
+
 /* As gpu_ids() in store/routines/joining.sql. */
 static char *id_of(const struct gpu *gpu) {
     return gpu->uuid ? xstrdup(gpu->uuid) : xasprintf("%d", gpu->index);

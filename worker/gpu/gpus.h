@@ -23,6 +23,8 @@ bool gpus_can_be_probed(const struct gpu_source *source);
 /* Sets faults[slot] for each GPU that fails. */
 void gpus_probe(const struct gpu_source *source, const struct inventory *inventory,
                 struct gpu_fault *faults);
+/* Of one that need not be in the inventory. */
+struct gpu_fault gpus_probe_id(const struct gpu_source *source, const char *id);
 /* What a set of slots stands for, whatever the order of the list; and back. */
 struct strings gpus_ids_of(const struct inventory *inventory, uint64_t slots);
 uint64_t gpus_slots_of(const struct inventory *inventory, const struct strings *ids);

@@ -50,8 +50,9 @@ static void judge_run(struct worker *worker, struct run *run, const struct gpu_f
         run_end_after_probe(worker, run);
 }
 
-static void take_faults(struct worker *worker, const struct gpu_fault *faults, int64_t probed_at) {
-    json_t *problems = json_array();
+/* Takes over `problems`, which has those of other GPUs than the inventory's. */
+static void take_faults(struct worker *worker, const struct gpu_fault *faults, int64_t probed_at,
+                        json_t *problems) {
     for (size_t slot = 0; slot < worker->node->inventory.gpu_count; slot++) {
         OWNED(drop_memory)
         char *message = faults[slot].cause ? describe_fault(worker, slot, &faults[slot]) : NULL;
@@ -73,15 +74,61 @@ void gpu_monitor_check(struct worker *worker) {
     struct gpu_fault faults[MAX_NODE_GPUS];
     for (size_t slot = 0; slot < MAX_NODE_GPUS; slot++)
         faults[slot] = (struct gpu_fault){.cause = "the driver does not answer"};
-    take_faults(worker, faults, now);
+    take_faults(worker, faults, now, json_array());
+}
+
+/* Those that an earlier worker gave to runs, and that this one does not offer. */
+static struct strings list_unlisted(struct worker *worker) {
+    HOLD_LOCK(worker);
+    OWNED(strings_clear) struct strings offered = gpus_ids_of(&worker->node->inventory, UINT64_MAX);
+    struct strings unlisted = {0};
+    const struct run *run;
+    TAILQ_FOREACH (run, &worker->runs, listed) {
+        for (size_t i = 0; !run->end && i < run->start.gpu_ids.count; i++) {
+            const char *id = run->start.gpu_ids.items[i];
+            if (!strings_contain(&offered, id) && !strings_contain(&unlisted, id))
+                strings_add(&unlisted, id);
+        }
+    }
+    return unlisted;
+}
+
+static void stop_runs_on(struct worker *worker, const char *id, const char *message) {
+    HOLD_LOCK(worker);
+    for (struct run *run = TAILQ_FIRST(&worker->runs), *next; run; run = next) {
+        next = TAILQ_NEXT(run, listed);
+        if (!run->dropped_at && !run->gpu_fault && strings_contain(&run->start.gpu_ids, id) &&
+            run_terminate(worker, run))
+            run->gpu_fault = xstrdup(message);
+    }
+}
+
+/* Returns their problems. */
+static json_t *probe_unlisted(struct worker *worker) {
+    OWNED(strings_clear) struct strings ids = list_unlisted(worker);
+    json_t *problems = json_array();
+    for (size_t i = 0; i < ids.count; i++) {
+        struct gpu_fault fault = gpus_probe_id(&worker->node->gpu_source, ids.items[i]);
+        if (!fault.cause)
+            continue;
+        OWNED(drop_memory)
+        char *message =
+            xasprintf("%s, which a job was given, fails its probe: %s.", ids.items[i], fault.cause);
+        node_problem_add(problems,
+                         &(struct node_problem){PROBLEM_GPU_FAULT, message, .hint = REMEDY});
+        if (fault.is_lost)
+            stop_runs_on(worker, ids.items[i], message);
+    }
+    return problems;
 }
 
 static void probe(struct worker *worker) {
     int64_t probed_at = clock_monotonic();
     struct gpu_fault faults[MAX_NODE_GPUS] = {0};
     gpus_probe(&worker->node->gpu_source, &worker->node->inventory, faults);
+    json_t *problems = probe_unlisted(worker);
     HOLD_LOCK(worker);
-    take_faults(worker, faults, probed_at);
+    take_faults(worker, faults, probed_at, problems);
 }
 
 /* What a node has is fixed while its worker runs, so the worker starts itself again. */
@@ -133,7 +180,8 @@ void *gpu_monitor_run(void *context) {
     int64_t probed_at = clock_monotonic();
     while (worker_pause(worker, source->nvml ? NVML_PERIOD : SECOND)) {
         struct wanted wanted = find_wanted(worker);
-        int64_t now = worker->in_driver_since = clock_monotonic();
+        int64_t now = clock_monotonic();
+        worker->in_driver_since = now;
         bool is_due = now - probed_at >= wanted.probe_period;
         if (wanted.use)
             read_use(worker);

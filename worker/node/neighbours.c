@@ -35,6 +35,10 @@ static void list_own_keepers(const struct state_dir *dir, struct integers *out) 
     }
 }
 
+static void integers_clear(struct integers *list) {
+    free(list->items);
+}
+
 static bool is_among(const struct integers *pids, pid_t pid) {
     for (size_t i = 0; i < pids->count; i++)
         if (pids->items[i] == pid)
@@ -54,9 +58,8 @@ static void add_identity(const char *folder, struct strings *identities) {
 }
 
 bool neighbours_find(const struct state_dir *dir, struct strings *identities, struct error *err) {
-    struct integers own = {0};
+    OWNED(integers_clear) struct integers own = {0};
     list_own_keepers(dir, &own);
-    OWNED(drop_memory) int64_t *owned = own.items;
     OWNED(drop_memory) struct proc_stat *all = NULL;
     size_t count = proc_descendants(0, NULL, 0, &all);
     for (size_t i = 0; i < count; i++) {

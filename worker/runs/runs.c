@@ -191,7 +191,8 @@ static void take_end(struct worker *worker, struct run *run, struct record_entry
     if (entry->node_fault && entry->end->failure)
         node_health_note_fault(worker, entry->end->failure->message);
     run->awaits_probe =
-        entry->end->failure && run->start.gpus && gpus_can_be_probed(&worker->node->gpu_source);
+        entry->end->failure &&
+        (run->gpu_fault || (run->start.gpus && gpus_can_be_probed(&worker->node->gpu_source)));
     set_end(worker, run, TAKE(entry->end));
 }
 
