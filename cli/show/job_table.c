@@ -24,8 +24,7 @@ bool job_table_limit(const struct list_options *options, int64_t *limit, struct 
 static void add_failure(struct table *table, const json_t *job) {
     const json_t *failure = json_object_get(job, "failure");
     long long code = json_get_integer(job, "exit_code");
-    if (job_failure_kind(job) != FAILURE_EXIT || !code ||
-        json_is_integer(json_object_get(failure, "rank"))) {
+    if (job_failure_kind(job) != FAILURE_EXIT || !code || count_ranks(job) > 1) {
         table_add_text(table, member(failure, "message"));
         return;
     }
