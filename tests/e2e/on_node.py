@@ -75,7 +75,7 @@ class FakeGpus:
         self.set(*rows)
         self.env = {"FAKE_GPUS": self.file}
         if through == "nvml":
-            self.env["LD_LIBRARY_PATH"] = BUILD / "tests" / "fakes"
+            self.env["LD_LIBRARY_PATH"] = f"{BUILD}/tests/fakes:{BUILD}/bench/fakes"
         else:
             self.env["PATH"] = f"{ROOT}/tests/fakes:/usr/bin:/bin"
 
