@@ -125,6 +125,12 @@ def check_key(key: object, known: Collection[str], prefix: str = "") -> None:
     raise invalid(f"{prefix}{key}", f"There is no such option.{guess}")
 
 
+def check_count(field: str, value: object, least: int = 0) -> None:
+    """None passes."""
+    if value is not None and (type(value) is not int or value < least):
+        raise invalid(field, f"It must be a whole number, {least} or more.")
+
+
 def _checked_text(text: str, field: str) -> str:
     try:
         text.encode()
@@ -188,7 +194,7 @@ def _section(name: str, options: Mapping[str, Any], prefix: str) -> dict[str, An
         if options.get(key) is not None and section.get(key) is not None:
             raise invalid(prefix + key, f"It is given both by itself and in {name}.")
         if key in options and section.get(key) is None:
-            section[key] = to_json(options[key], prefix + key)
+            section[key] = to_json(options[key], f"{prefix}{name}.{key}")
     return section
 
 

@@ -116,9 +116,12 @@ class Session:
             headers["Authorization"] = f"Bearer {self.service.endpoint.token}"
         return headers
 
-    async def _send(self, server: str, request: httpx.Request, stream: bool) -> httpx.Response:
+    def _check_wanted(self) -> None:
         if self._abandoned.is_set():
             raise Error("The call was cancelled.")
+
+    async def _send(self, server: str, request: httpx.Request, stream: bool) -> httpx.Response:
+        self._check_wanted()
         try:
             response = await self.io.send(server, request)
             response.extensions["server"] = server
@@ -210,6 +213,7 @@ class Session:
         """A stream's body. Raises Unavailable if it is cut or falls silent."""
         try:
             async for chunk in self.io.chunks(response):
+                self._check_wanted()
                 yield chunk
             return
         except httpx.RequestError as error:
@@ -241,8 +245,7 @@ class Session:
         return Session(self.service, self._blocking_io, self._blocking_io)
 
     async def with_transport(self, work: Callable[[Transport], T]) -> T:
-        """Runs blocking work; under asyncio in a thread, which a cancel ends at its next request.
-        """
+        """Runs blocking work; under asyncio in a thread, which a cancel ends at its next request."""
         session = self.blocking()
         try:
             return await self.io.call(lambda: work(Transport(session)))

@@ -1,0 +1,66 @@
+"""What can be asked of one job, or done to it, with a request or two."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from . import _watch
+from ._job_view import JobView
+from ._replies import json_of
+from ._spec import build_change, check_count
+from ._transport import Json, Session
+
+
+async def refresh(session: Session, job: JobView) -> None:
+    job._update(await session.get(job._path, "done"))
+    _watch.tell(job)
+
+
+async def act(session: Session, job: JobView, verb: str) -> None:
+    job._update(json_of(await session.request("POST", f"{job._path}/{verb}"), "done"))
+
+
+async def requeue(session: Session, job: JobView) -> None:
+    """It names the attempt, so that a request that is repeated does not stop the next."""
+    data = await session.get(job._path, "done")
+    has_attempt = "counts" not in data and data["state"] != "queued" and not data["done"]
+    response = await session.request(
+        "POST",
+        f"{job._path}/requeue",
+        params={"attempt": data["attempt"] if has_attempt else None},
+        repeatable=has_attempt,
+    )
+    job._update(json_of(response, "done"))
+
+
+async def update(session: Session, job: JobView, changes: Mapping[str, Any]) -> None:
+    change = build_change(changes)
+    # To the API null is "not given", so the call would succeed and change nothing.
+    for values in (change, change.get("resources") or {}):
+        values |= {key: "none" for key, value in values.items() if value is None}
+    job._update(json_of(await session.request("PATCH", job._path, json=change), "done"))
+
+
+async def delete(session: Session, job: JobView) -> None:
+    await session.request("DELETE", job._path)
+
+
+async def result(session: Session, job: JobView, timeout: float | None) -> Any:
+    await _watch.wait(session, job, timeout, check=True)
+    return copy.deepcopy(job._data["result"])
+
+
+async def why(session: Session, job: JobView) -> Json:
+    return await session.get(f"{job._path}/why", "state")
+
+
+async def metrics(session: Session, job: JobView, points: int | None) -> dict[str, list[Json]]:
+    check_count("points", points, least=1)
+    return dict((await session.get(f"{job._path}/metrics", "series", points=points))["series"])
+
+
+async def all_of(session: Session, job: JobView, key: str) -> list[Json]:
+    """Its "attempts", "events" or "outputs"."""
+    return [item async for item in session.pages(f"{job._path}/{key}", key)]
