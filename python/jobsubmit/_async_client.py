@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -78,9 +78,15 @@ class AsyncClient(ClientBase):
         return await self._session.get("/cluster", "total")
 
     async def put_dataset(
-        self, name: str, path: LocalPath, *, shared: bool | None = None
+        self,
+        name: str,
+        path: LocalPath,
+        *,
+        shared: bool | None = None,
+        exclude: Sequence[str] = (),
+        follow_links: bool = False,
     ) -> dict[str, Any]:
-        return await _datasets.put(self._session, name, path, shared)
+        return await _datasets.put(self._session, name, path, shared, exclude, follow_links)
 
     async def datasets(self) -> builtins.list[dict[str, Any]]:
         return await _datasets.list_all(self._session)

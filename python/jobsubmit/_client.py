@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,7 +62,7 @@ class Client(ClientBase):
         return Job(self, run(_queries.find_job(self._session, job)))
 
     def list(self, *, limit: int | None = None, **filters: Unpack[Filters]) -> Iterator[Job]:
-        """The jobs that pass all the filters, newest first. Pages are fetched as they are needed."""
+        """The jobs that pass all the filters, newest first. Pages are fetched as needed."""
         found = _queries.list_jobs(self._session, limit, filters)
         return (Job(self, data) for data in iterate(found))
 
@@ -88,10 +88,16 @@ class Client(ClientBase):
         return run(self._session.get("/cluster", "total"))
 
     def put_dataset(
-        self, name: str, path: LocalPath, *, shared: bool | None = None
+        self,
+        name: str,
+        path: LocalPath,
+        *,
+        shared: bool | None = None,
+        exclude: Sequence[str] = (),
+        follow_links: bool = False,
     ) -> dict[str, Any]:
         """Makes a folder or a file the dataset's next version. Only new bytes are sent."""
-        return run(_datasets.put(self._session, name, path, shared))
+        return run(_datasets.put(self._session, name, path, shared, exclude, follow_links))
 
     def datasets(self) -> builtins.list[dict[str, Any]]:
         """Your datasets and the shared ones."""

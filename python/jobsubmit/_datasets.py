@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from ._errors import NotFound
 from ._local_paths import folder_of
 from ._replies import json_of
 from ._spec import LocalPath, invalid
 from ._transport import Json, Session, Transport, path_part
 
-_REFERENCE = re.compile(r"(?:(?P<owner>.+)/)?(?P<name>[^/@]+)(?:@(?P<version>[0-9]+))?")
+_REFERENCE = re.compile(r"(?:(?P<owner>[^/]+)/)?(?P<name>[^/@]+)(?:@(?P<version>[0-9]+))?")
 
 
 def _route(reference: str) -> tuple[str, Json]:
@@ -35,20 +38,29 @@ async def delete(session: Session, name: str) -> None:
     await session.request("DELETE", route, params=query)
 
 
-def _upload(transport: Transport, path: Path) -> str:
+def _upload(transport: Transport, path: Path, exclude: Sequence[str], follow_links: bool) -> str:
     from .packing import upload_folder
 
-    return upload_folder(path, transport, "dataset")
+    return upload_folder(path, transport, "dataset", exclude=exclude, follow_links=follow_links)
 
 
-async def put(session: Session, name: str, path: LocalPath, shared: bool | None) -> Json:
+async def put(
+    session: Session,
+    name: str,
+    path: LocalPath,
+    shared: bool | None,
+    exclude: Sequence[str],
+    follow_links: bool,
+) -> Json:
     route, query = _route(name)
     if query:
         raise invalid("name", "Give only a name: the dataset is yours, and gets the next version.")
     if not isinstance(shared, bool | None):
         raise invalid("shared", "It must be True, False or None.")
     source = folder_of(path, "path")
-    tree = await session.with_transport(lambda transport: _upload(transport, source))
+    with suppress(NotFound):  # A name that is not allowed is refused before the upload.
+        await session.request("GET", route)
+    tree = await session.with_transport(lambda it: _upload(it, source, exclude, follow_links))
     response = await session.request("PUT", route, json={"tree": tree, "shared": shared})
     return json_of(response, "tree")
 

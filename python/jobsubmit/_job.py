@@ -100,7 +100,7 @@ class Job(JobView):
         state: str | Sequence[str] | None = None,
         limit: int | None = None,
     ) -> Iterator[Job]:
-        """A sweep's trials. `sort` may be a key of their results; "-KEY" puts the greatest first."""
+        """A sweep's trials. `sort` may be a key of their results; "-KEY" starts at the greatest."""
         found = _queries.list_trials(self._session, self, sort, state, limit)
         return (Job(self._client, data) for data in iterate(found))
 

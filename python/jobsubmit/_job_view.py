@@ -11,7 +11,7 @@ from ._errors import JobCancelled, JobFailed, printable
 
 def title_of(data: dict[str, Any]) -> str:
     """As "1a2b3c4d (resnet)"."""
-    return data["id"][:8] + (f" ({data['name']})" if data.get("name") else "")
+    return str(data["id"])[:8] + (f" ({data['name']})" if data.get("name") else "")
 
 
 def failure_of(data: dict[str, Any]) -> JobFailed | None:

@@ -44,7 +44,7 @@ class _Reader:
         if self._offset is not None:
             self._query |= {"tail": None, "offset": self._offset}
         # Without an offset or a limit, the server writes a line of its own into each gap.
-        limit = 2**62 if self._offset is None else None
+        limit = 2**60 if self._offset is None else None
         return await self._session.request(
             "GET",
             f"{self._job._path}/logs",

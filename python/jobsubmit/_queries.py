@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from typing import Any, TypedDict
 
 from ._errors import Error, NotFound
@@ -38,7 +38,7 @@ class Filters(TypedDict, total=False):
 
 def _parameter(key: str, value: Any) -> Any:
     if isinstance(value, timedelta):
-        value = datetime.now(UTC) - value
+        value = datetime.now(timezone.utc) - value
     value = to_json(value, key)
     if key == "state" and isinstance(value, list):
         value = ",".join(map(str, value))
@@ -90,14 +90,18 @@ async def cancel_jobs(session: Session, filters: Mapping[str, Any]) -> int:
     return int(json_of(response, "cancelled")["cancelled"])
 
 
+async def _jobs(session: Session, **params: Any) -> list[Json]:
+    return list((await session.get("/jobs", "jobs", **params))["jobs"])
+
+
 async def _by_name(session: Session, name: str) -> list[Json]:
-    return list((await session.get("/jobs", "jobs", mine=True, name=name, limit=1))["jobs"])
+    return await _jobs(session, mine=True, name=name, limit=1)
 
 
 async def _by_prefix(session: Session, prefix: str) -> list[Json]:
     if not _ID.fullmatch(prefix + _ZERO_ID[len(prefix) :]):
         return []
-    jobs: list[Json] = (await session.get("/jobs", "jobs", prefix=prefix, limit=2))["jobs"]
+    jobs = await _jobs(session, prefix=prefix, limit=2)
     if len(jobs) > 1:
         raise invalid("job", f"Several jobs' ids start with {prefix}. Give more of the id.")
     return jobs
@@ -115,9 +119,13 @@ async def find_job(session: Session, word: str) -> Json:
             return jobs[0]
     if trial := re.fullmatch(r"(.+)/([0-9]{1,9})", word):
         sweep = await find_job(session, trial[1])
-        if jobs := (await session.get("/jobs", "jobs", parent=sweep["id"], index=trial[2]))["jobs"]:
+        if jobs := await _jobs(session, parent=sweep["id"], index=trial[2]):
             return jobs[0]
         raise NotFound(f"Job {title_of(sweep)} has no trial {trial[2]}.", code="job_not_found")
     raise NotFound(
         f"No job of yours is named {word!r}, and no job's id starts so.", code="job_not_found"
     )
+
+
+async def find_id(session: Session, word: str) -> str:
+    return word if _ID.fullmatch(word) else str((await find_job(session, word))["id"])

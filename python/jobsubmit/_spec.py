@@ -21,6 +21,7 @@ Command = str | Sequence[LocalPath | int | float]
 Amount = int | float | str
 Duration = int | float | str | timedelta
 Words = Sequence[str]
+Dependency = JobView | str | Mapping[str, Any]
 Scalars = Mapping[str, LocalPath | int | float | bool | None]
 
 
@@ -64,7 +65,7 @@ class TopLevel(TypedDict, total=False):
     runtime_env: Mapping[str, Any] | None
     secrets: Scalars | None
     outputs: Sequence[LocalPath] | None
-    after: Sequence[JobView | str | Mapping[str, Any]] | None
+    after: Dependency | Sequence[Dependency] | None
     sandbox: bool | None
     mounts: Mapping[str, JobView | str] | None
     datasets: Mapping[str, Any] | None
@@ -95,7 +96,15 @@ class TopLevel(TypedDict, total=False):
     metadata: Scalars | None
 
 
-class Options(TopLevel, Resources, RuntimeEnv, total=False):
+class FileChoice(TypedDict, total=False):
+    """Which of a folder's files are sent. These stay in a spec only until it is packed."""
+
+    exclude: Words | None
+    include: Words | None
+    follow_links: bool | None
+
+
+class Options(TopLevel, Resources, RuntimeEnv, FileChoice, total=False):
     """The keywords of `submit`: a spec's keys, and those of its two sections beside them."""
 
 
@@ -177,6 +186,8 @@ def _top_level_value(key: str, value: Any, field: str) -> Any:
             for path, source in value.items()
         }
     value = to_json(value, field)
+    if key == "after" and isinstance(value, str | dict):
+        return [value]
     if key == "entrypoint" and isinstance(value, list):
         return [json.dumps(word) if type(word) in (int, float) else word for word in value]
     return value
@@ -205,7 +216,7 @@ def build_change(options: Mapping[str, Any], prefix: str = "") -> dict[str, Any]
     spec = {
         key: _top_level_value(key, value, prefix + key)
         for key, value in options.items()
-        if key == "entrypoint" or key in TopLevel.__annotations__ and key not in _SECTIONS
+        if key not in _SECTIONS and not any(key in keys for keys in _SECTIONS.values())
     }
     for name in _SECTIONS:
         if section := _section(name, options, prefix):

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import os
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from . import _watch
-from ._errors import InvalidArgument, NotFound, warn
+from ._errors import NotFound, warn
 from ._job_view import JobView, title_of
+from ._local_files import pack, pack_change, will_upload, with_stand_ins
+from ._queries import find_id
 from ._replies import json_of
 from ._spec import Command, build_change, build_spec, invalid
-from ._transport import Json, Session, Transport
+from ._transport import Json, Session
 
 AnyJob = TypeVar("AnyJob", bound=JobView)
-
-_NO_PACKAGE = "sha256:" + "0" * 64
-_REMOTE = ("sha256:", "tree:", "https://")
-_MOST_JOBS = 1000
 
 
 def _key_header(key: str | None) -> dict[str, str]:
@@ -32,89 +29,43 @@ def _key_header(key: str | None) -> dict[str, str]:
     return {"Idempotency-Key": key}
 
 
-def _is_local(value: object) -> bool:
-    return isinstance(value, str) and not value.startswith(_REMOTE)
+async def _complete(session: Session, spec: Json, own_names: Collection[str] = ()) -> None:
+    """Turns other jobs' names into ids, as the CLI does, but for those of the same batch."""
 
-
-def _may_upload(spec: Json) -> bool:
-    env = spec.get("runtime_env") or {}
-    modules = env.get("py_modules")
-    paths = [env.get("working_dir"), *(modules if isinstance(modules, list) else [modules])]
-    if "working_dir" not in env:
-        paths += [env.get("project"), env.get("script")]
-    return any(map(_is_local, paths))
-
-
-def _with_stand_ins(spec: Json) -> Json:
-    """The spec as the server can check it before anything has been uploaded."""
-    env = dict(spec.get("runtime_env") or {})
-    env.pop("exclude", None)
-    env.pop("include", None)
-    for key in ("pip", "conda", "project", "script"):
-        if isinstance(path := env.get(key), str):
-            name = os.path.basename(path)
-            env[key] = name if name not in ("", "..") else "."
-            env.setdefault("working_dir", _NO_PACKAGE)
-    if _is_local(env.get("working_dir")):
-        env["working_dir"] = _NO_PACKAGE
-    if isinstance(modules := env.get("py_modules"), list):
-        env["py_modules"] = [_NO_PACKAGE if _is_local(module) else module for module in modules]
-    return {**spec, "runtime_env": env}
-
-
-def _pack(transport: Transport, specs: Sequence[Json], base: Path, are_many: bool) -> list[Json]:
-    from .packing import prepare
-
-    # Steps of a pipeline often send the same folder, which is then read only once.
-    packed: dict[str, Json] = {}
-    for index, spec in enumerate(specs):
-        key = _packing_key(spec)
+    async def resolve(word: Any, field: str) -> Any:
+        if not isinstance(word, str) or not word or word in own_names:
+            return word
         try:
-            if key and key not in packed:
-                packed[key] = prepare(spec, transport, base)
-        except InvalidArgument as error:
-            if are_many:
-                error.args = (f"jobs[{index}]: {error}",)
-                error.field = error.field and f"jobs[{index}].{error.field}"
-            raise
-    return [_with_packed(spec, packed.get(_packing_key(spec))) for spec in specs]
-
-
-def _packing_key(spec: Json) -> str:
-    env = spec.get("runtime_env")
-    return json.dumps([env, spec.get("source"), spec.get("mounts")]) if env else ""
-
-
-def _with_packed(spec: Json, packed: Json | None) -> Json:
-    found = packed or {}
-    return spec | {key: found[key] for key in ("runtime_env", "source") if key in found}
-
-
-async def _post(
-    session: Session, route: str, specs: list[Json], key: str | None, params: Json | None = None
-) -> Json:
-    is_batch = route == "/jobs/batch"
-    headers, base = _key_header(key), Path.cwd()
-
-    def body(entries: list[Json]) -> Json:
-        return {"jobs": entries} if is_batch else entries[0]
-
-    if any(map(_may_upload, specs)):
-        # The server reads all of a spec before it looks for the packages.
-        try:
-            draft = body([_with_stand_ins(spec) for spec in specs])
-            await session.request(
-                "POST", route, params={**(params or {}), "dry_run": True}, json=draft
-            )
+            return await find_id(session, word)
         except NotFound as error:
-            if error.code != "package_not_found":
-                raise
-    if any(map(_packing_key, specs)):
-        specs = await session.with_transport(lambda it: _pack(it, specs, base, is_batch))
-    response = await session.request(
-        "POST", route, params=params, json=body(specs), headers=headers
-    )
-    return json_of(response, "jobs" if is_batch else "done")
+            raise NotFound(f"{field}: {error}", code=error.code, field=field) from None
+
+    after = spec.get("after")
+    for index, entry in enumerate(after if isinstance(after, list) else []):
+        if isinstance(entry, dict):
+            entry["job"] = await resolve(entry.get("job"), "after")
+        else:
+            spec["after"][index] = await resolve(entry, "after")
+    mounts = spec.get("mounts")
+    for path, source in (mounts if isinstance(mounts, dict) else {}).items():
+        if isinstance(source, str) and source.startswith("job:"):
+            word, slash, part = source.removeprefix("job:").partition("/")
+            spec["mounts"][path] = f"job:{await resolve(word, f'mounts.{path}')}{slash}{part}"
+    if "resume_from" in spec:
+        spec["resume_from"] = await resolve(spec["resume_from"], "resume_from")
+    secret = os.environ.get("JOBSUBMIT_WEBHOOK_SECRET")
+    if secret and isinstance(spec.get("webhook"), dict) and not spec["webhook"].get("secret"):
+        spec["webhook"]["secret"] = secret
+
+
+async def _check(session: Session, route: str, draft: Json, params: Json | None = None) -> None:
+    """Has the server refuse a wrong spec now, and not after a long upload."""
+    try:
+        await session.request("POST", route, params={**(params or {}), "dry_run": True}, json=draft)
+    except NotFound as error:
+        # It reads all of a spec before it looks for the packages.
+        if error.code != "package_not_found":
+            raise
 
 
 async def post_job(session: Session, spec: Json, key: str | None = None) -> Json:
@@ -124,7 +75,12 @@ async def post_job(session: Session, spec: Json, key: str | None = None) -> Json
 
 
 async def submit(session: Session, spec: Json, key: str | None) -> Json:
-    return await _post(session, "/jobs", [spec], key)
+    key, base = _key_header(key)["Idempotency-Key"], Path.cwd()
+    await _complete(session, spec)
+    if will_upload(spec):
+        await _check(session, "/jobs", with_stand_ins(spec))
+    (spec,) = await session.with_transport(lambda it: pack(it, [spec], base, is_batch=False))
+    return await post_job(session, spec, key)
 
 
 async def submit_batch(
@@ -132,10 +88,19 @@ async def submit_batch(
 ) -> list[Json]:
     if isinstance(jobs, str | Mapping) or not isinstance(jobs, Iterable):
         raise invalid("jobs", "It must be a list, with a dict of submit's keywords for each job.")
+    headers, base = _key_header(key), Path.cwd()
     specs = [build_spec(job, f"jobs[{index}].") for index, job in enumerate(jobs)]
-    if len(specs) > _MOST_JOBS:
-        raise invalid("jobs", f"A batch has at most {_MOST_JOBS:,} jobs. For more, use a sweep.")
-    return list((await _post(session, "/jobs/batch", specs, key))["jobs"]) if specs else []
+    if not specs:
+        return []
+    # A later entry's name is left for the server to refuse: it must not find an old job.
+    names = {str(spec["name"]) for spec in specs if "name" in spec}
+    for spec in specs:
+        await _complete(session, spec, names)
+    if any(map(will_upload, specs)):
+        await _check(session, "/jobs/batch", {"jobs": [with_stand_ins(spec) for spec in specs]})
+    packed = await session.with_transport(lambda it: pack(it, specs, base, is_batch=True))
+    response = await session.request("POST", "/jobs/batch", json={"jobs": packed}, headers=headers)
+    return list(json_of(response, "jobs")["jobs"])
 
 
 async def rerun(
@@ -146,12 +111,17 @@ async def rerun(
     key: str | None,
     switches: Mapping[str, bool],
 ) -> Json:
-    if entrypoint is not None:
-        changes = {**changes, "entrypoint": entrypoint}
+    route, headers, base = f"{job._path}/rerun", _key_header(key), Path.cwd()
     params = {name: True for name, value in switches.items() if value}
-    data = await _post(session, f"{job._path}/rerun", [build_change(changes)], key, params)
+    change = build_change(changes if entrypoint is None else {**changes, "entrypoint": entrypoint})
+    await _complete(session, change)
+    if will_upload(change):
+        await _check(session, route, with_stand_ins(change), params)
+    body = await session.with_transport(lambda it: pack_change(it, change, job._data["spec"], base))
+    response = await session.request("POST", route, params=params, json=body, headers=headers)
+    data = json_of(response, "done")
     for follower in data.get("skipped", []):
-        message = f"Job {title_of(follower)} is not run again ({follower['reason']})."
+        message = f"Job {title_of(follower)} follows, but is not run again ({follower['reason']})."
         warn(message, code="follower_skipped", job_id=follower["id"])
     return data
 

@@ -102,17 +102,18 @@ def _batches(tree: _Tree) -> Iterator[range]:
 
 
 def _segments(transport: Transport, tree: _Tree) -> Iterator[bytes]:
-    import zstandard
-
     for batch in _batches(tree):
-        query = {"first": batch.start, "count": len(batch)}
-        frames = transport.request("GET", f"/trees/{tree.id}/segments", params=query).content
-        reader = zstandard.ZstdDecompressor().stream_reader(frames, read_across_frames=True)
+        response = transport.request(
+            "GET",
+            f"/trees/{tree.id}/segments",
+            params={"first": batch.start, "count": len(batch)},
+            headers={"Accept": "application/octet-stream"},
+        )
+        if response.headers.get("Content-Type") == "application/zstd":
+            raise Error("The server is too old to send files to this client. Use the CLI.")
+        content = io.BytesIO(response.content)
         for size, digest in tree.segments[batch.start : batch.stop]:
-            try:
-                segment = reader.read(size)
-            except zstandard.ZstdError:
-                raise _damaged(tree.id) from None
+            segment = content.read(size)
             if hashlib.sha256(segment).hexdigest() != digest:
                 raise _damaged(tree.id)
             yield segment
