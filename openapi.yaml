@@ -676,10 +676,12 @@ paths:
     post:
       operationId: upload_segments
       tags: [packages]
-      summary: Send segments, each as one zstd frame, up to 16 MiB in all
+      summary: Send segments, each as one zstd frame or zlib stream, up to 16 MiB in all
       requestBody:
         required: true
         content:
+          application/zlib:
+            schema: {type: string, format: binary}
           application/zstd:
             schema: {type: string, format: binary}
       responses:
@@ -695,8 +697,10 @@ paths:
         - {name: count, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1}}
       responses:
         "200":
-          description: The frames, in order.
+          description: The frames, in order; or their plain bytes, if Accept names only that type.
           content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
             application/zstd:
               schema: {type: string, format: binary}
         4XX: {$ref: "#/components/responses/Problem"}

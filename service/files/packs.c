@@ -4,6 +4,7 @@
 
 #include "service/files/blobs.h"
 #include "service/files/checkpoints.h"
+#include "tree/deflated.h"
 #include "tree/frames.h"
 #include "tree/tree.h"
 
@@ -32,13 +33,36 @@ static void contents_clear(struct contents *contents) {
     free(contents->frame_sizes);
 }
 
+static bool check_takes_more(size_t count, int64_t total, struct error *err) {
+    return (count < MAX_FRAMES && total <= MAX_CONTENT) ||
+           fail(err, ERROR_TOO_LARGE, "One request takes up to %d segments, of %s in all.",
+                MAX_FRAMES, format_size(MAX_CONTENT).text);
+}
+
+bool packs_from_deflated(struct bytes streams, struct buffer *frames, struct error *err) {
+    OWNED(buffer_clear) struct buffer content = {0};
+    int64_t total = 0;
+    for (size_t at = 0, count = 0, size; at < streams.size; at += size, count++) {
+        if (!check_takes_more(count, total, err))
+            return false;
+        if (!deflated_read(streams.data + at, streams.size - at, MAX_SEGMENT_SIZE, &content, &size,
+                           err))
+            return fail_prefix(err, "Segment %zu of the body: ", count + 1);
+        frame_add(frames, content.data, content.size);
+        if (frames->size > MAX_PACK_SIZE)
+            return fail(err, ERROR_TOO_LARGE, "One request takes up to %s of segments under zstd.",
+                        format_size(MAX_PACK_SIZE).text);
+        total += (int64_t)content.size;
+    }
+    return true;
+}
+
 static bool read_contents(struct bytes frames, struct contents *out, struct error *err) {
     OWNED(buffer_clear) struct buffer content = {0};
     int64_t total = 0;
     for (size_t at = 0, size; at < frames.size; at += size) {
-        if (out->count == MAX_FRAMES || total > MAX_CONTENT)
-            return fail(err, ERROR_TOO_LARGE, "One request takes up to %d segments, of %s in all.",
-                        MAX_FRAMES, format_size(MAX_CONTENT).text);
+        if (!check_takes_more(out->count, total, err))
+            return false;
         if (!frame_read(frames.data + at, frames.size - at, MAX_SEGMENT_SIZE, &content, &size, err))
             return fail_prefix(err, "Segment %zu of the body: ", out->count + 1);
         struct digest digest = digest_of(content.data, content.size);

@@ -8,6 +8,8 @@
 void segment_list_add(struct segment_list *list, const struct digest *digest, int64_t size);
 void segment_list_clear(struct segment_list *list);
 
+/* Makes of zlib streams the frames that the CLI would have sent, so that limits count alike. */
+bool packs_from_deflated(struct bytes streams, struct buffer *frames, struct error *err);
 /* Stores frames as the owner's segments. Each is known by what it holds, not by what its sender
  * says. */
 bool packs_store(struct service *service, const char *owner, struct bytes frames, bool of_save,
