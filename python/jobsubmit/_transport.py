@@ -7,7 +7,7 @@ import random
 import shlex
 import threading
 import time
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -142,7 +142,7 @@ class Session:
         *,
         params: Mapping[str, Any] | None = None,
         json: Any = None,
-        content: bytes | None = None,
+        content: bytes | Iterable[bytes] | None = None,
         headers: Mapping[str, str] | None = None,
         silence: float = SILENCE,
         patient: bool = False,
@@ -270,11 +270,19 @@ class Transport:
         *,
         params: Mapping[str, Any] | None = None,
         json: Any = None,
-        content: bytes | None = None,
+        content: bytes | Iterable[bytes] | None = None,
         headers: Mapping[str, str] | None = None,
+        silence: float = SILENCE,
     ) -> httpx.Response:
+        """`content` that comes in pieces must start over each time that it is iterated."""
         return run(
             self.session.request(
-                method, path, params=params, json=json, content=content, headers=headers
+                method,
+                path,
+                params=params,
+                json=json,
+                content=content,
+                headers=headers,
+                silence=silence,
             )
         )
