@@ -60,8 +60,8 @@ def inline(path: bytes, depth: int = 0) -> list[str]:
     """The lines of a file that is not sent, and of those that it includes."""
     if depth > _DEEPEST:
         raise invalid(f"{shown(path)} includes itself through -r.", _FIELD)
-    lines, text = [], _read(path)
-    for line in text.strip(" \t\n\v\f").split("\n") if text.strip() else ():
+    lines = []
+    for number, line in enumerate(_read(path).rstrip(" \t\n\v\f").split("\n"), 1):
         bare = line.strip(" \t\v\f")
         if not _refers_to_local_file(bare):
             lines.append(line.rstrip(" \t\v\f"))
@@ -69,7 +69,6 @@ def inline(path: bytes, depth: int = 0) -> list[str]:
             name = os.fsencode(included[1].partition("#")[0].strip())
             lines += inline(real(os.path.join(os.path.dirname(path), name)), depth + 1)
         else:
-            number = text.split("\n").index(line) + 1 if line in text.split("\n") else 1
             raise invalid(
                 f"{shown(path)}, line {number}, refers to another local file, which the job would "
                 "not have. Send the folder that holds them both as the working_dir.",

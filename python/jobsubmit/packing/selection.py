@@ -58,7 +58,7 @@ class Verdict(NamedTuple):
 
 def given_rules(root: bytes, given: tuple[str, ...], sign: bytes, source: str) -> Rules:
     # Shells and editors complete paths as ./data, which as a pattern would match nothing.
-    lines = (os.fsencode(pattern).removeprefix(b"./") for pattern in given)
+    lines = (os.fsencode(it[1:] if it.startswith("./") else it) for it in given)
     escaped = (b"\\" + line if line.startswith(b"#") else line for line in lines)
     return Rules().with_lines(root, ((sign + line, source) for line in escaped))
 
