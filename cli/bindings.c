@@ -110,6 +110,10 @@ bool fail_naming_flag(const struct cli *cli, const struct binding *bindings, str
 }
 
 bool read_mapping(const char *path, json_t **out, struct error *err) {
+    return read_mapping_noting_lines(path, NULL, out, err);
+}
+
+bool read_mapping_noting_lines(const char *path, json_t *lines, json_t **out, struct error *err) {
     bool piped = text_equal(path, "-");
     const char *name = piped ? "Standard input" : path;
     OWNED(buffer_clear) struct buffer text = {0};
@@ -117,7 +121,7 @@ bool read_mapping(const char *path, json_t **out, struct error *err) {
     if (piped ? !fd_read(STDIN_FILENO, MAX_FILE_SIZE, &text, err)
               : !file_read(path, MAX_FILE_SIZE, &text, err))
         return false;
-    if (!yaml_parse(buffer_text(&text), text.size, &mapping, err)) {
+    if (!yaml_parse_noting_lines(buffer_text(&text), text.size, lines, &mapping, err)) {
         /* Whoever wrote JSON is best told of the mistake in JSON's terms. */
         if (text_ends_with(path, ".json"))
             json_parse(buffer_text(&text), text.size, &mapping, err);

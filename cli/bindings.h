@@ -29,3 +29,5 @@ bool fail_naming_flag(const struct cli *cli, const struct binding *bindings, str
 bool object_within(json_t *object, const char *key, json_t **out, struct error *err);
 /* Reads a mapping from a YAML or JSON file, or from standard input for "-". */
 bool read_mapping(const char *path, json_t **out, struct error *err);
+/* `lines` is as for yaml_parse_noting_lines. */
+bool read_mapping_noting_lines(const char *path, json_t *lines, json_t **out, struct error *err);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/connection/endpoint.h"
 #include "cli/connection/find_job.h"
+#include "cli/connection/find_pipeline.h"
 #include "cli/help/completion.h"
 #include "cli/help/help.h"
 #include "cli/inside/shell_host.h"
@@ -121,6 +122,18 @@ void cli_run_on_jobs(struct cli *cli, bool (*run)(struct cli *, const char *id, 
     }
 }
 
+static bool dispatch(struct cli *cli, struct error *err) {
+    const struct cli_command *command = cli->command;
+    const struct strings *words = &cli->arguments.words;
+    if (command->run_on_pipeline && words->count == 1 && pipeline_id_is_valid(words->items[0]))
+        return command->run_on_pipeline(cli, words->items[0], err);
+    if (command->run)
+        return command->run(cli, err);
+    if (command->run_on_job)
+        cli_run_on_jobs(cli, command->run_on_job);
+    return true;
+}
+
 static int run_command(int argc, char **argv, int place) {
     struct cli cli = {.options = {.logs = {.tail = -1, .rank = -1},
                                   .list.limit = LIMIT_NOT_GIVEN,
@@ -128,10 +141,8 @@ static int run_command(int argc, char **argv, int place) {
     struct error err;
     OWNED(strings_clear) struct strings rest = {0};
     if (!find_command(argc, argv, place, &cli.command, &rest, &err) ||
-        !read_arguments(&cli, &rest, &err) || (cli.command->run && !cli.command->run(&cli, &err)))
+        !read_arguments(&cli, &rest, &err) || !dispatch(&cli, &err))
         report_failure(&cli, &err);
-    else if (cli.command->run_on_job)
-        cli_run_on_jobs(&cli, cli.command->run_on_job);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         error_set_errno(&err, "Cannot write to standard output");
         report_failure(&cli, &err);

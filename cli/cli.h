@@ -46,6 +46,8 @@ struct cli_command {
     bool (*run)(struct cli *cli, struct error *err);
     /* Instead of `run`: is called with the id of each JOB. */
     bool (*run_on_job)(struct cli *cli, const char *id, struct error *err);
+    /* Instead of either, if the one JOB is a pipeline's id; or NULL. */
+    bool (*run_on_pipeline)(struct cli *cli, const char *id, struct error *err);
 };
 
 /* Ends with a row whose name is NULL. */

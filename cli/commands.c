@@ -32,7 +32,8 @@ const struct cli_command cli_commands[] = {
             "  jobsubmit run -w . -- 'python prepare.py && python train.py'\n"
             "  jobsubmit run -w . --sweep LR=0.1,0.01 -- 'python train.py --lr $LR'\n"
             "  jobsubmit run -w . --nodes 2 --gpus 8 -- torchrun train.py\n"
-            "  jobsubmit run -f job.yaml",
+            "  jobsubmit run -f job.yaml\n"
+            "  jobsubmit run -f pipeline.yaml",
         .tables = {SUBMISSION, all_ranks_flags},
         .takes_command = true,
         .exits_as_job = true,
@@ -42,7 +43,8 @@ const struct cli_command cli_commands[] = {
         .name = "submit",
         .synopsis = "[flags] -- COMMAND...",
         .summary = "Submit a job and print its id",
-        .details = QUOTING,
+        .details = QUOTING "\n\nFor a file with `jobs` it prints the pipeline's id, which "
+                           "`status`, `wait`, `logs -f` and `cancel` take in place of a job's.",
         .examples =
             "  jobsubmit submit -n resnet -w . --conda env.yml --gpus 4 -- python "
             "train.py\n"
@@ -88,6 +90,7 @@ const struct cli_command cli_commands[] = {
         .tables = {trial_flags, COMMON},
         ONE_WORD,
         .run_on_job = command_status,
+        .run_on_pipeline = command_status_pipeline,
     },
     {
         .name = "why",
@@ -121,6 +124,7 @@ const struct cli_command cli_commands[] = {
         .tables = {log_flags, all_ranks_flags, quiet_flags, COMMON},
         ONE_WORD,
         .run = command_logs,
+        .run_on_pipeline = command_logs_pipeline,
     },
     {
         .name = "wait",
@@ -132,6 +136,7 @@ const struct cli_command cli_commands[] = {
         SOME_WORDS,
         .exits_as_job = true,
         .run = command_wait,
+        .run_on_pipeline = command_wait_pipeline,
     },
     {
         .name = "download",
@@ -246,6 +251,7 @@ const struct cli_command cli_commands[] = {
         .tables = {filter_flags, cancel_flags, COMMON},
         .most_words = ANY_NUMBER,
         .run = command_cancel,
+        .run_on_pipeline = command_cancel_pipeline,
     },
     {
         .name = "update",

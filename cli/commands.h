@@ -19,6 +19,12 @@ bool command_why(struct cli *cli, const char *id, struct error *err);
 bool command_stack(struct cli *cli, const char *id, struct error *err);
 bool command_list(struct cli *cli, struct error *err);
 
+/* Of a whole pipeline: show/pipeline_status.c, follow/wait.c, follow/logs.c, submit/cancel.c */
+bool command_status_pipeline(struct cli *cli, const char *id, struct error *err);
+bool command_wait_pipeline(struct cli *cli, const char *id, struct error *err);
+bool command_logs_pipeline(struct cli *cli, const char *id, struct error *err);
+bool command_cancel_pipeline(struct cli *cli, const char *id, struct error *err);
+
 /* show/history.c */
 bool command_attempts(struct cli *cli, const char *id, struct error *err);
 bool command_events(struct cli *cli, const char *id, struct error *err);

@@ -48,7 +48,8 @@ const struct flag quiet_flags[] = {
 
 const struct flag submit_flags[] = {
     TEXT("file", 'f', file, "FILE",
-         "A job spec in YAML or JSON (- for standard input). Flags win over it."),
+         "A job spec in YAML or JSON (- for standard input), or for `run` and `submit` a pipeline: "
+         "a list of them under `jobs`. Flags win over each."),
     BOUND(FLAG_TEXT, "name", 'n', "NAME", "A name, which other commands take in place of the id."),
     SWITCH("dry-run", 0, dry_run,
            "List what would be sent and say whether the job could start; store nothing."),

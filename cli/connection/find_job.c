@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/uuid_text.h"
+#include "cli/connection/find_pipeline.h"
 #include "cli/connection/remote.h"
 #include "cli/show/describe.h"
 
@@ -20,6 +21,10 @@ static bool could_start_an_id(const char *word) {
     for (size_t i = 0; i < size; i++)
         id[i] = word[i];
     return uuid_text_parse(id, &(struct uuid_text){0});
+}
+
+bool looks_like_an_id(const char *word) {
+    return strlen(word) >= SHORT_ID_SIZE && could_start_an_id(word);
 }
 
 static const char *id_at(const json_t *reply, size_t index) {
@@ -149,6 +154,12 @@ static bool fail_no_job(struct cli *cli, const char *word, struct error *err) {
 }
 
 bool find_job(struct cli *cli, const char *word, char **id, struct error *err) {
+    if (pipeline_id_is_valid(word))
+        return fail_usage(
+            err,
+            "%s is a whole pipeline, which `status`, `wait`, `logs -f` and `cancel` take, one at a "
+            "time. Name one of its steps; `jobsubmit status %s` lists them.",
+            word, word);
     return look_up(cli, word, id, err) && (*id || find_trial(cli, word, id, err)) &&
            (*id || fail_no_job(cli, word, err));
 }

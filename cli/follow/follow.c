@@ -22,7 +22,24 @@ static struct log_selection select_logs(const struct log_options *options, const
                                   .labelled_ranks = options->all_ranks ? count_ranks(job) : 0};
 }
 
-static bool failure_was_shown(const struct log_selection *selection, const json_t *job) {
+struct log_selection select_logs_for_run(const struct cli *cli, const json_t *job) {
+    struct log_selection selection = select_logs(&cli->options.logs, job);
+    selection.with_setup = !cli->options.quiet;
+    /* Where both streams end up in one place, the combined log keeps their order best. */
+    selection.apart = !cli->options.json && !outputs_are_one_file();
+    selection.fd = cli->options.json ? STDERR_FILENO : STDOUT_FILENO;
+    return selection;
+}
+
+struct log_selection select_logs_to_follow(const struct cli *cli, const json_t *job) {
+    const struct log_options *options = &cli->options.logs;
+    bool past_setup = json_get_text(job, "started_at") && !job_is(job, JOB_PREPARING);
+    struct log_selection selection = select_logs(options, job);
+    selection.with_setup = !options->stream && !past_setup && !cli->options.quiet;
+    return selection;
+}
+
+bool failure_was_shown(const struct log_selection *selection, const json_t *job) {
     const json_t *failure = json_object_get(job, "failure");
     bool same_rank = json_get_integer(failure, "rank") == selection->rank;
     if (job_failure_kind(job) == FAILURE_SETUP)
@@ -42,11 +59,7 @@ static void report_submission(const struct log_selection *selection, const json_
 }
 
 bool follow_own_job(struct cli *cli, json_t *job, struct error *err) {
-    struct log_selection selection = select_logs(&cli->options.logs, job);
-    selection.with_setup = !cli->options.quiet;
-    /* Where both streams end up in one place, the combined log keeps their order best. */
-    selection.apart = !cli->options.json && !outputs_are_one_file();
-    selection.fd = cli->options.json ? STDERR_FILENO : STDOUT_FILENO;
+    struct log_selection selection = select_logs_for_run(cli, job);
     OWNED(watch_clear)
     struct watch watch = watch_start(cli, member(job, "id"), job_is_sweep(job) ? NULL : &selection);
     if (!cli->options.quiet)
@@ -67,9 +80,7 @@ bool follow_logs(struct cli *cli, json_t *job, struct error *err) {
         return fail(err, ERROR_NOT_FOUND,
                     "The job ended after %lld attempt%s. See `jobsubmit attempts %s`.",
                     (long long)latest, plural(latest), describe_id(job).text);
-    bool past_setup = json_get_text(job, "started_at") && !job_is(job, JOB_PREPARING);
-    struct log_selection selection = select_logs(options, job);
-    selection.with_setup = !options->stream && !past_setup && !cli->options.quiet;
+    struct log_selection selection = select_logs_to_follow(cli, job);
     OWNED(watch_clear) struct watch watch = watch_start(cli, member(job, "id"), &selection);
     watch.streamed = max_i64((options->attempt ? options->attempt : latest) - 1, 0);
     if (options->attempt)

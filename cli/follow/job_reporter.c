@@ -29,18 +29,20 @@ struct job_reporter job_reporter_start(struct cli *cli, bool with_output) {
 
 /* "Job 1a2b3c4d (resnet): ", where that would not be clear. */
 static char *subject_of(const struct job_reporter *reporter, const json_t *job) {
+    if (reporter->step)
+        return xasprintf("Step %s: ", reporter->step);
     OWNED(drop_memory) char *title = describe_job(job);
     return reporter->jobs_left ? xasprintf("Job %s: ", title) : xstrdup("");
 }
 
-static char *describe_progress(const json_t *job) {
+char *describe_progress(const json_t *job) {
     return job_is_sweep(job) ? describe_counts(job)
                              : describe_report(json_object_get(job, "progress"));
 }
 
 /* In `run | tee`, another program writes the job's output to the terminal, at times unknown to us.
  */
-static bool can_show_status_line(const struct job_reporter *reporter) {
+bool can_show_status_line(const struct job_reporter *reporter) {
     struct stat out;
     return status_line_is_possible() &&
            !(reporter->with_output && fstat(STDOUT_FILENO, &out) == 0 && S_ISFIFO(out.st_mode));
@@ -135,15 +137,16 @@ void report_retry(const struct job_reporter *reporter, const json_t *job, int64_
 }
 
 static void report_results(const struct job_reporter *reporter, const json_t *job) {
+    OWNED(drop_memory) char *subject = reporter->step ? subject_of(reporter, job) : xstrdup("");
     OWNED(drop_memory) char *result = describe_result(job);
     OWNED(drop_memory) char *outputs = outputs_describe(reporter->cli, job);
     OWNED(drop_memory) char *unkept = unkept_describe(reporter->cli, job);
     if (*result)
-        say("Result: %s", result);
+        say("%sResult: %s", subject, result);
     if (*outputs)
-        say("Outputs: %s", outputs);
+        say("%sOutputs: %s", subject, outputs);
     if (*unkept)
-        say("Not kept: %s", unkept);
+        say("%sNot kept: %s", subject, unkept);
     if (job_is_sweep(job))
         say("For each trial's result: `jobsubmit status %s`", describe_id(job).text);
 }
@@ -151,14 +154,19 @@ static void report_results(const struct job_reporter *reporter, const json_t *jo
 void report_end(const struct job_reporter *reporter, const json_t *job, bool with_log) {
     const char *state = member(job, "state");
     bool quiet = reporter->cli->options.quiet, sweep = job_is_sweep(job);
-    OWNED(drop_memory) char *title = describe_job(job);
+    OWNED(drop_memory)
+    char *title = reporter->step ? xasprintf("%s (%s)", reporter->step, describe_id(job).text)
+                                 : describe_job(job);
     OWNED(drop_memory) char *counts = describe_counts(job);
     struct short_text time = describe_run_time(job);
     status_line_hide();
     if (!quiet || !job_is(job, JOB_SUCCEEDED))
-        say("%s %s %s%s%s%s%s%s.", sweep ? "Sweep" : "Job", title,
-            job_is(job, JOB_CANCELLED) ? "was " : "", state, *time.text ? " after " : "", time.text,
-            sweep ? ". " : "", sweep ? counts : "");
+        say("%s %s %s%s%s%s%s%s.",
+            reporter->step ? "Step"
+            : sweep        ? "Sweep"
+                           : "Job",
+            title, job_is(job, JOB_CANCELLED) ? "was " : "", state, *time.text ? " after " : "",
+            time.text, sweep ? ". " : "", sweep ? counts : "");
     print_failure_or_groups(reporter->cli, stderr, job, with_log);
     if (!quiet && !reporter->cli->options.json)
         report_results(reporter, job);
@@ -186,14 +194,19 @@ static char *describe_status(const struct job_reporter *reporter, const json_t *
                      nodes, describe_run_time(job).text, *progress ? ": " : "", progress);
 }
 
-void update_status_line(const struct job_reporter *reporter, const json_t *job) {
+char status_spinner(const struct job_reporter *reporter) {
     int64_t watched = clock_monotonic() - reporter->started;
-    if (!job || reporter->cli->options.quiet || !reporter->owns_status_line ||
-        watched < STATUS_LINE_DELAY)
+    return reporter->cli->options.quiet || watched < STATUS_LINE_DELAY
+               ? 0
+               : "|/-\\"[watched / SPINNER_STEP % 4];
+}
+
+void update_status_line(const struct job_reporter *reporter, const json_t *job) {
+    char spinner = status_spinner(reporter);
+    if (!job || !spinner || !reporter->owns_status_line)
         return;
     OWNED(drop_memory) char *status = describe_status(reporter, job);
     OWNED(drop_memory) char *subject = subject_of(reporter, job);
-    char spinner = "|/-\\"[watched / SPINNER_STEP % 4];
     if (!status)
         status_line_hide();
     else if (reporter->jobs_left)

@@ -164,7 +164,9 @@ static void *copy_log(void *context) {
         empty_reads =
             log->offset != offset || clock_monotonic() - started > 5 * SECOND ? 0 : empty_reads + 1;
     }
+    pthread_mutex_lock(&log->writing);
     rank_lines_finish(TAKE(log->lines));
+    pthread_mutex_unlock(&log->writing);
     pthread_mutex_lock(&streamer->mutex);
     if (gave_up && !streamer->stopping && !streamer->failed) {
         streamer->failed = true;
@@ -199,8 +201,9 @@ static void add_rank(struct log_streamer *streamer, const struct endpoint *endpo
     for (struct log_stream *log = streamer->logs + first; log < streamer->logs + streamer->count;
          log++) {
         log->rank = rank;
-        if (selection->labelled_ranks)
-            log->lines = rank_lines_start(log->fd, rank, selection->labelled_ranks);
+        if (selection->labelled_ranks || selection->step)
+            log->lines =
+                rank_lines_start(log->fd, selection->step, rank, selection->labelled_ranks);
     }
 }
 
@@ -217,6 +220,8 @@ struct log_streamer *log_streamer_start(const struct endpoint *endpoint, const c
     if (selection->with_setup) {
         streamer->setup = add_log(streamer, endpoint, "setup", STDERR_FILENO, -1);
         streamer->setup->rank = selection->rank;
+        if (selection->step)
+            streamer->setup->lines = rank_lines_start(STDERR_FILENO, selection->step, 0, 0);
         streamer->spare = endpoint_connect(endpoint);
     }
     for (int64_t i = 0; i < ranks; i++)

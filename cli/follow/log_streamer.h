@@ -12,6 +12,7 @@ struct log_selection {
     int64_t tail;           /* -1: from the start. */
     int64_t rank;           /* The one to show, */
     int64_t labelled_ranks; /* or, if this is not 0, so many, with the rank before each line. */
+    const char *step;       /* Printable text for before each line, or NULL. */
 };
 
 struct log_streamer *log_streamer_start(const struct endpoint *endpoint, const char *job_id,

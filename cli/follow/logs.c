@@ -8,6 +8,7 @@
 #include "cli/connection/find_job.h"
 #include "cli/connection/remote.h"
 #include "cli/follow/follow.h"
+#include "cli/follow/follow_pipeline.h"
 #include "cli/follow/rank_lines.h"
 #include "cli/show/describe.h"
 #include "cli/show/ray_workers.h"
@@ -120,7 +121,7 @@ static bool print_log(struct cli *cli, const json_t *job, int64_t rank, struct r
                                      .context = reading};
     OWNED(client_reply_clear) struct client_reply reply = {0};
     if (options->all_ranks)
-        reading->lines = rank_lines_start(STDOUT_FILENO, rank, count_ranks(job));
+        reading->lines = rank_lines_start(STDOUT_FILENO, NULL, rank, count_ranks(job));
     bool whole = remote_send(cli, &request, &reply, err);
     if (!rank_lines_finish(TAKE(reading->lines)) ||
         (!whole && text_equal(err->code, CLIENT_ABANDONED)))
@@ -155,4 +156,19 @@ bool command_logs(struct cli *cli, struct error *err) {
     if (reading.empty && !options->worker && !cli->options.json && !cli->options.quiet)
         explain_empty_log(job);
     return true;
+}
+
+bool command_logs_pipeline(struct cli *cli, const char *id, struct error *err) {
+    const struct log_options *options = &cli->options.logs;
+    if (!check_flags(&cli->options, err))
+        return false;
+    if (!options->follow || options->attempt || options->rank >= 0 || options->worker ||
+        options->lists_workers)
+        return fail_usage(
+            err,
+            "A whole pipeline's output needs --follow, and takes only --tail, --stream and "
+            "--all-ranks. For the rest, name one step; `jobsubmit status %s` lists them.",
+            id);
+    cli->retries_forever = true;
+    return follow_pipeline_logs(cli, id, err);
 }

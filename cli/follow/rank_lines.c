@@ -17,10 +17,13 @@ struct rank_lines {
     bool after_return; /* A carriage return has ended the line already. */
 };
 
-struct rank_lines *rank_lines_start(int fd, int64_t rank, int64_t ranks) {
+struct rank_lines *rank_lines_start(int fd, const char *step, int64_t rank, int64_t ranks) {
     struct rank_lines *lines = xcalloc(1, sizeof *lines);
     int digits = snprintf(NULL, 0, "%lld", (long long)ranks - 1);
-    *lines = (struct rank_lines){.fd = fd, .label = xasprintf("[%*lld] ", digits, (long long)rank)};
+    lines->fd = fd;
+    lines->label = !step   ? xasprintf("[%*lld] ", digits, (long long)rank)
+                   : ranks ? xasprintf("[%s:%lld] ", step, (long long)rank)
+                           : xasprintf("[%s] ", step);
     return lines;
 }
 

@@ -77,6 +77,8 @@ static bool cancel_if_asked(struct watch *watch, struct error *err) {
     watch->cancelled = true;
     if (isatty(STDERR_FILENO))
         status_line_write_above(STDERR_FILENO, "\n", 1);
+    if (watch->group)
+        return watch->group->cancel(watch->group->context, err);
     say("Cancelling job %.8s. Press Ctrl-C again to leave at once.", watch->id);
     return remote_call(watch->cli, "POST", NULL, NULL, err, "/jobs/%s/cancel", watch->id);
 }
@@ -84,7 +86,10 @@ static bool cancel_if_asked(struct watch *watch, struct error *err) {
 static bool keep_polling(void *context, int64_t sent) {
     (void)sent;
     const struct watch *watch = context;
-    update_status_line(&watch->reporter, watch->job);
+    if (watch->group)
+        watch->group->show_status(watch->group->context);
+    else
+        update_status_line(&watch->reporter, watch->job);
     return !must_cancel(watch) &&
            (!watch->cli->deadline || clock_monotonic() < watch->cli->deadline);
 }
@@ -165,15 +170,15 @@ bool watch_once(struct watch *watch, int64_t wait, struct error *err) {
            (!job || watch_update(watch, job, err));
 }
 
+bool watch_check_streaming(struct watch *watch, struct error *err) {
+    return !watch->streamer || !log_streamer_wait(watch->streamer, 0) ||
+           finish_streaming(watch, err);
+}
+
 bool watch_to_end(struct watch *watch, struct error *err) {
-    while (!watch_is_over(watch)) {
-        if (!watch_once(watch, LONG_POLL, err))
+    while (!watch_is_over(watch))
+        if (!watch_once(watch, LONG_POLL, err) || !watch_check_streaming(watch, err))
             return false;
-        /* If streaming has failed, stop here rather than wait on with no output. */
-        if (watch->streamer && log_streamer_wait(watch->streamer, 0) &&
-            !finish_streaming(watch, err))
-            return false;
-    }
     status_line_hide();
     return finish_streaming(watch, err);
 }

@@ -7,12 +7,20 @@
 
 #define LONG_POLL (20 * SECOND)
 
+/* For jobs that share one status line, and that Ctrl-C cancels together. */
+struct watch_group {
+    void (*show_status)(void *context);
+    bool (*cancel)(void *context, struct error *err); /* Marks each watch as `cancelled`. */
+    void *context;
+};
+
 struct watch {
     struct cli *cli;
     char *id, *etag;
     json_t *job; /* As last seen, or NULL. */
     struct job_reporter reporter;
     bool cancelled;
+    const struct watch_group *group; /* Or NULL. */
 
     struct log_selection *selection; /* NULL if no log is shown. */
     struct log_streamer *streamer;
@@ -32,6 +40,8 @@ void watch_release_signals(void);
 bool watch_update(struct watch *watch, json_t *job, struct error *err);
 /* Polls the job, waiting up to `wait` for a change, and calls watch_update. */
 bool watch_once(struct watch *watch, int64_t wait, struct error *err);
+/* Fails if streaming has: better to stop than to wait on with no output. */
+bool watch_check_streaming(struct watch *watch, struct error *err);
 bool watch_is_over(const struct watch *watch);
 /* Returns with the job over and its log shown. */
 bool watch_to_end(struct watch *watch, struct error *err);

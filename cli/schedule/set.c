@@ -8,11 +8,11 @@
 
 #include "base/cron.h"
 #include "base/text.h"
-#include "base/uuid_text.h"
 #include "cli/bindings.h"
 #include "cli/connection/remote.h"
 #include "cli/schedule/schedules.h"
 #include "cli/show/describe.h"
+#include "cli/submit/pipeline.h"
 #include "cli/submit/submit.h"
 #include "job/batch_names.h"
 #include "job/spec.h"
@@ -37,23 +37,14 @@ static bool find_own_zone(char **out, struct error *err) {
     return true;
 }
 
-/* A file that has `jobs` is the whole schedule, and any other is its one job. */
-static bool read_file(const struct cli *cli, json_t **out, struct error *err) {
-    OWNED(drop_json) json_t *file = NULL;
-    if (cli->options.file && !read_mapping(cli->options.file, &file, err))
+/* A pipeline's file may be the whole schedule, and any other is its one job. */
+static bool read_settings(const struct cli *cli, struct job_file *file, json_t *schedule,
+                          struct error *err) {
+    if (!job_file_read(cli->options.file, file, err))
         return false;
-    const json_t *jobs = json_object_get(file, "jobs");
-    if (jobs && json_array_size(jobs) == 0)
-        return fail(err, ERROR_INVALID, "In %s, jobs must be a list of job specs.",
-                    cli->options.file);
-    if (json_array_size(jobs) > 1 &&
-        (cli->arguments.command.count || arguments_value(&cli->arguments, "name") ||
-         cli->options.job.after.count))
-        return fail_usage(err,
-                          "%s has several jobs, which cannot share a command, --name or --after.",
-                          cli->options.file);
-    *out = jobs ? TAKE(file) : json_pack("{s[o]}", "jobs", file ? TAKE(file) : json_object());
-    return true;
+    if (job_file_is_pipeline(file))
+        job_file_take_schedule(file, schedule);
+    return bindings_apply(cli, schedule_bindings, schedule, err);
 }
 
 /* Ahead of the uploads. */
@@ -71,43 +62,38 @@ static bool check_flags(const struct cli *cli, const json_t *schedule, struct er
            fail_usage(err, "--cron \"%s\": %s", line, cause.message);
 }
 
-/* Those that a tick's jobs will have, as keys. */
-static json_t *list_names(const struct cli *cli, const json_t *jobs) {
-    const char *flagged = arguments_value(&cli->arguments, "name");
-    json_t *names = json_object();
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        const char *name = flagged ? flagged : json_get_text(json_array_get(jobs, i), "name");
-        if (!name && json_array_size(jobs) == 1)
-            name = cli->arguments.words.items[0];
-        batch_names_add(names, name, "");
-    }
-    return names;
+static bool prepare_job(struct cli *cli, json_t *entry, json_t *schedule, struct error *err) {
+    const char *name = arguments_value(&cli->arguments, "name");
+    name = name ? name : json_get_text(entry, "name");
+    OWNED(drop_json) json_t *names = json_object();
+    batch_names_add(names, name ? name : cli->arguments.words.items[0], "");
+    json_t *spec;
+    if (!submit_prepare(cli, (struct submit_target){.entry = entry, .scheduled_names = names},
+                        &spec, err))
+        return false;
+    json_object_set_new(schedule, "jobs", json_pack("[o]", spec));
+    return true;
 }
 
-static bool prepare_jobs(struct cli *cli, json_t *jobs, struct error *err) {
-    OWNED(drop_json) json_t *names = json_object(), *own_names = list_names(cli, jobs);
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        struct submit_target target = {
-            .entry = json_array_get(jobs, i), .earlier_names = names, .own_names = own_names};
-        json_t *spec;
-        if (!json_is_object(target.entry))
-            return fail(err, ERROR_INVALID, "jobs[%zu] must be a mapping of keys and values.", i);
-        if (!submit_prepare(cli, target, &spec, err))
-            return json_array_size(jobs) > 1 && fail_prefix(err, "jobs[%zu]: ", i);
-        json_array_set_new(jobs, i, spec);
-        /* Each tick gives it another id. */
-        batch_names_add(names, json_get_text(spec, "name"), uuid_text_random().text);
-    }
+static bool prepare_pipeline(struct cli *cli, struct pipeline *pipeline, json_t *schedule,
+                             struct error *err) {
+    if (arguments_value(&cli->arguments, "name"))
+        return fail_usage(err, "The steps of a pipeline cannot share --name. Leave it out.");
+    if (!pipeline_build(cli, pipeline, err) || !pipeline_upload(cli, pipeline, err))
+        return false;
+    json_object_set_new(schedule, "jobs", pipeline_specs(pipeline));
     return true;
 }
 
 bool command_schedule_set(struct cli *cli, struct error *err) {
-    OWNED(drop_json) json_t *request = NULL, *schedule = NULL;
+    OWNED(job_file_clear) struct job_file file = {0};
+    OWNED(pipeline_clear) struct pipeline pipeline = {.file = &file, .is_scheduled = true};
+    OWNED(drop_json) json_t *request = json_object(), *schedule = NULL;
     OWNED(drop_memory) char *zone = NULL;
-    if (!read_file(cli, &request, err) || !bindings_apply(cli, schedule_bindings, request, err) ||
-        !check_flags(cli, request, err) ||
+    if (!read_settings(cli, &file, request, err) || !check_flags(cli, request, err) ||
         (!json_get_text(request, "time_zone") && !find_own_zone(&zone, err)) ||
-        !prepare_jobs(cli, json_object_get(request, "jobs"), err))
+        !(job_file_is_pipeline(&file) ? prepare_pipeline(cli, &pipeline, request, err)
+                                      : prepare_job(cli, file.root, request, err)))
         return false;
     if (zone)
         json_object_set_new(request, "time_zone", json_text(zone));
@@ -119,5 +105,6 @@ bool command_schedule_set(struct cli *cli, struct error *err) {
     }
     if (zone && text_equal(err->field, "time_zone"))
         return fail_prefix(err, "Your own zone will not do, so give --time-zone: ");
+    pipeline_blame(cli, &pipeline, err);
     return fail_naming_flag(cli, schedule_bindings, err);
 }

@@ -1,8 +1,10 @@
 /* `jobsubmit cancel`, of the jobs that are named or of those that filters choose. */
-#include "cli/commands.h"
+#include "cli/submit/cancel.h"
 
 #include <unistd.h>
 
+#include "cli/commands.h"
+#include "cli/connection/find_pipeline.h"
 #include "cli/connection/remote.h"
 #include "cli/show/describe.h"
 #include "cli/show/job_filters.h"
@@ -178,16 +180,52 @@ static bool cancel_by_filter(struct cli *cli, struct error *err) {
     return true;
 }
 
+static bool check_no_filters(const struct cli *cli, struct error *err) {
+    return !(job_filters_given(cli) || cli->options.dry_run) ||
+           fail_usage(err, "Filters and --dry-run cannot go with JOB. Name the jobs, or choose "
+                           "them by filters alone.");
+}
+
 bool command_cancel(struct cli *cli, struct error *err) {
     if (cli->arguments.words.count == 0)
         return job_filters_given(cli)
                    ? cancel_by_filter(cli, err)
                    : fail_usage(err, "An argument is missing. Name the jobs, or choose them with "
                                      "--mine or another filter of `jobsubmit list`.");
-    if (job_filters_given(cli) || cli->options.dry_run)
-        return fail_usage(err,
-                          "Filters and --dry-run cannot go with JOB. Name the jobs, or choose them "
-                          "by filters alone.");
+    if (!check_no_filters(cli, err))
+        return false;
     cli_run_on_jobs(cli, cancel_job);
+    return true;
+}
+
+bool cancel_steps(struct cli *cli, const json_t *jobs, int64_t *count, struct error *err) {
+    /* The last first, or a cancel would start the steps that follow it `on: any`. */
+    for (size_t i = json_array_size(jobs); i-- > 0;) {
+        const json_t *before = json_array_get(jobs, i);
+        OWNED(drop_json) json_t *job = NULL;
+        if (json_get_bool(before, "done"))
+            continue;
+        if (!remote_call(cli, "POST", NULL, &job, err, "/jobs/%s/cancel", member(before, "id")) &&
+            err->kind != ERROR_NOT_FOUND)
+            return false;
+        *count += job_is(job, JOB_CANCELLED) || job_is(job, JOB_STOPPING);
+    }
+    return true;
+}
+
+bool command_cancel_pipeline(struct cli *cli, const char *id, struct error *err) {
+    OWNED(drop_json) json_t *jobs = NULL;
+    int64_t count = 0;
+    if (!check_no_filters(cli, err) || !find_pipeline(cli, id, &jobs, err) ||
+        !cancel_steps(cli, jobs, &count, err))
+        return false;
+    OWNED(drop_json) json_t *reply = json_pack("{sI}", "cancelled", (json_int_t)count);
+    if (cli->options.json)
+        print_json(reply);
+    else if (count)
+        print_paragraph(stdout, 0, "Cancelled %lld step%s of %s.", (long long)count, plural(count),
+                        id);
+    else
+        print_paragraph(stdout, 0, "All the steps of %s had ended already.", id);
     return true;
 }

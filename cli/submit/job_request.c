@@ -5,11 +5,11 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/connection/find_job.h"
 #include "cli/submit/env_file.h"
 #include "cli/submit/environment_check.h"
 #include "cli/submit/local_environment.h"
 #include "cli/submit/missing_working_dir.h"
+#include "cli/submit/named_jobs.h"
 #include "cli/submit/pitfalls.h"
 #include "cli/submit/source.h"
 #include "cli/submit/spec_change.h"
@@ -110,87 +110,6 @@ static bool set_webhook_secret(const struct job_options *options, const json_t *
     return true;
 }
 
-/* JOB or JOB:ON as an object. A name may have a colon too, so only the three endings count. */
-static json_t *read_dependency(const char *word) {
-    const char *colon = strrchr(word, ':');
-    if (colon && (text_equal(colon, ":success") || text_equal(colon, ":failure") ||
-                  text_equal(colon, ":any")))
-        return json_pack("{s:s%, s:s}", "job", word, (size_t)(colon - word), "on", colon + 1);
-    return json_pack("{s:s}", "job", word);
-}
-
-/* A schedule stores the id, so a name stays the job that has it now: perhaps an old tick's. */
-static bool find_named_job(struct cli *cli, const struct job_request *request, const char *word,
-                           char **id, struct error *err) {
-    const json_t *own = request->own_names;
-    if (json_object_get(own, word) || json_object_getn(own, word, strcspn(word, "/")))
-        return fail_usage(err,
-                          "%s is a job of this schedule, and only `after` and mounts can name "
-                          "one, as a whole, from a later entry. For an old job, give its id.",
-                          word);
-    if (!find_job(cli, word, id, err))
-        return false;
-    if (own && !text_starts_with(*id, word))
-        say_warning("%s is job %.8s at every tick, even once a newer job has that name.", word,
-                    *id);
-    return true;
-}
-
-/* The API takes only whole ids, and the names of earlier jobs in a batch. */
-static bool find_dependencies(struct cli *cli, const struct job_request *request,
-                              struct error *err) {
-    json_t *spec = request->spec;
-    if (json_get_text(spec, "after"))
-        json_object_set_new(spec, "after", json_pack("[O]", json_object_get(spec, "after")));
-    json_t *after = json_object_get(spec, "after");
-    for (size_t i = 0; i < json_array_size(after); i++) {
-        if (json_is_string(json_array_get(after, i)))
-            json_array_set_new(after, i,
-                               read_dependency(json_string_value(json_array_get(after, i))));
-        const char *word = json_get_text(json_array_get(after, i), "job");
-        OWNED(drop_memory) char *id = NULL;
-        if (word && !json_object_get(request->earlier_names, word) &&
-            !find_named_job(cli, request, word, &id, err))
-            return fail_prefix(err, "%s%s: ", cli->options.job.after.count ? "--after" : "after",
-                               strchr(word, ':') ? " (JOB, JOB:success, JOB:failure or JOB:any)"
-                                                 : "");
-        if (id)
-            json_object_set_new(json_array_get(after, i), "job", json_string(id));
-    }
-    return true;
-}
-
-/* Likewise in job:JOB/PART. */
-static bool find_mounted_jobs(struct cli *cli, const struct job_request *request,
-                              struct error *err) {
-    const char *path;
-    json_t *source;
-    json_object_foreach (json_object_get(request->spec, "mounts"), path, source) {
-        if (!json_is_string(source) || !text_starts_with(json_string_value(source), "job:"))
-            continue;
-        const char *text = json_string_value(source) + strlen("job:");
-        OWNED(drop_memory) char *word = xstrndup(text, strcspn(text, "/")), *id = NULL;
-        if (json_object_get(request->earlier_names, word))
-            continue;
-        if (!find_named_job(cli, request, word, &id, err))
-            return fail_prefix(err, "The mount at %s: ", path);
-        OWNED(drop_memory) char *whole = xasprintf("job:%s%s", id, text + strlen(word));
-        json_string_set(source, whole);
-    }
-    return true;
-}
-
-static bool find_lender(struct cli *cli, const struct job_request *request, struct error *err) {
-    json_t *spec = request->spec;
-    const char *word = json_get_text(spec, "resume_from");
-    OWNED(drop_memory) char *id = NULL;
-    if (word && !find_named_job(cli, request, word, &id, err))
-        return fail_prefix(err, "To resume from: ");
-    if (id)
-        json_object_set_new(spec, "resume_from", json_string(id));
-    return true;
-}
-
 static bool is_remote(const char *source) {
     return text_starts_with(source, ARCHIVE_ID_PREFIX) || tree_id_is_valid(source) ||
            strstr(source, "://");
@@ -204,14 +123,17 @@ static char *path_from_file(const char *folder, const char *path) {
 }
 
 static bool add_upload(const struct cli *cli, struct job_request *request, const char *path,
-                       int module, struct error *err) {
+                       bool is_module, struct upload **out, struct error *err) {
     const struct environment_options *options = &cli->options.environment;
     struct pack_options packing = {.excludes = options->excludes,
                                    .includes = options->includes,
                                    .follow_links = options->follow_links,
-                                   .keep_name = module != NOT_A_MODULE};
-    struct upload *upload = APPEND(request->uploads, request->upload_count);
-    return upload_open(path, module, &packing, upload, err);
+                                   .keep_name = is_module};
+    if (uploads_add(request->uploads, path, is_module, &packing, out, err))
+        return true;
+    text_copy(err->field, sizeof err->field,
+              is_module ? "runtime_env.py_modules" : "runtime_env.working_dir");
+    return false;
 }
 
 static bool add_working_dir(const struct cli *cli, const char *file_folder,
@@ -234,11 +156,11 @@ static bool add_working_dir(const struct cli *cli, const char *file_folder,
     }
     OWNED(drop_memory)
     char *path = path_from_file(options->working_dir ? "." : file_folder, source);
-    if (!add_upload(cli, request, path, NOT_A_MODULE, err))
+    if (!add_upload(cli, request, path, false, &request->working_dir, err))
         return false;
     json_object_set_new(env, "working_dir", json_string(BLANK_ID));
     /* A folder that holds one folder must not be taken for an archive's wrapping. */
-    if (request->uploads[0].tree.list.root && !json_get_text(env, "subdir"))
+    if (request->working_dir->tree.list.root && !json_get_text(env, "subdir"))
         json_object_set_new(env, "subdir", json_string("."));
     return true;
 }
@@ -255,7 +177,9 @@ static bool add_modules(const struct cli *cli, const char *file_folder, struct j
         if (!source || is_remote(source))
             continue;
         OWNED(drop_memory) char *path = path_from_file(flagged->count ? "." : file_folder, source);
-        if (!add_upload(cli, request, path, (int)i, err))
+        struct module_upload *module = APPEND(request->modules, request->module_count);
+        module->place = i;
+        if (!add_upload(cli, request, path, true, &module->upload, err))
             return false;
         json_array_set_new(modules, i, json_string(BLANK_ID));
     }
@@ -263,8 +187,8 @@ static bool add_modules(const struct cli *cli, const char *file_folder, struct j
 }
 
 /* With the server's own parser, in a queue that allows everything. */
-static bool check_spec(const struct cli *cli, const json_t *spec, struct job_spec *accepted,
-                       struct error *err) {
+static bool check_spec(const struct cli *cli, const struct job_request *request, const json_t *spec,
+                       struct job_spec *accepted, struct error *err) {
     OWNED(drop_json) json_t *no_settings = json_object();
     OWNED(queue_settings_clear) struct queue_settings queue = {0};
     if (queue_settings_parse("default", no_settings, &queue, err) &&
@@ -273,14 +197,15 @@ static bool check_spec(const struct cli *cli, const json_t *spec, struct job_spe
     fail_naming_flag(cli, job_bindings, err);
     if (!cli->options.file)
         err->code = CODE_USAGE;
-    return err->code ? false : fail_prefix(err, "%s: ", cli->options.file);
+    return err->code || request->earlier_names ? false
+                                               : fail_prefix(err, "%s: ", cli->options.file);
 }
 
-static bool check_packing_flags(const struct environment_options *options,
-                                const struct job_request *request, struct error *err) {
+bool check_packing_flags(const struct cli *cli, const struct uploads *uploads, struct error *err) {
+    const struct environment_options *options = &cli->options.environment;
     bool packs = false;
-    for (size_t i = 0; i < request->upload_count; i++)
-        packs = packs || request->uploads[i].tree.list.root;
+    for (size_t i = 0; i < uploads->count; i++)
+        packs = packs || uploads->items[i]->tree.list.root;
     return packs ||
            !(options->excludes.count || options->includes.count || options->follow_links) ||
            fail_usage(err, "--exclude, --include and --follow-links choose among a folder's files, "
@@ -289,9 +214,8 @@ static bool check_packing_flags(const struct environment_options *options,
 
 /* The folder that is sent as the working dir, or NULL. */
 static const struct pack_list *packed_working_dir(const struct job_request *request) {
-    bool packs = request->upload_count && request->uploads[0].module == NOT_A_MODULE &&
-                 request->uploads[0].tree.list.root;
-    return packs ? &request->uploads[0].tree.list : NULL;
+    const struct upload *upload = request->working_dir;
+    return upload && upload->tree.list.root ? &upload->tree.list : NULL;
 }
 
 /* Of a rerun, the job as the change leaves it. */
@@ -321,7 +245,7 @@ static bool add_environment(const struct cli *cli, const char *file_folder,
     if (request->earlier)
         spec_change_keep_working_dir(cli, request->earlier, env);
     return add_modules(cli, file_folder, request, env, err) &&
-           check_packing_flags(options, request, err) &&
+           (request->earlier_names || check_packing_flags(cli, request->uploads, err)) &&
            local_environment_resolve(options, file_folder, packed_working_dir(request), env, err) &&
            adopt_script(request, err);
 }
@@ -350,7 +274,8 @@ static bool check_request(const struct cli *cli, const struct job_request *reque
                            json_get_text(json_object_get(spec, "runtime_env"), "working_dir");
     OWNED(job_spec_clear) struct job_spec accepted = {0};
     return (!(has_command || json_object_get(given, "sweep")) || sweep_check_command(spec, err)) &&
-           check_spec(cli, spec, &accepted, err) && check_mount_points(request, &accepted, err) &&
+           check_spec(cli, request, spec, &accepted, err) &&
+           check_mount_points(request, &accepted, err) &&
            (!json_object_get(given, "runtime_env") ||
             environment_check(packed_working_dir(request), &cli->options.environment.excludes,
                               &accepted, json_object_get(given, "runtime_env"), err)) &&
@@ -367,7 +292,7 @@ static void review(const struct cli *cli, struct job_request *request) {
     if (cli->options.environment.working_dir || cli->options.environment.no_working_dir)
         json_object_del(request->spec, "source");
     if (working_dir)
-        request->source = source_of(&request->uploads[0].checkout, working_dir,
+        request->source = source_of(&request->working_dir->checkout, working_dir,
                                     json_object_get(spec, "runtime_env"));
 }
 
@@ -402,8 +327,7 @@ static bool assemble(struct cli *cli, struct job_request *request, struct error 
            bindings_apply(cli, job_bindings, spec, err) && start_at_resolve(spec, err) &&
            sweep_flags_apply(&cli->options.job, earlier, spec, err) &&
            set_webhook_secret(&cli->options.job, earlier, spec, err) &&
-           find_dependencies(cli, request, err) && find_mounted_jobs(cli, request, err) &&
-           find_lender(cli, request, err) && add_environment(cli, file_folder, request, err) &&
+           named_jobs_find(cli, request, err) && add_environment(cli, file_folder, request, err) &&
            (!earlier || spec_change_finish(cli, earlier, spec, err));
 }
 
@@ -414,23 +338,25 @@ bool job_request_build(struct cli *cli, struct job_request *request, struct erro
     return true;
 }
 
+void job_request_suit_server(struct job_request *request, const json_t *version) {
+    if (request->source && server_has_trees(version))
+        json_object_set(request->spec, "source", request->source);
+    if (version && !server_has_trees(version))
+        json_object_del(json_object_get(request->spec, "runtime_env"), "requires_python");
+}
+
 void job_request_name_packages(struct job_request *request) {
     json_t *env = json_object_get(request->spec, "runtime_env");
-    for (size_t i = 0; i < request->upload_count; i++) {
-        const struct upload *upload = &request->uploads[i];
-        if (upload->module == NOT_A_MODULE)
-            json_object_set_new(env, "working_dir", json_string(upload->id));
-        else
-            json_array_set_new(json_object_get(env, "py_modules"), (size_t)upload->module,
-                               json_string(upload->id));
-    }
+    if (request->working_dir)
+        json_object_set_new(env, "working_dir", json_string(request->working_dir->id));
+    for (size_t i = 0; i < request->module_count; i++)
+        json_array_set_new(json_object_get(env, "py_modules"), request->modules[i].place,
+                           json_string(request->modules[i].upload->id));
 }
 
 void job_request_clear(struct job_request *request) {
     json_decref(request->spec);
     json_decref(request->source);
-    for (size_t i = 0; i < request->upload_count; i++)
-        upload_clear(&request->uploads[i]);
-    free(request->uploads);
+    free(request->modules);
     *request = (struct job_request){0};
 }

@@ -1,105 +1,34 @@
-/* `jobsubmit run` and `submit`, and their dry run. */
+/* `jobsubmit run` and `submit`. */
 #include "cli/submit/submit.h"
 
 #include <string.h>
 
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/connection/remote.h"
 #include "cli/follow/follow.h"
 #include "cli/follow/watch.h"
 #include "cli/show/describe.h"
-#include "cli/submit/job_request.h"
-#include "cli/terminal/details.h"
-#include "job/fields.h"
+#include "cli/submit/dry_run.h"
+#include "cli/submit/submit_pipeline.h"
 
 static bool pack_all(struct cli *cli, struct job_request *request, struct error *err) {
     OWNED(drop_json) json_t *version = NULL;
-    if (request->upload_count && !remote_get(cli, &version, err, "/version"))
+    if ((request->uploads->count && !remote_get(cli, &version, err, "/version")) ||
+        !uploads_pack(cli, request->uploads, version, err))
         return false;
-    for (size_t i = 0; i < request->upload_count; i++)
-        if (!upload_pack(cli, &request->uploads[i], version, err))
-            return false;
-    if (request->source && server_has_trees(version))
-        json_object_set(request->spec, "source", request->source);
-    if (version && !server_has_trees(version))
-        json_object_del(json_object_get(request->spec, "runtime_env"), "requires_python");
+    job_request_suit_server(request, version);
     job_request_name_packages(request);
     return true;
 }
 
-static void print_contents(const struct upload *upload) {
-    const struct pack_list *list = &upload->tree.list;
-    int64_t files = 0;
-    print_text(stdout, BOLD, "Would send %s%s", upload->path, list->root ? ":" : " as it is.");
-    putchar('\n');
-    for (size_t i = 0; i < list->count; i++) {
-        const struct pack_entry *entry = &list->entries[i];
-        if (entry->type == PACK_FOLDER)
-            continue;
-        files++;
-        print_text(stdout, PLAIN, "  %10s  %s%s%s",
-                   entry->target ? "link" : format_size(entry->size).text, entry->path,
-                   entry->target ? " -> " : "", entry->target ? entry->target : "");
-        putchar('\n');
-    }
-    if (list->root)
-        printf("  %10s  in %lld file%s\n", format_size(list->size).text, (long long)files,
-               plural(files));
-}
-
-static json_t *contents_as_json(const struct upload *upload) {
-    json_t *files = json_array();
-    for (size_t i = 0; i < upload->tree.list.count; i++) {
-        const struct pack_entry *entry = &upload->tree.list.entries[i];
-        if (entry->type != PACK_FOLDER)
-            json_array_append_new(files, json_pack("{s:o, s:I}", "path", json_text(entry->path),
-                                                   "size", (json_int_t)entry->size));
-    }
-    return json_pack("{s:o, s:s, s:I, s:o}", "path", json_text(upload->path), "id", upload->id,
-                     "size", (json_int_t)upload->size, "files", files);
-}
-
-static void print_dry_run(const json_t *job) {
-    const json_t *spec = json_object_get(job, "spec");
-    print_text(stdout, BOLD, "Would run:");
-    putchar('\n');
-    detail_owned("command", describe_entrypoint(spec));
-    detail_owned("resources", describe_resources(json_object_get(spec, "resources")));
-    if (count_ranks(job) > 1)
-        detail_owned("nodes", member_list(spec, "nodes"));
-    if (job_is_sweep(job))
-        detail_owned("trials", xasprintf("%lld", (long long)count_trials(job)));
-    detail_text("queue", member(spec, "queue"));
-    detail_duration("time limit", spec, "time_limit");
-    bool warned = json_array_size(json_object_get(job, "warnings")) > 0;
-    OWNED(drop_memory) char *wait_message = job_wait_message(job);
-    if (wait_message)
-        print_paragraph(stdout, 0, "It would wait: %s", wait_message);
-    else if (!warned)
-        puts("It would start at once.");
-    print_warnings(stdout, job);
-}
-
-/* The server refuses packages that it lacks, and a dry run uploads none. So it is asked about the
- * same job with stand-ins, which it never opens, and the answer gets the real ids back. */
 static bool ask_about(struct cli *cli, const char *path, const struct job_request *request,
                       json_t **job, struct error *err) {
-    OWNED(drop_json) json_t *spec = json_deep_copy(request->spec);
-    json_t *env = json_object_get(spec, "runtime_env");
-    if (request->upload_count && json_get_text(env, "working_dir"))
-        json_object_set_new(env, "working_dir", json_string("https://dry-run.invalid/"));
-    if (request->upload_count)
-        json_object_del(env, "py_modules");
+    OWNED(drop_json) json_t *spec = dry_run_spec(request);
     OWNED(drop_memory)
     char *asked = xasprintf("%s%cdry_run=true", path, strchr(path, '?') ? '&' : '?');
     if (!remote_call_path(cli, "POST", asked, spec, job, err))
         return fail_naming_flag(cli, job_bindings, err);
-    static const char *const keys[] = {"working_dir", "py_modules"};
-    struct section given = {json_object_get(request->spec, "runtime_env"), ""};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        json_object_set(json_object_get(json_object_get(*job, "spec"), "runtime_env"), keys[i],
-                        field_get(given, keys[i]));
+    dry_run_restore_packages(request, *job);
     return true;
 }
 
@@ -107,39 +36,34 @@ static bool build(struct cli *cli, struct submit_target target, struct job_reque
                   struct error *err) {
     request->earlier = target.earlier;
     request->entry = target.entry;
-    request->earlier_names = target.earlier_names;
-    request->own_names = target.own_names;
+    request->own_names = target.scheduled_names;
+    request->is_scheduled = target.scheduled_names != NULL;
     return job_request_build(cli, request, err) && (!target.fit || target.fit(request->spec, err));
 }
 
 bool submit_dry_run(struct cli *cli, struct submit_target target, json_t **job, struct error *err) {
-    OWNED(job_request_clear) struct job_request request = {0};
+    OWNED(uploads_clear) struct uploads uploads = {0};
+    OWNED(job_request_clear) struct job_request request = {.uploads = &uploads};
     if (!build(cli, target, &request, err))
         return false;
-    for (size_t i = 0; !cli->options.json && i < request.upload_count; i++)
-        print_contents(&request.uploads[i]);
+    if (!cli->options.json)
+        dry_run_print_uploads(&uploads);
     if (!pack_all(cli, &request, err) || !ask_about(cli, target.path, &request, job, err))
         return false;
-    if (!cli->options.json) {
-        print_dry_run(*job);
-        return true;
-    }
-    json_t *packages = json_array();
-    for (size_t i = 0; i < request.upload_count; i++)
-        json_array_append_new(packages, contents_as_json(&request.uploads[i]));
-    json_object_set_new(*job, "packages", packages);
-    print_json(*job);
+    if (cli->options.json)
+        dry_run_print_json(*job, &uploads);
+    else
+        dry_run_print_job(*job, NULL);
     return true;
 }
 
 bool submit_prepare(struct cli *cli, struct submit_target target, json_t **spec,
                     struct error *err) {
-    OWNED(job_request_clear) struct job_request request = {0};
-    if (!build(cli, target, &request, err) || !pack_all(cli, &request, err))
+    OWNED(uploads_clear) struct uploads uploads = {0};
+    OWNED(job_request_clear) struct job_request request = {.uploads = &uploads};
+    if (!build(cli, target, &request, err) || !pack_all(cli, &request, err) ||
+        !uploads_send(cli, &uploads, err))
         return false;
-    for (size_t i = 0; i < request.upload_count; i++)
-        if (!upload_send(cli, &request.uploads[i], err))
-            return false;
     job_request_name_packages(&request);
     *spec = TAKE(request.spec);
     return true;
@@ -166,21 +90,28 @@ void submit_announce(const struct cli *cli, const json_t *job) {
     say_wait_status(job, cli->options.quiet);
 }
 
-static const struct submit_target new_job = {.path = "/jobs"};
-
-bool command_submit(struct cli *cli, struct error *err) {
+static bool submit_or_run(struct cli *cli, bool follows, struct error *err) {
+    OWNED(job_file_clear) struct job_file file = {0};
+    if (!job_file_read(cli->options.file, &file, err))
+        return false;
+    if (job_file_is_pipeline(&file))
+        return submit_pipeline(cli, &file, follows, err);
+    struct submit_target target = {.path = "/jobs", .entry = file.root};
     OWNED(drop_json) json_t *job = NULL;
     if (cli->options.dry_run)
-        return submit_dry_run(cli, new_job, &job, err);
-    if (!submit_job(cli, new_job, false, &job, err))
+        return submit_dry_run(cli, target, &job, err);
+    if (!submit_job(cli, target, follows, &job, err))
         return false;
+    if (follows)
+        return follow_own_job(cli, job, err);
     submit_announce(cli, job);
     return true;
 }
 
+bool command_submit(struct cli *cli, struct error *err) {
+    return submit_or_run(cli, false, err);
+}
+
 bool command_run(struct cli *cli, struct error *err) {
-    OWNED(drop_json) json_t *job = NULL;
-    if (cli->options.dry_run)
-        return submit_dry_run(cli, new_job, &job, err);
-    return submit_job(cli, new_job, true, &job, err) && follow_own_job(cli, job, err);
+    return submit_or_run(cli, true, err);
 }

@@ -8,7 +8,7 @@ struct submit_target {
     const json_t *earlier;                        /* The spec that a rerun changes, or NULL. */
     bool (*fit)(json_t *spec, struct error *err); /* Has the last word on the spec; or NULL. */
     json_t *entry;                                /* As in struct job_request. */
-    const json_t *earlier_names, *own_names;      /* Likewise. */
+    const json_t *scheduled_names;                /* Of a schedule's job: its own, as a key. */
 };
 
 /* Gives a spec that is ready to post, its packages being on the server. */

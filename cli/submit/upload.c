@@ -26,14 +26,18 @@ static bool is_python_file(const char *path) {
            text_ends_with(path, ".so");
 }
 
-bool upload_open(const char *path, int module, const struct pack_options *options,
-                 struct upload *out, struct error *err) {
-    *out = (struct upload){.path = xstrdup(path), .module = module, .options = *options, .fd = -1};
-    const char *what = module == NOT_A_MODULE ? "working dir" : "module";
+static bool upload_open(const char *path, bool is_module, const struct pack_options *options,
+                        struct upload *out, struct error *err) {
+    *out = (struct upload){.path = xstrdup(path),
+                           .real_path = realpath(path, NULL),
+                           .is_module = is_module,
+                           .options = *options,
+                           .fd = -1};
+    const char *what = is_module ? "module" : "working dir";
     struct stat status;
     if (stat(path, &status) != 0)
         return fail_errno(err, "Cannot read the %s %s", what, path);
-    if (module == NOT_A_MODULE && S_ISREG(status.st_mode) && is_python_file(path)) {
+    if (!is_module && S_ISREG(status.st_mode) && is_python_file(path)) {
         OWNED(drop_memory) char *folder = path_parent(path);
         return fail_usage(err,
                           "The working dir is a folder or an archive, and %s is neither. Send its "
@@ -47,9 +51,8 @@ bool upload_open(const char *path, int module, const struct pack_options *option
     if (!pack_list(path, options, &out->tree.list, err))
         return false;
     placeholders_find(&out->tree.list, &out->tree.list.warnings);
-    OWNED(drop_memory) char *real = realpath(path, NULL);
-    if (real && S_ISDIR(status.st_mode))
-        out->checkout = checkout_read(real);
+    if (out->real_path && S_ISDIR(status.st_mode))
+        out->checkout = checkout_read(out->real_path);
     strings_extend(&out->tree.list.warnings, &out->checkout.warnings);
     for (size_t i = 0; i < out->tree.list.warnings.count; i++)
         say_warning("%s", out->tree.list.warnings.items[i]);
@@ -58,6 +61,20 @@ bool upload_open(const char *path, int module, const struct pack_options *option
                     "ignored files.",
                     path);
     return true;
+}
+
+bool uploads_add(struct uploads *uploads, const char *path, bool is_module,
+                 const struct pack_options *options, struct upload **out, struct error *err) {
+    OWNED(drop_memory) char *real = realpath(path, NULL);
+    for (size_t i = 0; real && i < uploads->count; i++) {
+        *out = uploads->items[i];
+        /* A module keeps the name that it is given by. */
+        if ((*out)->is_module == is_module &&
+            (is_module ? text_equal((*out)->path, path) : text_equal((*out)->real_path, real)))
+            return true;
+    }
+    *out = *APPEND(uploads->items, uploads->count) = xcalloc(1, sizeof **out);
+    return upload_open(path, is_module, options, *out, err);
 }
 
 struct weight {
@@ -210,13 +227,21 @@ bool server_has_trees(const json_t *version) {
     return json_object_get(json_object_get(version, "limits"), "max_segment") != NULL;
 }
 
-bool upload_pack(const struct cli *cli, struct upload *upload, const json_t *version,
-                 struct error *err) {
+static bool upload_pack(const struct cli *cli, struct upload *upload, const json_t *version,
+                        struct error *err) {
     const json_t *limits = json_object_get(version, "limits");
     upload->limit = json_get_integer(limits, "max_package");
     if (!upload->tree.list.root || !server_has_trees(version))
         return pack_archive(upload, cli->options.quiet, err);
     return pack_tree(cli, upload, err) || pack_again(cli, upload, err);
+}
+
+bool uploads_pack(const struct cli *cli, struct uploads *uploads, const json_t *version,
+                  struct error *err) {
+    for (size_t i = 0; i < uploads->count; i++)
+        if (!upload_pack(cli, uploads->items[i], version, err))
+            return false;
+    return true;
 }
 
 static bool on_sent(void *context, int64_t sent) {
@@ -229,7 +254,7 @@ static bool on_sent(void *context, int64_t sent) {
 
 static void announce(const struct cli *cli, const struct upload *upload, int64_t new_bytes) {
     const char *root = upload->tree.list.root;
-    const char *name = root && upload->module == NOT_A_MODULE ? root : upload->path;
+    const char *name = root && !upload->is_module ? root : upload->path;
     if (cli->options.quiet)
         return;
     if (new_bytes == upload->size)
@@ -272,7 +297,7 @@ static bool send_archive(struct cli *cli, const struct upload *upload, struct er
     return true;
 }
 
-bool upload_send(struct cli *cli, struct upload *upload, struct error *err) {
+static bool upload_send(struct cli *cli, struct upload *upload, struct error *err) {
     struct sent_tree sent;
     while (upload->fd < 0) {
         if (cli_send_tree(cli, &upload->tree, "code", &sent, err)) {
@@ -286,10 +311,24 @@ bool upload_send(struct cli *cli, struct upload *upload, struct error *err) {
     return send_archive(cli, upload, err);
 }
 
-void upload_clear(struct upload *upload) {
-    free(upload->path);
-    free(upload->id);
-    tree_clear(&upload->tree);
-    checkout_clear(&upload->checkout);
-    drop_fd(&upload->fd);
+bool uploads_send(struct cli *cli, struct uploads *uploads, struct error *err) {
+    for (size_t i = 0; i < uploads->count; i++)
+        if (!upload_send(cli, uploads->items[i], err))
+            return false;
+    return true;
+}
+
+void uploads_clear(struct uploads *uploads) {
+    for (size_t i = 0; i < uploads->count; i++) {
+        struct upload *upload = uploads->items[i];
+        free(upload->path);
+        free(upload->real_path);
+        free(upload->id);
+        tree_clear(&upload->tree);
+        checkout_clear(&upload->checkout);
+        drop_fd(&upload->fd);
+        free(upload);
+    }
+    free(uploads->items);
+    *uploads = (struct uploads){0};
 }

@@ -5,11 +5,10 @@
 #include "package/checkout.h"
 #include "tree/tree.h"
 
-#define NOT_A_MODULE (-1)
-
 struct upload {
     char *path;
-    int module;                  /* Its place in py_modules, or NOT_A_MODULE for the working dir. */
+    char *real_path;
+    bool is_module;              /* Else a working dir. */
     struct pack_options options; /* Borrowed. */
     struct tree tree;            /* Its list has no root for an archive, which is sent as it is. */
     struct checkout checkout;
@@ -20,16 +19,23 @@ struct upload {
     int64_t size;
 };
 
-/* Lists a folder, with warnings on standard error, or opens an archive. *out needs upload_clear
- * even after a failure. */
-bool upload_open(const char *path, int module, const struct pack_options *options,
-                 struct upload *out, struct error *err);
-/* Gives it its id and size, in the form that suits the server, whose GET /version that is. Past the
- * server's limit, the error names the biggest paths. */
-bool upload_pack(const struct cli *cli, struct upload *upload, const json_t *version,
-                 struct error *err);
-/* What the server lacks of it. If files change meanwhile, it gets another id. */
-bool upload_send(struct cli *cli, struct upload *upload, struct error *err);
+/* All that one submission sends, each thing once. */
+struct uploads {
+    struct upload **items;
+    size_t count;
+};
+
+/* Unless it is among them already, lists a folder, with warnings on standard error, or opens an
+ * archive. *out is borrowed. */
+bool uploads_add(struct uploads *uploads, const char *path, bool is_module,
+                 const struct pack_options *options, struct upload **out, struct error *err);
+/* Gives each its id and size, in the form that suits the server, whose GET /version that is. Past
+ * the server's limit, the error names the biggest paths. */
+bool uploads_pack(const struct cli *cli, struct uploads *uploads, const json_t *version,
+                  struct error *err);
+/* What the server lacks of them. One whose files change meanwhile gets another id. */
+bool uploads_send(struct cli *cli, struct uploads *uploads, struct error *err);
+void uploads_clear(struct uploads *uploads);
+
 /* Whether the server, whose GET /version that is, is of a later release than the first. */
 bool server_has_trees(const json_t *version);
-void upload_clear(struct upload *upload);

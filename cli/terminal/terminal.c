@@ -141,6 +141,23 @@ void print_labelled(FILE *out, enum colour colour, const char *label, int indent
     emit(out, &paragraph);
 }
 
+/* Global, so that the many checks of a spec need not know which step of a pipeline they are at. */
+static const char *warning_subject;
+
+void set_warning_subject(const char *subject) {
+    warning_subject = subject;
+}
+
+void say_warning(const char *format, ...) {
+    OWNED(buffer_clear) struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    print_labelled(stderr, YELLOW, "warning:", 9, "%s%s", warning_subject ? warning_subject : "",
+                   buffer_text(&text));
+}
+
 void print_verbatim(FILE *out, enum colour colour, int indent, const char *text) {
     OWNED(drop_memory) char *printable = text_printable(text, true);
     OWNED(strings_clear) struct strings lines = {0};

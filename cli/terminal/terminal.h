@@ -32,5 +32,7 @@ void print_json_member(const char *key, const char *value);
 
 /* On standard error. */
 #define say(...) print_labelled(stderr, CYAN, "jobsubmit:", 11, __VA_ARGS__)
-#define say_warning(...) print_labelled(stderr, YELLOW, "warning:", 9, __VA_ARGS__)
 #define say_error(...) print_labelled(stderr, RED, "error:", 7, __VA_ARGS__)
+PRINTF_LIKE(1, 2) void say_warning(const char *format, ...);
+/* Borrowed text that begins each of those warnings from now on; NULL for none. */
+void set_warning_subject(const char *subject);

@@ -23,6 +23,10 @@ void json_limit_memory(void);
  * no), except that plain null, ~ and nothing become null. Aliases and << are followed, within
  * bounds. */
 bool yaml_parse(const char *data, size_t size, json_t **out, struct error *err);
+/* Also notes in the object `lines` where each field stands: {"jobs[1].after[0]": 7}. The fields
+ * within an alias are left out. */
+bool yaml_parse_noting_lines(const char *data, size_t size, json_t *lines, json_t **out,
+                             struct error *err);
 
 /* Parses an object or an array so that writing it again changes no value: one that jansson cannot
  * hold is kept as its text, and so, within the members named in `keys`, is a number that we would

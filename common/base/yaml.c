@@ -11,12 +11,15 @@
 /* Bounds what aliases may add, counting each value as its text plus a fixed cost. */
 #define ALIAS_BUDGET (8 * MIB)
 #define VALUE_COST 64
+#define LONGEST_NOTED_FIELD 256
 
 struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
     json_t *anchors;
     int64_t budget;
+    json_t *lines;       /* Or NULL. */
+    struct buffer field; /* Of the value that is being read. */
 };
 
 static bool read_value(struct reader *reader, int depth, json_t **out, struct error *err);
@@ -25,6 +28,13 @@ static void reader_clear(struct reader *reader) {
     yaml_event_delete(&reader->event);
     yaml_parser_delete(&reader->parser);
     json_decref(reader->anchors);
+    buffer_clear(&reader->field);
+}
+
+static void note_line(struct reader *reader, yaml_mark_t mark) {
+    if (reader->lines && reader->field.size <= LONGEST_NOTED_FIELD)
+        json_object_set_new(reader->lines, buffer_text(&reader->field),
+                            json_integer((json_int_t)mark.line + 1));
 }
 
 static bool fail_at(yaml_mark_t mark, const char *problem, struct error *err) {
@@ -100,9 +110,13 @@ static bool read_items(struct reader *reader, int depth, json_t *array, struct e
     while (advance(reader, err)) {
         if (reader->event.type == YAML_SEQUENCE_END_EVENT)
             return true;
+        size_t outer = reader->field.size;
+        buffer_printf(&reader->field, "[%zu]", json_array_size(array));
+        note_line(reader, reader->event.start_mark);
         json_t *item = NULL;
         if (!read_value(reader, depth, &item, err))
             return false;
+        buffer_truncate(&reader->field, outer);
         json_array_append_new(array, item);
     }
     return false;
@@ -131,9 +145,13 @@ static bool read_member(struct reader *reader, int depth, json_t *object, json_t
         OWNED(drop_memory) char *problem = xasprintf("duplicate key \"%.200s\"", key);
         return fail_at(mark, problem, err);
     }
+    size_t outer = reader->field.size;
+    buffer_printf(&reader->field, "%s%s", outer ? "." : "", key);
+    note_line(reader, mark);
     OWNED(drop_json) json_t *value = NULL;
     if (!advance(reader, err) || !read_value(reader, depth, &value, err))
         return false;
+    buffer_truncate(&reader->field, outer);
     if (merges)
         return merge(inherited, value) || fail_at(mark, "<< can merge only mappings", err);
     return json_object_set(object, key, value) == 0 || fail_at(mark, "a key must be text", err);
@@ -212,10 +230,16 @@ static json_t *scalars_as_text(json_t *value) {
 }
 
 bool yaml_parse(const char *data, size_t size, json_t **out, struct error *err) {
+    return yaml_parse_noting_lines(data, size, NULL, out, err);
+}
+
+bool yaml_parse_noting_lines(const char *data, size_t size, json_t *lines, json_t **out,
+                             struct error *err) {
     OWNED(drop_memory) char *text = NULL;
     if (!text_decode(data, size, &text, err))
         return false;
-    OWNED(reader_clear) struct reader reader = {.anchors = json_object(), .budget = ALIAS_BUDGET};
+    OWNED(reader_clear)
+    struct reader reader = {.anchors = json_object(), .budget = ALIAS_BUDGET, .lines = lines};
     if (!yaml_parser_initialize(&reader.parser))
         return fail(err, ERROR_INTERNAL, "There is no memory to read YAML.");
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, strlen(text));

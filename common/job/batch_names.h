@@ -4,6 +4,8 @@
 
 #include "base/json.h"
 
+#define MAX_BATCH 1000
+
 /* `name` may be NULL. */
 void batch_names_add(json_t *names, const char *name, const char *id);
 /* Gives the request with ids in place of those names. Any other word is left to the spec's parser.

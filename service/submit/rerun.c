@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "job/batch_names.h"
 #include "job/fields.h"
 #include "service/submit/rerun_job.h"
 #include "store/checkpoints.h"

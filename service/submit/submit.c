@@ -245,12 +245,27 @@ static bool make_jobs(struct service *service, const struct submission *submissi
                                                                      &stored, out, err);
 }
 
+/* A client adds `source` by itself, and the same code may be of another commit by now. */
+static json_t *without_source(json_t *spec) {
+    json_t *copy = json_copy(spec);
+    json_object_del(copy, "source");
+    return copy;
+}
+
+static json_t *batch_without_sources(json_t *batch) {
+    json_t *copy = json_copy(batch), *jobs = json_copy(json_object_get(batch, "jobs"));
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        json_array_set_new(jobs, i, without_source(json_array_get(jobs, i)));
+    json_object_set_new(copy, "jobs", jobs);
+    return copy;
+}
+
 /* Signed, since a bare hash of the request would let its secrets be guessed. It is stored. */
 static struct digest hash_request(const struct service *service,
                                   const struct submission *submission) {
-    /* A client adds `source` by itself, and the same code may be of another commit by now. */
-    OWNED(drop_json) json_t *asked = json_copy(submission->request);
-    json_object_del(asked, "source");
+    OWNED(drop_json)
+    json_t *asked = submission->is_batch ? batch_without_sources(submission->request)
+                                         : without_source(submission->request);
     OWNED(drop_memory)
     char *request = json_dumps(asked, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
     OWNED(drop_memory)

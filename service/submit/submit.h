@@ -3,8 +3,6 @@
 
 #include "service/submit/draft.h"
 
-#define MAX_BATCH 1000
-
 /* Zero it first, and clear it whatever happens. */
 struct submitted {
     bool repeated;        /* An earlier request with the same key made the jobs. */

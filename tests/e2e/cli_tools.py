@@ -163,7 +163,7 @@ class Proxy:
         with contextlib.closing(http.client.HTTPConnection(self.upstream)) as upstream:
             upstream.request(request.command, target, body, dict(request.headers))
             answer = upstream.getresponse()
-            if line == "POST /jobs" and self.answers_to_drop:
+            if line in ("POST /jobs", "POST /jobs/batch") and self.answers_to_drop:
                 self.answers_to_drop -= 1
             else:
                 is_bulk = "/logs" in target or "/outputs/" in target

@@ -54,7 +54,7 @@ def project(cluster):
         ("results", ['"result":42']),
         ("scheduling", ['"cpus_per_gpu":8']),
         ("security", ["team-vision"]),
-        ("sweeps", ["24", "data"]),
+        ("sweeps", ["24", "data", "[sum] 5050"]),
         ("trees", ['"state":"succeeded"']),
     ],
 )

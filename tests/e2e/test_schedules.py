@@ -306,27 +306,30 @@ def test_a_name_never_means_an_old_job_in_silence(cluster, api):
     old = api.run(name="prepare")["id"]
     prepare = {"name": "prepare", "entrypoint": "true"}
 
-    def set_pipeline(jobs, *flags):
-        (cluster.dir / "home/jobs.json").write_text(json.dumps({"cron": RARELY, "jobs": jobs}))
-        return cluster.cli("schedule", "set", "line", "-f", "jobs.json", *flags)
+    def set_file(content, *flags):
+        (cluster.dir / "home/jobs.json").write_text(json.dumps(content))
+        return cluster.cli("schedule", "set", "line", "--cron", RARELY, "-f", "jobs.json", *flags)
 
     def job(**keys):
         return {"entrypoint": "true", **keys}
 
-    for jobs, flags, words in [
-        ([job(after=["prepare"]), prepare], [], "prepare is a job of this schedule"),
-        ([job(mounts={"a": "job:prepare/a"}), prepare], [], "prepare is a job of this schedule"),
-        ([prepare, job(resume_from="prepare")], [], "prepare is a job of this schedule"),
-        ([prepare, job(after=["prepare/0"])], [], "prepare/0 is a job of this schedule"),
-        ([job()], ["--name", "prepare", "--after", "prepare"], "is a job of this schedule"),
-        ([job()], ["--resume-from", "line"], "line is a job of this schedule"),
-        ([prepare, job(after=["prepare"])], ["--after", old], "--after"),
+    for content, flags, words in [
+        ({"jobs": [job(after=["prepare"])]}, [], 'No step is named "prepare"'),
+        ({"jobs": [prepare, job(resume_from="prepare")]}, [], "prepare is a job of this schedule"),
+        ({"jobs": [prepare, job(after=["prepare/0"])]}, [], "prepare/0 is one trial of a step"),
+        ({"jobs": [prepare, job(after=["prepare"])]}, ["--after", old], "--after"),
+        ({"jobs": [prepare]}, ["--name", "other"], "--name"),
+        (job(), ["--name", "prepare", "--after", "prepare"], "is a job of this schedule"),
+        (job(), ["--resume-from", "line"], "line is a job of this schedule"),
     ]:
-        done = set_pipeline(jobs, *flags)
-        assert done.returncode == 2 and words in " ".join(done.stderr.split()), done.stderr
+        done = set_file(content, *flags)
+        assert done.returncode != 0 and words in " ".join(done.stderr.split()), done.stderr
     assert api.get("/schedules").expect(200)["schedules"] == []
-    assert old[:8] in set_pipeline([job(after=["prepare"])]).stderr
-    assert set_pipeline([job(after=[old])]).stderr == ""
+    assert old[:8] in set_file(job(after=["prepare"])).stderr
+    assert set_file({"jobs": [job(after=[old])]}).stderr == ""
+    ok(set_file({"retries": 2, "jobs": [job(name="use", after="prepare"), prepare]}))
+    stored = [(it["name"], int(it["retries"])) for it in get(api, "line")["jobs"]]
+    assert stored == [("prepare", 2), ("use", 2)]
 
     # A job that is not needed is no failure, whatever else it follows.
     alarm = job(after=[old, {"job": "prepare", "on": "failure"}])
