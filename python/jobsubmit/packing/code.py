@@ -53,12 +53,13 @@ class Code:
         """Refuses a job that needs a file or folder which is there, but is not sent."""
         inside = relative_to(self.root, real(path))
         if inside and os.path.exists(path) and not self.is_sent(real(path)):
-            rule = rule_against(self.root, inside, self._options)
-            raise invalid(
-                f"The job needs {shown(inside)}, but {rule or 'a rule'} keeps it from being sent. "
-                f'Pass include=["{shown(inside)}"].',
-                f"runtime_env.{key}",
+            name, rule = shown(inside), rule_against(self.root, inside, self._options)
+            cause = (
+                f'{rule} keeps it from being sent. Pass include=["{name}"]'
+                if rule
+                else "no file is sent under that very name. On the node, case counts"
             )
+            raise invalid(f"The job needs {name}, but {cause}.", f"runtime_env.{key}")
 
     def check_mount_point(self, path: str) -> None:
         """Ahead of the upload, which may be of the very data that the mount is to replace."""

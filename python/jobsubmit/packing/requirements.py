@@ -147,7 +147,9 @@ class Scan:
         elif value.startswith("/") or "://" in value or "${" in value:
             return
         elif letter == "f":
-            _ = self._find(folder + value) or self._find(value)
+            # The folder is looked for beside its file first.
+            if not self._find(folder + value):
+                self._find(value)
         else:
             self.file(folder + value, where)
 
