@@ -9,6 +9,7 @@ from ._job_view import JobView, title_of
 from ._local_paths import folder_of
 from ._spec import LocalPath
 from ._transport import Json, Session
+from ._unpack import unpack
 
 
 def _describe_unsaved(checkpoint: Json) -> str:
@@ -21,8 +22,6 @@ def _describe_unsaved(checkpoint: Json) -> str:
 
 
 async def download(session: Session, job: JobView, folder: LocalPath, previous: bool) -> Path:
-    from ._unpack import unpack
-
     root, subject = folder_of(folder), f"Job {title_of(job._data)}"
     checkpoint = await session.get(f"{job._path}/checkpoint", "saves")
     saves, unsaved = checkpoint["saves"], _describe_unsaved(checkpoint)

@@ -8,8 +8,9 @@ from typing import Any
 
 from ._endpoint import find_endpoint, split_urls
 from ._io import BlockingIo, Io
+from ._outage import Service
 from ._spec import LocalPath, invalid
-from ._transport import Service, Session, Transport
+from ._transport import Session, Transport
 
 
 class ClientBase:

@@ -12,6 +12,7 @@ from ._local_paths import folder_of
 from ._replies import json_of
 from ._spec import LocalPath, invalid
 from ._transport import Json, Session, Transport, path_part
+from ._unpack import unpack
 
 _REFERENCE = re.compile(r"(?:(?P<owner>[^/]+)/)?(?P<name>[^/@]+)(?:@(?P<version>[0-9]+))?")
 
@@ -66,8 +67,6 @@ async def put(
 
 
 async def download(session: Session, name: str, folder: LocalPath) -> Path:
-    from ._unpack import unpack
-
     root = folder_of(folder)
     tree = (await get(session, name))["tree"]
     return await session.with_transport(lambda transport: unpack(transport, [tree], root))

@@ -7,9 +7,10 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from ._errors import Error, Unavailable
+from ._outage import Outage
 from ._replies import CONNECTION_LOST
 from ._spec import invalid
-from ._transport import Json, Outage, Session
+from ._transport import Json, Session
 
 SILENCE = 45.0  # The server writes a comment about every 15 seconds.
 
@@ -25,8 +26,8 @@ async def _messages(session: Session, after: str | None) -> AsyncGenerator[dict[
         "/events",
         params={"cursor": after},
         headers={"Accept": "text/event-stream"},
-        silence=SILENCE,
         patient=True,
+        silence=SILENCE,
         stream=True,
     )
     if not response.headers.get("Content-Type", "").startswith("text/event-stream"):

@@ -39,7 +39,8 @@ class Job(JobView):
         return self._client._session
 
     def _current(self) -> Json:
-        if not self._data["done"] and time.monotonic() - self._seen_at > FRESH_FOR:
+        age = abs(time.monotonic() - self._seen_at)  # A pickled job has another machine's clock.
+        if not self._data["done"] and age > FRESH_FOR:
             self.refresh()
         return self._data
 

@@ -11,9 +11,10 @@ import httpx
 
 from ._errors import Error, NotFound, Unavailable, warn
 from ._job_view import JobView, title_of
+from ._outage import Outage
 from ._spec import check_count, invalid
-from ._transport import SILENCE, Outage, Session
-from ._watch import Watch
+from ._transport import SILENCE, Session
+from ._watch import REPLY_ALLOWANCE, Watch
 
 # An idle log, a stalled job and a frozen server look the same, so the job is looked at this often.
 CHECK_INTERVAL = 5.0
@@ -49,9 +50,10 @@ class _Reader:
             "GET",
             f"{self._job._path}/logs",
             params={**self._query, "limit": limit, "follow": bool(self._watch) or None},
-            silence=CHECK_INTERVAL if self._watch else SILENCE,
+            silence=REPLY_ALLOWANCE if self._watch else SILENCE,
             patient=bool(self._watch),
             stream=True,
+            body_silence=CHECK_INTERVAL if self._watch else None,
         )
 
     def _skip_to(self, start: int) -> str:

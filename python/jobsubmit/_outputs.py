@@ -18,8 +18,9 @@ from ._errors import Error, NotFound, Unavailable, warn
 from ._io import run
 from ._job_view import JobView, title_of
 from ._local_paths import folder_of, place_in
+from ._outage import Outage
 from ._spec import LocalPath, invalid, to_json
-from ._transport import Json, Outage, Session
+from ._transport import Json, Session
 
 
 async def _fetch(session: Session, job: JobView, path: str, sink: BinaryIO) -> str:
@@ -131,14 +132,15 @@ def _save_all(
     session: Session, job: JobView, outputs: list[Json], folder: Path, force: bool
 ) -> list[Path]:
     # All are looked at before any is fetched, so that a refusal leaves the folder as it was.
-    needed = [output for output in outputs if _is_needed(folder, output, force)]
+    needed = {output["path"] for output in outputs if _is_needed(folder, output, force)}
     spellings: dict[str, Path] = {}
-    for output in needed:
+    for output in outputs:
         target = place_in(folder, output["path"])
         twin = spellings.setdefault(output["path"].casefold(), target)
         if twin != target and target.exists() and twin.samefile(target):
             raise FileExistsError(f"This file system cannot hold both {twin} and {target}.")
-        _save(session, job, output, target)
+        if output["path"] in needed:
+            _save(session, job, output, target)
     return [place_in(folder, output["path"]) for output in outputs]
 
 

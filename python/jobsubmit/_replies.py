@@ -10,7 +10,8 @@ import httpx
 from ._errors import Error, InvalidArgument, NotFound, Unavailable, printable
 
 UNREACHABLE = "unreachable"  # Nothing was sent.
-CONNECTION_LOST = "connection_lost"  # The server may have acted on the request.
+CONNECTION_LOST = "connection_lost"
+NO_ANSWER = "no_answer"
 
 _CLASSES: dict[int, type[Error]] = {
     400: InvalidArgument,
@@ -74,8 +75,12 @@ def error_of_connection(server: str, error: Exception) -> Error:
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
         return Unavailable(f"Cannot reach {server}: {cause}.", code=UNREACHABLE)
     if isinstance(error, httpx.TimeoutException):
-        return Unavailable(f"{server} did not answer in time.", code=CONNECTION_LOST)
+        return Unavailable(f"{server} did not answer in time.", code=NO_ANSWER)
     return Unavailable(f"The connection to {server} failed: {cause}.", code=CONNECTION_LOST)
+
+
+def may_have_acted(error: Error) -> bool:
+    return error.code in (CONNECTION_LOST, NO_ANSWER) or error.status in (502, 503, 504)
 
 
 def json_of(response: httpx.Response, key: str) -> dict[str, Any]:

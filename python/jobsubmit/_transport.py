@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import random
-import shlex
 import threading
 import time
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -15,20 +14,24 @@ from urllib.parse import quote
 import httpx
 
 from . import __version__
-from ._endpoint import Endpoint
-from ._errors import Error, InvalidArgument, NotFound, Unavailable, warn
+from ._errors import Error, InvalidArgument, NotFound, Unavailable
 from ._io import BlockingIo, Io, run
-from ._replies import CONNECTION_LOST, UNREACHABLE, error_of_connection, error_of_reply, json_of
+from ._outage import Outage as Outage
+from ._outage import Service
+from ._replies import (
+    CONNECTION_LOST,
+    UNREACHABLE,
+    error_of_connection,
+    error_of_reply,
+    json_of,
+    may_have_acted,
+)
 
 T = TypeVar("T")
 Json = dict[str, Any]
 
 CONNECT_TIMEOUT = 5.0
 SILENCE = 60.0
-# Before the first contact the URL may simply be wrong.
-FIRST_CONTACT_WINDOW = 5.0
-# An outage that the first retries get past is not reported.
-QUIET_OUTAGE = 1.0
 # What a request gets at least, however near its caller's deadline is.
 LAST_CHANCE = 2.0
 PAGE_SIZE = 1000
@@ -41,63 +44,28 @@ def path_part(text: str, field: str) -> str:
     return quote(text, safe="")
 
 
-@dataclass
-class Service:
-    """What is known of the servers. One client's threads and tasks share it without a lock,
-    since a lost update costs no more than one failed try."""
-
-    endpoint: Endpoint
-    retry_for: float
-    current: int = 0
-    contacted: bool = False
-
-
-class Outage:
-    """Paces the retries of one call, tells the user of them, and decides when to give up."""
-
-    def __init__(self, session: Session, patient: bool = False, deadline: float = math.inf) -> None:
-        self._session = session
-        self._patient = patient
-        self._deadline = deadline
-        self.end()
-
-    def end(self) -> None:
-        self._start: float | None = None
-        self._pause = 0.05
-        self._told = False
-
-    def _window(self, error: Unavailable) -> float:
-        service = self._session.service
-        if not (service.contacted or service.endpoint.is_known_good or error.status):
-            return min(FIRST_CONTACT_WINDOW, service.retry_for)
-        return math.inf if self._patient else service.retry_for
-
-    async def wait_out(self, error: Unavailable, retry_after: float = 0) -> None:
-        """Pauses before the next try, or raises the error."""
-        now = time.monotonic()
-        self._start = now if self._start is None else self._start
-        left = min(self._start + self._window(error), self._deadline) - now
-        if left <= retry_after:
-            raise self._with_next_step(error) from None
-        pause = min(max(self._pause * random.uniform(0.5, 1), retry_after), left)
-        if not self._told and now + pause - self._start >= QUIET_OUTAGE:
-            self._told = True
-            warn(f"{error} Trying again...", code="server_unavailable")
-        self._pause = min(self._pause * 2, 1.0)
-        await self._session.io.sleep(pause)
-
-    def _with_next_step(self, error: Unavailable) -> Unavailable:
-        if error.code != UNREACHABLE:
-            return error
-        step = "Check that the server is running, and that the URL is right."
-        if folder := self._session.service.endpoint.local_dir:
-            step = f"Start it with `jobsubmit up --detach --dir {shlex.quote(str(folder))}`."
-        return Unavailable(f"{error} {step}", code=error.code)
-
-
 def _retry_after(response: httpx.Response) -> float:
     text = response.headers.get("Retry-After", "")
     return float(text) if text.isdecimal() else 0
+
+
+@dataclass(repr=False)
+class _Call:
+    """A request, and what its tries so far have shown."""
+
+    method: str
+    path: str
+    params: Mapping[str, Any]
+    json: Any
+    content: bytes | Iterable[bytes] | None  # Each try iterates it anew.
+    headers: Mapping[str, str]
+    silence: float
+    deadline: float
+    stream: bool
+    body_silence: float | None
+    repeatable: bool
+    in_doubt: bool = False  # A server may have acted on it.
+    retry_after: float = 0
 
 
 class Session:
@@ -109,31 +77,76 @@ class Session:
         self._blocking_io = blocking_io
         self._abandoned = threading.Event()
 
-    def _headers(self, given: Mapping[str, str] | None) -> httpx.Headers:
-        headers = httpx.Headers({"User-Agent": f"jobsubmit-python/{__version__}"})
-        headers.update(given)
-        if self.service.endpoint.token:
-            headers["Authorization"] = f"Bearer {self.service.endpoint.token}"
-        return headers
-
     def _check_wanted(self) -> None:
         if self._abandoned.is_set():
             raise Error("The call was cancelled.")
 
-    async def _send(self, server: str, request: httpx.Request, stream: bool) -> httpx.Response:
+    def _build(self, server: str, call: _Call) -> httpx.Request:
+        headers = httpx.Headers({"User-Agent": f"jobsubmit-python/{__version__}"})
+        headers.update(call.headers)
+        if self.service.endpoint.token:
+            headers["Authorization"] = f"Bearer {self.service.endpoint.token}"
+        limit = min(call.silence, max(call.deadline - time.monotonic(), LAST_CHANCE))
+        timeout = httpx.Timeout(limit, connect=min(limit, CONNECT_TIMEOUT))
+        return httpx.Request(
+            call.method,
+            server + call.path,
+            params={key: value for key, value in call.params.items() if value is not None} or None,
+            json=call.json,
+            content=call.content,
+            headers=headers,
+            extensions={"timeout": timeout.as_dict()},
+        )
+
+    async def _send(self, server: str, call: _Call) -> httpx.Response:
+        request = self._build(server, call)
+        response = await self.io.send(server, request)
+        response.extensions["server"] = server
+        if call.stream and response.is_success:
+            request.extensions["timeout"]["read"] = call.body_silence or call.silence
+            return response
+        try:
+            await self.io.read(response)
+        finally:
+            await self.io.release(response)
+        return response
+
+    async def _try(self, server: str, call: _Call) -> httpx.Response | Error:
+        """Returns an error that may pass, or be this server's alone, and raises any other."""
         self._check_wanted()
         try:
-            response = await self.io.send(server, request)
-            response.extensions["server"] = server
-            if not (stream and response.is_success):
-                try:
-                    await self.io.read(response)
-                finally:
-                    await self.io.release(response)
+            response = await self._send(server, call)
+        except httpx.RequestError as cause:
+            return error_of_connection(server, cause)
+        self.service.contacted = True
+        if response.is_success or response.status_code == 304:
             return response
-        except httpx.RequestError as error:
-            failure = error_of_connection(server, error)
-        raise failure
+        error = error_of_reply(server, response)
+        if isinstance(error, NotFound) and call.method == "DELETE" and call.in_doubt:
+            return response  # The earlier try has deleted it.
+        if not isinstance(error, Unavailable):
+            raise error
+        call.retry_after = max(call.retry_after, _retry_after(response))
+        return error
+
+    async def _try_each(self, call: _Call) -> httpx.Response | Unavailable:
+        urls, first = self.service.endpoint.urls, self.service.current
+        errors = []
+        for index in [(first + step) % len(urls) for step in range(len(urls))]:
+            outcome = await self._try(urls[index], call)
+            if not isinstance(outcome, Error):
+                self.service.current = index
+                return outcome
+            self.service.current = (index + 1) % len(urls)
+            errors.append(outcome)
+            call.in_doubt |= may_have_acted(outcome)
+            if call.in_doubt and not call.repeatable:
+                raise Unavailable(f"{outcome} It may have taken effect.", code=outcome.code)
+        passing = [error for error in errors if isinstance(error, Unavailable)]
+        if not passing:
+            raise errors[0]
+        # A server's own words say more than another's closed port.
+        return max(passing, key=lambda error: error.code != UNREACHABLE)
 
     async def request(
         self,
@@ -148,73 +161,47 @@ class Session:
         patient: bool = False,
         deadline: float = math.inf,
         stream: bool = False,
+        body_silence: float | None = None,
         repeatable: bool = True,
     ) -> httpx.Response:
         """Returns a reply of 2xx or 304, and raises for any other.
 
         Parameters that are None are left out. A `patient` request outlasts any outage, up to its
-        `deadline` on the monotonic clock. A `stream` is to be read with `chunks`. A request that
-        is not `repeatable` is sent again only while it is certain that no server acted on it.
+        `deadline` on the monotonic clock. The body of a `stream` is left to `chunks`. A request
+        that is not `repeatable` is sent again only while no server can have acted on it.
         """
-        service, urls = self.service, self.service.endpoint.urls
-        query = {key: value for key, value in (params or {}).items() if value is not None}
+        call = _Call(
+            method,
+            path,
+            params or {},
+            json,
+            content,
+            headers or {},
+            silence,
+            deadline,
+            stream,
+            body_silence,
+            repeatable,
+        )
         outage = Outage(self, patient, deadline)
-        in_doubt = False
         while True:
-            first, retry_after = service.current, 0.0
-            errors: list[Error] = []
-            for index in [(first + step) % len(urls) for step in range(len(urls))]:
-                limit = min(silence, max(deadline - time.monotonic(), LAST_CHANCE))
-                timeout = httpx.Timeout(limit, connect=min(limit, CONNECT_TIMEOUT))
-                request = httpx.Request(
-                    method,
-                    urls[index] + path,
-                    params=query or None,
-                    json=json,
-                    content=content,
-                    headers=self._headers(headers),
-                    extensions={"timeout": timeout.as_dict()},
-                )
-                try:
-                    response = await self._send(urls[index], request, stream)
-                except Error as failure:
-                    if failure.code is None or isinstance(failure, InvalidArgument):
-                        raise
-                    error = failure
-                else:
-                    service.contacted = True
-                    if response.is_success or response.status_code == 304:
-                        service.current = index
-                        return response
-                    error = error_of_reply(urls[index], response)
-                    if method == "DELETE" and in_doubt and isinstance(error, NotFound):
-                        return response  # The earlier try has deleted it.
-                    if not isinstance(error, Unavailable):
-                        raise error
-                    retry_after = max(retry_after, _retry_after(response))
-                errors.append(error)
-                in_doubt |= error.code == CONNECTION_LOST or error.status in (502, 503, 504)
-                if in_doubt and not repeatable:
-                    raise Unavailable(f"{error} It may have taken effect.", code=error.code)
-                service.current = (index + 1) % len(urls)
-            passing = [error for error in errors if isinstance(error, Unavailable)]
-            if not passing:
-                raise errors[0]
-            # A server's own words say more than another's closed port.
-            telling = max(passing, key=lambda error: error.code != UNREACHABLE)
-            try:
-                await outage.wait_out(telling, retry_after)
-            except Unavailable as last:
-                if in_doubt and "Idempotency-Key" in (headers or {}):
-                    last.args = (f"{last} The job may have been submitted all the same.",)
-                raise
+            began, call.retry_after = time.monotonic(), 0
+            outcome = await self._try_each(call)
+            if not isinstance(outcome, Error):
+                return outcome
+            if call.in_doubt and "Idempotency-Key" in call.headers:
+                outcome.args = (f"{outcome} The job may have been submitted all the same.",)
+            # The time of a try counts as outage, unless it was a long poll that has just been cut.
+            is_cut = outcome.code == CONNECTION_LOST or outcome.status is not None
+            await outage.wait_out(outcome, call.retry_after, since=None if is_cut else began)
 
     async def chunks(self, response: httpx.Response) -> AsyncGenerator[bytes, None]:
         """A stream's body. Raises Unavailable if it is cut or falls silent."""
         try:
-            async for chunk in self.io.chunks(response):
-                self._check_wanted()
-                yield chunk
+            async with aclosing(self.io.chunks(response)) as chunks:
+                async for chunk in chunks:
+                    self._check_wanted()
+                    yield chunk
             return
         except httpx.RequestError as error:
             failure = error_of_connection(response.extensions["server"], error)
@@ -245,7 +232,7 @@ class Session:
         return Session(self.service, self._blocking_io, self._blocking_io)
 
     async def with_transport(self, work: Callable[[Transport], T]) -> T:
-        """Runs blocking work; under asyncio in a thread, which a cancel ends at its next request."""
+        """Runs blocking work. Under asyncio it gets a thread, which a cancel ends soon after."""
         session = self.blocking()
         try:
             return await self.io.call(lambda: work(Transport(session)))

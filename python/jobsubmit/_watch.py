@@ -21,9 +21,16 @@ MOST_BLOCKERS = 20
 
 
 def _troubles(data: Json) -> list[Json]:
-    """Its warnings, and a reason for waiting that only a person can remove."""
-    held = [{"code": "held", "message": data["waiting"]["message"]}] if _is(data, "held") else []
-    return [*data["warnings"], *held]
+    """Its warnings, and the states in which it waits for a person."""
+    troubles = list(data["warnings"])
+    if _is(data, "held"):
+        troubles.append({"code": "held", "message": data["waiting"]["message"]})
+    if until := data.get("debug_hold_until"):
+        message = f"It has failed, and is kept for debugging until {until}."
+        cause = (data["failure"] or {}).get("message", "")
+        hint = f"`jobsubmit exec {data['id'][:8]}` gives a shell in it, and a cancel ends it."
+        troubles.append({"code": "debug_hold", "message": f"{message} {cause}", "hint": hint})
+    return troubles
 
 
 def _is(data: Json, reason: str) -> bool:

@@ -7,6 +7,7 @@ or a system of their own, and the tests of those run the same examples.
 import json
 import re
 import subprocess
+import sys
 
 import pytest
 from harness import ROOT
@@ -69,6 +70,18 @@ def test_the_api_pages_commands(cluster, api):
     result, package, state, events, *rest = output.splitlines()
     assert (result, state, rest) == ('{"count":25}', '"succeeded"', ["1", "hello"])
     assert "sha256:" in package and len(json.loads(events)["events"]) == 5
+
+
+def test_the_python_pages_examples(cluster, project):
+    write_files(project, {"corpus/hamlet.txt": "to be\n"})
+    blocks = re.findall(r"\n```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    env = cluster.cli_environment(PYTHONPATH=ROOT / "python")
+    command = [sys.executable, "-c", "".join(blocks)]
+    done = subprocess.run(command, cwd=project, env=env, capture_output=True, text=True)
+    assert done.returncode == 0 and "[infeasible]" in done.stderr, done.stderr
+    expected = ["trained", "2 data/", "{'loss': 0.01}", "exit 3", "job.finished", "[1, 2, 3]"]
+    assert [text for text in expected if text not in done.stdout] == []
+    assert (project / "out/model.pt").read_text() == "weights"
 
 
 def test_the_job_spec_pages_example(cluster, project):
