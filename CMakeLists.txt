@@ -78,7 +78,7 @@ target_link_options(jobsubmit PRIVATE -Wl,--export-dynamic-symbol=_gnutls_global
 
 embed_files(store sql store/sql/*/*.sql routine store/routines/*.sql
             migration migrations/*.sql)
-embed_files(worker ray worker/ray/*.py)
+embed_files(worker ray worker/ray/*.py node worker/node/*.py package python/jobsubmit/**.py)
 embed_files(runtime_env shell runtime_env/project/*.sh)
 embed_files(setup site runtime_env/setup/site/*.py)
 embed_files(api document openapi.yaml page web/*.html script web/*.js style web/*.css

@@ -38,13 +38,19 @@ function(add_folder path)
 endfunction()
 
 # embed_files(FOLDER GROUP GLOB [GROUP GLOB ...]) compiles files into a folder's library, and
-# declares them in "FOLDER/embedded.h".
+# declares them in "FOLDER/embedded.h". A GLOB such as PATH/**.py takes all that lie below PATH, and
+# names each by its path from there.
 function(embed_files name)
     set(root ${PROJECT_BINARY_DIR}/generated/${name})
     set(output ${root}/${name}/embedded)
     while(ARGN)
         list(POP_FRONT ARGN group glob)
-        file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${glob})
+        if(glob MATCHES "^(.*)/\\*\\*")
+            list(APPEND definitions "-D${group}_ROOT=${PROJECT_SOURCE_DIR}/${CMAKE_MATCH_1}")
+            file(GLOB_RECURSE files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${glob})
+        else()
+            file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${glob})
+        endif()
         list(APPEND inputs ${files})
         list(APPEND groups ${group})
         list(JOIN files "|" files)

@@ -21,6 +21,7 @@ struct launch_plan {
     bool may_hold;                  /* Likewise. */
     const char *results;            /* The run's folder, or RUN_RESULTS in it. */
     const char *py_spy;             /* Its path, or NULL. */
+    const char *python_package;     /* The folder that ends its PYTHONPATH, or NULL. */
     const char *cgroup;             /* To create for the command, or NULL. */
     struct run_account *account;    /* NULL: the worker's own. */
     struct strings argv;

@@ -8,6 +8,7 @@
 #define KIT_BIN KIT "/bin" /* On the job's PATH. */
 #define KIT_DRIVER KIT "/driver"
 #define KIT_PROGRAMS KIT "/programs" /* The node's own, most of which need its loader. */
+#define KIT_PYTHON KIT "/python"     /* On the job's PYTHONPATH. */
 #define KIT_UV KIT_PROGRAMS "/uv"
 /* Where a run inside walls finds its temporary folder. */
 #define WALLED_TEMPORARY "/tmp"

@@ -29,6 +29,7 @@ JOB_FAILURES = {
         {"src/util.py": ""},
         "PYTHONPATH=.:src",
     ),
+    "our package": ("PYTHONPATH=src python3 -S -c 'import jobsubmit'", None, "src:$PYTHONPATH"),
     "a module of Windows": ("python3 -c 'import winreg'", None, "only on Windows"),
     "a part of a package": ("python3 -c 'import json.nope'", None, "'json' is there"),
     "a script without a working dir": ("python3 train.py", None, "no working dir, so train.py"),

@@ -194,7 +194,8 @@ def test_packages_and_variables_keep_their_meaning(ray, shared_cluster):
     assert shared_cluster.api.get("/api/packages/gcs/code.zip").status == 404
     assert ray.put("/api/packages/gcs/code.zip", b"no archive").status == 400
 
-    line = 'cat only/file; echo "$BOTH" ${PYTHONPATH##*:}; cd /; python3 -c "import m, only"'
+    line = 'cat only/file; own=${PYTHONPATH%:*}; echo "$BOTH" ${own##*:}; '
+    line += 'cd /; python3 -c "import m, only"'
     expected = "kept\nnode1/pa$word ${lower} $$ | /extra\n"
     assert output(ray, line, runtime_env=runtime_env) == expected + "first\n"
     upload(ray, "m-1+x-py3-none-any.whl", {"m.py": "print('second')"})

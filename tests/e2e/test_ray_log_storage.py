@@ -9,7 +9,7 @@ from ray_workers import errors_of, log_of, workers_of
 
 # `actor NAME PID` sets $out and $err; `mark PID FACTS` is as jobsubmit_marks.py.
 LIKE_RAY = r"""
-    logs=$TMPDIR/ray/session_1/logs; marks=${PYTHONPATH##*:}/marks; mkdir -p $logs
+    logs=$TMPDIR/ray/session_1/logs; site=${PYTHONPATH%:*}; marks=${site##*:}/marks; mkdir -p $logs
     actor() {
         out=$logs/worker-id$2-01-$2.out err=$logs/worker-id$2-01-$2.err
         printf ':job_id:01\n:actor_name:%s\n' $1 | tee $out > $err

@@ -72,6 +72,16 @@ static void command_start_clear(struct command_start *start) {
     free((char *)start->overlay.layers);
 }
 
+/* After setup, so that neither an installer nor an environment's key sees it. */
+static void add_python_package(const struct launch_plan *launch_plan, json_t *variables) {
+    const char *folder = launch_plan->python_package;
+    const char *others = json_get_text(variables, "PYTHONPATH");
+    if (folder)
+        json_object_set_new(variables, "PYTHONPATH",
+                            others && *others ? json_sprintf("%s:%s", others, folder)
+                                              : json_string(folder));
+}
+
 static void plan_command(struct keeper *keeper, const struct setup_result *prepared,
                          struct command_start *out) {
     const struct launch_plan *launch_plan = keeper->launch_plan;
@@ -81,6 +91,7 @@ static void plan_command(struct keeper *keeper, const struct setup_result *prepa
                              .owner = keeper->uid};
     list_protected(&out->overlay, &prepared->protect);
     image_add_driver(keeper, prepared->variables);
+    add_python_package(launch_plan, prepared->variables);
     out->mounts = mounts_for_command(keeper, prepared);
     strings_extend(&out->argv, &launch_plan->argv);
     accelerate_add_flags(keeper, &out->argv);

@@ -17,6 +17,7 @@
 #include "protocol/store_wait.h"
 #include "worker/node/account.h"
 #include "worker/node/checkpoint_root.h"
+#include "worker/node/python_package.h"
 
 /* A worker that was killed a moment ago may still hold the lock. */
 #define LOCK_TIMEOUT SECOND
@@ -131,6 +132,16 @@ static bool install_cli(const struct state_dir *dir, struct error *err) {
            fail_errno(err, "Cannot make %s", target);
 }
 
+static void install_for_jobs(struct state_dir *dir) {
+    struct error err;
+    OWNED(drop_memory) char *versions = NULL;
+    if (!install_cli(dir, &err))
+        log_warning("%s Jobs may not find the jobsubmit command.", err.message);
+    if (!open_inside(dir, "python", &versions, &err) ||
+        !python_package_install(versions, &dir->python, &err))
+        log_warning("%s Jobs may not find the Python package jobsubmit.", err.message);
+}
+
 bool state_dir_open(const char *path, const char *checkpoint_root, struct state_dir *out,
                     struct error *err) {
     OWNED(drop_memory) char *data = path_data_folder();
@@ -149,8 +160,7 @@ bool state_dir_open(const char *path, const char *checkpoint_root, struct state_
     out->store_wait = path_join(out->path, STORE_WAIT_FILE);
     if (!folder_make(out->images, 0700, err) || !store_wait_prepare(out->store_wait, err))
         return false;
-    if (!install_cli(out, err))
-        log_warning("%s Jobs may not find the jobsubmit command.", err->message);
+    install_for_jobs(out);
     if (!(checkpoint_root ? open_traversable(checkpoint_root, &out->checkpoints, err)
                           : open_inside(out, "checkpoints", &out->checkpoints, err)))
         return false;

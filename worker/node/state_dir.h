@@ -7,6 +7,7 @@ struct state_dir {
     char *path; /* Without symlinks, as are the others. */
     char *runs, *spares, *cache, *data, *bin, *wake_path, *keeper_log, *store_wait;
     char *checkpoints, *images;
+    char *python;            /* For jobs' PYTHONPATH; NULL if it could not be written. */
     char *live;              /* See live_mark in protocol/setup_messages.h. */
     char *home;              /* Exists only inside a sandbox. */
     int64_t checkpoint_root; /* See checkpoint_root.h. */

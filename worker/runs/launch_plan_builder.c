@@ -170,6 +170,8 @@ bool launch_plan_build(const struct node *node, const struct assignment *assignm
     launch_plan->node = xstrdup(node->name);
     launch_plan->address = xstrdup(node->address);
     launch_plan->py_spy = xstrdup(node->tools.py_spy);
+    launch_plan->python_package =
+        xstrdup(launch_plan->spec.runtime_env.image ? KIT_PYTHON : node->state_dir.python);
     launch_plan->node_memory = node->inventory.memory;
     launch_plan->gpu_memory = least_gpu_memory(&node->inventory, assignment->gpus);
     launch_plan->account = account_for_run(&account);

@@ -137,6 +137,7 @@ static void plan_sandbox(const struct node *node, const json_t *inherited, const
     for (size_t i = 0; i < COUNT_OF(services_in_run); i++)
         bring_back(plan, services_in_run[i]);
     show_our_programs(plan, NULL);
+    bring_back(plan, node->state_dir.python);
     bring_back_tools(node, plan);
     show_named_paths(plan, inherited, false);
 }
@@ -156,6 +157,8 @@ static void plan_image(const struct node *node, const json_t *inherited, const c
     plan->loader = xstrdup(node->walls.loader);
     strings_extend(&plan->library_folders, &node->walls.library_folders);
     show_our_programs(plan, KIT_PROGRAMS);
+    if (node->state_dir.python)
+        show_at(plan, node->state_dir.python, KIT_PYTHON);
     if (node->tools.uv)
         show_at(plan, node->tools.uv, KIT_UV)->is_optional = true;
     show_if_there(plan, "/etc/resolv.conf");

@@ -121,6 +121,11 @@ static char *explain_absent_module(const struct evidence *evidence, const char *
 }
 
 char *explain_module(const struct evidence *evidence, const char *module) {
+    /* An index's package of that name is not ours. */
+    if (text_equal(module, "jobsubmit"))
+        return xstrdup("Nodes give each job the package jobsubmit on PYTHONPATH, but those of "
+                       "release 0.1.0 do not. Add to that variable instead of replacing it, as in "
+                       "PYTHONPATH=src:$PYTHONPATH, and run Python without -E or -I.");
     const char *dot = strrchr(module, '.');
     OWNED(drop_memory) char *own_code = module_ignored(evidence, module);
     if (dot && own_code)
