@@ -19,7 +19,9 @@ async def cursor(session: Session) -> str:
     return str((await session.get("/events", "next", cursor="now"))["next"])
 
 
-async def _messages(session: Session, after: str | None) -> AsyncGenerator[dict[str, str], None]:
+async def read_messages(
+    session: Session, after: str | None
+) -> AsyncGenerator[dict[str, str], None]:
     """The fields of each whole Server-Sent Event, until the stream ends."""
     response = await session.request(
         "GET",
@@ -47,7 +49,7 @@ async def _follow(session: Session, after: str | None) -> AsyncGenerator[Json, N
     outage = Outage(session, patient=True)
     while True:
         try:
-            async with aclosing(_messages(session, after)) as messages:
+            async with aclosing(read_messages(session, after)) as messages:
                 async for message in messages:
                     outage.end()
                     after = message.get("id", after)

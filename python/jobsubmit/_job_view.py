@@ -103,6 +103,16 @@ class JobView:
     def __hash__(self) -> int:
         return hash(self.id)
 
+    def _repr_html_(self) -> str:
+        from .functions.notebook import table
+
+        return table(self._current())
+
+    def _ipython_display_(self) -> None:
+        from .functions.notebook import show
+
+        show(self)
+
     def __repr__(self) -> str:
         data = self._data
         notes = [warning["code"] for warning in data["warnings"]]

@@ -29,7 +29,7 @@ def _key_header(key: str | None) -> dict[str, str]:
     return {"Idempotency-Key": key}
 
 
-async def _complete(session: Session, spec: Json, own_names: Collection[str] = ()) -> None:
+async def complete(session: Session, spec: Json, own_names: Collection[str] = ()) -> None:
     """Turns other jobs' names into ids, as the CLI does, but for those of the same batch."""
 
     async def resolve(word: Any, field: str) -> Any:
@@ -74,9 +74,15 @@ async def post_job(session: Session, spec: Json, key: str | None = None) -> Json
     return json_of(response, "done")
 
 
+async def post_batch(session: Session, specs: list[Json], key: str | None = None) -> list[Json]:
+    body, headers = {"jobs": specs}, _key_header(key)
+    response = await session.request("POST", "/jobs/batch", json=body, headers=headers)
+    return list(json_of(response, "jobs")["jobs"])
+
+
 async def submit(session: Session, spec: Json, key: str | None) -> Json:
     key, base = _key_header(key)["Idempotency-Key"], Path.cwd()
-    await _complete(session, spec)
+    await complete(session, spec)
     if will_upload(spec):
         await _check(session, "/jobs", with_stand_ins(spec))
     (spec,) = await session.with_transport(lambda it: pack(it, [spec], base, is_batch=False))
@@ -95,12 +101,11 @@ async def submit_batch(
     # A later entry's name is left for the server to refuse: it must not find an old job.
     names = {str(spec["name"]) for spec in specs if "name" in spec}
     for spec in specs:
-        await _complete(session, spec, names)
+        await complete(session, spec, names)
     if any(map(will_upload, specs)):
         await _check(session, "/jobs/batch", {"jobs": [with_stand_ins(spec) for spec in specs]})
     packed = await session.with_transport(lambda it: pack(it, specs, base, is_batch=True))
-    response = await session.request("POST", "/jobs/batch", json={"jobs": packed}, headers=headers)
-    return list(json_of(response, "jobs")["jobs"])
+    return await post_batch(session, packed, headers["Idempotency-Key"])
 
 
 async def rerun(
@@ -114,7 +119,7 @@ async def rerun(
     route, headers, base = f"{job._path}/rerun", _key_header(key), Path.cwd()
     params = {name: True for name, value in switches.items() if value}
     change = build_change(changes if entrypoint is None else {**changes, "entrypoint": entrypoint})
-    await _complete(session, change)
+    await complete(session, change)
     if will_upload(change):
         await _check(session, route, with_stand_ins(change), params)
     body = await session.with_transport(lambda it: pack_change(it, change, job._data["spec"], base))

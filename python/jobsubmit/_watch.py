@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 
 from ._errors import NotFound, Unavailable, printable, warn
 from ._job_view import JobView, failure_of, title_of
@@ -37,7 +38,7 @@ def _is(data: Json, reason: str) -> bool:
     return bool(data["waiting"]) and data["waiting"]["reason"] == reason
 
 
-def tell(job: JobView, data: Json | None = None) -> None:
+def tell(job: JobView, data: Json | None = None, warn: Callable[..., None] = warn) -> None:
     """Warns of each trouble that is new, of the job or of one that it waits for."""
     data = data or job._data
     troubles = {(data["id"], trouble["code"]): trouble for trouble in _troubles(data)}
@@ -57,7 +58,14 @@ def tell(job: JobView, data: Json | None = None) -> None:
 class Watch:
     """Long-polls one job. Once the server has been reached, it outlasts any outage."""
 
-    def __init__(self, session: Session, job: JobView, deadline: float = math.inf) -> None:
+    def __init__(
+        self,
+        session: Session,
+        job: JobView,
+        deadline: float = math.inf,
+        warn: Callable[..., None] = warn,
+    ) -> None:
+        self._warn = warn
         self._session = session
         self._job = job
         self._deadline = deadline
@@ -80,7 +88,7 @@ class Watch:
             deadline=self._deadline + 0.5,
         )
         job._update(job._data if response.status_code == 304 else json_of(response, "done"))
-        tell(job)
+        tell(job, warn=self._warn)
         if job._data["done"]:
             return
         # A proxy that compresses replies marks their tags as weak, and one may drop them.
@@ -106,7 +114,7 @@ class Watch:
             except NotFound:
                 continue
             data = json_of(response, "done")
-            tell(self._job, data)
+            tell(self._job, data, self._warn)
             if _is(data, "dependency"):
                 ids += [other for other in data["waiting"]["blockers"] if other not in ids]
 

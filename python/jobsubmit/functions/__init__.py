@@ -1,0 +1,1 @@
+"""Python functions as jobs. `Client.executor()` is the way in; docs/functions.md is the manual."""

@@ -1,0 +1,171 @@
+"""The job's program: rebuilds the calls, makes them, and leaves their outcomes as an output.
+
+It exits with 1 if a call raised, so that the job's state is true and `retries` applies. Every
+call pays for what this imports, so whatever only a failure needs is imported there.
+"""
+
+from __future__ import annotations
+
+import linecache
+import os
+import pickle
+import sys
+import types
+from typing import IO, Any
+
+from . import records
+from .records import Header
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+OLDEST_PYTHON = (3, 8)  # For cloudpickle, and pickle's protocol 5.
+
+
+def _extend_path() -> None:
+    """The working dir stays first, and the job's own Python processes find the same modules."""
+    modules = os.path.join(HERE, records.MODULES)
+    sys.path.insert(1, modules)
+    # These serve only where the job's environment has nothing of the same name.
+    spares = (os.path.join(HERE, it) for it in (records.SPARE_MODULES, records.CLIENT_LIBRARIES))
+    sys.path.extend(filter(os.path.exists, spares))
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [os.getcwd(), modules, os.environ.get("PYTHONPATH")])
+    )
+
+
+def _find_calls() -> str:
+    folders = (os.path.abspath(os.path.join(it, records.CALLS_FOLDER)) for it in sys.path)
+    return next(folder for folder in folders if os.path.isdir(folder))
+
+
+def _wrong_python(callers: str) -> str:
+    return (
+        f"The call was pickled by {callers}, and the job has {records.this_python()}, which cannot "
+        f"run its code. Give the job's image or environment {callers}, or call from "
+        f"{records.this_python()}."
+    )
+
+
+class Calls:
+    """The function, and the arguments of each call that this job makes."""
+
+    def __init__(self, place: str) -> None:
+        self.function: Any = None
+        self.arguments: list[tuple[list[Any], dict[str, Any]]] = []
+        self.class_tokens: dict[int, int] = {}
+        self._classes: list[type] = []  # So that their ids stay theirs.
+        self._folder = _find_calls()
+        is_trial = place == records.AS_TRIAL
+        numbers = [0, int(os.environ["JOBSUBMIT_INDEX"]) + 1] if is_trial else [int(place)]
+        with open(os.path.join(self._folder, "ends"), "rb") as file:
+            ends = file.read()
+        self._ends = [records.END.unpack_from(ends, it * records.END.size)[0] for it in numbers]
+        with self._open() as file:
+            last = records.open_record(file, self._ends[-1])
+        self.count = len(last["calls"])
+        self.callers_python: str = last["python"]
+
+    def _open(self) -> IO[bytes]:
+        return open(os.path.join(self._folder, "records"), "rb")
+
+    def load(self) -> None:
+        with self._open() as file:
+            for end in self._ends:
+                self._load_record(file, records.open_record(file, end))
+
+    def _load_record(self, file: IO[bytes], header: Header) -> None:
+        if header["has_code"] and self.callers_python != records.this_python():
+            raise pickle.UnpicklingError(_wrong_python(self.callers_python))
+        _lend_sources(header["sources"])
+        unpickler = pickle.Unpickler(file)
+        if header["has_function"]:
+            self.function = _load(unpickler, None)
+        for keys in header["calls"]:
+            values = {key: _load(unpickler, key) for key in keys}
+            keywords = {key: values.pop(key) for key in keys if isinstance(key, str)}
+            self.arguments.append((list(values.values()), keywords))
+        for token, kind in unpickler.load().items():
+            self.class_tokens[id(kind)] = token
+            self._classes.append(kind)
+
+
+def _load(unpickler: pickle.Unpickler, key: int | str | None) -> Any:
+    try:
+        return unpickler.load()
+    except Exception as error:
+        raise pickle.UnpicklingError(
+            f"The node cannot rebuild {records.describe_key(key)} "
+            f"({records.describe_error(error)})."
+        ) from error
+
+
+def _lend_sources(sources: dict[str, dict[int, str]]) -> None:
+    """So that a traceback shows the lines of a script or a cell, which the node lacks."""
+    for name, lent in sources.items():
+        known = dict(enumerate(linecache.cache[name][2], 1)) if name in linecache.cache else {}  # type: ignore[misc]
+        known.update(lent)
+        lines = [known.get(number, "\n") for number in range(1, max(known) + 1)]
+        linecache.cache[name] = (0, None, lines, name)
+
+
+def _call(function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    pid = os.getpid()
+    try:
+        value = function(*args, **kwargs)
+    except SystemExit as error:
+        if os.getpid() != pid:  # A forked child must leave the outcome to its parent.
+            os._exit(error.code if isinstance(error.code, int) else int(error.code is not None))
+        raise
+    if isinstance(value, types.CoroutineType):
+        import asyncio
+
+        return asyncio.run(value)
+    return value
+
+
+def _report(error: BaseException) -> str:
+    """Prints the traceback, from which the node makes the failure's message and hint."""
+    import traceback
+
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
+        frames = frames.tb_next
+    text = "".join(traceback.format_exception(type(error), error, frames))
+    os.write(2, text.encode(errors="backslashreplace"))
+    return text
+
+
+def _run(calls: Calls, file: IO[bytes], keeps_values: bool) -> bool:
+    from .outcomes import OutcomeWriter
+
+    writer = OutcomeWriter(file, calls.callers_python, calls.class_tokens)
+    try:
+        calls.load()
+    except pickle.UnpicklingError as error:
+        text = _report(error)
+        for _ in range(calls.count):
+            writer.write_error(error, text)
+        return False
+    have_all_returned = True
+    for args, kwargs in calls.arguments:
+        try:
+            value = _call(calls.function, args, kwargs)
+            writer.write_value(value if keeps_values else None)
+        except BaseException as error:
+            writer.write_error(error, _report(error))
+            have_all_returned = False
+    return have_all_returned
+
+
+def main() -> None:
+    calls = Calls(sys.argv.pop())
+    if sys.version_info < OLDEST_PYTHON:
+        raise RuntimeError(_wrong_python(calls.callers_python))
+    _extend_path()
+    rank = int(os.environ["JOBSUBMIT_RANK"])
+    path = os.path.join(os.environ["JOBSUBMIT_OUTPUT_DIR"], records.outcome_name(rank))
+    # It gets its name only when it is whole: the function may end the process at any point.
+    partial = os.path.join(os.path.dirname(path), f".partial-{rank}")
+    with open(partial, "wb") as file:
+        have_all_returned = _run(calls, file, keeps_values=rank == 0)
+    os.rename(partial, path)
+    sys.exit(0 if have_all_returned else 1)
