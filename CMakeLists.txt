@@ -32,7 +32,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 # The oldest that it was built with, none newer than RHEL 9's or Ubuntu 22.04's.
 foreach(library gnutls>=3.7.1 jansson>=2.13 libarchive>=3.4.3 libcurl>=7.74 libmicrohttpd>=0.9.72
-                libpq>=13 libzstd>=1.4.8 nettle>=3.7.3 uuid>=2.36 yaml-0.1>=0.2.2 zlib>=1.2.11)
+                libpcre2-8>=10.36 libpq>=13 libzstd>=1.4.8 nettle>=3.7.3 uuid>=2.36 yaml-0.1>=0.2.2
+                zlib>=1.2.11)
     string(REGEX REPLACE ">=.*" "" name ${library})
     pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
@@ -51,7 +52,7 @@ add_folder(common/base USES PkgConfig::jansson PkgConfig::yaml-0.1 PkgConfig::ne
                             PkgConfig::uuid Threads::Threads m
                        ALONE ${UNISTRING})
 add_folder(common/options USES base)
-add_folder(common/job USES base)
+add_folder(common/job USES base ALONE PkgConfig::libpcre2-8)
 add_folder(common/protocol USES job)
 add_folder(common/package USES base ALONE PkgConfig::zlib ${CMAKE_DL_LIBS})
 target_include_directories(package PRIVATE ${libarchive_INCLUDE_DIRS})

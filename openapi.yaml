@@ -357,6 +357,41 @@ paths:
               schema: {$ref: "#/components/schemas/Stacks"}
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/metrics:
+    parameters: [$ref: "#/components/parameters/Id"]
+    get:
+      operationId: get_job_metrics
+      tags: [jobs]
+      summary: A job's curves, or those of a sweep's trials
+      description: >-
+        What the job has reported or its patterns have matched, and its system/cpu, system/memory,
+        system/gpu and system/gpu_memory. A sweep gives a page of `trials`, in the order of their index.
+      parameters:
+        - name: series
+          in: query
+          schema: {type: string}
+          description: Names with commas between them. One that ends in * stands for all that begin so.
+        - name: points
+          in: query
+          schema: {type: integer, minimum: 1, maximum: 1000000}
+          description: >-
+            At most so many of each series; thinning keeps the last, the first and spikes. By default
+            all that are kept, or 200 of a sweep's trials.
+        - name: attempt
+          in: query
+          schema: {type: integer, minimum: 1}
+          description: By default all, where one that repeats steps replaces the earlier points from there on.
+        - {name: rank, in: query, schema: {type: integer, minimum: 0}, description: Of a gang; by default 0.}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: The curves.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Curves"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
   /jobs/{id}/logs:
     parameters: [$ref: "#/components/parameters/Id"]
     get:
@@ -1556,6 +1591,12 @@ components:
                 signal: {type: string}
                 before: {$ref: "#/components/schemas/Quantity"}
         debug_hold: {$ref: "#/components/schemas/Quantity"}
+        metrics:
+          type: object
+          additionalProperties: {type: string}
+          description: >-
+            PCRE2 patterns by name, each with one group. Every match in the job's output is a point
+            of that series. One named `step` gives the others' points their step.
         preemptible:
           type: boolean
           description: It may be stopped for a more urgent job, and queued again. By default as its queue says.
@@ -1719,6 +1760,7 @@ components:
         stop_grace: {type: number}
         warn_signal: {type: object, properties: {signal: {type: string}, before: {type: number}}}
         debug_hold: {type: number}
+        metrics: {type: object, additionalProperties: {type: string}}
         preemptible: {type: boolean, description: False where it is left out.}
         retries: {type: integer}
         node_loss_retries: {type: integer}
@@ -2086,6 +2128,47 @@ components:
         error:
           type: [string, "null"]
           description: Its last exception or its crash, in one line.
+    Curves:
+      type: object
+      required: [series, names, ranks, collected, notes]
+      properties:
+        series: &curves_series
+          type: object
+          additionalProperties: {type: array, items: {$ref: "#/components/schemas/CurvePoint"}}
+        names: &curves_names
+          {type: array, items: {type: string}, description: "Of all of the rank's series, whatever `series` asks for."}
+        ranks: &curves_ranks {type: array, items: {type: integer}, description: Those that have series.}
+        collected: &curves_collected
+          {type: boolean, description: "False if an attempt was on a worker of an earlier release, which collects none."}
+        notes: &curves_notes {type: array, items: {type: string}, description: What the curves lack and why.}
+        trials:
+          type: array
+          description: Only of a sweep.
+          items:
+            type: object
+            required: [id, index, state, params, series, names, ranks, collected, notes]
+            properties:
+              id: {type: string, format: uuid}
+              index: {type: integer}
+              state: {type: string}
+              params: {type: object}
+              series: *curves_series
+              names: *curves_names
+              ranks: *curves_ranks
+              collected: *curves_collected
+              notes: *curves_notes
+        next: {type: [string, "null"], description: Only of a sweep.}
+    CurvePoint:
+      type: object
+      required: [step, time, value, attempt]
+      properties:
+        step:
+          type: number
+          description: As it was given; else the count of earlier points, or for system/ the seconds that the job has run.
+        time: {type: string, format: date-time, description: When its node took it in.}
+        value:
+          oneOf: [{type: number}, {type: string, enum: [NaN, Infinity, -Infinity]}]
+        attempt: {type: integer}
     Stacks:
       type: object
       required: [taken_at, attempt, cause, groups, places, unanswered, notes]
@@ -2390,7 +2473,7 @@ components:
           items: {type: string}
           description: >-
             What its worker can do that one of 0.1.0 cannot: mounts, checkpoints, sandbox, images,
-            debugging, projects.
+            debugging, projects, curves.
         why_no_sandbox:
           type: [string, "null"]
           description: The cause and the remedy. Null if it can, or if its worker is too old to say.

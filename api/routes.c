@@ -28,6 +28,7 @@ static const struct route routes[] = {
     {"POST",   "/jobs/{id}/rerun",       post_rerun,        WRITERS,  POOL_USERS,    BODY_JOB,     "resume failed downstream dry_run"},
     {"GET",    "/jobs/{id}/why",         get_why,           READERS,  POOL_USERS,    BODY_NONE,    NULL},
     {"GET",    "/jobs/{id}/stacks",      get_stacks,        READERS,  POOL_USERS,    BODY_NONE,    "attempt kept"},
+    {"GET",    "/jobs/{id}/metrics",     get_curves,        READERS,  POOL_USERS,    BODY_NONE,    PAGING " points series attempt rank"},
     {"GET",    "/jobs/{id}/logs",        get_logs,          READERS,  POOL_STREAMS,  BODY_NONE,    LOG_CHOICES},
     {"GET",    "/jobs/{id}/ray/workers", get_ray_workers,   READERS,  POOL_USERS,    BODY_NONE,    PAGING " attempt raised"},
     {"GET",    "/jobs/{id}/ray/logs",    get_ray_logs,      READERS,  POOL_STREAMS,  BODY_NONE,    "worker stream attempt"},

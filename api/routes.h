@@ -11,6 +11,8 @@ route_handler post_job, post_batch, post_schedule_run, get_job, patch_job, delet
 batch_handler post_plain_jobs, get_many_jobs;
 /* ray_workers.c */
 route_handler get_ray_workers, get_ray_logs, post_ray_logs;
+/* curves.c */
+route_handler get_curves;
 /* stacks.c */
 route_handler get_stacks;
 /* lists.c */

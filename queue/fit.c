@@ -102,6 +102,15 @@ static bool has_projects(const struct inventory *inventory, const char *wanted) 
     return inventory->abilities & ABILITY_PROJECTS;
 }
 
+static const char *wants_curves(const struct demand *demand) {
+    return demand->tools & ABILITY_CURVES ? "" : NULL;
+}
+
+static bool has_curves(const struct inventory *inventory, const char *wanted) {
+    (void)wanted;
+    return inventory->abilities & ABILITY_CURVES;
+}
+
 #define UPGRADE "Upgrade the worker of a node to this release"
 
 const struct capability capabilities[] = {
@@ -113,6 +122,7 @@ const struct capability capabilities[] = {
      has_debugging, NULL, NULL},
     {"support for extras, groups, build_after, script and newer kinds of project", UPGRADE,
      wants_projects, has_projects, NULL, NULL},
+    {"support for metrics", UPGRADE, wants_curves, has_curves, NULL, NULL},
     {"conda", "Install micromamba, mamba or conda on a node and restart its worker", wants_conda,
      has_conda, NULL, NULL},
     {"Python", "Install that Python or micromamba on a node and restart its worker", wants_python,

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "server/loop.h"
 #include "server/room.h"
+#include "server/thinning.h"
 #include "service/cluster/history.h"
 #include "service/files/checkpoints.h"
 #include "service/files/object_store.h"
@@ -98,12 +99,14 @@ static int64_t step(void *context) {
     note_outcome(done, &err);
     /* Whatever became of the rest, which a full disk may fail. */
     note_outcome(room_tend(&retention->room, more, &err), &err);
-    bool behind = false, more_usage = false;
+    bool behind = false, more_usage = false, more_curves = false;
     note_outcome(summarise_jobs(retention, &behind, &err), &err);
     if (retention->service->leading)
         note_outcome(store_post_usage(retention->store, &more_usage, &err), &err);
-    return retention->next_step = clock_next_turn(start, more || behind || more_usage ? 0 : PERIOD,
-                                                  REST_AFTER_FORGETTING);
+    if (retention->service->leading && !service_write_hindrance(retention->service))
+        note_outcome(thinning_step(retention->store, &more_curves, &err), &err);
+    more |= behind || more_usage || more_curves;
+    return retention->next_step = clock_next_turn(start, more ? 0 : PERIOD, REST_AFTER_FORGETTING);
 }
 
 struct retention *retention_start(struct service *service) {

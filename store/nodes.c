@@ -164,6 +164,12 @@ static void add_report(struct buffer *out, const struct sent_report *sent, struc
         message_encode(&stack_take_message, &report->stacks.items[i], out);
         buffer_add_byte(out, i + 1 < report->stacks.count ? ',' : ']');
     }
+    for (size_t i = 0; i < report->curves.count; i++) {
+        if (i == 0)
+            member_add_json(out, "curves", "[");
+        message_encode(&curve_piece_message, &report->curves.items[i], out);
+        buffer_add_byte(out, i + 1 < report->curves.count ? ',' : ']');
+    }
     if (report->barrier) {
         member_add_integer(out, "step", report->barrier->step);
         member_add_json(out, "step_value", report->barrier->value);
@@ -201,10 +207,11 @@ bool store_report_runs(struct store *store, const struct sent_report *reports, s
                            limits.room.present ? INTEGER(limits.room.value) : TEXT(NULL)),
                        &ack_columns, &acks, err))
             return false;
-        for (size_t i = 0; i < taken; i++)
-            *reports[i].ack = (struct report_ack){.run = acks.items[i].run,
-                                                  .log_position = acks.items[i].log_position,
-                                                  .ended = acks.items[i].ended};
+        for (size_t i = 0; i < taken; i++) {
+            reports[i].ack->run = acks.items[i].run;
+            reports[i].ack->log_position = acks.items[i].log_position;
+            reports[i].ack->ended = acks.items[i].ended;
+        }
         *growth += acks.items->growth;
     }
     return true;

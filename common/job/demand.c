@@ -2,7 +2,7 @@
 #include "job/demand.h"
 
 const char *const tool_names[] = {"conda",  "python",    "mounts",   "checkpoints", "sandbox",
-                                  "images", "debugging", "projects", NULL};
+                                  "images", "debugging", "projects", "curves",      NULL};
 
 struct named_amounts named_amounts_from_json(const json_t *json) {
     struct named_amounts amounts = {0};

@@ -38,6 +38,7 @@ enum tool {
     ABILITY_IMAGES = 32,
     ABILITY_DEBUGGING = 64, /* Stacks, streams into a job, and acting on hangs and before stops. */
     ABILITY_PROJECTS = 128, /* Of environments: see docs/environments.md#older-workers. */
+    ABILITY_CURVES = 256,
 };
 
 /* The names in JSON, in the order of the bits. NULL ends it. */

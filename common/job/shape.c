@@ -22,7 +22,8 @@ void shape_from_spec(const struct job_spec *spec, const char *owner, const int64
         if (field->choices[0] && text_equal(json_string_value(value), field->choices[0]))
             continue;
         /* An empty `pip` still asks for an environment; empty py_modules ask for nothing. */
-        if (value && (field->type != VALUE_LIST || json_array_size(value) > 0))
+        bool is_collection = field->type == VALUE_LIST || field->type == VALUE_OBJECT;
+        if (value && (!is_collection || json_array_size(value) + json_object_size(value) > 0))
             out->demand.tools |= field->needs;
     }
     if (out->preemptible)

@@ -70,6 +70,7 @@ struct job_spec {
     json_t *stall_after;         /* Likewise. */
     json_t *warn_signal;
     int64_t debug_hold;
+    json_t *metrics; /* Patterns by name, or NULL. */
     bool preemptible;
     char *webhook_url;
 

@@ -30,6 +30,7 @@
 #define RUN_OUTPUTS "outputs"
 #define RUN_RESULT "result.json"
 #define RUN_PROGRESS "progress.json"
+#define RUN_METRICS "metrics.jsonl"
 
 struct launch {
     int record, launch_plan;

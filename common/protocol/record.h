@@ -52,9 +52,11 @@ struct record_entry {
         bool running; /* The command has started. */
         bool in_cgroup;
         int64_t setup_cpu_time;
+        int64_t started_at; /* By clock_since_boot(). */
     };
     bool truncated;   /* Output was dropped, */
     bool lacked_room; /* because of the disk. */
+    bool lost_points; /* Of its curves, likewise. */
     struct barrier_arrival *arrived;
     struct optional_bool isolated; /* Whether ranks_isolated holds. */
     bool uploading;                /* The command's processes are gone. */

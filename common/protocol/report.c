@@ -85,6 +85,7 @@ static const struct message_type run_report_message = {MESSAGE(run_report,
     {FIELD(run_report, barrier), FIELD_MESSAGE, OMIT_EMPTY, &barrier_arrival_message},
     {FIELD(run_report, health), FIELD_MESSAGE, OMIT_EMPTY, &run_health_message},
     {FIELD(run_report, stacks), FIELD_MESSAGES, OMIT_EMPTY, &stack_take_message},
+    {FIELD(run_report, curves), FIELD_MESSAGES, OMIT_EMPTY, &curve_piece_message},
     {FIELD(run_report, held), FIELD_MESSAGE, OMIT_EMPTY, &run_end_message},
     {FIELD(run_report, end), FIELD_MESSAGE, OMIT_EMPTY, &run_end_message})};
 
@@ -98,7 +99,8 @@ static const struct message_type report_request_message = {MESSAGE(report_reques
 static const struct message_type report_ack_message = {MESSAGE(report_ack,
     {FIELD(report_ack, run), FIELD_INTEGER, REQUIRED},
     {FIELD(report_ack, log_position), FIELD_INTEGER, REQUIRED},
-    {FIELD(report_ack, ended), FIELD_BOOL, REQUIRED})};
+    {FIELD(report_ack, ended), FIELD_BOOL, REQUIRED},
+    {FIELD(report_ack, refuses_curves), FIELD_BOOL, OMIT_EMPTY})};
 
 static const struct message_type report_reply_message = {MESSAGE(report_reply,
     {FIELD(report_reply, runs), FIELD_MESSAGES, REQUIRED, &report_ack_message})};
@@ -212,12 +214,20 @@ static bool check_stacks(const struct run_report *report, struct error *err) {
     return true;
 }
 
+static bool check_curves(const struct curve_pieces *curves, struct error *err) {
+    for (size_t i = 0; i < curves->count; i++)
+        if (!curve_piece_check(&curves->items[i], err))
+            return false;
+    return true;
+}
+
 static bool check_report(struct run_report *report, const json_t *json, struct remainder *chunks,
                          struct error *err) {
     if (report->log && report->log->size == 0)
         free(TAKE(report->log));
     return (!report->log || claim_chunk(report->log, chunks, err)) &&
            (!report->health || check_health(report->health, err)) && check_stacks(report, err) &&
+           check_curves(&report->curves, err) &&
            check_document(report->progress, "progress", err) &&
            (!report->barrier || check_barrier(report->barrier, err)) &&
            (!report->held || check_end(report->held, json_object_get(json, "held"), err)) &&

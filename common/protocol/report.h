@@ -2,6 +2,7 @@
  * docs/worker-protocol.md describes it; protocol/message.h says who owns the members. */
 #pragma once
 
+#include "protocol/curve_spool.h"
 #include "protocol/log_frames.h"
 #include "protocol/message.h"
 #include "protocol/stacks.h"
@@ -91,6 +92,7 @@ struct run_report {
         struct stack_take *items;
         size_t count;
     } stacks;
+    struct curve_pieces curves;
     struct run_end *end;
     struct run_end *held; /* The end that will follow its debug_hold. */
 };
@@ -122,6 +124,7 @@ void report_request_clear(struct report_request *request);
 struct report_ack {
     int64_t run, log_position;
     bool ended;
+    bool refuses_curves; /* For now, and with them the end. */
 };
 
 /* Acknowledges each report. */

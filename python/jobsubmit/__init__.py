@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ._errors import NotFound as NotFound
     from ._errors import Unavailable as Unavailable
     from ._job import Job as Job
+    from .curves import report as report
 
 _MODULES = {
     "AsyncClient": "_async_client",
@@ -36,6 +37,7 @@ _MODULES = {
     "JobWarning": "_errors",
     "NotFound": "_errors",
     "Unavailable": "_errors",
+    "report": "curves",
 }
 
 if not TYPE_CHECKING:  # Or a type checker would accept any misspelt name.

@@ -10,12 +10,17 @@ struct log_limits reports_log_limits(const struct service *service) {
     return (struct log_limits){service->options.max_log, {limit > 0, room}};
 }
 
-/* On a full disk, a chunk that does not fit waits on its node, with its run's end, and keeps no
- * other report from being taken. Returns the shortened copies that `all` then points to. */
+/* A page for each piece is more than it takes. */
+static int64_t size_of(const struct run_report *report) {
+    return (report->log ? report->log->size : 0) + (int64_t)report->curves.count * 8 * KIB;
+}
+
+/* On a full disk, a chunk and curves that do not fit wait on their node, with their run's end, and
+ * keep no other report from being taken. Returns the shortened copies that `all` then points to. */
 static struct run_report *leave_out_chunks(struct sent_report *all, size_t count, int64_t room) {
     struct run_report *copies = NULL;
     for (size_t i = 0; i < count; i++) {
-        int64_t size = all[i].report->log ? all[i].report->log->size : 0;
+        int64_t size = size_of(all[i].report);
         if (size <= room) {
             room -= size;
             continue;
@@ -23,7 +28,9 @@ static struct run_report *leave_out_chunks(struct sent_report *all, size_t count
         copies = copies ? copies : xcalloc(count, sizeof *copies);
         copies[i] = *all[i].report;
         copies[i].log = NULL;
+        copies[i].curves = (struct curve_pieces){0};
         copies[i].end = NULL;
+        all[i].ack->refuses_curves = all[i].report->curves.count > 0;
         all[i].report = &copies[i];
     }
     return copies;

@@ -7,7 +7,7 @@ CREATE TYPE report AS (
     ends boolean, exit_code integer, signal text, failure json, ended_ago bigint, log_sent bigint,
     progress text, result text, step integer, step_value json, unmatched_outputs bigint[],
     unkept_files json, dropped_outputs text, worked_alone boolean, stacks json, holds boolean,
-    gpu_use json
+    gpu_use json, curves json
 );
 
 CREATE FUNCTION chunk_follows(stored bigint[], start bigint[], after_gap boolean)
@@ -106,6 +106,7 @@ BEGIN
            array_agg(job) FILTER (WHERE begins_hold AND own_failure IS NOT NULL) AS held,
            array_agg(run) FILTER (WHERE arrives) AS arrived,
            array_agg(run) FILTER (WHERE stacks IS NOT NULL) AS with_stacks,
+           array_agg(run) FILTER (WHERE curves IS NOT NULL) AS with_curves,
            json_agg(json_build_object('run', run, 'start', log_start, 'previous_end', previous_end,
                                       'share', share))
                FILTER (WHERE logs AND (log_start <> previous_end OR log_tail IS NOT NULL
@@ -125,6 +126,10 @@ BEGIN
         PERFORM keep_take(p.run, take, p.clock)
         FROM unnest(reports) p, json_array_elements(p.stacks) take
         WHERE p.run = ANY(done.with_stacks);
+    END IF;
+    IF done.with_curves IS NOT NULL THEN
+        PERFORM add_curve_pieces(p.run, p.curves) FROM unnest(reports) p
+        WHERE p.run = ANY(done.with_curves);
     END IF;
     IF done.started IS NOT NULL THEN
         PERFORM apply_events(events_for(ARRAY(SELECT DISTINCT unnest(done.started)), 'start'));

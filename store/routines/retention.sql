@@ -51,6 +51,7 @@ BEGIN
     UPDATE timeline SET newest_removed = greatest(newest_removed, (SELECT max(id) FROM gone))
     WHERE (SELECT max(id) FROM gone) = (SELECT max(id) FROM events);
     DELETE FROM warnings WHERE job = ANY(keys);
+    PERFORM forget_curves(keys);
     PERFORM purge_checkpoints(folders);
     DELETE FROM webhooks WHERE job = ANY(keys);
     DELETE FROM outbox WHERE job = ANY(keys);

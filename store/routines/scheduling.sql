@@ -41,7 +41,7 @@ BEGIN
     PERFORM check_term(assign_jobs.held);
     WITH valid AS MATERIALIZED (
         SELECT s.job, l.attempt + 1 AS attempt, l.since, s.rank, s.ranks, s.gpus, n.key AS node,
-               n.name, n.session, n.checkpoint_root, l.homes,
+               n.name, n.session, n.checkpoint_root, n.lacks_curves, l.homes,
                count(*) OVER (PARTITION BY s.job) = s.ranks AS whole
         FROM json_to_recordset(starts) AS s (job bigint, shape bigint, rank integer, ranks integer,
                                              node bigint, revision bigint, gpus bigint),
@@ -53,8 +53,9 @@ BEGIN
           AND n.revision = s.revision AND NOT n.draining AND NOT n.departed
           AND n.drained_slots & s.gpus = 0),
     made AS (
-        INSERT INTO runs (job, attempt, rank, ranks, node, node_name, session, gpus, checkpoint_root)
-        SELECT job, attempt, rank, ranks, node, name, session, gpus, checkpoint_root
+        INSERT INTO runs (job, attempt, rank, ranks, node, node_name, session, gpus, checkpoint_root,
+                          lacks_curves)
+        SELECT job, attempt, rank, ranks, node, name, session, gpus, checkpoint_root, lacks_curves
         FROM valid WHERE whole)
     SELECT array_agg(job) FILTER (WHERE rank = 0), array_agg(attempt) FILTER (WHERE rank = 0),
            array_agg((job, 'assign', NULL, NULL, NULL)::job_event) FILTER (WHERE rank = 0),

@@ -35,6 +35,7 @@ ALLOWED = {
     "POST /jobs/{id}/rerun": JOB_MANAGERS,
     "GET /jobs/{id}/why": JOB_READERS,
     "GET /jobs/{id}/stacks": JOB_READERS,
+    "GET /jobs/{id}/metrics": JOB_READERS,
     "GET /jobs/{id}/logs": JOB_READERS,
     "GET /jobs/{id}/ray/workers": JOB_READERS,
     "GET /jobs/{id}/ray/logs": JOB_READERS,

@@ -108,7 +108,7 @@ int nvmlDeviceGetMemoryInfo(const struct device *device, unsigned long long tota
         return NOT_SUPPORTED;
     total_free_used[0] = total_free_used[1] =
         (unsigned long long)(gpu.mebibytes / (device->slice ? gpu.slices : 1)) << 20;
-    total_free_used[2] = 0;
+    total_free_used[2] = gpu.utilisation > 0 ? total_free_used[0] / 2 : 0;
     return SUCCESS;
 }
 

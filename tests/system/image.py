@@ -12,7 +12,7 @@ SYSTEM = "systemd systemd-sysv udev dbus libpam-systemd kmod procps iproute2 qem
 KERNEL = "linux-image-cloud-amd64 tiny-initramfs"
 # The guest has no network, so what our package depends on and recommends is there ahead.
 DEPENDENCIES = """postgresql postgresql-client python3-venv ca-certificates libarchive13
-    libcurl4 libjansson4 libmicrohttpd12 libwslay1 libyaml-0-2 libzstd1"""
+    libcurl4 libjansson4 libmicrohttpd12 libpcre2-8-0 libwslay1 libyaml-0-2 libzstd1"""
 TOOLS = "curl openssl needrestart"
 PACKAGES = " ".join([SYSTEM, KERNEL, DEPENDENCIES, TOOLS]).split()
 

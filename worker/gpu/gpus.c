@@ -256,6 +256,14 @@ void gpus_set_variables(const struct gpu_source *source, const struct inventory 
     gpus_set_masks(source, &names, variables);
 }
 
+void gpus_read_used_memory(const struct gpu_source *source, const struct inventory *inventory,
+                           int64_t *used) {
+    for (size_t slot = 0; slot < inventory->gpu_count; slot++)
+        used[slot] = source->nvml ? nvml_used_memory(source->nvml, inventory->gpus[slot].uuid) : -1;
+    if (source->nvidia_smi)
+        nvidia_smi_used_memory(inventory, used);
+}
+
 void gpus_read_utilisation(const struct gpu_source *source, const struct inventory *inventory,
                            int64_t *percents) {
     for (size_t slot = 0; slot < inventory->gpu_count; slot++)

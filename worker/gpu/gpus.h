@@ -42,3 +42,6 @@ char *gpus_mask_of(const struct inventory *inventory, uint64_t slots);
 /* Sets percents[slot] for every GPU: -1 where it is unknown. */
 void gpus_read_utilisation(const struct gpu_source *source, const struct inventory *inventory,
                            int64_t *percents);
+/* Likewise, in bytes. */
+void gpus_read_used_memory(const struct gpu_source *source, const struct inventory *inventory,
+                           int64_t *used);

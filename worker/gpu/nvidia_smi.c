@@ -179,6 +179,12 @@ void nvidia_smi_addresses(const struct inventory *inventory, struct gpu_address 
     }
 }
 
+void nvidia_smi_used_memory(const struct inventory *inventory, int64_t *used) {
+    query("memory.used", inventory, used);
+    for (size_t slot = 0; slot < inventory->gpu_count; slot++)
+        used[slot] *= used[slot] > 0 ? MIB : 1;
+}
+
 void nvidia_smi_utilisation(const struct inventory *inventory, int64_t *percents) {
     query("utilization.gpu", inventory, percents);
 }

@@ -11,5 +11,7 @@ bool nvidia_smi_list(struct inventory *out, struct error *err);
 void nvidia_smi_probe(const struct inventory *inventory, struct gpu_fault *faults);
 /* Sets addresses[slot] for each GPU that it describes. */
 void nvidia_smi_addresses(const struct inventory *inventory, struct gpu_address *addresses);
+/* Sets used[slot], which is -1 at first, for each GPU whose bytes in use are known. */
+void nvidia_smi_used_memory(const struct inventory *inventory, int64_t *used);
 /* Sets percents[slot] for each GPU whose utilisation is known. */
 void nvidia_smi_utilisation(const struct inventory *inventory, int64_t *percents);

@@ -215,6 +215,15 @@ char *nvml_folder(const struct nvml *nvml) {
     return dladdr(nvml->init, &library) ? path_parent(library.dli_fname) : NULL;
 }
 
+int64_t nvml_used_memory(const struct nvml *nvml, const char *uuid) {
+    device handle;
+    struct memory_info memory;
+    if (!uuid || !nvml->by_uuid || !nvml->memory || nvml->by_uuid(uuid, &handle) != 0 ||
+        nvml->memory(handle, &memory) != 0)
+        return -1;
+    return (int64_t)memory.used;
+}
+
 int nvml_utilisation(const struct nvml *nvml, const char *uuid) {
     device handle;
     struct utilisation rates;

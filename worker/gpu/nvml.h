@@ -15,5 +15,7 @@ struct gpu_fault nvml_probe(const struct nvml *nvml, const char *uuid);
 struct gpu_address nvml_address(const struct nvml *nvml, const char *uuid);
 /* The folder that the library was loaded from, or NULL. */
 char *nvml_folder(const struct nvml *nvml);
+/* Bytes, or -1 if unknown. */
+int64_t nvml_used_memory(const struct nvml *nvml, const char *uuid);
 /* Percent, or -1 if unknown. */
 int nvml_utilisation(const struct nvml *nvml, const char *uuid);

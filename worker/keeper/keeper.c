@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "keeper/curves/curves.h"
 #include "keeper/output/output_watch.h"
 #include "protocol/knock.h"
 
@@ -84,6 +85,7 @@ void keeper_log(struct keeper *keeper, enum log_stream stream, const char *data,
         keeper_record(keeper, &(struct record_entry){.truncated = true,
                                                      .lacked_room = keeper->log.lacked_room});
     keeper_wake_worker(keeper, WAKE_OUTPUT);
+    curves_add_output(keeper, stream, data, size);
 }
 
 void keeper_note(struct keeper *keeper, const char *format, ...) {

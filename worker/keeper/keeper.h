@@ -55,6 +55,7 @@ struct keeper {
     struct strings secrets;
     struct log_writer log;
     struct output_watch *output_watch; /* NULL until the command says anything. */
+    struct curves *curves;             /* NULL while there is nothing to collect. */
     int64_t started_at;
     int64_t room_at_start[3]; /* On the disks of its folders: see outcome/disk.h. */
     int64_t memory_limit;     /* 0: not enforced. */

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "keeper/checkpoint/checkpoint.h"
+#include "keeper/curves/curves.h"
 #include "keeper/folders.h"
 #include "keeper/gang/accelerate.h"
 #include "keeper/gang/gang.h"
@@ -118,6 +119,7 @@ static void run_command(struct keeper *keeper, const struct setup_result *prepar
         gang_wait_for_root_cause(keeper, outcome);
         shared_memory_name_leftovers(keeper, outcome, start);
         checkpoint_finish(keeper, &result, outcome);
+        curves_finish(keeper);
         /* Inside walls, the cache is read-only. */
         if (has_cached && !spawn->overlay && !keeper->launch_plan->walls)
             setup_verify(keeper, &prepared->protect);

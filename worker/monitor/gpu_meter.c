@@ -8,8 +8,8 @@
 /* Twice as slow as reports of CPU time, so that a job that has those needs no others. */
 #define LONGEST_REPORT_PERIOD (30 * SECOND)
 
-/* A GPU has one utilisation for all that share it. If it is busy, we cannot tell for whom. */
-static uint64_t find_readable(const struct worker *worker, const int64_t *percents) {
+/* A GPU has one reading for all that share it. Unless that is 0, we cannot tell whose it is. */
+static uint64_t find_readable(const struct worker *worker, const int64_t *readings) {
     uint64_t held = 0, shared = 0, readable = 0;
     const struct run *run;
     TAILQ_FOREACH (run, &worker->runs, listed) {
@@ -18,7 +18,7 @@ static uint64_t find_readable(const struct worker *worker, const int64_t *percen
         held |= slots;
     }
     for (size_t slot = 0; slot < worker->node->inventory.gpu_count; slot++)
-        if (percents[slot] == 0 || (percents[slot] > 0 && !(shared >> slot & 1)))
+        if (readings[slot] == 0 || (readings[slot] > 0 && !(shared >> slot & 1)))
             readable |= UINT64_C(1) << slot;
     return readable;
 }
@@ -51,6 +51,20 @@ void gpu_meters_update(struct worker *worker, const int64_t *percents) {
         advance(&run->gpu_meter, run->start.gpus & readable, percents, now);
         if (is_due(&run->gpu_meter, now))
             run_mark_pending(worker, run, PENDING_GPU_USE);
+    }
+}
+
+void gpu_meters_update_memory(struct worker *worker, const int64_t *used) {
+    uint64_t readable = find_readable(worker, used);
+    struct run *run;
+    TAILQ_FOREACH (run, &worker->runs, listed) {
+        if (run->end || !run->start.gpus || run->start.gpus & ~readable)
+            continue;
+        int64_t sum = 0;
+        for (size_t slot = 0; slot < worker->node->inventory.gpu_count; slot++)
+            sum += run->start.gpus >> slot & 1 ? used[slot] : 0;
+        struct optional_integer *memory = &run->gpu_meter.memory;
+        *memory = (struct optional_integer){true, max_i64(memory->value, sum)};
     }
 }
 

@@ -8,6 +8,7 @@
 
 #define NVML_PERIOD 250
 /* Starting nvidia-smi costs a thousand times as much as a call of NVML. */
+#define SLOW_MEMORY_PERIOD (10 * SECOND)
 #define NVML_PROBE_PERIOD (5 * SECOND)
 #define SLOW_PROBE_PERIOD (2 * MINUTE)
 #define PROBE_TIMEOUT (45 * SECOND)
@@ -28,6 +29,13 @@ static void read_use(struct worker *worker) {
         use->busy = percents[slot] > 0;
     }
     gpu_meters_update(worker, percents);
+}
+
+static void read_memory(struct worker *worker) {
+    int64_t used[MAX_NODE_GPUS];
+    gpus_read_used_memory(&worker->node->gpu_source, &worker->node->inventory, used);
+    HOLD_LOCK(worker);
+    gpu_meters_update_memory(worker, used);
 }
 
 static char *describe_fault(const struct worker *worker, size_t slot,
@@ -178,7 +186,7 @@ void *gpu_monitor_run(void *context) {
     struct worker *worker = context;
     const struct gpu_source *source = &worker->node->gpu_source;
     report_missing(worker);
-    int64_t probed_at = clock_monotonic();
+    int64_t probed_at = clock_monotonic(), memory_due = 0;
     while (worker_pause(worker, source->nvml ? NVML_PERIOD : SECOND)) {
         struct wanted wanted = find_wanted(worker);
         int64_t now = clock_monotonic();
@@ -186,6 +194,10 @@ void *gpu_monitor_run(void *context) {
         bool is_due = now - probed_at >= wanted.probe_period;
         if (wanted.use)
             read_use(worker);
+        if (wanted.use && now >= memory_due) {
+            read_memory(worker);
+            memory_due = now + (source->nvml ? SECOND : SLOW_MEMORY_PERIOD);
+        }
         if (wanted.probe || is_due)
             probe(worker);
         if (is_due && (source->missing || source->found == 0))

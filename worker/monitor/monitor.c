@@ -97,6 +97,7 @@ static void measure_memory(struct run *run, int64_t now) {
     if (run->start.memory_limit && memory > run->start.memory_limit)
         memory = min_i64(memory, tree_exact_memory(&sampling->tree));
     bool may_be_over = run->start.memory_limit && sampling->tree.memory > run->start.memory_limit;
+    sampling->exact_memory = memory;
     sampling->measured_at = now;
     sampling->measure_at = now + pause_for_cost(cpu_before) / (may_be_over ? 4 : 1);
     sampling->peak_memory = max_i64(sampling->peak_memory, memory);
@@ -160,20 +161,24 @@ static void throttle_flood(struct worker *worker, struct run *run, int64_t now) 
     }
 }
 
-/* The keeper reads the file, since it has the secrets to mask. Signal it when the file has
- * changed. */
-static void check_progress_file(struct run *run) {
+static bool has_changed(const struct run *run, const char *name, int64_t since) {
+    OWNED(drop_memory) char *path = path_join(run->start.results, name);
+    struct stat file;
+    return lstat(path, &file) == 0 &&
+           file.st_ctim.tv_sec * SECOND + file.st_ctim.tv_nsec / NANOSECONDS_PER_MILLISECOND >=
+               since - FILE_CLOCK_LAG;
+}
+
+/* The keeper reads the job's progress and metrics, since it has the secrets to mask. Signal it when
+ * either file has changed. */
+static void check_job_files(struct run *run) {
     struct sampling *sampling = &run->sampling;
-    const char *results = run->start.results;
     if (!sampling->running || !sampling->tree.was_active)
         return;
-    int64_t last_check = sampling->progress_checked_at;
-    sampling->progress_checked_at = clock_now();
-    OWNED(drop_memory) char *path = path_join(results, RUN_PROGRESS);
-    struct stat file;
-    if (lstat(path, &file) == 0 && sampling->tree.keeper &&
-        file.st_ctim.tv_sec * SECOND + file.st_ctim.tv_nsec / NANOSECONDS_PER_MILLISECOND >=
-            last_check - FILE_CLOCK_LAG)
+    int64_t since = sampling->files_checked_at;
+    sampling->files_checked_at = clock_now();
+    if (sampling->tree.keeper &&
+        (has_changed(run, RUN_PROGRESS, since) || has_changed(run, RUN_METRICS, since)))
         kill(sampling->tree.keeper, RECORD_SIGNAL);
 }
 
@@ -193,8 +198,9 @@ static bool check_run(struct worker *worker, struct run *run, int64_t now) {
     starvation_check(worker, run, now);
     stack_watch_check(worker, run, now);
     update_usage(worker, run, now);
+    system_curves_update(worker, run);
     enforce_memory(worker, run);
-    check_progress_file(run);
+    check_job_files(run);
     return false;
 }
 

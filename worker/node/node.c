@@ -166,8 +166,8 @@ static bool take_inventory(struct node *node, struct error *err) {
         memory = machine_memory("");
     node->inventory.cpus = cpus.amount;
     node->inventory.memory = memory.amount;
-    node->inventory.abilities =
-        ABILITY_MOUNTS | ABILITY_CHECKPOINTS | ABILITY_DEBUGGING | ABILITY_PROJECTS;
+    node->inventory.abilities = ABILITY_MOUNTS | ABILITY_CHECKPOINTS | ABILITY_DEBUGGING |
+                                ABILITY_PROJECTS | ABILITY_CURVES;
     node->temporary = choose_temporary(&node->account);
     if (!add_resources_and_labels(node, err) || !volumes_discover(node, err) ||
         !walls_support_discover(node, err) ||

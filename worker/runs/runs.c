@@ -205,6 +205,7 @@ static void take_end(struct worker *worker, struct run *run, struct record_entry
         run->pending_report |= PENDING_USAGE;
     }
     set_progress(worker, run, entry->progress);
+    system_curves_finish(run);
     if (entry->end->failure)
         stack_watch_collect(worker, run, STACKS_TIME_LIMIT); /* No worker may have heard of it. */
     run->decided_at = entry->decided_at;
@@ -263,6 +264,7 @@ static void take_entry(struct worker *worker, struct run *run, struct record_ent
         run->running = true;
         run->in_cgroup = entry->in_cgroup;
         run->setup_cpu_time = entry->setup_cpu_time;
+        run->system_curves.started_at = entry->started_at;
         node_health_note_start(worker);
         run_mark_pending(worker, run, PENDING_RUNNING);
     }
@@ -272,6 +274,7 @@ static void take_entry(struct worker *worker, struct run *run, struct record_ent
         run_mark_pending(worker, run, PENDING_HEALTH);
     }
     take_gang_entry(worker, run, entry);
+    run->lost_points |= entry->lost_points;
     run->uploading |= entry->uploading;
     if (entry->drop && !run->dropped_at)
         mark_dropped(worker, run);

@@ -6,13 +6,14 @@
 #include "worker/monitor/gpu_meter.h"
 #include "worker/monitor/hang_watch.h"
 #include "worker/monitor/stack_watch.h"
+#include "worker/monitor/system_curves.h"
 #include "worker/ray/starvation.h"
 #include "worker/worker.h"
 
 /* The bits of a pending report: what has changed since the last. */
 enum {
     PENDING_RUNNING = 1,
-    PENDING_LOG = 2,
+    PENDING_LOG = 2, /* Or its curves. */
     PENDING_USAGE = 4,
     PENDING_HEALTH = 8,
     PENDING_END = 16,
@@ -25,11 +26,11 @@ enum {
 /* Private to the monitor's thread, which uses it without the lock. */
 struct sampling {
     struct process_tree tree;
-    bool running; /* As the run stood when this round began. */
-    int64_t peak_memory;
-    int64_t active_at, measured_at; /* When these last happened. */
-    int64_t measure_at, usage_at;   /* When these may next happen. */
-    int64_t progress_checked_at;    /* By the wall clock, as files are dated. */
+    bool running;                      /* As the run stood when this round began. */
+    int64_t peak_memory, exact_memory; /* The latter is the latest measurement. */
+    int64_t active_at, measured_at;    /* When these last happened. */
+    int64_t measure_at, usage_at;      /* When these may next happen. */
+    int64_t files_checked_at;          /* By the wall clock, as files are dated. */
 };
 
 struct run {
@@ -68,6 +69,8 @@ struct run {
     int64_t output_at;
     struct run_usage usage;
     struct gpu_meter gpu_meter;
+    struct system_curves system_curves;
+    bool lost_points; /* Of its curves, for which the disk had no room. */
     struct job_health health;
     struct hang_watch hang_watch;
     struct starvation starvation;
@@ -80,6 +83,7 @@ struct run {
     bool is_flooding;         /* It is writing output at a high rate. */
     int64_t throttled_until;  /* If not 0, nothing but its end is reported before then. */
     struct log_cursor cursor; /* What the server has of its log. */
+    int64_t curves_sent;      /* Likewise of its spool of curves. */
     bool cursor_unknown;
     bool end_was_refused; /* For want of the log, which has been sent again as far as it can be. */
     int64_t sent_at;      /* When the server last took a chunk of it. */

@@ -135,6 +135,8 @@ static void set_paths(json_t *variables, const struct launch_plan *launch_plan) 
                         json_sprintf("%s/" RUN_RESULT, results));
     json_object_set_new(variables, "JOBSUBMIT_PROGRESS_FILE",
                         json_sprintf("%s/" RUN_PROGRESS, results));
+    json_object_set_new(variables, "JOBSUBMIT_METRICS_FILE",
+                        json_sprintf("%s/" RUN_METRICS, results));
     if (launch_plan->spec.after.count)
         json_object_set_new(variables, "JOBSUBMIT_INPUT_DIR",
                             json_sprintf("%s/" RUN_SCRATCH "/inputs", launch_plan->folder));

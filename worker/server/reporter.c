@@ -15,6 +15,8 @@
 #define MAX_RUNS 128
 #define MAX_RUNS_WITH_STACKS 16
 #define MAX_CHUNKS_SIZE (2 * MIB)
+/* Of spools of curves, in one request. The server takes longer for these than for a log. */
+#define MAX_CURVES_SIZE (128 * KIB)
 
 static const struct {
     const char *path;
@@ -32,6 +34,8 @@ struct item {
     struct run_end end;       /* A shallow copy of the run's, which the report only borrows. */
     struct log_cursor cursor; /* After the chunk. */
     struct log_chunk chunk;
+    int64_t curves_end; /* In the spool, after the pieces. */
+    bool has_more_curves;
     bool has_ended, asks_position, is_sent;
 };
 
@@ -69,6 +73,12 @@ static struct run_end *held_end_of(const struct run *run) {
                .failure = run->held->failure, .ago = clock_since_boot() - run->decided_at);
 }
 
+static void add_note_on_lost_points(struct curve_pieces *curves) {
+    *APPEND(curves->items, curves->count) = (struct curve_piece){
+        .name = xstrdup("no_room"),
+        .note = xstrdup("The node's disk had no room for some points, which are missing.")};
+}
+
 static struct item take_pending(struct worker *worker, struct run *run) {
     bool has_ended = run->end && !run->awaits_probe;
     /* The end is noted before the log is read, so that no output can come after what is read. */
@@ -79,6 +89,7 @@ static struct item take_pending(struct worker *worker, struct run *run) {
                                    .running = (run->pending_report & PENDING_RUNNING) ||
                                               (has_ended && run->running)},
                         .cursor = run->cursor,
+                        .curves_end = run->curves_sent,
                         .has_ended = has_ended,
                         .asks_position = run->cursor_unknown};
     if (has_ended) {
@@ -103,6 +114,8 @@ static struct item take_pending(struct worker *worker, struct run *run) {
         item.report.health = health_of(worker, run);
     if (run->pending_report & PENDING_STACKS)
         stack_watch_report(run, &item.report);
+    if (has_ended && run->lost_points)
+        add_note_on_lost_points(&item.report.curves);
     run->pending_report = 0;
     run->reporting = IN_FLIGHT;
     /* Last, since what it marks as pending is for the next report. */
@@ -189,12 +202,9 @@ static void add_note_after_gap(struct item *item, struct buffer *chunks) {
 }
 
 /* False if there may be more of the log than this request takes. */
-static bool attach_log(struct item *item, size_t limit, struct buffer *chunks) {
-    if (item->asks_position || chunks->size >= MAX_CHUNKS_SIZE)
+static bool attach_log(struct item *item, int folder, size_t limit, struct buffer *chunks) {
+    if (chunks->size >= MAX_CHUNKS_SIZE)
         return false;
-    OWNED(drop_fd) int folder = open_folder(item->run);
-    if (folder < 0)
-        return errno == ENOENT || errno == ENOTDIR;
     item->chunk = log_read(folder, &item->cursor, limit, chunks);
     const struct log_cursor *sent = item->chunk.size ? &item->cursor : &item->run->cursor;
     bool is_cut_short = item->has_ended && !item->chunk.more &&
@@ -212,9 +222,31 @@ static bool attach_log(struct item *item, size_t limit, struct buffer *chunks) {
     return !item->chunk.more;
 }
 
+/* Likewise. `size` is of all the curves in the request. */
+static bool attach_curves(struct item *item, int folder, int64_t *size) {
+    if (*size >= MAX_CURVES_SIZE)
+        return false;
+    item->has_more_curves = curve_spool_read(folder, &item->curves_end, &item->report.curves);
+    *size += item->report.curves.count ? item->curves_end - item->run->curves_sent : 0;
+    return !item->has_more_curves;
+}
+
+/* Likewise, for both. */
+static bool attach_files(struct item *item, size_t limit, struct buffer *chunks,
+                         int64_t *curves_size) {
+    if (item->asks_position)
+        return false;
+    OWNED(drop_fd) int folder = open_folder(item->run);
+    if (folder < 0)
+        return errno == ENOENT || errno == ENOTDIR;
+    bool has_whole_log = attach_log(item, folder, limit, chunks);
+    return attach_curves(item, folder, curves_size) && has_whole_log;
+}
+
 static bool has_content(const struct run_report *report) {
     return report->running || report->log || report->usage || report->gpu_use || report->progress ||
-           report->barrier || report->health || report->stacks.count || report->held || report->end;
+           report->barrier || report->health || report->stacks.count || report->curves.count ||
+           report->held || report->end;
 }
 
 /* Returns whether there is anything to send. */
@@ -222,11 +254,13 @@ static bool encode_batch(const struct node *node, enum report_channel channel, s
                          struct buffer *body) {
     struct run_report reports[MAX_RUNS];
     size_t count = 0;
+    int64_t curves_size = 0;
     OWNED(buffer_clear) struct buffer chunks = {0};
     for (size_t i = 0; i < batch->count; i++) {
         struct item *item = &batch->items[i];
         bool reads_log = item->has_ended || (item->pending & PENDING_LOG) || item->asks_position;
-        bool is_whole = !reads_log || attach_log(item, channels[channel].chunk_size, &chunks);
+        bool is_whole =
+            !reads_log || attach_files(item, channels[channel].chunk_size, &chunks, &curves_size);
         if (is_whole && item->has_ended)
             item->report.end = &item->end;
         item->still_pending = is_whole ? 0 : PENDING_LOG;
@@ -285,6 +319,17 @@ static bool sync_cursor(struct item *item, int64_t position) {
     return !waits_for_server || log_position(&run->cursor.offsets) != before;
 }
 
+/* Moves on in the spool. False if its pieces are to be sent again. */
+static bool sync_curves(struct item *item, const struct report_ack *ack) {
+    if (item->report.curves.count && (!ack || ack->refuses_curves)) {
+        item->still_pending |= PENDING_LOG;
+        return false;
+    }
+    curve_spool_discard(item->run->folder, item->run->curves_sent, item->curves_end);
+    item->run->curves_sent = item->curves_end;
+    return true;
+}
+
 /* `reply` is empty after a failure. False if some run's report was not taken. */
 static bool apply_reply(struct worker *worker, struct batch *batch,
                         const struct report_reply *reply) {
@@ -301,6 +346,7 @@ static bool apply_reply(struct worker *worker, struct batch *batch,
         } else if (item->is_sent && !ended) {
             progress &= sync_cursor(item, ack->log_position);
         }
+        progress &= sync_curves(item, ack);
         bool was_refused = ack && !ended && item->report.end;
         item_clear(item);
 
@@ -311,7 +357,7 @@ static bool apply_reply(struct worker *worker, struct batch *batch,
             stack_watch_forget_reported(&run->stack_watch);
         if (log_position(&run->cursor.offsets) > before)
             run->sent_at = clock_monotonic();
-        run->channel = item->chunk.more ? CHANNEL_BULK : CHANNEL_STATUS;
+        run->channel = item->chunk.more || item->has_more_curves ? CHANNEL_BULK : CHANNEL_STATUS;
         /* Past --max-log the server deletes as much as it receives, so throttle a flood. */
         int64_t cap = worker->settings.max_log;
         if (run->is_flooding && item->chunk.more && cap && log_position(&run->cursor.offsets) > cap)

@@ -57,6 +57,8 @@ const struct spec_field spec_fields[] = {
     {TOP_LEVEL, "checkpoint_interval", VALUE_ANY, parse_checkpoint_interval,
      IN_SPEC(checkpoint_interval), .needs = ABILITY_CHECKPOINTS, .presence = STORED_IF_GIVEN},
     {TOP_LEVEL, "source", VALUE_OBJECT, parse_source, IN_SPEC(source), .presence = STORED_IF_GIVEN},
+    {TOP_LEVEL, "metrics", VALUE_OBJECT, parse_metrics, IN_SPEC(metrics), .needs = ABILITY_CURVES,
+     .presence = STORED_IF_GIVEN},
     {TOP_LEVEL, "start_at", VALUE_TEXT, parse_start_at, IN_SPEC(start_at),
      .patch = PATCH_QUEUED_JOB, .presence = STORED_IF_GIVEN},
     {TOP_LEVEL, "stall_after", VALUE_ANY, parse_stall_after, IN_SPEC(stall_after),

@@ -124,6 +124,7 @@ field_parser parse_warn_signal, parse_debug_hold, parse_preemptible;
 field_parser parse_start_at;
 field_parser parse_webhook;
 field_parser parse_source;
+field_parser parse_metrics;
 
 /* What they share with each other, and with a queue's settings. */
 

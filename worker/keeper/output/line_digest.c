@@ -41,6 +41,20 @@ static size_t escape_size(const char *at, size_t left) {
     return size;
 }
 
+size_t line_strip_escapes(char *line, size_t size) {
+    size_t kept = 0;
+    for (size_t at = 0; at < size;) {
+        if (line[at] == ESCAPE) {
+            at += escape_size(line + at, size - at);
+            continue;
+        }
+        line[kept++] = (char)(line[at] ? line[at] : ' ');
+        at++;
+    }
+    line[kept] = '\0';
+    return kept;
+}
+
 size_t line_clean(char *line, size_t size) {
     size_t kept = 0;
     for (size_t at = 0; at < size;

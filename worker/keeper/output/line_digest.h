@@ -12,5 +12,7 @@ struct line_digest {
 /* Removes escape sequences and outer spaces in place, and ends the line with a NUL, for which it
  * must have room. Returns its new size. */
 size_t line_clean(char *line, size_t size);
+/* Likewise, but every space stays. A NUL becomes one. */
+size_t line_strip_escapes(char *line, size_t size);
 /* `unix_time` is the present, in seconds. */
 struct line_digest line_digest(const char *line, int64_t unix_time);

@@ -13,6 +13,7 @@
 #include "base/proc.h"
 #include "base/text.h"
 #include "keeper/checkpoint/watcher.h"
+#include "keeper/curves/curves.h"
 #include "keeper/gang/gang_connectivity.h"
 #include "keeper/gang/links.h"
 #include "keeper/outcome/results.h"
@@ -322,6 +323,7 @@ static void wait_for_event(struct phase *phase) {
         deadline = min_i64(deadline, min_i64(phase->stacks_time, phase->ray_time));
     deadline = min_i64(deadline, warning_end(phase));
     deadline = phase->merger.held.size ? 0 : min_i64(deadline, warning_time(phase));
+    deadline = min_i64(deadline, curves_tend(keeper, clock_monotonic()));
     deadline = min_i64(deadline, output_watch_tend(keeper, clock_monotonic()));
     if (phase->outputs[WATCHER_OUTPUT].fd < 0)
         deadline = min_i64(deadline, phase->checkpoint_time);
@@ -330,8 +332,10 @@ static void wait_for_event(struct phase *phase) {
         merge_output(phase, watched[0].revents, watched[1].revents);
     if (watched[WATCHER_OUTPUT].revents)
         output_copy(keeper, &phase->outputs[WATCHER_OUTPUT]);
-    if (watched[3].revents && keeper_take_signals(keeper) && phase->kind == PHASE_COMMAND)
+    if (watched[3].revents && keeper_take_signals(keeper) && phase->kind == PHASE_COMMAND) {
         results_relay_progress(keeper);
+        curves_check_file(keeper);
+    }
     if (watched[4].revents)
         phase->sample_time = clock_monotonic() + SECOND;
     if (watched[5].revents)
@@ -420,7 +424,8 @@ static void record_start(struct phase *phase) {
     getrusage(RUSAGE_CHILDREN, &setup);
     struct record_entry entry = {.running = true,
                                  .in_cgroup = phase->keeper->cgroup != NULL,
-                                 .setup_cpu_time = cpu_time_of(&setup)};
+                                 .setup_cpu_time = cpu_time_of(&setup),
+                                 .started_at = clock_since_boot()};
     record_append(phase->keeper->record, &entry);
     phase->keeper->owes_wake = true;
     phase->wake_time = clock_monotonic() + WAKE_DELAY;

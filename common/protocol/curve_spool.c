@@ -1,0 +1,124 @@
+#include "protocol/curve_spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "job/fields.h"
+
+/* So many points make a line of at most 22 KiB. */
+#define PIECE_POINTS 256
+#define READ_SIZE (64 * KIB)
+#define DISCARD_SIZE MIB
+#define MAX_NOTE_SIZE 2048
+#define MAX_NUMBER (INT64_C(1) << 48)
+#define MAX_TIME (INT64_C(1) << 47)
+
+/* clang-format off */
+const struct message_type curve_piece_message = {MESSAGE(curve_piece,
+    {FIELD(curve_piece, name), FIELD_TEXT, REQUIRED},
+    {FIELD(curve_piece, numbers), FIELD_INTEGERS, OMIT_EMPTY},
+    {FIELD(curve_piece, times), FIELD_INTEGERS, OMIT_EMPTY},
+    {FIELD(curve_piece, steps), FIELD_STRINGS, OMIT_EMPTY},
+    {FIELD(curve_piece, values), FIELD_STRINGS, OMIT_EMPTY},
+    {FIELD(curve_piece, note), FIELD_TEXT, OMIT_EMPTY}),
+    "reports.curves", "A piece of a curve needs a name, and a note or points in order."};
+/* clang-format on */
+
+static bool rewrite_number(char **text, bool may_be_infinite) {
+    double value;
+    if (!parse_curve_value(*text, &value) || (isinf(value) && !may_be_infinite))
+        return false;
+    free(*text);
+    *text = xstrdup(format_curve_value(value).text);
+    return true;
+}
+
+bool curve_piece_check(struct curve_piece *piece, struct error *err) {
+    size_t count = piece->numbers.count;
+    bool is_valid = text_is_label(piece->name, MAX_SERIES_NAME) && count <= PIECE_POINTS &&
+                    piece->times.count == count && piece->steps.count == count &&
+                    piece->values.count == count &&
+                    (piece->note ? !count && strlen(piece->note) <= MAX_NOTE_SIZE : count > 0);
+    for (size_t i = 0; is_valid && i < count; i++) {
+        int64_t number = piece->numbers.items[i], time = piece->times.items[i];
+        is_valid = number > (i ? piece->numbers.items[i - 1] : -1) && number < MAX_NUMBER &&
+                   time >= 0 && time < MAX_TIME && rewrite_number(&piece->steps.items[i], false) &&
+                   rewrite_number(&piece->values.items[i], true);
+    }
+    return is_valid || message_refuse(&curve_piece_message, err);
+}
+
+/* The first newline ends whatever a full disk has cut short. */
+static void add_line(struct buffer *lines, const struct curve_piece *piece) {
+    buffer_add_byte(lines, '\n');
+    message_encode(&curve_piece_message, piece, lines);
+    buffer_add_byte(lines, '\n');
+}
+
+void curve_spool_add_points(struct buffer *lines, const char *name, const struct curve *curve) {
+    for (size_t next = 0; next < curve->count;) {
+        struct curve_piece piece = {.name = xstrdup(name)};
+        for (; next < curve->count && piece.numbers.count < PIECE_POINTS; next++) {
+            const struct curve_point *point = &curve->points[next];
+            *APPEND(piece.numbers.items, piece.numbers.count) = point->number;
+            *APPEND(piece.times.items, piece.times.count) = point->time;
+            strings_add(&piece.steps, format_curve_value(point->step).text);
+            strings_add(&piece.values, format_curve_value(point->value).text);
+        }
+        add_line(lines, &piece);
+        message_clear(&curve_piece_message, &piece);
+    }
+}
+
+void curve_spool_add_note(struct buffer *lines, const char *kind, const char *note) {
+    add_line(lines, &(struct curve_piece){.name = kind, .note = note});
+}
+
+static int open_to_write(const char *folder, int flags) {
+    OWNED(drop_memory) char *path = path_join(folder, CURVE_SPOOL_NAME);
+    return open(path, flags | O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+}
+
+bool curve_spool_append(const char *folder, const struct buffer *lines) {
+    OWNED(drop_fd) int spool = open_to_write(folder, O_CREAT | O_APPEND);
+    return spool >= 0 && write_all(spool, lines->data, lines->size);
+}
+
+/* One that the server would refuse must not hold up the run's end. */
+static void take_line(const char *line, struct curve_pieces *out) {
+    struct curve_piece piece;
+    struct error ignored;
+    if (!*line || !message_parse(&curve_piece_message, line, &piece, &ignored))
+        return;
+    if (curve_piece_check(&piece, &ignored))
+        *APPEND(out->items, out->count) = piece;
+    else
+        message_clear(&curve_piece_message, &piece);
+}
+
+bool curve_spool_read(int folder, int64_t *offset, struct curve_pieces *out) {
+    OWNED(drop_fd)
+    int spool = openat(folder, CURVE_SPOOL_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (spool < 0)
+        return errno == EMFILE || errno == ENFILE;
+    *offset = max_i64(*offset, lseek(spool, *offset, SEEK_DATA));
+    OWNED(drop_memory) char *block = xrealloc(NULL, READ_SIZE);
+    int64_t size = max_i64(pread(spool, block, READ_SIZE, *offset), 0);
+    char *line = block;
+    for (char *end; (end = memchr(line, '\n', (size_t)(block + size - line))); line = end + 1) {
+        *end = '\0';
+        take_line(line, out);
+    }
+    *offset += line == block && size == READ_SIZE ? size : line - block;
+    return size == READ_SIZE;
+}
+
+void curve_spool_discard(const char *folder, int64_t before, int64_t offset) {
+    if (before / DISCARD_SIZE == offset / DISCARD_SIZE)
+        return;
+    OWNED(drop_fd) int spool = open_to_write(folder, 0);
+    fallocate(spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, offset);
+}

@@ -1,0 +1,7 @@
+/* One line of $JOBSUBMIT_METRICS_FILE, such as {"step": 3, "loss": 0.5}. */
+#pragma once
+
+#include "keeper/curves/collector.h"
+
+/* Adds its points, and notes what it must skip. */
+void metrics_line_take(struct collector *collector, const char *line);
