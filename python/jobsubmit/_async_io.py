@@ -19,6 +19,7 @@ class AsyncIo:
         self._ca_file = ca_file
         # A connection belongs to one process and one loop, and a client may outlive both.
         self._pools: dict[tuple[int, asyncio.AbstractEventLoop, str], httpx.AsyncHTTPTransport] = {}
+        self._releases: set[asyncio.Task[None]] = set()  # A loop holds its tasks only weakly.
 
     def _make_pool(self, server: str) -> httpx.AsyncHTTPTransport:
         return httpx.AsyncHTTPTransport(**pool_options(server, self._ca_file))
@@ -40,7 +41,12 @@ class AsyncIo:
         await response.aread()
 
     async def release(self, response: httpx.Response) -> None:
-        await response.aclose()
+        """Does not suspend. When a loop ends it closes all generators at once, and fails on one
+        that another is still closing."""
+        if not response.is_closed:
+            task = asyncio.create_task(response.aclose())
+            self._releases.add(task)
+            task.add_done_callback(self._releases.discard)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

@@ -8,6 +8,7 @@ one is running, as in a notebook. `_async_io.py` has the other `Io`.
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from typing import Protocol, TypeVar
@@ -85,20 +86,29 @@ class BlockingIo:
 
 def run(work: Awaitable[T]) -> T:
     """Completes work that uses only a BlockingIo."""
+    # A running loop would adopt our generators, and at its end close one that is still being read.
+    hooks = sys.get_asyncgen_hooks()
     try:
+        sys.set_asyncgen_hooks(None, None)
         work.__await__().send(None)
     except StopIteration as end:
         result: T = end.value
         return result
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
     raise RuntimeError("A blocking call tried to use an event loop.")
 
 
 def iterate(items: AsyncGenerator[T, None]) -> Generator[T, None, None]:
     """Like `run`, for a generator."""
+
+    async def step() -> T:
+        return await anext(items)
+
     try:
         while True:
             try:
-                item = run(anext(items))
+                item = run(step())
             except StopAsyncIteration:
                 return
             yield item

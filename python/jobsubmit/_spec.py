@@ -141,6 +141,8 @@ def check_count(field: str, value: object, least: int = 0) -> None:
 
 
 def _checked_text(text: str, field: str) -> str:
+    if "\0" in text:
+        raise invalid(field, "It cannot have a NUL character.")
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -152,6 +154,8 @@ def to_json(value: Any, field: str) -> Any:
     """A copy in JSON's types. No error quotes the value, which may be a secret."""
     if isinstance(value, float) and not math.isfinite(value):
         raise invalid(field, "It must be a finite number.")
+    if isinstance(value, int) and abs(value) >= 2**63:
+        raise invalid(field, "It is too large for a number. Pass it as a string.")
     if value is None or isinstance(value, bool | int | float):
         return value
     if isinstance(value, str):

@@ -6,9 +6,10 @@ import select
 import socket
 import warnings
 
-import jobsubmit
 import pytest
 from harness.proxy import Proxy
+
+import jobsubmit
 
 OUTPUT = 'cd "$JOBSUBMIT_OUTPUT_DIR"; '
 
@@ -55,10 +56,14 @@ def until_file(path):
 
 
 class WatchingProxy(Proxy):
-    """Keeps what clients send, and cuts each connection after `allowance` bytes of replies."""
+    """Keeps what clients send, and cuts each connection after `allowance` bytes of replies.
+
+    In replies, it replaces the first of `damage` with the second.
+    """
 
     def __init__(self, url, allowance=1 << 60):
         self.allowance, self.sent, self.cuts = allowance, b"", 0
+        self.damage = (b"", b"")
         super().__init__(url)
 
     def relay(self, client):
@@ -72,7 +77,7 @@ class WatchingProxy(Proxy):
                         self.sent += data
                         server.sendall(data)
                         continue
-                    client.sendall(data[:left])
+                    client.sendall(data[:left].replace(*self.damage))
                     if (left := left - len(data)) < 0:
                         self.cuts += 1
                         return

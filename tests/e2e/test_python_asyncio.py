@@ -5,13 +5,14 @@ import inspect
 import re
 import threading
 
-import jobsubmit
 import pytest
 from checkpointing import files_in
 from client_tools import OUTPUT, client, codes, heard, no_login, until_file  # noqa: F401
 from harness.proxy import Proxy
-from jobsubmit import _io
 from lab import write_files
+
+import jobsubmit
+from jobsubmit import _io
 
 # ruff: noqa: F811
 
@@ -116,9 +117,18 @@ def test_a_cancelled_submission_stops_its_upload(shared_cluster, tmp_path, monke
     assert shared_cluster.api.jobs(name="no") == []
 
 
-def test_the_blocking_client_works_under_a_running_loop_as_in_a_notebook(client):
-    async def cell():
-        job = client.submit("echo hi")
-        return list(job.logs(follow=True)), job.wait().state
+def test_the_end_of_a_loop_harms_no_iterator(client, async_client, shared_cluster, caplog):
+    """The blocking client is used under a running loop here, as in a notebook."""
+    go = shared_cluster.dir / "loop"
+    job = client.submit(f"echo one; {until_file(go)}; echo two")
 
-    assert asyncio.run(cell()) == (["hi\n"], "succeeded")
+    async def cell():
+        blocking, twin = job.logs(follow=True), await async_client.get(job.id)
+        unfinished = [twin.logs(follow=True), async_client.events(follow=True)]
+        assert next(blocking) == await anext(unfinished[0]) == "one\n"
+        await anext(unfinished[1])
+        return blocking, unfinished
+
+    blocking, _ = asyncio.run(cell())
+    go.touch()
+    assert list(blocking) == ["two\n"] and caplog.records == []

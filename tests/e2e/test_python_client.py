@@ -7,8 +7,8 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
-import jobsubmit
 import pytest
 import yaml
 from checkpointing import ENTER, files_in
@@ -22,8 +22,10 @@ from client_tools import (  # noqa: F401
     until_file,
 )
 from harness import ROOT, wait_for
-from jobsubmit import _queries, _spec, _transport, _unpack
 from lab import write_files
+
+import jobsubmit
+from jobsubmit import _local_paths, _queries, _spec, _transport, _unpack
 
 # ruff: noqa: F811
 
@@ -97,6 +99,38 @@ def test_a_job_with_its_code_from_submission_to_deletion(client, tmp_path, monke
         job.refresh()
 
 
+def test_a_rerun_reads_new_files_as_the_old_job_would(client, tmp_path, monkeypatch):
+    inline = "# /// script\n# dependencies = []\n# ///\n"
+    write_files(tmp_path, {"code/sub/a.py": inline, "code/sub/r.txt": "", "r.txt": "elsewhere"})
+    monkeypatch.chdir(tmp_path)
+    job = client.submit(
+        "python b.py",
+        working_dir="code",
+        subdir="sub",
+        pip="r.txt",
+        start_at="2999-01-01T00:00:00Z",
+    )
+    old = job.info["spec"]["runtime_env"]
+
+    def changes(*entrypoint, **options):
+        new = job.rerun(*entrypoint, **options).cancel().info["spec"]["runtime_env"]
+        return {key: new.get(key) for key in old | new if new.get(key) != old.get(key)}
+
+    assert changes(cpus=2) == changes(working_dir="code") == {}
+    assert changes(pip=None) == {"pip": None}
+    assert changes("python a.py", working_dir="code", pip=None) == {"pip": None, "script": "a.py"}
+    assert list(changes(working_dir="code", exclude=["a.py"])) == ["working_dir"]
+    job.cancel()
+
+
+def test_names_that_windows_would_misread_are_refused(monkeypatch):
+    monkeypatch.setattr(_local_paths, "sys", SimpleNamespace(platform="win32"))
+    for name in ["..\\up", "C:up", "a:stream", "d/NUL.txt", ".. ", "dot."]:
+        with pytest.raises(jobsubmit.Error, match="Windows"):
+            _local_paths.place_in(Path("out"), name)
+    assert _local_paths.place_in(Path("out"), "d/console.log") == Path("out/d/console.log")
+
+
 def test_wrong_arguments_are_named_before_any_upload(shared_cluster, tmp_path):
     write_files(tmp_path, {"code/a.py": ""})
     cases = [
@@ -112,6 +146,8 @@ def test_wrong_arguments_are_named_before_any_upload(shared_cluster, tmp_path):
         ({"retries": -1}, "retries", ""),
         ({"secrets": {"KEY": b"hunter2"}}, "secrets.KEY", "bytes"),
         ({"name": "\udc80"}, "name", "Unicode"),
+        ({"env_vars": {"A": "\0"}}, "runtime_env.env_vars.A", "NUL"),
+        ({"sweep": {"grid": {"SEED": [2**64]}}}, "sweep.grid.SEED[0]", "too large"),
         ({"pip": "absent.txt"}, "runtime_env.pip", "no file"),
         ({"working_dir": tmp_path / "absent"}, "runtime_env.working_dir", ""),
         ({"idempotency_key": "a\nb"}, "idempotency_key", ""),

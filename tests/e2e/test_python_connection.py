@@ -10,7 +10,6 @@ import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
-import jobsubmit
 import pytest
 from client_tools import (  # noqa: F401
     OUTPUT,
@@ -24,8 +23,10 @@ from client_tools import (  # noqa: F401
 from harness import ROOT, wait_for
 from harness.certificates import make_certificate
 from harness.proxy import Proxy
-from jobsubmit import _logs, _network, _outage
 from lab import write_files
+
+import jobsubmit
+from jobsubmit import _logs, _network, _outage
 
 # ruff: noqa: F811
 
@@ -189,6 +190,26 @@ def test_cut_streams_go_on_where_they_stopped(client, shared_cluster, tmp_path):
         with pytest.raises(jobsubmit.Unavailable):
             job.download(tmp_path / "half")
         assert list((tmp_path / "half").iterdir()) == []
+
+
+def test_damaged_bytes_are_not_kept(shared_cluster, tmp_path):
+    write_files(tmp_path, {"set/file": "pristine"})
+    with WatchingProxy(shared_cluster.api.url) as proxy:
+        client = jobsubmit.Client(proxy.url, token=shared_cluster.token)
+        client.put_dataset("set", tmp_path / "set")
+        job = client.submit("true", working_dir=tmp_path / "set", outputs=["file"]).wait()
+        proxy.damage = (b"pristine", b"tampered")
+        for fetch in [
+            lambda: job.read("file"),
+            lambda: job.download(tmp_path / "out"),
+            lambda: client.download_dataset("set", tmp_path / "out"),
+        ]:
+            with pytest.raises(jobsubmit.Error, match="SHA-256"):
+                fetch()
+        proxy.damage = (b'"path":"file"', b'"path":"../f"')
+        with pytest.raises(jobsubmit.Error, match="outside"):
+            job.download(tmp_path / "out")
+    assert list((tmp_path / "out").iterdir()) == [] and not (tmp_path / "f").exists()
 
 
 @pytest.mark.large
