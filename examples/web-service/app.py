@@ -1,44 +1,32 @@
 """A web service that runs a job for each order, shows its progress, and is told when it ends."""
 
-import io
+import hashlib
 import json
 import os
-import tarfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 from uuid import UUID
 
-import httpx
+import jobsubmit
 from fastapi import FastAPI, Header, HTTPException, Request
-from fastapi.responses import StreamingResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 from standardwebhooks import Webhook, WebhookVerificationError
 
-Job = dict[str, Any]
+Order = dict[str, Any]
 
+CODE = Path(__file__).with_name("job")
 WEBHOOK = {"url": os.environ["WEBHOOK_URL"], "secret": os.environ["WEBHOOK_SECRET"]}
 
-jobsubmit = httpx.AsyncClient(
-    base_url=os.environ["JOBSUBMIT_URL"],
-    headers={"Authorization": f"Bearer {os.environ['JOBSUBMIT_TOKEN']}"},
-    # Each customer who watches progress holds a connection, for up to `wait`.
-    limits=httpx.Limits(max_connections=None),
-    timeout=60,
-)
+# It rides out a server's restart, but a customer should not wait long for that.
+client = jobsubmit.AsyncClient(retry_for=10)
 
 # Stands for your database: the last that the webhook said of each order.
-orders: dict[str, Job] = {}
+orders: dict[str, Order] = {}
 
 
-async def call(method: str, path: str, **options: Any) -> httpx.Response:
-    reply = await jobsubmit.request(method, path, **options)
-    if reply.is_error:
-        raise HTTPException(reply.status_code, reply.json()["detail"])
-    return reply
-
-
-def for_customer(job: Job) -> Job:
+def for_customer(job: dict[str, Any]) -> Order:
     return {
         "id": job["id"],
         "state": job["state"],
@@ -49,41 +37,43 @@ def for_customer(job: Job) -> Job:
 
 
 @asynccontextmanager
-async def upload_code(app: FastAPI) -> AsyncIterator[None]:
-    """Once, at the start; each job then only names the package."""
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        tar.add(Path(__file__).with_name("job"), arcname=".")
-    async with jobsubmit:
-        app.state.code = (await call("POST", "/packages", content=archive.getvalue())).json()["id"]
+async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    async with client:
+        await client.cluster()  # So a wrong URL or token stops the start, and not the first order.
         yield
 
 
-app = FastAPI(lifespan=upload_code)
+app = FastAPI(lifespan=lifespan)
+
+
+@app.exception_handler(jobsubmit.Error)
+async def pass_on_refusal(request: Request, error: jobsubmit.Error) -> JSONResponse:
+    status = error.status or (400 if isinstance(error, jobsubmit.InvalidArgument) else 503)
+    return JSONResponse({"detail": str(error)}, status)
 
 
 @app.post("/orders", status_code=202)
 async def place_order(
     customer: str, below: int, idempotency_key: Annotated[str | None, Header()] = None
-) -> Job:
-    spec = {
-        "entrypoint": ["python3", "count_primes.py"],
-        "runtime_env": {"working_dir": app.state.code, "env_vars": {"BELOW": below}},
-        "share_key": customer,  # Customers take turns, however much one of them orders.
-        "time_limit": "10m",
-        "webhook": WEBHOOK,
-    }
+) -> Order:
     # A customer who sends an order again gets the first one's job.
-    headers = (
-        {"Idempotency-Key": json.dumps([customer, idempotency_key])} if idempotency_key else {}
+    key = hashlib.sha256(json.dumps([customer, idempotency_key]).encode()).hexdigest()
+    job = await client.submit(
+        ["python3", "count_primes.py"],
+        working_dir=CODE,  # Uploaded with the first order; the server has it from then on.
+        env_vars={"BELOW": str(below)},
+        share_key=customer,  # Customers take turns, however much one of them orders.
+        time_limit="10m",
+        webhook=WEBHOOK,
+        idempotency_key=key if idempotency_key else None,
     )
-    job = for_customer((await call("POST", "/jobs", json=spec, headers=headers)).json())
-    orders.setdefault(job["id"], job)
-    return job
+    order = for_customer(job.info)
+    orders.setdefault(job.id, order)
+    return order
 
 
 @app.get("/orders/{order}")
-async def show_order(order: UUID) -> Job:
+async def show_order(order: UUID) -> Order:
     if str(order) not in orders:
         raise HTTPException(404, "There is no such order.")
     return orders[str(order)]
@@ -91,19 +81,21 @@ async def show_order(order: UUID) -> Job:
 
 @app.get("/orders/{order}/progress")
 async def show_progress(order: UUID) -> StreamingResponse:
-    """Server-Sent Events, one for each change, until the job is done."""
+    """Server-Sent Events: what has changed, once a second, and the end as soon as it comes."""
+    job = await client.get(str(order))
 
-    async def changes(reply: httpx.Response) -> AsyncIterator[str]:
+    async def changes() -> AsyncIterator[str]:
+        shown = None
         while True:
-            if reply.status_code != httpx.codes.NOT_MODIFIED:
-                yield f"data: {json.dumps(for_customer(reply.json()))}\n\n"
-                if reply.json()["done"]:
-                    return
-            known = {"If-None-Match": reply.headers["ETag"]}
-            reply = await call("GET", f"/jobs/{order}?wait=30s", headers=known)
+            if shown != (now := for_customer(job.info)):
+                yield f"data: {json.dumps(now)}\n\n"
+                shown = now
+            if job.done:
+                return
+            with suppress(TimeoutError):
+                await job.wait(timeout=1, check=False)
 
-    first = await call("GET", f"/jobs/{order}")
-    return StreamingResponse(changes(first), media_type="text/event-stream")
+    return StreamingResponse(changes(), media_type="text/event-stream")
 
 
 @app.post("/webhook", status_code=204)

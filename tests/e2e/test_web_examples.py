@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import subprocess
+import tomllib
 import urllib.error
 import urllib.request
+import uuid
 
 import pytest
 from being_told import Receiver, Subscriber, accepts, free_port
@@ -54,7 +56,10 @@ def test_the_flow_in_curl(cluster):
 
 @pytest.mark.large
 def test_the_fastapi_service(cluster):
-    venv = python_environment("web-service", *(SERVICE / "requirements.txt").read_text().split())
+    # The environment is kept between runs, so the client itself comes from PYTHONPATH.
+    client = tomllib.loads((ROOT / "python/pyproject.toml").read_text())["project"]
+    requirements = (SERVICE / "requirements.txt").read_text().split()
+    venv = python_environment("web-service", *requirements, *client["dependencies"])
     server, port = cluster.start_server(webhook_allow="127.0.0.1"), free_port()
     url, opener = f"http://127.0.0.1:{port}", urllib.request.build_opener(NO_PROXY)
     env = {
@@ -63,6 +68,7 @@ def test_the_fastapi_service(cluster):
         "WEBHOOK_URL": f"{url}/webhook",
         "WEBHOOK_SECRET": SECRET,
         "PYTHONDONTWRITEBYTECODE": 1,
+        "PYTHONPATH": ROOT / "python",
         "no_proxy": "127.0.0.1",
     }
 
@@ -85,6 +91,8 @@ def test_the_fastapi_service(cluster):
         wait_for(lambda: json.load(ask(order)) == last, "the webhook")
         with pytest.raises(urllib.error.HTTPError, match="401"):
             ask("/webhook", b"{}")
+        with pytest.raises(urllib.error.HTTPError, match="404"):
+            ask(f"/orders/{uuid.uuid4()}/progress")
 
 
 @pytest.fixture
