@@ -76,7 +76,7 @@ static bool cancel_all(void *context, struct error *err) {
     for (size_t i = 0; i < follower->set.count; i++)
         follower->set.watches[i].cancelled = true;
     say("Cancelling %s. Press Ctrl-C again to leave at once.", follower->id);
-    return cancel_steps(follower->cli, follower->jobs, &(int64_t){0}, err);
+    return cancel_steps(follower->cli, follower->id, follower->jobs, &(int64_t){0}, err);
 }
 
 /* One that has ended is never put off, since its failure must be told now. */

@@ -9,6 +9,7 @@
 #include "cli/show/describe.h"
 #include "cli/show/job_filters.h"
 #include "cli/show/job_table.h"
+#include "cli/submit/upload.h"
 #include "cli/terminal/question.h"
 
 #define MOST_SHOWN 20
@@ -198,26 +199,37 @@ bool command_cancel(struct cli *cli, struct error *err) {
     return true;
 }
 
-bool cancel_steps(struct cli *cli, const json_t *jobs, int64_t *count, struct error *err) {
-    /* The last first, or a cancel would start the steps that follow it `on: any`. */
-    for (size_t i = json_array_size(jobs); i-- > 0;) {
-        const json_t *before = json_array_get(jobs, i);
+/* For the first release, which cannot cancel by filter. */
+static bool cancel_each(struct cli *cli, const struct strings *ids, int64_t *count,
+                        struct error *err) {
+    for (size_t i = 0; i < ids->count; i++) {
         OWNED(drop_json) json_t *job = NULL;
-        if (json_get_bool(before, "done"))
-            continue;
-        if (!remote_call(cli, "POST", NULL, &job, err, "/jobs/%s/cancel", member(before, "id")) &&
-            err->kind != ERROR_NOT_FOUND)
+        if (!remote_call(cli, "POST", NULL, &job, err, "/jobs/%s/cancel", ids->items[i]))
             return false;
         *count += job_is(job, JOB_CANCELLED) || job_is(job, JOB_STOPPING);
     }
     return true;
 }
 
+bool cancel_steps(struct cli *cli, const char *id, const json_t *jobs, int64_t *count,
+                  struct error *err) {
+    OWNED(strings_clear) struct strings live = {0};
+    /* The last first, or a cancel would start the steps that follow it `on: any`. */
+    for (size_t i = json_array_size(jobs); i-- > 0;)
+        if (!json_get_bool(json_array_get(jobs, i), "done"))
+            strings_add(&live, member(json_array_get(jobs, i), "id"));
+    OWNED(drop_json) json_t *version = NULL;
+    OWNED(drop_memory) char *path = xasprintf("/jobs/cancel?metadata." PIPELINE_TAG "=%s", id);
+    return remote_get(cli, &version, err, "/version") &&
+           (server_has_trees(version) ? cancel_chosen(cli, path, &live, count, err)
+                                      : cancel_each(cli, &live, count, err));
+}
+
 bool command_cancel_pipeline(struct cli *cli, const char *id, struct error *err) {
     OWNED(drop_json) json_t *jobs = NULL;
     int64_t count = 0;
     if (!check_no_filters(cli, err) || !find_pipeline(cli, id, &jobs, err) ||
-        !cancel_steps(cli, jobs, &count, err))
+        !cancel_steps(cli, id, jobs, &count, err))
         return false;
     OWNED(drop_json) json_t *reply = json_pack("{sI}", "cancelled", (json_int_t)count);
     if (cli->options.json)
@@ -226,6 +238,6 @@ bool command_cancel_pipeline(struct cli *cli, const char *id, struct error *err)
         print_paragraph(stdout, 0, "Cancelled %lld step%s of %s.", (long long)count, plural(count),
                         id);
     else
-        print_paragraph(stdout, 0, "All the steps of %s had ended already.", id);
+        print_paragraph(stdout, 0, "Every step of %s had ended, or had been cancelled.", id);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "cli/submit/dry_run.h"
 
 #include "cli/show/describe.h"
+#include "cli/submit/named_jobs.h"
 #include "cli/terminal/details.h"
 #include "job/fields.h"
 
@@ -70,7 +71,22 @@ void dry_run_print_json(json_t *reply, const struct uploads *uploads) {
     print_json(reply);
 }
 
-void dry_run_print_job(const json_t *job, const char *step) {
+/* The server's own message would name other steps by ids that no job will have. */
+static char *describe_awaited(const json_t *step_spec) {
+    OWNED(drop_json) json_t *awaited = named_jobs_awaited(step_spec);
+    OWNED(strings_clear) struct strings names = {0};
+    const char *field;
+    json_t *name;
+    json_object_foreach (awaited, field, name) {
+        if (!strings_contain(&names, json_string_value(name)))
+            strings_add(&names, json_string_value(name));
+    }
+    OWNED(drop_memory) char *list = strings_join(&names, ", ");
+    return xasprintf("It comes after %s.", list);
+}
+
+void dry_run_print_job(const json_t *job, const json_t *step_spec) {
+    const char *step = json_get_text(step_spec, "name");
     const json_t *spec = json_object_get(job, "spec");
     print_text(stdout, BOLD, "Would run%s%s:", step ? " step " : "", step ? step : "");
     putchar('\n');
@@ -83,7 +99,10 @@ void dry_run_print_job(const json_t *job, const char *step) {
     detail_text("queue", member(spec, "queue"));
     detail_duration("time limit", spec, "time_limit");
     bool warned = json_array_size(json_object_get(job, "warnings")) > 0;
-    OWNED(drop_memory) char *wait_message = job_wait_message(job);
+    OWNED(drop_memory)
+    char *wait_message =
+        step && job_wait_reason(job) == WAIT_DEPENDENCY ? describe_awaited(step_spec)
+                                                        : job_wait_message(job);
     if (wait_message)
         print_paragraph(stdout, 0, "It would wait: %s", wait_message);
     else if (!warned)

@@ -9,7 +9,7 @@ json_t *dry_run_spec(const struct job_request *request);
 void dry_run_restore_packages(const struct job_request *request, json_t *job);
 
 void dry_run_print_uploads(const struct uploads *uploads);
-/* `step` is its name in a pipeline, or NULL. */
-void dry_run_print_job(const json_t *job, const char *step);
+/* `step_spec` is what was asked for, if it is a pipeline's step; else NULL. */
+void dry_run_print_job(const json_t *job, const json_t *step_spec);
 /* Adds `packages` to the reply, and prints it. */
 void dry_run_print_json(json_t *reply, const struct uploads *uploads);

@@ -6,13 +6,40 @@
 #include "cli/connection/find_job.h"
 #include "cli/terminal/terminal.h"
 
-/* A name may have a colon too, so only the three endings count. */
-json_t *read_dependency(const char *word) {
+/* JOB or JOB:ON as an object. A name may have a colon too, so only the three endings count. */
+static json_t *read_dependency(const char *word) {
     const char *colon = strrchr(word, ':');
     if (colon && (text_equal(colon, ":success") || text_equal(colon, ":failure") ||
                   text_equal(colon, ":any")))
         return json_pack("{s:s%, s:s}", "job", word, (size_t)(colon - word), "on", colon + 1);
     return json_pack("{s:s}", "job", word);
+}
+
+static void add_dependency(json_t *words, const char *field, json_t *given) {
+    OWNED(drop_json)
+    json_t *dependency =
+        json_is_string(given) ? read_dependency(json_string_value(given)) : json_incref(given);
+    if (json_get_text(dependency, "job"))
+        json_object_set(words, field, json_object_get(dependency, "job"));
+}
+
+json_t *named_jobs_awaited(const json_t *entry) {
+    json_t *words = json_object(), *after = json_object_get(entry, "after"), *source;
+    if (json_is_string(after))
+        add_dependency(words, "after", after);
+    for (size_t i = 0; i < json_array_size(after); i++) {
+        OWNED(drop_memory) char *field = xasprintf("after[%zu]", i);
+        add_dependency(words, field, json_array_get(after, i));
+    }
+    const char *path;
+    json_object_foreach (json_object_get(entry, "mounts"), path, source) {
+        if (!json_is_string(source) || !text_starts_with(json_string_value(source), "job:"))
+            continue;
+        const char *word = json_string_value(source) + strlen("job:");
+        OWNED(drop_memory) char *field = xasprintf("mounts.%s", path);
+        json_object_set_new(words, field, json_stringn(word, strcspn(word, "/")));
+    }
+    return words;
 }
 
 /* A schedule stores the id, so a name stays the job that has it now: perhaps an old tick's. */

@@ -3,7 +3,7 @@
 
 #include "cli/submit/job_request.h"
 
-/* JOB or JOB:ON as an object. */
-json_t *read_dependency(const char *word);
+/* The words for the jobs that it waits for, by field. What is malformed is left to the parser. */
+json_t *named_jobs_awaited(const json_t *entry);
 /* Puts their whole ids in the request's spec. The names of a pipeline's earlier steps stay. */
 bool named_jobs_find(struct cli *cli, const struct job_request *request, struct error *err);

@@ -22,34 +22,6 @@ static void sort_clear(struct sort *sort) {
     strings_clear(&sort->path);
 }
 
-static void add_dependency(json_t *words, const char *field, json_t *given) {
-    OWNED(drop_json)
-    json_t *dependency =
-        json_is_string(given) ? read_dependency(json_string_value(given)) : json_incref(given);
-    if (json_get_text(dependency, "job"))
-        json_object_set(words, field, json_object_get(dependency, "job"));
-}
-
-/* The words for the jobs that it waits for, by field. What is malformed is left to the parser. */
-static json_t *list_awaited(const json_t *entry) {
-    json_t *words = json_object(), *after = json_object_get(entry, "after"), *source;
-    if (json_is_string(after))
-        add_dependency(words, "after", after);
-    for (size_t i = 0; i < json_array_size(after); i++) {
-        OWNED(drop_memory) char *field = xasprintf("after[%zu]", i);
-        add_dependency(words, field, json_array_get(after, i));
-    }
-    const char *path;
-    json_object_foreach (json_object_get(entry, "mounts"), path, source) {
-        if (!json_is_string(source) || !text_starts_with(json_string_value(source), "job:"))
-            continue;
-        const char *word = json_string_value(source) + strlen("job:");
-        OWNED(drop_memory) char *field = xasprintf("mounts.%s", path);
-        json_object_set_new(words, field, json_stringn(word, strcspn(word, "/")));
-    }
-    return words;
-}
-
 /* A name is never taken for an old job's: after a step is renamed, that would feed the pipeline
  * with the outputs of its last run. */
 static bool check_outsider(const struct steps *steps, const char *field, const char *word,
@@ -61,6 +33,11 @@ static bool check_outsider(const struct steps *steps, const char *field, const c
             word, job);
     if (looks_like_an_id(job))
         return true;
+    if (strchr(word, ':') && text_starts_with(field, "after"))
+        return fail_field(
+            err, field,
+            "No step is named \"%.255s\". Only success, failure or any can follow the colon.",
+            word);
     OWNED(strings_clear) struct strings names = {0};
     for (size_t i = 0; i < steps->count; i++)
         strings_add(&names, steps->items[i].name);
@@ -94,7 +71,7 @@ static bool visit(struct sort *sort, size_t place, struct error *err) {
     if (sort->is_sorted[place])
         return true;
     strings_add(&sort->path, step->name);
-    OWNED(drop_json) json_t *awaited = list_awaited(step->entry);
+    OWNED(drop_json) json_t *awaited = named_jobs_awaited(step->entry);
     const char *field;
     json_t *value;
     json_object_foreach (awaited, field, value) {

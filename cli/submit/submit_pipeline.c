@@ -56,10 +56,9 @@ static bool show_dry_run(struct cli *cli, struct pipeline *pipeline, struct erro
         dry_run_print_json(reply, &pipeline->uploads);
         return true;
     }
-    const json_t *job;
-    EACH(job, reply, "jobs") {
-        dry_run_print_job(job, member(job, "name"));
-    }
+    for (size_t i = 0; i < pipeline->steps.count; i++)
+        dry_run_print_job(json_array_get(json_object_get(reply, "jobs"), i),
+                          pipeline->requests[i].spec);
     return true;
 }
 

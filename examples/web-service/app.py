@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Annotated, Any
 from uuid import UUID
 
-import jobsubmit
 from fastapi import FastAPI, Header, HTTPException, Request
 from fastapi.responses import JSONResponse, StreamingResponse
 from standardwebhooks import Webhook, WebhookVerificationError
+
+import jobsubmit
 
 Order = dict[str, Any]
 

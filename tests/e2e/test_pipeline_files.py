@@ -66,7 +66,6 @@ def test_steps_in_any_order_share_defaults_flags_and_one_upload(user):
         done = user.cli("run", "-f", "p.yaml", "-e", "FLAG=flag", url=proxy.url)
     assert ok(done) == "[prepare] prepared\n[report] 14\n[report] 21\n"
     assert "[report] report fast flag\n" in done.stderr
-    assert "Step search: Waiting: " in done.stderr
     assert "(nightly) succeeded. Steps: 3 succeeded, 2 not needed." in done.stderr
     assert proxy.requests.count("POST /trees?use=code") == 1
     assert done.stderr.count("Uploaded") == 1
@@ -115,12 +114,13 @@ def test_ctrl_c_and_cancel_stop_one_submission_and_start_no_follower(user):
 jobs:
   - {{name: tidy, entrypoint: touch {user.dir}/tidied, after: ["slow:any"]}}
   - {{name: slow, entrypoint: "echo begun; {until_exists(user.dir / "never")}"}}
-  - {{name: huge, entrypoint: "true", resources: {{gpus: 99}}}}
+  - {{name: huge, entrypoint: "true", resources: {{gpus: 99}}, sweep: {{count: 2}}}}
 """)
     run = Background(user.cluster, "run", "-f", file, env=user.env)
     other = ok(user.cli("submit", "-f", "-", input=file.read_text())).strip()
     run.until("[slow] begun").until("warning: Step huge: ").interrupt()
-    assert run.wait() == 125
+    assert run.wait() == 125, run.err
+    assert "Step tidy: Waiting: It waits for job" in run.err
     assert "cancelled: slow, tidy, huge" in run.err
 
     assert user.cli("wait", "--timeout", "1ms", other).returncode == 124
@@ -172,7 +172,7 @@ def test_a_dry_run_stores_nothing_and_a_key_gives_the_same_pipeline(user):
     user.write("cron: '@daily'\n" + CHAIN)
     done = user.cli("run", "--dry-run", "-f", "p.yaml")
     assert ok(done).count("Would send") == 1 and done.stdout.count("Would run step") == 5
-    assert "once, now" in done.stderr
+    assert "It comes after prepare." in done.stdout and "once, now" in done.stderr
     told = json.loads(ok(user.cli("submit", "--dry-run", "--json", "-f", "p.yaml")))
     (package,) = told["packages"]
     assert {job["spec"]["runtime_env"]["working_dir"] for job in told["jobs"]} == {package["id"]}
@@ -193,6 +193,7 @@ def test_a_terminal_has_a_status_line_and_a_gang_has_its_ranks(cluster, api):
     gate = cluster.dir / "gate"
     steps = [
         {"name": "gang", "nodes": 2, "entrypoint": "echo rank $NODE_RANK"},
+        # The pause before its retry outlasts the status line's delay.
         {"name": "flaky", "retries": 1, "entrypoint": f"echo try; ! mkdir {gate} 2>&-"},
     ]
     write_tree(cluster.dir, {"home/p.json": json.dumps({"jobs": steps})})
@@ -229,3 +230,5 @@ def test_the_first_release_takes_only_steps_that_are_not_linked(cluster, first_r
     user.write("runtime_env: {working_dir: code}\njobs: [{name: a, entrypoint: sh prepare.sh}]")
     pipeline = ok(user.cli("submit", "-f", "p.yaml")).strip()
     assert ok(user.cli("logs", "-f", pipeline)) == "[a] prepared\n"
+    pipeline = ok(user.cli("submit", "-f", "p.yaml", "--gpus", 9)).strip()
+    assert "Cancelled 1 step " in ok(user.cli("cancel", pipeline))
