@@ -101,7 +101,7 @@ def test_a_job_with_its_code_from_submission_to_deletion(client, tmp_path, monke
 
 def test_a_rerun_reads_new_files_as_the_old_job_would(client, tmp_path, monkeypatch):
     inline = "# /// script\n# dependencies = []\n# ///\n"
-    write_files(tmp_path, {"code/sub/a.py": inline, "code/sub/r.txt": "", "r.txt": "elsewhere"})
+    write_files(tmp_path, {"code/sub/a.py": inline, "code/sub/r.txt": "unused", "r.txt": "elsewhere"})
     monkeypatch.chdir(tmp_path)
     job = client.submit(
         "python b.py",

@@ -121,6 +121,7 @@ def test_the_token_is_in_no_repr_error_or_pickle(shared_cluster, closed_url, mon
     assert not any(token in text for text in texts)
 
 
+@pytest.mark.large
 def test_a_job_submits_with_its_own_variables(client):
     code = "import jobsubmit; print(jobsubmit.Client().submit('true').wait().info['parent'])"
     job = client.submit([sys.executable, "-c", code], env_vars={"PYTHONPATH": ROOT / "python"})
@@ -167,6 +168,7 @@ def test_a_lost_reply_does_nothing_twice(shared_cluster, closed_url):
             jobsubmit.Client(proxy.url, token=api.token, retry_for=0).submit("true")
 
 
+@pytest.mark.large
 def test_cut_streams_go_on_where_they_stopped(client, shared_cluster, tmp_path):
     start = client.event_cursor()
     command = OUTPUT + "seq -f '€%g' 20000 | tee numbers"
@@ -192,6 +194,7 @@ def test_cut_streams_go_on_where_they_stopped(client, shared_cluster, tmp_path):
         assert list((tmp_path / "half").iterdir()) == []
 
 
+@pytest.mark.large
 def test_damaged_bytes_are_not_kept(shared_cluster, tmp_path):
     write_files(tmp_path, {"set/file": "pristine"})
     with WatchingProxy(shared_cluster.api.url) as proxy:
