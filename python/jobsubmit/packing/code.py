@@ -8,7 +8,7 @@ from functools import cached_property
 
 from .entries import Kind
 from .listing import Listing
-from .paths import real, relative_to
+from .paths import from_spec, real, relative_to
 from .problems import invalid, shown
 from .selection import Options, given_rules, rule_against
 
@@ -17,7 +17,7 @@ class Code:
     def __init__(self, listing: Listing, options: Options, subdir: str) -> None:
         self.listing, self._options, self._subdir = listing, options, subdir
         self.root = listing.root
-        self.start = real(os.path.join(self.root, os.fsencode(subdir)))
+        self.start = real(os.path.join(self.root, from_spec(subdir)))
         if not os.path.isdir(self.start):
             raise invalid(
                 f"The working dir has no folder {subdir} for the job to start in.",
@@ -27,7 +27,7 @@ class Code:
 
     def locate(self, path: str) -> bytes:
         """The real path here of one in the job."""
-        return real(os.path.join(self.start, os.fsencode(path)))
+        return real(os.path.join(self.start, from_spec(path)))
 
     def path_in_job(self, path: bytes) -> str | None:
         inside = relative_to(self.start, real(path)) if os.path.exists(path) else None
@@ -65,7 +65,7 @@ class Code:
         """Ahead of the upload, which may be of the very data that the mount is to replace."""
         if path.startswith(("/", "~/")):
             return
-        point = os.fsencode(posixpath.normpath(posixpath.join(self._subdir, path)))
+        point = from_spec(posixpath.normpath(posixpath.join(self._subdir, path)))
         for entry in self.listing.entries:
             name, is_folder = shown(entry.path), entry.kind is Kind.FOLDER
             if entry.path.startswith(point + b"/") or (entry.path == point and not is_folder):

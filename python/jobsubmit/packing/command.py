@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from .paths import from_spec
 from .problems import invalid, warn_of_spec
 from .text import text_if_any
 
@@ -103,7 +104,7 @@ def warn_of_command(command: Command, start: bytes | None) -> None:
     culprits = ["The command"] if any(map(_picks_gpus, command.parts)) else []
     for word in command.words:
         if start and word.endswith((".sh", ".py")):
-            culprits += [word] * _picks_gpus(text_if_any(start + b"/" + os.fsencode(word)))
+            culprits += [word] * _picks_gpus(text_if_any(start + b"/" + from_spec(word)))
     if culprits:
         warn_of_spec(
             f"{culprits[0]} picks GPUs by number, with CUDA_VISIBLE_DEVICES or its like, and so "

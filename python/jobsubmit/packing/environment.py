@@ -9,7 +9,7 @@ from typing import Any
 
 from .code import Code
 from .command import Command
-from .paths import climbs_out, real
+from .paths import climbs_out, from_spec, real
 from .problems import invalid, shown, warn_of_spec
 from .projects import Findings, has_inline_metadata, read_project, read_pylock, read_script
 from .requirements import Scan, inline, is_pylock
@@ -76,7 +76,7 @@ def _adopt_script(code: Code, command: Command, env: dict[str, Any]) -> None:
     for script in command.python_scripts():
         path, chosen = code.locate(script), env.get("script")
         if (
-            climbs_out(os.fsencode(script))
+            climbs_out(from_spec(script))
             or not has_inline_metadata(text_if_any(path))
             or (chosen and code.locate(chosen) == path)
         ):

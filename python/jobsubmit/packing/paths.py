@@ -11,6 +11,11 @@ def portable(path: AnyPath) -> bytes:
     return os.fsencode(path).replace(os.sep.encode(), b"/")
 
 
+def from_spec(path: str) -> bytes:
+    """A path in the job, where a spec's text is UTF-8 whatever the locale is here."""
+    return path.encode(errors="surrogateescape")
+
+
 def real(path: AnyPath) -> bytes:
     return portable(os.path.realpath(path))
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 
 from .._errors import Error, InvalidArgument, printable, warn
-from .paths import AnyPath
+from .paths import AnyPath, from_spec
 
 
 def shown(path: AnyPath) -> str:
-    return printable(os.fsencode(path).decode(errors="replace")).replace("\n", "\\n")
+    raw = os.fspath(path)
+    text = (raw if isinstance(raw, bytes) else from_spec(raw)).decode(errors="replace")
+    return printable(text).replace("\n", "\\n")
 
 
 def invalid(message: str, field: str | None = None) -> InvalidArgument:

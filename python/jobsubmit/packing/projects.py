@@ -14,11 +14,12 @@ from typing import Any
 
 from .._errors import InvalidArgument
 from .code import Code
-from .paths import real, relative_to, with_slash
+from .paths import from_spec, real, relative_to, with_slash
 from .problems import invalid, shown
 from .requirements import Scan
 from .text import read_text
 
+_PROJECT_TABLES = ("project", "build-system", "dependency-groups", "tool.uv", "tool.poetry")
 _BLOCK_START = re.compile(r"^# /// script[ \t]*$", re.M)
 _BLOCK = re.compile(r"\n((?:#(?: .*|[ \t]*)\n)*)# ///[ \t]*$", re.M)
 
@@ -75,7 +76,7 @@ def read_script(code: Code, name: str) -> Findings:
         )
     # Blank lines keep the script's own numbers in an error.
     toml = "\n" * text.count("\n", 0, block.start(1)) + re.sub("(?m)^# ?", "", block[1])
-    metadata = _parse(toml, os.fsencode(name), "script")
+    metadata = _parse(toml, from_spec(name), "script")
     if code.is_wanted(path + b".lock"):
         code.require(path + b".lock", "script")
     lines = "\n".join(_strings(metadata.get("dependencies")))
@@ -101,7 +102,7 @@ def _metadata_of_other(folder: bytes) -> dict[str, Any] | None:
 
 
 def _matching(root: bytes, patterns: object) -> list[bytes]:
-    full = (os.path.join(glob.escape(root), os.fsencode(it)) for it in _strings(patterns))
+    full = (os.path.join(glob.escape(root), from_spec(it)) for it in _strings(patterns))
     found = (path for pattern in full for path in sorted(glob.glob(pattern, recursive=True)))
     return [real(path) for path in found if os.path.isdir(path)]
 
@@ -147,15 +148,17 @@ def read_project(code: Code, env: dict[str, Any]) -> Findings:
     metadata, members = _metadata(folder), _workspace_members(folder)
     root = members[0] if members else folder
     _check_root(code, root, folder)
-    if metadata is None and not os.path.isfile(folder + b"/setup.py"):
+    locks = (root + b"/uv.lock", folder + b"/poetry.lock", folder + b"/pylock.toml")
+    lock = next(filter(code.is_wanted, locks), None)
+    is_described = any(_get(metadata, table) is not None for table in _PROJECT_TABLES)
+    if not (is_described or lock or os.path.isfile(folder + b"/setup.py")):
         raise invalid(
-            f"{shown(folder)} has no pyproject.toml, and no setup.py.", "runtime_env.project"
+            f"{shown(folder)} has no pyproject.toml with a [project], and no setup.py.",
+            "runtime_env.project",
         )
     code.require(folder + (b"/setup.py" if metadata is None else b"/pyproject.toml"), "project")
     code.require(root + b"/pyproject.toml", "project")
     python = _python_range(metadata, members)
-    locks = (root + b"/uv.lock", folder + b"/poetry.lock", folder + b"/pylock.toml")
-    lock = next(filter(code.is_wanted, locks), None)
     if lock:
         code.require(lock, "project")
     if lock == locks[2]:

@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Iterator
 
 from .code import Code
-from .paths import name_of, real
+from .paths import from_spec, name_of, real
 from .problems import invalid, shown, warn_of_files
 from .text import read_text
 
@@ -66,7 +66,7 @@ def inline(path: bytes, depth: int = 0) -> list[str]:
         if not _refers_to_local_file(bare):
             lines.append(line.rstrip(" \t\v\f"))
         elif included := _INCLUDE.match(bare):
-            name = os.fsencode(included[1].partition("#")[0].strip())
+            name = from_spec(included[1].partition("#")[0].strip())
             lines += inline(real(os.path.join(os.path.dirname(path), name)), depth + 1)
         else:
             raise invalid(

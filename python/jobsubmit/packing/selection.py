@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from .git import Repository
 from .ignore import Rule, Rules
-from .paths import name_of, with_slash
+from .paths import from_spec, name_of, with_slash
 from .problems import invalid
 
 
@@ -58,7 +58,7 @@ class Verdict(NamedTuple):
 
 def given_rules(root: bytes, given: tuple[str, ...], sign: bytes, source: str) -> Rules:
     # Shells and editors complete paths as ./data, which as a pattern would match nothing.
-    lines = (os.fsencode(it[1:] if it.startswith("./") else it) for it in given)
+    lines = (from_spec(it[1:] if it.startswith("./") else it) for it in given)
     escaped = (b"\\" + line if line.startswith(b"#") else line for line in lines)
     return Rules().with_lines(root, ((sign + line, source) for line in escaped))
 

@@ -8,7 +8,7 @@ from typing import Any
 from . import git
 from .checkout import Checkout
 from .listing import Listing
-from .paths import name_of, real
+from .paths import from_spec, name_of, real
 from .problems import warn_of_files
 from .text import text_if_any
 
@@ -39,7 +39,7 @@ def _own_settings(listing: Listing, settings: dict[bytes, str], env: dict[str, A
     """Those of the job's own project, as opposed to one that it merely carries."""
     if not any(key in env for key in ("project", "pip", "conda")):
         return ""
-    parts = (os.fsencode(env.get(key) or ".") for key in ("subdir", "project"))
+    parts = (from_spec(env.get(key) or ".") for key in ("subdir", "project"))
     folder = real(os.path.join(listing.root, *parts))
     return "\n".join(text for path, text in settings.items() if os.path.dirname(path) == folder)
 
