@@ -54,6 +54,8 @@ class RandomFolder:
                     write(folder + name, self.ignore_file(folder))
         if has_repository:
             self.add_repository(self.top)
+            if self.sent != self.top and self.chance(0.5):  # It ignores the folder that is sent.
+                write(self.top + b"/.gitignore", b"*\n")
 
     def chance(self, probability):
         return self.random.random() < probability
