@@ -114,6 +114,20 @@ const struct cli_command cli_commands[] = {
         .run_on_job = command_stack,
     },
     {
+        .name = "metrics",
+        .synopsis = "[flags] JOB...",
+        .summary = "Draw jobs' curves, such as their loss or their use of memory",
+        .details =
+            "Each series is a chart, with a line for each job or each trial of a sweep. A job "
+            "makes its own with jobsubmit.report, $JOBSUBMIT_METRICS_FILE or --metric.",
+        .examples = "  jobsubmit metrics resnet vit\n"
+                    "  jobsubmit metrics resnet --series 'system/*'\n"
+                    "  jobsubmit metrics search --series loss --csv > search.csv",
+        .tables = {metrics_flags, COMMON},
+        SOME_WORDS,
+        .run = command_metrics,
+    },
+    {
         .name = "logs",
         .synopsis = "[flags] JOB",
         .summary = "Print a job's output",

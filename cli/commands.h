@@ -13,10 +13,11 @@ bool command_wait(struct cli *cli, struct error *err);
 bool command_logs(struct cli *cli, struct error *err);
 bool command_download(struct cli *cli, struct error *err);
 
-/* show/status.c, show/why.c, show/stack.c, show/list.c */
+/* show/status.c, show/why.c, show/stack.c, show/metrics.c, show/list.c */
 bool command_status(struct cli *cli, const char *id, struct error *err);
 bool command_why(struct cli *cli, const char *id, struct error *err);
 bool command_stack(struct cli *cli, const char *id, struct error *err);
+bool command_metrics(struct cli *cli, struct error *err);
 bool command_list(struct cli *cli, struct error *err);
 
 /* Of a whole pipeline: show/pipeline_status.c, follow/wait.c, follow/logs.c, submit/cancel.c */

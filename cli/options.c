@@ -256,6 +256,17 @@ const struct flag stack_flags[] = {
     {0},
 };
 
+const struct flag metrics_flags[] = {
+    LIST("series", 's', metrics.series, "NAME", "Only this one; train/* is all that begin so."),
+    TEXT("attempt", 0, metrics.attempt, "N", "Only this attempt, from 1, with all of its points."),
+    TEXT("rank", 0, metrics.rank, "N", "Of a job on several nodes, this rank. Default: 0."),
+    TEXT("points", 0, metrics.points, "N", "At most so many of each series."),
+    TEXT("limit", 0, metrics.limit, "N",
+         "So many of a sweep's trials; 0 for all. Default: 26 in charts, else all."),
+    SWITCH("csv", 0, metrics.csv, "Print the points for a spreadsheet."),
+    {0},
+};
+
 const struct flag rank_flags[] = {
     NUMBER("rank", 0, rank, "N", "Of a job on several nodes, this rank. Default: 0."),
     {0},

@@ -64,6 +64,12 @@ struct report_options {
     bool csv;
 };
 
+struct metrics_options {
+    struct strings series;
+    const char *points, *attempt, *rank, *limit;
+    bool csv;
+};
+
 struct up_options {
     const char *dir, *postgres_bin;
     bool no_worker, detach;
@@ -84,6 +90,7 @@ struct options {
     struct data_options data;
     struct token_options token;
     struct report_options report;
+    struct metrics_options metrics;
     struct up_options up;
     struct backup_options backup;
     struct pool_options pool;
@@ -100,7 +107,7 @@ extern const struct flag json_flags[], connection_flags[], quiet_flags[], submit
     schedule_flags[], queue_flags[], login_flags[], dir_flags[], up_flags[], backup_flags[],
     rank_flags[];
 
-extern const struct flag usage_flags[], audit_flags[];
+extern const struct flag usage_flags[], audit_flags[], metrics_flags[];
 
 /* Releases what the flags of these tables gathered. */
 void options_clear(struct options *options, const struct flag *const *tables,

@@ -9,9 +9,10 @@ import sys
 from decimal import Decimal
 from pathlib import Path
 
-import jobsubmit
 import pytest
 from harness import ROOT
+
+import jobsubmit
 
 
 class Tensor:
