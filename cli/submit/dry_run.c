@@ -99,10 +99,9 @@ void dry_run_print_job(const json_t *job, const json_t *step_spec) {
     detail_text("queue", member(spec, "queue"));
     detail_duration("time limit", spec, "time_limit");
     bool warned = json_array_size(json_object_get(job, "warnings")) > 0;
+    bool follows = step && job_wait_reason(job) == WAIT_DEPENDENCY;
     OWNED(drop_memory)
-    char *wait_message =
-        step && job_wait_reason(job) == WAIT_DEPENDENCY ? describe_awaited(step_spec)
-                                                        : job_wait_message(job);
+    char *wait_message = follows ? describe_awaited(step_spec) : job_wait_message(job);
     if (wait_message)
         print_paragraph(stdout, 0, "It would wait: %s", wait_message);
     else if (!warned)
