@@ -5,6 +5,7 @@
 
 #include "api/paging.h"
 #include "api/routes.h"
+#include "base/mask_urls.h"
 #include "service/jobs/listing.h"
 
 #define MAX_POINTS_ASKED 1000000
@@ -25,11 +26,13 @@ static bool read_query(const struct request *request, const struct job_record *j
 
 static bool write_trial(struct service *service, const struct job_record *trial,
                         const struct curves_query *query, struct buffer *out, struct error *err) {
+    size_t start = out->size;
     buffer_printf(out, "{\"id\":\"%s\",\"index\":%" PRId64 ",\"state\":\"%s\",\"params\":%s,",
                   trial->id, trial->index, trial->state_name, trial->params ? trial->params : "{}");
     if (!curves_write(service, trial, query, out, err))
         return false;
     buffer_add_byte(out, '}');
+    mask_urls_in_json(out, start);
     return true;
 }
 
@@ -38,7 +41,8 @@ static bool respond_trials(struct request *request, struct response *response,
                            struct error *err) {
     struct page_request page;
     OWNED(records_clear) struct job_page trials = {0};
-    struct job_filter filter = {.viewer = caller_viewer(&request->caller),
+    /* Whoever sees a sweep sees its trials, as does a job that comes after it. */
+    struct job_filter filter = {.viewer = {caller_viewer(&request->caller).owner},
                                 .parent = sweep->id,
                                 .sorted = true,
                                 .reused = true};
@@ -71,5 +75,6 @@ bool get_curves(struct request *request, struct response *response, struct error
     if (!curves_write(request->service, &job, &query, &response->body, err))
         return false;
     buffer_add_byte(&response->body, '}');
+    mask_urls_in_json(&response->body, 0);
     return respond_body(response, 200);
 }

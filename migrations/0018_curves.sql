@@ -35,3 +35,5 @@ ALTER TABLE nodes ADD lacks_curves boolean GENERATED ALWAYS AS (
     CASE WHEN inventory !~ '"abilities": ?\[[^]]*"curves"' THEN true END) STORED;
 ALTER TABLE runs ADD lacks_curves boolean DEFAULT true;
 ALTER TABLE runs ALTER lacks_curves DROP DEFAULT;
+
+ALTER TABLE runs ADD curves_end bigint; -- How much of its node's spool of curves has come.

@@ -64,13 +64,13 @@ static const struct columns run_columns = {
             COLUMN(open_run, stream), COLUMN(open_run, stacks), COLUMN(open_run, stall_after))};
 
 struct ack_row {
-    int64_t run, log_position, growth;
+    int64_t run, log_position, curves_position, growth;
     bool ended;
 };
 
 static const struct columns ack_columns = {
     COLUMNS(ack_row, COLUMN(ack_row, run), COLUMN(ack_row, log_position), COLUMN(ack_row, ended),
-            COLUMN(ack_row, growth))};
+            COLUMN(ack_row, curves_position), COLUMN(ack_row, growth))};
 
 bool store_poll_node(struct store *store, const struct node_poll *poll, int64_t heartbeat,
                      int64_t patience, struct open_runs *out, struct error *err) {
@@ -98,6 +98,17 @@ static void add_log(struct buffer *out, const struct report_log *log, struct buf
     member_add_integer(out, "chunk_at", (int64_t)chunks->size);
     member_add_json(out, "after_gap", log->after_gap ? "true" : NULL);
     buffer_add(chunks, log->data, (size_t)log->size);
+}
+
+static void add_curves(struct buffer *out, const struct run_report *report) {
+    member_add_integer(out, "curves_from", report->curves_from);
+    member_add_integer(out, "curves_to", report->curves_to);
+    for (size_t i = 0; i < report->curves.count; i++) {
+        if (i == 0)
+            member_add_json(out, "curves", "[");
+        message_encode(&curve_piece_message, &report->curves.items[i], out);
+        buffer_add_byte(out, i + 1 < report->curves.count ? ',' : ']');
+    }
 }
 
 static void add_end(struct buffer *out, const char *key, const struct run_end *end) {
@@ -164,12 +175,8 @@ static void add_report(struct buffer *out, const struct sent_report *sent, struc
         message_encode(&stack_take_message, &report->stacks.items[i], out);
         buffer_add_byte(out, i + 1 < report->stacks.count ? ',' : ']');
     }
-    for (size_t i = 0; i < report->curves.count; i++) {
-        if (i == 0)
-            member_add_json(out, "curves", "[");
-        message_encode(&curve_piece_message, &report->curves.items[i], out);
-        buffer_add_byte(out, i + 1 < report->curves.count ? ',' : ']');
-    }
+    if (report->curves_to || report->curves.count)
+        add_curves(out, report);
     if (report->barrier) {
         member_add_integer(out, "step", report->barrier->step);
         member_add_json(out, "step_value", report->barrier->value);
@@ -207,11 +214,11 @@ bool store_report_runs(struct store *store, const struct sent_report *reports, s
                            limits.room.present ? INTEGER(limits.room.value) : TEXT(NULL)),
                        &ack_columns, &acks, err))
             return false;
-        for (size_t i = 0; i < taken; i++) {
-            reports[i].ack->run = acks.items[i].run;
-            reports[i].ack->log_position = acks.items[i].log_position;
-            reports[i].ack->ended = acks.items[i].ended;
-        }
+        for (size_t i = 0; i < taken; i++)
+            *reports[i].ack = (struct report_ack){.run = acks.items[i].run,
+                                                  .log_position = acks.items[i].log_position,
+                                                  .curves_position = acks.items[i].curves_position,
+                                                  .ended = acks.items[i].ended};
         *growth += acks.items->growth;
     }
     return true;

@@ -7,6 +7,7 @@
 
 /* For one pattern on one line: a few milliseconds. */
 #define MAX_STEPS 200000
+#define BYTES_PER_STEP 16
 #define MAX_HEAP_KIB 4096
 
 struct metric_pattern {
@@ -53,15 +54,19 @@ void drop_metric_pattern(struct metric_pattern **pattern) {
     free(TAKE(*pattern));
 }
 
-/* PCRE2's own match limit starts again at each position of the line. */
-static int count_step(pcre2_callout_block *block, void *steps) {
-    (void)block;
-    return ++*(int64_t *)steps > MAX_STEPS ? PCRE2_ERROR_MATCHLIMIT : 0;
+/* PCRE2's own match limit starts again at each position of the line, and counts a repeat as one
+ * step however far it runs. */
+static int count_step(pcre2_callout_block *block, void *context) {
+    struct metric_match *match = context;
+    int64_t position = (int64_t)block->current_position;
+    match->steps += 1 + max_i64(position - match->position, 0) / BYTES_PER_STEP;
+    match->position = position;
+    return match->steps > MAX_STEPS ? PCRE2_ERROR_MATCHLIMIT : 0;
 }
 
 enum match_result metric_pattern_find(struct metric_pattern *pattern, const char *line, size_t size,
                                       struct metric_match *match) {
-    pcre2_set_callout(pattern->context, count_step, &match->steps);
+    pcre2_set_callout(pattern->context, count_step, match);
     const PCRE2_SIZE *found = pcre2_get_ovector_pointer(pattern->data);
     while (match->next < size) {
         int result = pcre2_match(pattern->code, (PCRE2_SPTR)line, size, match->next, 0,

@@ -10,9 +10,9 @@ bool metric_pattern_compile(const char *text, struct metric_pattern **out, struc
 void drop_metric_pattern(struct metric_pattern **pattern);
 
 struct metric_match {
-    size_t start, end; /* Of the group. */
-    size_t next;       /* Where the search goes on. Start with {0}. */
-    int64_t steps;     /* Spent on this line so far. */
+    size_t start, end;       /* Of the group. */
+    size_t next;             /* Where the search goes on. Start with {0}. */
+    int64_t steps, position; /* Spent on this line so far, and where the last one was. */
 };
 
 enum match_result { MATCH_FOUND, MATCH_NONE, MATCH_TOO_SLOW };

@@ -11,6 +11,7 @@
 /* So many points make a line of at most 22 KiB. */
 #define PIECE_POINTS 256
 #define READ_SIZE (64 * KIB)
+/* At least so much of what was sent stays, to be sent again after a restore. */
 #define DISCARD_SIZE MIB
 #define MAX_NOTE_SIZE 2048
 #define MAX_NUMBER (INT64_C(1) << 48)
@@ -104,7 +105,14 @@ bool curve_spool_read(int folder, int64_t *offset, struct curve_pieces *out) {
     int spool = openat(folder, CURVE_SPOOL_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (spool < 0)
         return errno == EMFILE || errno == ENFILE;
-    *offset = max_i64(*offset, lseek(spool, *offset, SEEK_DATA));
+    int64_t kept_from = lseek(spool, *offset, SEEK_DATA);
+    if (kept_from > *offset) {
+        *offset = kept_from;
+        *APPEND(out->items, out->count) = (struct curve_piece){
+            .name = xstrdup("restored"),
+            .note = xstrdup("The database was restored from a backup, and the node no longer had "
+                            "all of the points since then.")};
+    }
     OWNED(drop_memory) char *block = xrealloc(NULL, READ_SIZE);
     int64_t size = max_i64(pread(spool, block, READ_SIZE, *offset), 0);
     char *line = block;
@@ -117,8 +125,9 @@ bool curve_spool_read(int folder, int64_t *offset, struct curve_pieces *out) {
 }
 
 void curve_spool_discard(const char *folder, int64_t before, int64_t offset) {
-    if (before / DISCARD_SIZE == offset / DISCARD_SIZE)
+    if (offset / DISCARD_SIZE <= max_i64(before / DISCARD_SIZE, 1))
         return;
     OWNED(drop_fd) int spool = open_to_write(folder, 0);
-    fallocate(spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, offset);
+    fallocate(spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+              (offset / DISCARD_SIZE - 1) * DISCARD_SIZE);
 }

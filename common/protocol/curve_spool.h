@@ -33,6 +33,5 @@ void curve_spool_add_note(struct buffer *lines, const char *kind, const char *no
 bool curve_spool_append(const char *folder, const struct buffer *lines);
 /* Adds the next pieces from *offset on, and moves it past them. Returns whether there are more. */
 bool curve_spool_read(int folder, int64_t *offset, struct curve_pieces *out);
-/* Frees the room of what the server has, now that the reader has moved from `before` to `offset`.
- */
+/* Frees the room of older pieces, now that the server has moved from `before` to `offset`. */
 void curve_spool_discard(const char *folder, int64_t before, int64_t offset);

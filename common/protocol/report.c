@@ -86,6 +86,8 @@ static const struct message_type run_report_message = {MESSAGE(run_report,
     {FIELD(run_report, health), FIELD_MESSAGE, OMIT_EMPTY, &run_health_message},
     {FIELD(run_report, stacks), FIELD_MESSAGES, OMIT_EMPTY, &stack_take_message},
     {FIELD(run_report, curves), FIELD_MESSAGES, OMIT_EMPTY, &curve_piece_message},
+    {FIELD(run_report, curves_from), FIELD_INTEGER, OMIT_EMPTY},
+    {FIELD(run_report, curves_to), FIELD_INTEGER, OMIT_EMPTY},
     {FIELD(run_report, held), FIELD_MESSAGE, OMIT_EMPTY, &run_end_message},
     {FIELD(run_report, end), FIELD_MESSAGE, OMIT_EMPTY, &run_end_message})};
 
@@ -100,7 +102,7 @@ static const struct message_type report_ack_message = {MESSAGE(report_ack,
     {FIELD(report_ack, run), FIELD_INTEGER, REQUIRED},
     {FIELD(report_ack, log_position), FIELD_INTEGER, REQUIRED},
     {FIELD(report_ack, ended), FIELD_BOOL, REQUIRED},
-    {FIELD(report_ack, refuses_curves), FIELD_BOOL, OMIT_EMPTY})};
+    {FIELD(report_ack, curves_position), FIELD_INTEGER, OMIT_EMPTY})};
 
 static const struct message_type report_reply_message = {MESSAGE(report_reply,
     {FIELD(report_reply, runs), FIELD_MESSAGES, REQUIRED, &report_ack_message})};

@@ -93,6 +93,7 @@ struct run_report {
         size_t count;
     } stacks;
     struct curve_pieces curves;
+    int64_t curves_from, curves_to; /* Their place in the spool. */
     struct run_end *end;
     struct run_end *held; /* The end that will follow its debug_hold. */
 };
@@ -122,9 +123,8 @@ bool report_request_decode(const char *body, size_t size, struct report_request 
 void report_request_clear(struct report_request *request);
 
 struct report_ack {
-    int64_t run, log_position;
+    int64_t run, log_position, curves_position;
     bool ended;
-    bool refuses_curves; /* For now, and with them the end. */
 };
 
 /* Acknowledges each report. */

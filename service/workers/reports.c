@@ -29,8 +29,8 @@ static struct run_report *leave_out_chunks(struct sent_report *all, size_t count
         copies[i] = *all[i].report;
         copies[i].log = NULL;
         copies[i].curves = (struct curve_pieces){0};
+        copies[i].curves_to = 0;
         copies[i].end = NULL;
-        all[i].ack->refuses_curves = all[i].report->curves.count > 0;
         all[i].report = &copies[i];
     }
     return copies;

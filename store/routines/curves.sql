@@ -20,16 +20,21 @@ CREATE FUNCTION has_room_for_curve(r runs, its_name text) RETURNS boolean LANGUA
 DECLARE
     is_system boolean := its_name LIKE 'system/%';
     most integer := CASE WHEN r.rank = 0 THEN 200 ELSE 500 END;
+    its_kind text := concat('too_many_', CASE WHEN is_system THEN 'system_' END,
+                            CASE WHEN r.rank = 0 THEN 'of_job' ELSE 'of_ranks' END);
 BEGIN
+    -- Each rank of a large gang asks again with each report.
+    IF EXISTS (SELECT FROM curve_notes WHERE job = r.job AND kind = its_kind) THEN
+        RETURN false;
+    END IF;
     IF (SELECT count(*) FROM curves
         WHERE job = r.job AND (rank = 0) = (r.rank = 0) AND (name LIKE 'system/%') = is_system) < most
     THEN
         RETURN true;
     END IF;
-    PERFORM note_on_curves(r, CASE WHEN is_system THEN 'too_many_ranks' ELSE 'too_many_series' END,
-                           format('The series "%s" is skipped, and so may later ones be: %s %s already.',
-                                  its_name, CASE WHEN r.rank = 0 THEN 'the job has'
-                                                 ELSE 'the ranks after the first have' END, most));
+    PERFORM note_on_curves(r, its_kind, format(
+        'The series "%s" is skipped, as later ones will be: %s %s already.', its_name,
+        CASE WHEN r.rank = 0 THEN 'the job has' ELSE 'the ranks after the first have' END, most));
     RETURN false;
 END $$;
 

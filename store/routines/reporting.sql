@@ -7,7 +7,7 @@ CREATE TYPE report AS (
     ends boolean, exit_code integer, signal text, failure json, ended_ago bigint, log_sent bigint,
     progress text, result text, step integer, step_value json, unmatched_outputs bigint[],
     unkept_files json, dropped_outputs text, worked_alone boolean, stacks json, holds boolean,
-    gpu_use json, curves json
+    gpu_use json, curves json, curves_from bigint, curves_to bigint
 );
 
 CREATE FUNCTION chunk_follows(stored bigint[], start bigint[], after_gap boolean)
@@ -21,12 +21,14 @@ CREATE FUNCTION is_report_of(p report, r runs) RETURNS boolean LANGUAGE sql IMMU
 $$;
 
 -- Takes a JSON array of reports of distinct runs, and returns a row for each, in order. A report of a
--- run that is over, or that is another node's, changes nothing. An end counts only if its chunk does.
+-- run that is over, or that is another node's, changes nothing. An end counts only if its chunk and
+-- its curves do.
 -- The node's poll decides what becomes of a run that is unknown, or that may be taken back.
 -- `room` is what logs have left of --max-storage; it and `max_log` may be null. Each row has the
 -- `growth` of all the logs.
 CREATE FUNCTION report_runs(batch json, chunks bytea, max_log bigint, room bigint)
-RETURNS TABLE (run bigint, log_position bigint, ended boolean, growth bigint) LANGUAGE plpgsql AS $$
+RETURNS TABLE (run bigint, log_position bigint, curves_position bigint, ended boolean, growth bigint)
+LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     reports report[] := ARRAY(SELECT json_populate_recordset(NULL::report, batch));
@@ -36,7 +38,8 @@ DECLARE
 BEGIN
     PERFORM lock_jobs_of(named);
     WITH taken AS MATERIALIZED (
-        SELECT p.*, r.job, r.log_end AS previous_end, logs, ends AND logs IS NOT FALSE AS closes,
+        SELECT p.*, r.job, r.log_end AS previous_end, logs, curves_follow,
+               ends AND logs IS NOT FALSE AND curves_follow IS NOT FALSE AS closes,
                p.running AND r.started_at IS NULL AS starts, p.step > r.step AS arrives,
                p.holds AND r.held_at IS NULL
                    AND coalesce(r.stop_reason, 'hang') IN ('hang', 'debug_hold') AS begins_hold,
@@ -58,7 +61,8 @@ BEGIN
              LATERAL (SELECT CASE WHEN log_size > 0
                              THEN chunk_follows(r.log_end, log_start, after_gap)
                              -- A restore has taken some of the log back.
-                             WHEN log_offset(r.log_end) < log_sent THEN false END AS logs) chunk
+                             WHEN log_offset(r.log_end) < log_sent THEN false END AS logs,
+                             curves_from <= coalesce(r.curves_end, 0) AS curves_follow) chunk
         WHERE is_report_of(p, r) AND r.open),
     logged AS (
         INSERT INTO log_chunks
@@ -69,6 +73,7 @@ BEGIN
         SET started_at = CASE WHEN starts THEN now() ELSE started_at END,
             started_clock = CASE WHEN starts THEN clock ELSE started_clock END,
             log_end = CASE WHEN logs THEN p.log_end ELSE r.log_end END,
+            curves_end = CASE WHEN curves_follow THEN greatest(curves_end, curves_to) ELSE curves_end END,
             usage = CASE WHEN p.usage IS NULL OR r.usage IS NULL THEN coalesce(p.usage, r.usage)
                          ELSE greater_usage(r.usage, p.usage) END,
             usage_at = CASE WHEN p.usage IS NULL THEN usage_at
@@ -106,7 +111,7 @@ BEGIN
            array_agg(job) FILTER (WHERE begins_hold AND own_failure IS NOT NULL) AS held,
            array_agg(run) FILTER (WHERE arrives) AS arrived,
            array_agg(run) FILTER (WHERE stacks IS NOT NULL) AS with_stacks,
-           array_agg(run) FILTER (WHERE curves IS NOT NULL) AS with_curves,
+           array_agg(run) FILTER (WHERE curves_follow AND curves IS NOT NULL) AS with_curves,
            json_agg(json_build_object('run', run, 'start', log_start, 'previous_end', previous_end,
                                       'share', share))
                FILTER (WHERE logs AND (log_start <> previous_end OR log_tail IS NOT NULL
@@ -145,7 +150,7 @@ BEGIN
         PERFORM end_runs(done.closed);
     END IF;
     PERFORM announce(done.topics);
-    RETURN QUERY SELECT p.run, coalesce(log_offset(r.log_end), 0),
+    RETURN QUERY SELECT p.run, coalesce(log_offset(r.log_end), 0), r.curves_end,
                         CASE WHEN r.key IS NULL THEN NOT EXISTS (
                                  SELECT FROM nodes WHERE key = p.node AND place IS NOT NULL)
                              WHEN r.open THEN false

@@ -11,6 +11,7 @@ import subprocess
 import pytest
 from being_told import Receiver
 from cli_tools import Background, ok, refused, until_exists
+from curve_tools import series_of
 from harness import ROOT, Cluster, Postgres, tar_of, wait_for
 from harness.locks import Lock
 from harness.postgres import BIN, SmallDisk
@@ -42,12 +43,14 @@ def tables_in(cluster, database):
 
 def job_with_everything(api):
     code = {"working_dir": api.upload(tar_of({"run.sh": 'printf %s "$KEY" | rev | tee out'}))}
-    return api.run("sh run.sh", runtime_env=code, secrets={"KEY": "abcdefgh"}, outputs=["out"])
+    command = """echo '{"loss": 0.5}' >> $JOBSUBMIT_METRICS_FILE; sh run.sh"""
+    return api.run(command, runtime_env=code, secrets={"KEY": "abcdefgh"}, outputs=["out"])
 
 
 def assert_is_whole(api, job):
     assert (api.job(job), api.logs(job)) == (job, "hgfedcba")
     assert api.get(f"/jobs/{job['id']}/outputs/out").body == b"hgfedcba"
+    assert series_of(api, job) == {"loss": [(0, 0.5)]}
     assert api.logs(api.wait(api.post(f"/jobs/{job['id']}/rerun").expect(201))) == "hgfedcba"
 
 

@@ -42,6 +42,7 @@ TAMPERINGS = {
     "ran again": run_again,
     "final states": lambda _, record: record["events"].append(record["events"][-1]),
     "wrong log": lambda _, record: record.update(logs=[checker.fingerprint(b"1\n")]),
+    "wrong curve": lambda _, record: record["curves"]["series"]["n"].pop(),
     "wrong exit code": lambda _, record: record["attempts"][0].update(exit_code=8),
     "put back": lambda _, record: record["job"].update(failure={"kind": "preempted"}),
     "not its own": lambda _, record: record["job"].update(result="another"),

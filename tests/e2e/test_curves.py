@@ -202,6 +202,12 @@ def test_a_sweep_gives_its_trials_curves_by_pages(api):
     ] == [(index, {"X": str(5 + index)}, {"loss": [(0, 5 + index)]}) for index in range(3)]
 
 
+def test_a_later_job_reads_the_curves_of_the_sweep_that_it_comes_after(api):
+    sweep = api.submit("echo loss 1", metrics=LOSS, sweep={"count": 2})
+    rows = api.output(f"jobsubmit metrics {sweep['id']} -s loss --csv", after=[sweep["id"]])
+    assert rows.count('"loss"') == 2
+
+
 def test_a_deleted_jobs_curves_go(api, shared_cluster):
     job = api.run(append('{"doomed": 1}', "doomed"))
     left = """SELECT (SELECT count(*) FROM curves WHERE name = 'doomed')

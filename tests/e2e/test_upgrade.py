@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 from chaos.workload import insist
 from cli_tools import ok, write_tree
+from curve_tools import curves_of
 from harness import Api, Cluster, metrics_of, tar_of, wait_for
 from harness.scripted import ScriptedNode
 from on_node import until_exists
@@ -111,6 +112,8 @@ def test_the_new_programs_finish_what_the_old_ones_left(cluster, upgrade, how):
     server.start()
     worker.start()
     work.finish(server.api)
+    assert not curves_of(server.api, work.running)["collected"]
+    assert curves_of(server.api, server.api.run())["collected"]
 
 
 def test_the_new_programs_finish_what_is_in_the_folder_of_up(cluster, upgrade):
@@ -139,6 +142,7 @@ def test_the_old_worker_goes_on_under_the_new_server(cluster, upgrade):
     work.end_one_unseen()
     upgrade(SERVER)
     work.finish(server.start().api)
+    assert not curves_of(server.api, server.api.run())["collected"]
 
 
 def test_a_back_off_and_the_retries_that_were_spent_are_kept(cluster, upgrade):

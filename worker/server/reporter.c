@@ -34,7 +34,6 @@ struct item {
     struct run_end end;       /* A shallow copy of the run's, which the report only borrows. */
     struct log_cursor cursor; /* After the chunk. */
     struct log_chunk chunk;
-    int64_t curves_end; /* In the spool, after the pieces. */
     bool has_more_curves;
     bool has_ended, asks_position, is_sent;
 };
@@ -89,7 +88,6 @@ static struct item take_pending(struct worker *worker, struct run *run) {
                                    .running = (run->pending_report & PENDING_RUNNING) ||
                                               (has_ended && run->running)},
                         .cursor = run->cursor,
-                        .curves_end = run->curves_sent,
                         .has_ended = has_ended,
                         .asks_position = run->cursor_unknown};
     if (has_ended) {
@@ -226,8 +224,10 @@ static bool attach_log(struct item *item, int folder, size_t limit, struct buffe
 static bool attach_curves(struct item *item, int folder, int64_t *size) {
     if (*size >= MAX_CURVES_SIZE)
         return false;
-    item->has_more_curves = curve_spool_read(folder, &item->curves_end, &item->report.curves);
-    *size += item->report.curves.count ? item->curves_end - item->run->curves_sent : 0;
+    struct run_report *report = &item->report;
+    report->curves_to = report->curves_from = item->run->curves_sent;
+    item->has_more_curves = curve_spool_read(folder, &report->curves_to, &report->curves);
+    *size += report->curves_to - report->curves_from;
     return !item->has_more_curves;
 }
 
@@ -245,8 +245,8 @@ static bool attach_files(struct item *item, size_t limit, struct buffer *chunks,
 
 static bool has_content(const struct run_report *report) {
     return report->running || report->log || report->usage || report->gpu_use || report->progress ||
-           report->barrier || report->health || report->stacks.count || report->curves.count ||
-           report->held || report->end;
+           report->barrier || report->health || report->stacks.count ||
+           report->curves_to > report->curves_from || report->held || report->end;
 }
 
 /* Returns whether there is anything to send. */
@@ -319,15 +319,16 @@ static bool sync_cursor(struct item *item, int64_t position) {
     return !waits_for_server || log_position(&run->cursor.offsets) != before;
 }
 
-/* Moves on in the spool. False if its pieces are to be sent again. */
-static bool sync_curves(struct item *item, const struct report_ack *ack) {
-    if (item->report.curves.count && (!ack || ack->refuses_curves)) {
+/* Likewise in the spool of curves. After a restore, the server's position may be an earlier one. */
+static bool sync_curves(struct item *item, int64_t position) {
+    struct run *run = item->run;
+    const struct run_report *report = &item->report;
+    int64_t before = run->curves_sent;
+    curve_spool_discard(run->folder, before, position);
+    run->curves_sent = position;
+    if (position != max_i64(report->curves_to, before))
         item->still_pending |= PENDING_LOG;
-        return false;
-    }
-    curve_spool_discard(item->run->folder, item->run->curves_sent, item->curves_end);
-    item->run->curves_sent = item->curves_end;
-    return true;
+    return report->curves_to == report->curves_from || position != before;
 }
 
 /* `reply` is empty after a failure. False if some run's report was not taken. */
@@ -345,8 +346,8 @@ static bool apply_reply(struct worker *worker, struct batch *batch,
             progress = false;
         } else if (item->is_sent && !ended) {
             progress &= sync_cursor(item, ack->log_position);
+            progress &= sync_curves(item, ack->curves_position);
         }
-        progress &= sync_curves(item, ack);
         bool was_refused = ack && !ended && item->report.end;
         item_clear(item);
 

@@ -98,6 +98,7 @@ def gather(api, job):
     return {
         "job": job,
         "files_saved": [max(map(int, SAVED.findall(log)), default=0) for log in setups],
+        "curves": api.get(f"/jobs/{job['id']}/metrics", series="n").expect(200),
         "events": api.events(job),
         "attempts": api.attempts(job),
         "logs": [

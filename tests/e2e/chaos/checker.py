@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 
-from .workload import NO_ROOM
+from .workload import NO_ROOM, POINTS
 
 PUT_BACK = ("preempted", "requeued")
 GAP = re.compile(rb"\n\[jobsubmit: (\d+) bytes were dropped here, [^]]*disk[^]]*\]\n")
@@ -32,12 +32,16 @@ def kind_of(ended):
     return ended["failure"] and ended["failure"]["kind"]
 
 
+def is_cut_short(job, attempt):
+    return kind_of(attempt) in ("node_lost", "hang", *PUT_BACK) or (
+        job["state"] == "cancelled" and attempt["attempt"] == job["attempt"]
+    )
+
+
 def check_attempt(job, attempt, log, starts, is_rewound):
     spec, number = job["spec"], attempt["attempt"]
     expected = whole_log(spec, number)
-    cut_short = kind_of(attempt) in ("node_lost", "hang", *PUT_BACK) or (
-        job["state"] == "cancelled" and number == job["attempt"]
-    )
+    cut_short = is_cut_short(job, attempt)
     if log != fingerprint(expected[: log[0]] if cut_short else expected):
         yield f"attempt {number} has a wrong log"
     if kind_of(attempt) == "hang" and "on_hang" not in spec:
@@ -46,6 +50,16 @@ def check_attempt(job, attempt, log, starts, is_rewound):
         yield f"attempt {number} started {starts} times"
     if not cut_short and attempt["exit_code"] not in (int(spec["metadata"]["code"]), NO_ROOM):
         yield f"attempt {number} has the wrong exit code"
+
+
+def check_curve(job, attempt, curves):
+    """Each point once and in order; all of them, unless it was cut short or a note says why."""
+    number = attempt["attempt"]
+    values = [it["value"] for it in curves["series"].get("n", []) if it["attempt"] == number]
+    lacked_room = attempt["exit_code"] == NO_ROOM or "no room" in " ".join(curves["notes"])
+    count = len(values) if is_cut_short(job, attempt) or lacked_room else POINTS
+    if values != list(range(1, count + 1)):
+        yield f"attempt {number} has a wrong curve"
 
 
 def check_retries(job, attempts):
@@ -131,6 +145,7 @@ def violations(evidence):
         for attempt, log in zip(attempts, record["logs"], strict=True):
             count = starts.pop((job_id, attempt["attempt"]), 0)
             faults += check_attempt(job, attempt, log, count, job_id in rewound)
+            faults += check_curve(job, attempt, record["curves"])
         found += [f"{job_id} {fault}" for fault in faults]
     for job_id, number, *files in evidence["found"]:
         if job_id in records.keys() - excused and int(number) <= len(records[job_id]["attempts"]):

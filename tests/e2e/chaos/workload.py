@@ -21,12 +21,15 @@ if {checkpoints}; then
     echo $JOBSUBMIT_JOB_ID $JOBSUBMIT_ATTEMPT $(ls $JOBSUBMIT_CHECKPOINT_DIR) >> {folder}/found
     touch $JOBSUBMIT_CHECKPOINT_DIR/$JOBSUBMIT_ATTEMPT || exit {no_room}
 fi
-echo {name}; seq {lines}; sleep {pause}; echo end of $JOBSUBMIT_ATTEMPT
+report() {{ printf '{{"n": %s}}\\n' "$@" >> $JOBSUBMIT_METRICS_FILE || exit {no_room}; }}
+report $(seq 1 {points}); echo {name}; seq {lines}; sleep {pause}; echo end of $JOBSUBMIT_ATTEMPT
+report $(seq $(({points} + 1)) $((2 * {points})))
 if {hangs} && [ $JOBSUBMIT_ATTEMPT = 1 ]; then sleep 999; fi
 echo '"{name}"' > $JOBSUBMIT_RESULT_FILE || exit {no_room}
 exit {code}
 """
 NO_ROOM = 9
+POINTS = 60  # Of an attempt, half before its pause and half after.
 
 
 def make_spec(name, random, folder, pauses=(0, 0, 0.05, 0.3, 1.5)):
@@ -44,7 +47,7 @@ def make_spec(name, random, folder, pauses=(0, 0, 0.05, 0.3, 1.5)):
     return {
         "name": name,
         "entrypoint": SCRIPT.format(
-            folder="notes" if sandbox else folder, no_room=NO_ROOM, **words
+            folder="notes" if sandbox else folder, no_room=NO_ROOM, points=POINTS // 2, **words
         ),
         **({"sandbox": True, "mounts": {"notes": "volume:notes"}} if sandbox else {}),
         "checkpoint_interval": "200ms",
