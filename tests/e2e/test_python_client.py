@@ -101,7 +101,9 @@ def test_a_job_with_its_code_from_submission_to_deletion(client, tmp_path, monke
 
 def test_a_rerun_reads_new_files_as_the_old_job_would(client, tmp_path, monkeypatch):
     inline = "# /// script\n# dependencies = []\n# ///\n"
-    write_files(tmp_path, {"code/sub/a.py": inline, "code/sub/r.txt": "unused", "r.txt": "elsewhere"})
+    write_files(
+        tmp_path, {"code/sub/a.py": inline, "code/sub/r.txt": "unused", "r.txt": "elsewhere"}
+    )
     monkeypatch.chdir(tmp_path)
     job = client.submit(
         "python b.py",
@@ -290,6 +292,12 @@ def test_a_pipeline_is_all_or_none(client):
     by_object = client.submit("cat in/file", mounts={"in": make}, after={"job": use, "on": "any"})
     by_name = client.submit("cat in/file", mounts={"in": "job:make"}, after=["use"])
     assert ["".join(it.wait().logs()) for it in (by_object, by_name)] == ["made\n"] * 2
+    by_name.rerun().wait()
+    with heard() as seen:
+        again = make.rerun(downstream=True)
+    assert again.wait() and [(it.code, it.job_id) for it in seen] == [
+        ("follower_skipped", by_name.id)
+    ]
 
 
 def test_sweeps_lists_and_events(client, monkeypatch):
@@ -354,6 +362,10 @@ def test_downloads_never_harm_what_is_there(client, tmp_path):
     (tmp_path / "linked/d").symlink_to(tmp_path / "some")
     with pytest.raises(FileExistsError, match="link"):
         job.download(tmp_path / "linked", force=True)
+    partly = {"count": 2, "max_failures": 1}
+    sweep = client.submit(OUTPUT + "touch f; exit $JOBSUBMIT_INDEX", sweep=partly).wait()
+    with pytest.warns(jobsubmit.JobWarning, match="outputs_incomplete"):
+        assert sweep.download(tmp_path / "trials") == [tmp_path / "trials/0/f"]
     with pytest.raises(jobsubmit.NotFound, match="left no outputs"):
         client.submit("true").wait().download(out)
 
