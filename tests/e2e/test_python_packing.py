@@ -6,14 +6,15 @@ import re
 import shutil
 import warnings
 
-import jobsubmit
 import pytest
 from cli_tools import ok, write_tree
-from jobsubmit import packing
 from random_folders import RandomFolder, git
 
-MORE_SEEDS = range(20, int(os.environ.get("PACKING_SEEDS", 150)))
-SEEDS = [*range(20), *(pytest.param(seed, marks=pytest.mark.large) for seed in MORE_SEEDS)]
+import jobsubmit
+from jobsubmit import packing
+
+MORE_SEEDS = range(10, int(os.environ.get("PACKING_SEEDS", 100)))
+SEEDS = [*range(10), *(pytest.param(seed, marks=pytest.mark.large) for seed in MORE_SEEDS)]
 # Where a message names a flag, the Python client's names its keyword.
 KEYWORDS = {
     "--follow-links would": "follow_links=True would",

@@ -8,14 +8,15 @@ import time
 import tracemalloc
 import zlib
 
-import jobsubmit
 import pytest
 from cli_tools import Proxy, write_tree
 from harness import Cluster, tar_of, wait_for
 from harness.trees import manifest_of
+from random_folders import git
+
+import jobsubmit
 from jobsubmit import packing
 from jobsubmit.packing import listing, tree
-from random_folders import git
 
 MIB = 1 << 20
 
