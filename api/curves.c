@@ -42,7 +42,7 @@ static bool respond_trials(struct request *request, struct response *response,
     struct page_request page;
     OWNED(records_clear) struct job_page trials = {0};
     /* Whoever sees a sweep sees its trials, as does a job that comes after it. */
-    struct job_filter filter = {.viewer = {caller_viewer(&request->caller).owner},
+    struct job_filter filter = {.viewer = {.owner = caller_viewer(&request->caller).owner},
                                 .parent = sweep->id,
                                 .sorted = true,
                                 .reused = true};

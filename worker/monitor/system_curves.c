@@ -15,40 +15,55 @@
 #define REPORTS_PER_AGE 5
 #define LONGEST_REPORT_PERIOD (5 * MINUTE)
 
-static void add_point(struct buffer *lines, const char *name, int64_t age, double value) {
-    struct curve_point point = {
-        .number = age / SECOND, .time = clock_now(), .step = NAN, .value = value};
-    curve_spool_add_points(lines, name, &(struct curve){&point, 1});
+static const char *const names[SYSTEM_SERIES_COUNT] = {[SYSTEM_CPU] = SYSTEM_SERIES "cpu",
+                                                       [SYSTEM_MEMORY] = SYSTEM_SERIES "memory",
+                                                       [SYSTEM_GPU] = SYSTEM_SERIES "gpu",
+                                                       [SYSTEM_GPU_MEMORY] =
+                                                           SYSTEM_SERIES "gpu_memory"};
+
+static void add_point(struct system_curves *curves, int series, double value) {
+    struct curve *curve = &curves->pending[series];
+    *APPEND(curve->points, curve->count) =
+        (struct curve_point){.number = (curves->sampled_at - curves->started_at) / SECOND,
+                             .time = clock_now() - (clock_since_boot() - curves->sampled_at),
+                             .step = NAN,
+                             .value = value};
 }
 
-static void add_gpu_points(struct buffer *lines, struct run *run, int64_t age) {
-    struct system_curves *curves = &run->system_curves;
-    struct gpu_meter *meter = &run->gpu_meter;
+static void add_gpu_points(struct system_curves *curves, struct gpu_meter *meter) {
     double measured = (double)(meter->measured - curves->gpu_measured);
     double busy = (double)(meter->busy_percent - curves->gpu_busy_percent);
     if (measured > 0)
-        add_point(lines, SYSTEM_SERIES "gpu", age, round(busy / measured * 10) / 10);
+        add_point(curves, SYSTEM_GPU, round(busy / measured * 10) / 10);
     if (meter->memory.present)
-        add_point(lines, SYSTEM_SERIES "gpu_memory", age, (double)meter->memory.value);
+        add_point(curves, SYSTEM_GPU_MEMORY, (double)meter->memory.value);
     curves->gpu_measured = meter->measured;
     curves->gpu_busy_percent = meter->busy_percent;
     meter->memory = (struct optional_integer){0};
 }
 
-static void write_points(struct run *run) {
+static void add_points(struct run *run) {
     struct system_curves *curves = &run->system_curves;
-    int64_t now = curves->sampled_at, age = now - curves->started_at;
     int64_t cpu_time = max_i64(curves->sampled_cpu_time, curves->cpu_time);
-    double cpus = (double)(cpu_time - curves->cpu_time) / (double)(now - curves->written_at);
-    OWNED(buffer_clear) struct buffer lines = {0};
-    add_point(&lines, SYSTEM_SERIES "cpu", age, round(cpus * 100) / 100);
+    double cpus =
+        (double)(cpu_time - curves->cpu_time) / (double)(curves->sampled_at - curves->point_at);
+    add_point(curves, SYSTEM_CPU, round(cpus * 100) / 100);
     if (curves->memory)
-        add_point(&lines, SYSTEM_SERIES "memory", age, (double)curves->memory);
-    add_gpu_points(&lines, run, age);
-    run->lost_points |= !curve_spool_append(run->folder, &lines);
-    curves->written_at = now;
+        add_point(curves, SYSTEM_MEMORY, (double)curves->memory);
+    add_gpu_points(curves, &run->gpu_meter);
+    curves->point_at = curves->sampled_at;
     curves->cpu_time = cpu_time;
     curves->memory = 0;
+}
+
+static void spool(struct run *run) {
+    struct system_curves *curves = &run->system_curves;
+    OWNED(buffer_clear) struct buffer lines = {0};
+    for (size_t i = 0; i < SYSTEM_SERIES_COUNT; i++)
+        curve_spool_add_points(&lines, names[i], &curves->pending[i]);
+    run->lost_points |= lines.size && !curve_spool_append(run->folder, &lines);
+    system_curves_clear(curves);
+    curves->spooled_at = curves->sampled_at;
 }
 
 /* Shared pages count once: the exact figure is taken whenever the cheap one passes the peak. */
@@ -57,33 +72,46 @@ static int64_t memory_of(const struct sampling *sampling) {
                                                          : sampling->tree.memory;
 }
 
-void system_curves_update(struct worker *worker, struct run *run) {
+static void take_sample(struct run *run) {
     struct system_curves *curves = &run->system_curves;
-    if (!curves->started_at || !run->sampling.running || run->holding)
-        return;
-    int64_t now = clock_since_boot(), age = now - curves->started_at;
-    curves->sampled_at = now;
+    curves->sampled_at = clock_since_boot();
     curves->sampled_cpu_time =
         run->sampling.tree.cpu_time / NANOSECONDS_PER_MILLISECOND - run->setup_cpu_time;
-    /* Of a run that it has adopted, a worker does not know when the CPU time was spent. */
-    if (!curves->written_at) {
-        bool is_adopted = !run->launched_at;
-        curves->written_at = is_adopted ? now : curves->started_at;
-        curves->cpu_time = is_adopted ? curves->sampled_cpu_time : 0;
-    }
     curves->memory = max_i64(curves->memory, memory_of(&run->sampling));
-    int64_t period = max_i64(SHORTEST_PERIOD, min_i64(age / POINTS_PER_AGE, LONGEST_PERIOD));
-    if (age < FIRST_POINT_AGE || now - curves->written_at < period)
+    if (curves->point_at)
         return;
-    write_points(run);
-    if (now - curves->reported_at >= min_i64(age / REPORTS_PER_AGE, LONGEST_REPORT_PERIOD)) {
-        curves->reported_at = now;
-        run_mark_pending(worker, run, PENDING_LOG);
-    }
+    /* Of a run that it has adopted, a worker does not know when the CPU time was spent. */
+    bool is_adopted = !run->launched_at;
+    curves->point_at = is_adopted ? curves->sampled_at : curves->started_at;
+    curves->cpu_time = is_adopted ? curves->sampled_cpu_time : 0;
+}
+
+void system_curves_update(struct worker *worker, struct run *run) {
+    const struct system_curves *curves = &run->system_curves;
+    if (!curves->started_at || !run->sampling.running || run->holding)
+        return;
+    take_sample(run);
+    int64_t now = curves->sampled_at, age = now - curves->started_at;
+    int64_t period = max_i64(SHORTEST_PERIOD, min_i64(age / POINTS_PER_AGE, LONGEST_PERIOD));
+    if (age < FIRST_POINT_AGE || now - curves->point_at < period)
+        return;
+    add_points(run);
+    if (now - curves->spooled_at < min_i64(age / REPORTS_PER_AGE, LONGEST_REPORT_PERIOD))
+        return;
+    spool(run);
+    run_mark_pending(worker, run, PENDING_LOG);
 }
 
 void system_curves_finish(struct run *run) {
     const struct system_curves *curves = &run->system_curves;
-    if (curves->reported_at && curves->sampled_at - curves->written_at >= SECOND)
-        write_points(run);
+    if (!curves->spooled_at)
+        return;
+    if (curves->sampled_at - curves->point_at >= SECOND)
+        add_points(run);
+    spool(run);
+}
+
+void system_curves_clear(struct system_curves *curves) {
+    for (size_t i = 0; i < SYSTEM_SERIES_COUNT; i++)
+        curve_clear(&curves->pending[i]);
 }

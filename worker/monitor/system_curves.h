@@ -2,20 +2,25 @@
  * hold the worker's lock. */
 #pragma once
 
-#include <stdint.h>
+#include "job/curve.h"
 
 struct worker;
 struct run;
 
+enum { SYSTEM_CPU, SYSTEM_MEMORY, SYSTEM_GPU, SYSTEM_GPU_MEMORY, SYSTEM_SERIES_COUNT };
+
 /* Its times are by clock_since_boot(). */
 struct system_curves {
     int64_t started_at; /* Of the command; 0 if its keeper is of an earlier release. */
-    int64_t sampled_at, written_at, reported_at;
+    int64_t sampled_at, point_at, spooled_at;
     int64_t cpu_time, gpu_measured, gpu_busy_percent; /* The totals at the last point. */
     int64_t sampled_cpu_time, memory;                 /* Since then: the latest, and the most. */
+    /* The server's cost is by pieces and not by points, so these wait here. */
+    struct curve pending[SYSTEM_SERIES_COUNT];
 };
 
 /* After each sample of its processes. */
 void system_curves_update(struct worker *worker, struct run *run);
-/* Adds a last point, at the run's end. */
+/* Spools the rest, with a last point, at the run's end. */
 void system_curves_finish(struct run *run);
+void system_curves_clear(struct system_curves *curves);

@@ -63,6 +63,7 @@ void run_free(struct run *run) {
     message_free(&run_end_message, run->held);
     free(run->progress);
     free(run->gpu_fault);
+    system_curves_clear(&run->system_curves);
     stack_watch_clear(&run->stack_watch);
     process_tree_clear(&run->sampling.tree);
     free(run);
@@ -195,7 +196,8 @@ static void take_hold(struct worker *worker, struct run *run, struct record_entr
     run->decided_at = entry->decided_at;
     run->ended_at = clock_monotonic();
     run->awaits_probe = needs_probe(worker, run);
-    run_mark_pending(worker, run, PENDING_END | PENDING_HEALTH);
+    system_curves_finish(run);
+    run_mark_pending(worker, run, PENDING_END | PENDING_HEALTH | PENDING_LOG);
 }
 
 static void take_end(struct worker *worker, struct run *run, struct record_entry *entry) {
