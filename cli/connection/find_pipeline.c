@@ -1,24 +1,8 @@
 #include "cli/connection/find_pipeline.h"
 
-#include <string.h>
-
-#include "base/digest.h"
 #include "base/text.h"
 #include "cli/connection/remote.h"
 #include "cli/show/describe.h"
-
-#define ID_PREFIX "pipeline-"
-#define ID_DIGITS 12
-
-char *pipeline_id_make(const char *idempotency_key) {
-    OWNED(drop_memory) char *seed = idempotency_key ? xstrdup(idempotency_key) : random_hex(16);
-    return xasprintf(ID_PREFIX "%.*s", ID_DIGITS, digest_of(seed, strlen(seed)).hex);
-}
-
-bool pipeline_id_is_valid(const char *word) {
-    return text_starts_with(word, ID_PREFIX) && strlen(word) == strlen(ID_PREFIX) + ID_DIGITS &&
-           strspn(word + strlen(ID_PREFIX), "0123456789abcdef") == ID_DIGITS;
-}
 
 static bool list_jobs(struct cli *cli, const char *id, bool mine, json_t **reply,
                       struct error *err) {
@@ -27,6 +11,14 @@ static bool list_jobs(struct cli *cli, const char *id, bool mine, json_t **reply
     query_add(&path, "metadata." PIPELINE_TAG, id);
     query_add(&path, "mine", mine ? "true" : NULL);
     return remote_list(cli, path.data, "jobs", 0, reply, err);
+}
+
+bool has_own_pipeline(struct cli *cli, const char *id, bool *out, struct error *err) {
+    OWNED(drop_json) json_t *reply = NULL;
+    if (!list_jobs(cli, id, true, &reply, err))
+        return false;
+    *out = json_array_size(json_object_get(reply, "jobs")) > 0;
+    return true;
 }
 
 /* Two owners who give the same idempotency key get the same id, and an admin sees both. */

@@ -176,7 +176,12 @@ static void conclude(const struct follower *follower) {
     if (cli->options.json)
         print_pipeline_json(follower->id, follower->jobs);
     const json_t *culprit = pipeline_culprit(follower->jobs);
-    cli->exit_code = follower->set.left ? EXIT_TIMED_OUT : culprit ? exit_status_of(culprit) : 0;
+    if (follower->set.left)
+        cli->exit_code = EXIT_TIMED_OUT;
+    else if (culprit)
+        cli->exit_code = exit_status_of(culprit);
+    else
+        cli->exit_code = pipeline_has_succeeded(follower->jobs) ? 0 : EXIT_NO_JOB_STATUS;
 }
 
 bool follow_own_pipeline(struct cli *cli, const char *id, json_t *jobs, struct error *err) {

@@ -3,16 +3,23 @@
 #include "base/text.h"
 #include "base/uuid_text.h"
 #include "cli/show/describe.h"
+#include "job/pipeline_tags.h"
 
 const char *step_name(const json_t *job) {
     return member(job, json_get_text(job, "name") ? "name" : "id");
 }
 
+/* Not its name, which a rerun may change, and which a batch's entries may lack or share. */
+static const char *step_key(const json_t *job) {
+    const char *tag = pipeline_tag_of(job, PIPELINE_STEP_TAG);
+    return tag ? tag : member(job, "id");
+}
+
 bool step_is_replaced(const json_t *jobs, size_t index) {
     const json_t *job = json_array_get(jobs, index);
-    const char *name = step_name(job);
+    const char *key = step_key(job);
     for (size_t i = index + 1; json_get_bool(job, "done") && i < json_array_size(jobs); i++)
-        if (text_equal(step_name(json_array_get(jobs, i)), name))
+        if (text_equal(step_key(json_array_get(jobs, i)), key))
             return true;
     return false;
 }
@@ -59,11 +66,22 @@ enum step_outcome *pipeline_outcomes(const json_t *jobs) {
     return outcomes;
 }
 
+size_t pipeline_count_gone(const json_t *jobs) {
+    size_t size = pipeline_size_of(json_array_get(jobs, json_array_size(jobs) - 1));
+    OWNED(drop_json) json_t *present = json_object();
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        if (pipeline_size_of(json_array_get(jobs, i)) == size)
+            json_object_set_new(present, step_key(json_array_get(jobs, i)), json_true());
+    return size > json_object_size(present) ? size - json_object_size(present) : 0;
+}
+
 const json_t *pipeline_culprit(const json_t *jobs) {
     OWNED(drop_memory) enum step_outcome *outcomes = pipeline_outcomes(jobs);
     static const enum step_outcome worst_first[] = {STEP_FAILED, STEP_CANCELLED, STEP_NEVER_RAN};
+    /* A step that never ran may have been excused by one that is gone. */
+    size_t ranks = COUNT_OF(worst_first) - (pipeline_count_gone(jobs) > 0);
     const json_t *first = NULL;
-    for (size_t rank = 0; !first && rank < COUNT_OF(worst_first); rank++)
+    for (size_t rank = 0; !first && rank < ranks; rank++)
         for (size_t i = 0; i < json_array_size(jobs); i++) {
             const json_t *job = json_array_get(jobs, i);
             if (outcomes[i] == worst_first[rank] &&
@@ -78,5 +96,11 @@ const char *pipeline_state(const json_t *jobs) {
         if (!json_get_bool(json_array_get(jobs, i), "done"))
             return "running";
     const json_t *culprit = pipeline_culprit(jobs);
-    return culprit ? member(culprit, "state") : "succeeded";
+    if (culprit)
+        return member(culprit, "state");
+    return pipeline_count_gone(jobs) ? "unknown" : "succeeded";
+}
+
+bool pipeline_has_succeeded(const json_t *jobs) {
+    return text_equal(pipeline_state(jobs), "succeeded");
 }

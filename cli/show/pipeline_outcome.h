@@ -14,11 +14,15 @@ enum step_outcome {
 };
 
 const char *step_name(const json_t *job);
-/* Whether it has ended, and a later job has its name. */
+/* Whether it has ended, and a later job is of the same step. */
 bool step_is_replaced(const json_t *jobs, size_t index);
 /* One for each job. */
 enum step_outcome *pipeline_outcomes(const json_t *jobs);
+/* Its steps that have been deleted or have expired, and have no rerun. */
+size_t pipeline_count_gone(const json_t *jobs);
 /* The step that failed first; else one that was cancelled or never ran; else NULL. */
 const json_t *pipeline_culprit(const json_t *jobs);
-/* "running" until every step has ended; then "succeeded", "failed" or "cancelled". */
+/* "running" until every step has ended; then "succeeded", "failed" or "cancelled"; or "unknown",
+ * if that depends on steps that are gone. */
 const char *pipeline_state(const json_t *jobs);
+bool pipeline_has_succeeded(const json_t *jobs);

@@ -23,21 +23,22 @@ void print_pipeline_json(const char *id, const json_t *jobs) {
     print_json(pipeline);
 }
 
+static const char *words_before_state(const char *state) {
+    if (text_equal(state, "unknown"))
+        return "has ended, but its outcome is ";
+    return text_equal(state, "running") ? "is " : text_equal(state, "cancelled") ? "was " : "";
+}
+
 /* "pipeline-3f2a9c1b7d04 (nightly) failed: 1 succeeded, 1 failed, 2 never ran." */
 static char *describe_pipeline(const char *id, const json_t *jobs,
                                const enum step_outcome *outcomes) {
-    const json_t *spec = json_object_get(json_array_get(jobs, 0), "spec");
-    const char *name = json_get_text(json_object_get(spec, "metadata"), PIPELINE_NAME_TAG);
+    const char *name = pipeline_tag_of(json_array_get(jobs, 0), PIPELINE_NAME_TAG);
     const char *state = pipeline_state(jobs), *separator = ". Steps: ";
     struct buffer text = {0};
     buffer_add_text(&text, id);
     if (name)
         buffer_printf(&text, " (%s)", name);
-    buffer_printf(&text, " %s%s",
-                  text_equal(state, "running")     ? "is "
-                  : text_equal(state, "cancelled") ? "was "
-                                                   : "",
-                  state);
+    buffer_printf(&text, " %s%s", words_before_state(state), state);
     for (enum step_outcome outcome = 0; outcome < STEP_REPLACED; outcome++) {
         size_t count = 0;
         for (size_t i = 0; i < json_array_size(jobs); i++)
@@ -47,6 +48,9 @@ static char *describe_pipeline(const char *id, const json_t *jobs,
         buffer_printf(&text, "%s%zu %s", separator, count, outcome_words[outcome]);
         separator = ", ";
     }
+    size_t gone = pipeline_count_gone(jobs);
+    if (gone)
+        buffer_printf(&text, ", %zu deleted or expired", gone);
     buffer_add_byte(&text, '.');
     return buffer_take(&text);
 }
@@ -100,7 +104,7 @@ static void print_failures(FILE *out, const json_t *jobs, const enum step_outcom
 }
 
 void pipeline_report_end(const char *id, const json_t *jobs, bool quiet) {
-    if (quiet && !pipeline_culprit(jobs))
+    if (quiet && pipeline_has_succeeded(jobs))
         return;
     OWNED(drop_memory) enum step_outcome *outcomes = pipeline_outcomes(jobs);
     OWNED(drop_memory) char *summary = describe_pipeline(id, jobs, outcomes);

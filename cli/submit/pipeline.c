@@ -122,7 +122,7 @@ bool pipeline_dry_run(struct cli *cli, struct pipeline *pipeline, json_t **reply
 
 bool pipeline_upload(struct cli *cli, struct pipeline *pipeline, struct error *err) {
     /* A repeated submission must get its first answer, though the server might refuse it by now. */
-    bool asks_first = pipeline->uploads.count && !cli->options.idempotency_key;
+    bool asks_first = pipeline->uploads.count && !pipeline->is_repeat;
     if (!pack(cli, pipeline, err) || (asks_first && !ask_about(cli, pipeline, NULL, err)) ||
         !uploads_send(cli, &pipeline->uploads, err))
         return false;

@@ -7,6 +7,7 @@
 struct pipeline {
     const struct job_file *file;
     bool is_scheduled;
+    bool is_repeat; /* Its idempotency key has been used. */
     struct steps steps;
     struct job_request *requests; /* One for each step, in their order. */
     struct uploads uploads;

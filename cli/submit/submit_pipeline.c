@@ -19,31 +19,10 @@ static void set_schedule_aside(struct job_file *file) {
             json_object_iter_key(json_object_iter(schedule)));
 }
 
-static bool add_tag(json_t *spec, const char *key, const char *value, struct error *err) {
-    json_t *metadata;
-    if (!object_within(spec, "metadata", &metadata, err))
-        return false;
-    if (json_get_text(metadata, key)) {
-        OWNED(drop_memory) char *field = xasprintf("metadata.%s", key);
-        return fail_field(
-            err, field,
-            "%s marks the steps of one pipeline, and is set for you. Choose another key.", field);
-    }
-    json_object_set_new(metadata, key, json_text(value));
-    return true;
-}
-
-static bool tag_steps(const struct cli *cli, struct pipeline *pipeline, const char *id,
-                      struct error *err) {
+static void tag_steps(const struct cli *cli, const struct pipeline *pipeline, const char *id) {
     const char *name = arguments_value(&cli->arguments, "name");
-    name = name ? name : json_get_text(pipeline->file->root, "name");
-    for (size_t i = 0; i < pipeline->steps.count; i++) {
-        json_t *spec = pipeline->requests[i].spec;
-        if (!add_tag(spec, PIPELINE_TAG, id, err) ||
-            (name && !add_tag(spec, PIPELINE_NAME_TAG, name, err)))
-            return fail_in_step(pipeline->file, &pipeline->steps.items[i], err);
-    }
-    return true;
+    OWNED(drop_json) json_t *specs = pipeline_specs(pipeline);
+    pipeline_tag_specs(specs, id, name ? name : json_get_text(pipeline->file->root, "name"));
 }
 
 static bool show_dry_run(struct cli *cli, struct pipeline *pipeline, struct error *err) {
@@ -95,11 +74,13 @@ bool submit_pipeline(struct cli *cli, struct job_file *file, bool follows, struc
     OWNED(drop_json) json_t *reply = NULL;
     set_schedule_aside(file);
     cli->retries_forever = follows && !cli->options.dry_run;
-    if (!pipeline_build(cli, &pipeline, err) || !tag_steps(cli, &pipeline, id, err))
+    if (!pipeline_build(cli, &pipeline, err))
         return false;
+    tag_steps(cli, &pipeline, id);
     if (cli->options.dry_run)
         return show_dry_run(cli, &pipeline, err);
-    if (!pipeline_upload(cli, &pipeline, err))
+    if ((cli->options.idempotency_key && !has_own_pipeline(cli, id, &pipeline.is_repeat, err)) ||
+        !pipeline_upload(cli, &pipeline, err))
         return false;
     /* From here on there may be jobs, which Ctrl-C must not leave behind. */
     if (follows)

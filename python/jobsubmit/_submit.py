@@ -12,6 +12,7 @@ from . import _watch
 from ._errors import NotFound, warn
 from ._job_view import JobView, title_of
 from ._local_files import pack, pack_change, will_upload, with_stand_ins
+from ._pipeline_tags import tag_if_linked
 from ._queries import find_id
 from ._replies import json_of
 from ._spec import Command, build_change, build_spec, invalid
@@ -102,6 +103,7 @@ async def submit_batch(
     names = {str(spec["name"]) for spec in specs if "name" in spec}
     for spec in specs:
         await complete(session, spec, names)
+    tag_if_linked(specs, names, headers["Idempotency-Key"])
     if any(map(will_upload, specs)):
         await _check(session, "/jobs/batch", {"jobs": [with_stand_ins(spec) for spec in specs]})
     packed = await session.with_transport(lambda it: pack(it, specs, base, is_batch=True))

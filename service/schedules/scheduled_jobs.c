@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "job/fields.h"
+#include "job/pipeline_tags.h"
 #include "service/auth/keys.h"
 
 static json_t *given(const json_t *object, const char *key) {
@@ -32,13 +33,17 @@ static void mark_job(json_t *job, const char *name, bool is_alone) {
     json_object_set_new(given(job, "metadata"), "schedule", json_string(name));
 }
 
-bool scheduled_jobs_batch(const char *name, const json_t *jobs, json_t **out, struct error *err) {
+bool scheduled_jobs_batch(const char *name, const json_t *jobs, const char *idempotency_key,
+                          json_t **out, struct error *err) {
     OWNED(drop_json) json_t *own = json_deep_copy(jobs);
     for (size_t i = 0; i < json_array_size(own); i++) {
         if (!check_job(json_array_get(own, i), i, name, err))
             return false;
         mark_job(json_array_get(own, i), name, json_array_size(own) == 1);
     }
+    OWNED(drop_memory) char *pipeline = pipeline_id_make(idempotency_key);
+    if (json_array_size(own) > 1)
+        pipeline_tag_specs(own, pipeline, name);
     *out = json_pack("{sO?}", "jobs", own);
     return true;
 }
@@ -85,7 +90,7 @@ void scheduled_jobs_seal(const struct service *service, struct schedule_name nam
 }
 
 bool scheduled_jobs_unseal(const struct service *service, const struct stored_schedule *schedule,
-                           json_t **out, struct error *err) {
+                           const char *idempotency_key, json_t **out, struct error *err) {
     OWNED(drop_memory) char *subject = sealed_for(schedule->owner, schedule->name);
     OWNED(drop_json) json_t *secrets = NULL;
     if (!keys_unseal(service->keys, subject, schedule->secrets, &secrets, err))
@@ -99,5 +104,5 @@ bool scheduled_jobs_unseal(const struct service *service, const struct stored_sc
         move_member(taken, "secrets", job);
         move_member(taken, "secret", given(job, "webhook"));
     }
-    return scheduled_jobs_batch(schedule->name, jobs, out, err);
+    return scheduled_jobs_batch(schedule->name, jobs, idempotency_key, out, err);
 }

@@ -103,7 +103,7 @@ bool schedules_put(struct service *service, const struct caller *caller, struct 
     schedule.time_zone = zone;
     schedule.jobs = field_get(given, "jobs");
     if (!ticks_find_next(service, schedule.cron, zone, service_now(service), &schedule.next, err) ||
-        !scheduled_jobs_batch(name.name, schedule.jobs, &batch, err) ||
+        !scheduled_jobs_batch(name.name, schedule.jobs, NULL, &batch, err) ||
         !check_jobs(service, caller, batch, packages, warnings, err) ||
         !store(service, caller, name, schedule, is_new, out, err))
         return false;

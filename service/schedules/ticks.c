@@ -38,7 +38,7 @@ static bool submit(struct service *service, const struct stored_schedule *schedu
     text_copy(sender->owner, sizeof sender->owner, schedule->owner);
     text_copy(sender->account, sizeof sender->account, schedule->account ? schedule->account : "");
     OWNED(drop_json) json_t *batch = NULL;
-    if (!scheduled_jobs_unseal(service, schedule, &batch, err))
+    if (!scheduled_jobs_unseal(service, schedule, idempotency_key, &batch, err))
         return false;
     struct submission submission = {sender, batch, .is_batch = true,
                                     .idempotency_key = idempotency_key, .tick = tick};

@@ -8,10 +8,12 @@ import subprocess
 import pytest
 from cli_tools import Background, Proxy, ok, on_terminal, refused, until_exists, write_tree
 
+import jobsubmit
+
 CHAIN = """\
 name: nightly
 runtime_env: {working_dir: code, env_vars: {WHO: all, MODE: fast}}
-metadata: {team: vision}
+metadata: {pipeline: vision}
 jobs:
   - name: report
     entrypoint: cat scores/*/score; printf "$WHO $MODE $FLAG" >&2
@@ -53,6 +55,10 @@ class User:
         return self.api.get("/jobs", mine="true", trials="false").expect(200)["jobs"]
 
 
+def pipeline_of(job):
+    return job["spec"]["metadata"]["jobsubmit_pipeline"]
+
+
 @pytest.fixture
 def user(shared_cluster, request):
     return User(shared_cluster, request.node.name[5:35])
@@ -72,9 +78,14 @@ def test_steps_in_any_order_share_defaults_flags_and_one_upload(user):
 
     *steps, _ = user.jobs()
     assert [job["name"] for job in steps] == ["page", "step-4", "report", "search", "prepare"]
-    (pipeline,) = {job["spec"]["metadata"]["pipeline"] for job in steps}
-    tags = {"team": "vision", "kind": "last", "pipeline": pipeline, "pipeline_name": "nightly"}
-    assert steps[2]["spec"]["metadata"] == tags
+    (pipeline,) = {pipeline_of(job) for job in steps}
+    assert steps[2]["spec"]["metadata"] == {
+        "pipeline": "vision",
+        "kind": "last",
+        "jobsubmit_pipeline": pipeline,
+        "jobsubmit_pipeline_name": "nightly",
+        "jobsubmit_step": "3/5",
+    }
     assert user.cli("wait", "-q", pipeline).stderr == ""
     assert ok(user.cli("logs", "-f", "--stream", "stdout", pipeline)) == done.stdout
     assert re.search(r"page +not needed", ok(user.cli("status", pipeline)))
@@ -107,6 +118,50 @@ jobs:
     ok(user.cli(*re.search(r"`jobsubmit (rerun [^`]*)`", summary)[1].split()))
     assert "[ship] shipped" in ok(user.cli("logs", "-f", told["id"]))
     ok(user.cli("wait", told["id"]))
+
+
+def test_a_step_that_is_gone_is_not_taken_to_have_succeeded(user):
+    user.write("jobs: [{name: good, entrypoint: 'true'}, {name: bad, entrypoint: exit 3}]")
+    pipeline = json.loads(user.cli("run", "--json", "-f", "p.yaml").stdout)["id"]
+    ok(user.cli("delete", "bad"))
+    assert "1 succeeded, 1 deleted or expired" in refused(user.cli("wait", "-q", pipeline), 125)
+    assert json.loads(ok(user.cli("status", "--json", pipeline)))["state"] == "unknown"
+
+
+def test_a_rerun_takes_its_steps_place_under_any_name_but_a_trials_does_not(user):
+    user.write("jobs: [{name: a, entrypoint: exit 3}, {entrypoint: exit 4, sweep: {count: 1}}]")
+    pipeline = json.loads(user.cli("run", "--json", "-f", "p.yaml").stdout)["id"]
+    ok(user.cli("rerun", "a", "--name", "mended", "--metadata", "try=2", "--", "true"))
+    ok(user.cli("rerun", "step-2/0", "--follow", "--", "true"))
+    assert "failed. Steps: 1 succeeded, 1 failed." in user.cli("wait", pipeline).stderr
+    ok(user.cli("rerun", "step-2", "--failed", "--", "true"))
+    assert "succeeded. Steps: 2 succeeded." in user.cli("wait", pipeline).stderr
+
+
+def test_a_progress_bar_does_not_flood_the_screen(user):
+    bar = r"printf '\r%s' $(seq 1000); printf '\ndos\r\n\r\nlast\r'"
+    user.write(json.dumps({"jobs": [{"name": "a", "entrypoint": bar}]}))
+    lines = ok(user.cli("run", "-f", "p.yaml")).splitlines()
+    assert lines[0] == "[a] 1" and len(lines) < 20
+    assert lines[-4:] == ["[a] 1000", "[a] dos", "[a] ", "[a] last"]
+
+
+def test_each_tick_and_a_linked_batch_from_python_is_a_pipeline(user):
+    steps = [{"name": "a", "entrypoint": "true"}, {"entrypoint": "exit 3", "after": ["a"]}]
+    user.api.put("/schedules/s", {"cron": "0 0 29 2 */7", "overlap": "allow", "jobs": steps})
+    ticks = [
+        user.api.post("/schedules/s/run", headers={"Idempotency-Key": key}).expect(200, 201)
+        for key in ("one", "two", "two")
+    ]
+    first, second, repeated = (pipeline_of(tick["jobs"][0]) for tick in ticks)
+    assert first != second == repeated
+    assert "(s) failed. Steps: 1 succeeded, 1 failed." in refused(user.cli("wait", first), 3)
+
+    with jobsubmit.Client(user.api.url, token=user.api.token) as client:
+        linked, _ = client.submit_batch(steps)
+        unrelated, _ = client.submit_batch([steps[0]] * 2)
+    assert "1 succeeded, 1 failed." in refused(user.cli("wait", pipeline_of(linked.info)), 3)
+    assert not unrelated.info["spec"].get("metadata")
 
 
 def test_ctrl_c_and_cancel_stop_one_submission_and_start_no_follower(user):
@@ -147,9 +202,9 @@ def test_mistakes_are_refused_with_their_line_before_any_upload(user):
         ("retrys: 1\n", [], "line 5, step a: .*retries"),
         (f"after: [{old}]\n", [], "line 5: `after` cannot be a default"),
         ("  - echo\n", [], "line 5: A step must be a mapping"),
-        ("    metadata: {pipeline: x}\n", [], "line 5, step a: metadata.pipeline"),
         ("    runtime_env:\n      working_dir: gone\n", [], "line 6, step a: Cannot read"),
         (later + "    queue: gone\n", [], "line 7, step b: .*gone"),
+        ("    queue: gone\n", ["--idempotency-key", "new"], "line 5, step a: .*gone"),
         ("    mounts: {d: 'dataset:gone'}\n" + later, [], "line 5, step a: There is no dataset"),
         (f"    after: [{'0' * 8}-0000-4000-8000-{'0' * 12}]\n", [], "line 5, step a: There is no"),
         ("", ["--priority", "5"], "step a: --priority"),
@@ -184,7 +239,18 @@ def test_a_dry_run_stores_nothing_and_a_key_gives_the_same_pipeline(user):
         return ok(user.cli("submit", "-f", "p.yaml", "--idempotency-key", "k", "-n", "mine"))
 
     assert commit_and_submit() == commit_and_submit()
-    assert [job["spec"]["metadata"]["pipeline_name"] for job in user.jobs()] == ["mine"] * 5
+    names = [job["spec"]["metadata"]["jobsubmit_pipeline_name"] for job in user.jobs()]
+    assert names == ["mine"] * 5
+
+
+def test_a_repeated_key_gets_its_answer_though_the_check_would_now_refuse(user):
+    outsider = user.api.run("true")["id"]
+    user.write(f"jobs: [{{entrypoint: 'true', after: [{outsider}]}}]")
+    submit = ("submit", "-f", "p.yaml", "-w", "code", "--idempotency-key", "k")
+    pipeline = ok(user.cli(*submit))
+    ok(user.cli("wait", pipeline.strip()))
+    user.api.delete(f"/jobs/{outsider}").expect(204)
+    assert ok(user.cli(*submit)) == pipeline
 
 
 @pytest.mark.large
