@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Annotated, Any
 from uuid import UUID
@@ -82,19 +82,12 @@ async def show_order(order: UUID) -> Order:
 
 @app.get("/orders/{order}/progress")
 async def show_progress(order: UUID) -> StreamingResponse:
-    """Server-Sent Events: what has changed, once a second, and the end as soon as it comes."""
+    """Server-Sent Events: the order as it is now, and after each change until its end."""
     job = await client.get(str(order))
 
     async def changes() -> AsyncIterator[str]:
-        shown = None
-        while True:
-            if shown != (now := for_customer(job.info)):
-                yield f"data: {json.dumps(now)}\n\n"
-                shown = now
-            if job.done:
-                return
-            with suppress(TimeoutError):
-                await job.wait(timeout=1, check=False)
+        async for info in job.watch():
+            yield f"data: {json.dumps(for_customer(info))}\n\n"
 
     return StreamingResponse(changes(), media_type="text/event-stream")
 

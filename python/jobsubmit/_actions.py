@@ -9,8 +9,15 @@ from typing import Any
 from . import _watch
 from ._job_view import JobView
 from ._replies import json_of
-from ._spec import build_change, check_count
+from ._spec import build_change, check_count, invalid
 from ._transport import Json, Session
+
+# What clears each key of a patch that can be cleared.
+_CLEARED: Json = {
+    **dict.fromkeys(("start_at", "time_limit", "stall_after", "keep"), "none"),
+    **dict.fromkeys(("resources.memory", "resources.gpu_model", "resources.gpu_memory"), "none"),
+    "node_selector": {},
+}
 
 
 async def refresh(session: Session, job: JobView) -> None:
@@ -35,11 +42,21 @@ async def requeue(session: Session, job: JobView) -> None:
     job._update(json_of(response, "done"))
 
 
+def _without_null(value: Any, field: str) -> Any:
+    """To a patch null is "not given", so the call would succeed and leave the key as it is."""
+    if isinstance(value, dict) and field in ("resources", "resources.custom"):
+        return {key: _without_null(item, f"{field}.{key}") for key, item in value.items()}
+    if value is not None:
+        return value
+    if field.startswith("resources.custom."):
+        return 0
+    if field not in _CLEARED:
+        raise invalid(field, "It cannot be cleared. Give a value, or leave the keyword out.")
+    return _CLEARED[field]
+
+
 async def update(session: Session, job: JobView, changes: Mapping[str, Any]) -> None:
-    change = build_change(changes)
-    # To the API null is "not given", so the call would succeed and change nothing.
-    for values in (change, change.get("resources") or {}):
-        values |= {key: "none" for key, value in values.items() if value is None}
+    change = {key: _without_null(value, key) for key, value in build_change(changes).items()}
     job._update(json_of(await session.request("PATCH", job._path, json=change), "done"))
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class AsyncJob(JobView):
     """As Job, with `await` and `async for`.
 
-    `state`, `done`, `progress` and `info` are as last seen; `refresh` and `wait` update them.
+    `state`, `done`, `progress` and `info` are as last seen, by `refresh`, `wait` or `watch`.
     """
 
     __module__ = "jobsubmit"
@@ -43,6 +43,9 @@ class AsyncJob(JobView):
 
     async def result(self, timeout: float | None = None) -> Any:
         return await _actions.result(self._session, self, timeout)
+
+    def watch(self) -> AsyncGenerator[dict[str, Any], None]:
+        return _watch.changes(self._session, self)
 
     async def why(self) -> dict[str, Any]:
         return await _actions.why(self._session, self)

@@ -62,6 +62,14 @@ class Job(JobView):
         """Waits as `wait` does, and gives the JSON in its $JOBSUBMIT_RESULT_FILE, or None."""
         return run(_actions.result(self._session, self, timeout))
 
+    def watch(self) -> Generator[dict[str, Any], None, None]:
+        """Gives its `info` now and after each change, until it has ended, however that is.
+
+        Changes that come close together are given as one. It warns and outlasts outages as `wait`
+        does.
+        """
+        return iterate(_watch.changes(self._session, self))
+
     def why(self) -> dict[str, Any]:
         """Explains why it waits, where it hangs or how it failed, with suggestions."""
         return run(_actions.why(self._session, self))

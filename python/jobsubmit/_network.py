@@ -6,12 +6,13 @@ import ipaddress
 import os
 import ssl
 import sys
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
 
-from ._errors import InvalidArgument
+from ._errors import Error, InvalidArgument
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -40,7 +41,7 @@ def _matches(host: str, pattern: str) -> bool:
         return False
 
 
-def proxy_for(url: str) -> str | None:
+def proxy_for(url: str) -> httpx.Proxy | None:
     """Reads the variables as libcurl does, and so the CLI."""
     parts = urlsplit(url)
     host = parts.hostname or ""
@@ -50,8 +51,17 @@ def proxy_for(url: str) -> str | None:
         return None
     # Under CGI, a request's "Proxy" header sets HTTP_PROXY, so that one is ignored.
     names = ["https_proxy", "HTTPS_PROXY"] if parts.scheme == "https" else ["http_proxy"]
-    proxy = _first_variable(*names, "all_proxy", "ALL_PROXY")
-    return (proxy if "://" in proxy else f"http://{proxy}") if proxy else None
+    names += ["all_proxy", "ALL_PROXY"]
+    proxy = _first_variable(*names)
+    if not proxy:
+        return None
+    with suppress(ValueError, httpx.InvalidURL):  # Their texts may quote the proxy's password.
+        return httpx.Proxy(proxy if "://" in proxy else f"http://{proxy}")
+    name = next(name for name in names if os.environ.get(name))
+    raise Error(
+        f"The proxy in {name} must be like http://[USER:PASSWORD@]HOST:PORT, with the password "
+        f"percent-encoded. Correct it, or name {host} in no_proxy."
+    )
 
 
 def _tls_context(url: str, ca_file: str | None) -> ssl.SSLContext:
@@ -75,11 +85,10 @@ def _tls_context(url: str, ca_file: str | None) -> ssl.SSLContext:
 
 def pool_options(url: str, ca_file: str | None) -> dict[str, Any]:
     """The arguments of httpx's transports."""
-    proxy = proxy_for(url)
     return {
         "verify": _tls_context(url, ca_file),
         "trust_env": False,
-        "proxy": httpx.Proxy(proxy) if proxy else None,
+        "proxy": proxy_for(url),
         # Each waiter holds a connection, so with a limit they would keep a cancel from being sent.
         "limits": httpx.Limits(max_connections=None, max_keepalive_connections=20),
     }

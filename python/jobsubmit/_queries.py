@@ -78,7 +78,9 @@ def list_trials(
         raise invalid("sort", 'It must be "index", or a key of the results such as "-accuracy".')
     if not re.match(r"index$|-?(result|progress|latest)\.", sort):
         sort = f"-latest.{sort[1:]}" if sort.startswith("-") else f"latest.{sort}"
-    query = {"parent": job.id, "sort": sort, "reused": True}
+    query: Json = {"parent": job.id, "sort": sort}
+    if job._data.get("reused_trials"):  # Only then, since release 0.1.0 refuses the parameter.
+        query["reused"] = True
     return session.pages(
         "/jobs", "jobs", query | _query({} if state is None else {"state": state}), limit
     )

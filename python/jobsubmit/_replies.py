@@ -7,7 +7,9 @@ from typing import Any
 
 import httpx
 
+from . import __version__
 from ._errors import Error, InvalidArgument, NotFound, Unavailable, printable
+from ._network import proxy_for
 
 UNREACHABLE = "unreachable"  # Nothing was sent.
 CONNECTION_LOST = "connection_lost"
@@ -53,6 +55,8 @@ def error_of_reply(server: str, response: httpx.Response) -> Error:
         message = f"{field}: {message}"
     if status == 401:
         message += f" Set JOBSUBMIT_TOKEN, pass token=, or run `jobsubmit login {server}`."
+    if problem.get("code") in ("route_not_found", "method_not_allowed"):
+        message += f" The server may be older than this client ({__version__}), or the URL wrong."
     kind = _CLASSES.get(status, Error)
     return kind(printable(message), code=problem.get("code"), status=status, field=field)
 
@@ -72,8 +76,12 @@ def error_of_connection(server: str, error: Exception) -> Error:
             "it, name that authority's certificate with ca_file= or JOBSUBMIT_CA_FILE.",
             code="untrusted",
         )
+    if isinstance(error, httpx.ProxyError) and cause.startswith("407"):
+        return Error(f"Cannot reach {server}: {_ADVICE[407]}", status=407)
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-        return Unavailable(f"Cannot reach {server}: {cause}.", code=UNREACHABLE)
+        proxy = proxy_for(server)
+        way = f" through the proxy {proxy.url.netloc.decode()}" if proxy else ""
+        return Unavailable(f"Cannot reach {server}{way}: {cause}.", code=UNREACHABLE)
     if isinstance(error, httpx.TimeoutException):
         return Unavailable(f"{server} did not answer in time.", code=NO_ANSWER)
     return Unavailable(f"The connection to {server} failed: {cause}.", code=CONNECTION_LOST)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from . import _watch
-from ._errors import NotFound, warn
+from ._errors import Error, NotFound, warn
 from ._job_view import JobView, title_of
 from ._local_files import pack, pack_change, will_upload, with_stand_ins
 from ._pipeline_tags import tag_if_linked
@@ -110,6 +110,16 @@ async def submit_batch(
     return await post_batch(session, packed, headers["Idempotency-Key"])
 
 
+async def _check_takes_changes(session: Session) -> None:
+    """Release 0.1.0 ignores a rerun's body, and would run the job as it was."""
+    if (await session.get("/version", "version"))["version"] == "0.1.0":
+        raise Error(
+            "The server is of release 0.1.0, which cannot rerun a job with changes. Upgrade it, "
+            "or submit a new job.",
+            code="server_too_old",
+        )
+
+
 async def rerun(
     session: Session,
     job: JobView,
@@ -121,6 +131,8 @@ async def rerun(
     route, headers, base = f"{job._path}/rerun", _key_header(key), Path.cwd()
     params = {name: True for name, value in switches.items() if value}
     change = build_change(changes if entrypoint is None else {**changes, "entrypoint": entrypoint})
+    if change:
+        await _check_takes_changes(session)
     await complete(session, change)
     if will_upload(change):
         await _check(session, route, with_stand_ins(change), params)

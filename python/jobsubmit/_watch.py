@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 
 from ._errors import NotFound, Unavailable, printable, warn
 from ._job_view import JobView, failure_of, title_of
@@ -19,6 +20,8 @@ SWEEP_PAUSE = 0.05
 # Nothing wakes the waiter for a job when one that it follows gets a warning.
 BLOCKER_POLL = 5.0
 MOST_BLOCKERS = 20
+# It matches no job, so the reply comes at once. With no tag at all, it would come at the job's end.
+_NO_ETAG = '""'
 
 
 def _troubles(data: Json) -> list[Json]:
@@ -69,7 +72,7 @@ class Watch:
         self._session = session
         self._job = job
         self._deadline = deadline
-        self._etag = '""'
+        self._etag = _NO_ETAG
         self._blockers_due = 0.0
 
     async def poll(self, seconds: float = LONG_POLL) -> None:
@@ -91,10 +94,9 @@ class Watch:
         tell(job, warn=self._warn)
         if job._data["done"]:
             return
-        # A proxy that compresses replies marks their tags as weak, and one may drop them.
-        etag = response.headers.get("ETag")
         if response.status_code != 304:
-            self._etag = etag.removeprefix("W/") if etag else '""'
+            etag = response.headers.get("ETag")  # A proxy may have dropped it.
+            self._etag = etag or _NO_ETAG
             if not etag or "counts" in job._data:
                 await self._session.io.sleep(min(SWEEP_PAUSE if etag else 1, seconds))
         if _is(job._data, "dependency") and time.monotonic() >= self._blockers_due:
@@ -117,6 +119,18 @@ class Watch:
             tell(self._job, data, self._warn)
             if _is(data, "dependency"):
                 ids += [other for other in data["waiting"]["blockers"] if other not in ids]
+
+
+async def changes(session: Session, job: JobView) -> AsyncGenerator[Json, None]:
+    watch, shown = Watch(session, job), None
+    while shown is None or not shown["done"]:
+        if job._data["done"]:
+            tell(job)
+        else:
+            await watch.poll()
+        if job._data != shown:
+            shown = job._data
+            yield copy.deepcopy(shown)
 
 
 def _timed_out(job: JobView, timeout: float, cause: Unavailable | None) -> TimeoutError:

@@ -58,6 +58,7 @@ def test_every_call_works_and_none_blocks_the_loop(async_client, tmp_path, monke
             (sweep,) = await client.submit_batch([{"entrypoint": "true", "sweep": {"count": 2}}])
             assert [text async for text in job.logs(follow=True)] == ["text"]
             assert await asyncio.gather(job.result(), sweep.wait()) == [None, sweep]
+            assert [it async for it in sweep.watch()] == [sweep.info]
             assert [it.index async for it in sweep.trials()] == [0, 1]
             assert [it async for it in client.list(limit=1, trials=False)] == [sweep]
             assert (await anext(client.events(start, follow=True)))["job_id"] == job.id

@@ -6,12 +6,13 @@ import re
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
-from checkpointing import ENTER, files_in
+from checkpointing import files_in
 from client_tools import (  # noqa: F401
     OUTPUT,
     WatchingProxy,
@@ -28,6 +29,8 @@ import jobsubmit
 from jobsubmit import _local_paths, _queries, _spec, _transport, _unpack
 
 # ruff: noqa: F811
+
+IN_CHECKPOINT = 'cd "$JOBSUBMIT_CHECKPOINT_DIR"; '
 
 
 def test_the_keywords_and_the_version_are_the_apis():
@@ -99,6 +102,7 @@ def test_a_job_with_its_code_from_submission_to_deletion(client, tmp_path, monke
         job.refresh()
 
 
+@pytest.mark.large
 def test_a_rerun_reads_new_files_as_the_old_job_would(client, tmp_path, monkeypatch):
     inline = "# /// script\n# dependencies = []\n# ///\n"
     write_files(
@@ -192,6 +196,12 @@ def test_failing_and_being_cancelled_are_never_success(client):
     assert list(waiting.logs()) == []
     assert waiting.update(priority=-3, time_limit="1h").info["spec"]["time_limit"] == 3600
     assert waiting.update(time_limit=None).info["spec"]["time_limit"] is None
+    waiting.update(custom={"seat": 1, "dongle": 1}, node_selector={"zone": "a"}, memory="1GiB")
+    spec = waiting.update(custom={"seat": None}, node_selector=None, memory=None).info["spec"]
+    assert (spec["resources"]["custom"], spec["resources"]["memory"]) == ({"dongle": 1}, None)
+    assert not spec["node_selector"]
+    with pytest.raises(ValueError, match="queue: It cannot be cleared"):
+        waiting.update(queue=None)
     client.get(waiting.id).cancel()
     wait_for(lambda: waiting.done)
     with pytest.raises(jobsubmit.JobCancelled) as raised:
@@ -232,6 +242,26 @@ def test_whoever_waits_hears_once_what_holds_a_job_up(client, shared_cluster):
     assert [it.filename for it in record] == [__file__]
 
 
+def test_watching_gives_each_change_and_the_end(client, shared_cluster):
+    go = shared_cluster.dir / "watch"
+    job = client.submit(f"echo 50 > $JOBSUBMIT_PROGRESS_FILE; {until_file(go)}; exit 1")
+    seen = []
+    for info in job.watch():
+        seen.append(info)
+        if info["progress"] == 50:
+            go.touch()
+    assert [it["done"] for it in seen] == [False] * (len(seen) - 1) + [True]
+    assert all(before != after for before, after in pairwise(seen))
+    assert list(job.watch()) == [job.info] and job.state == "failed"
+
+
+def test_pythons_default_filter_hides_no_repeated_warning():
+    code = "from jobsubmit._errors import warn\nfor _ in 1, 2: warn('Away.', code='outage')"
+    done = subprocess.run([sys.executable, "-Sc", code], cwd=ROOT / "python", capture_output=True)
+    assert done.stderr.count(b"<string>:2: JobWarning: Away. [outage]") == 2
+
+
+@pytest.mark.large
 def test_ctrl_c_leaves_the_job_and_the_client_alone(client, shared_cluster):
     job = client.submit("echo begun; sleep 600")
     code = f"""if True:
@@ -316,7 +346,8 @@ def test_sweeps_lists_and_events(client, monkeypatch):
     with pytest.raises(jobsubmit.Error, match="trials"):
         sweep.logs()
     mended = sweep.rerun("true", failed=True).wait()
-    assert [it.state for it in mended.trials()] == ["succeeded"] * 5
+    for found in (mended, client.get("grid")):
+        assert [it.state for it in found.trials()] == ["succeeded"] * 5
 
     hour = timedelta(hours=1)
     assert len(list(client.list(parent=sweep, state=["failed", "succeeded"], since=hour))) == 5
@@ -370,6 +401,7 @@ def test_downloads_never_harm_what_is_there(client, tmp_path):
         client.submit("true").wait().download(out)
 
 
+@pytest.mark.large
 def test_datasets_and_checkpoints(client, tmp_path, monkeypatch):
     monkeypatch.setattr(_unpack, "BATCH_BYTES", 4 << 20)
     files = {"a b/%.txt": "text", "empty": "", "large": "0123456789" * 500_000}
@@ -383,11 +415,8 @@ def test_datasets_and_checkpoints(client, tmp_path, monkeypatch):
         client.download_dataset("corpus", tmp_path / "got")
     assert files_in(tmp_path / "got") == files
 
-    copy = (
-        'set -e\ncp data/*/* "$JOBSUBMIT_CHECKPOINT_DIR/f"\n'
-        + ENTER
-        + "chmod +x f; ln -s f last; false"
-    )
+    copy = "cp data/*/* $JOBSUBMIT_CHECKPOINT_DIR/f; "
+    copy += IN_CHECKPOINT + "chmod +x f; ln -s f last; false"
     job = client.submit(copy, mounts={"data": "dataset:corpus"}).wait(check=False)
     saved = job.download_checkpoint(tmp_path / "saved")
     assert files_in(saved) == {"f": "text", "last": "text"}
@@ -399,6 +428,34 @@ def test_datasets_and_checkpoints(client, tmp_path, monkeypatch):
     client.delete_dataset("corpus")
     with pytest.raises(jobsubmit.NotFound):
         client.dataset("corpus")
+
+
+@pytest.mark.large
+def test_a_gangs_checkpoint_and_what_a_download_of_one_lacks(cluster, tmp_path):
+    server = cluster.start_server()
+    cluster.start_worker(), cluster.start_worker()
+    client = jobsubmit.Client(server.url, token=cluster.token)
+
+    def download(job, name, **options):
+        with heard() as seen:
+            return files_in(job.download_checkpoint(tmp_path / name, **options)), codes(seen)
+
+    write = IN_CHECKPOINT + "mkdir old; r=$JOBSUBMIT_RANK; echo $r | tee both old/$r > rank$r"
+    gang = client.submit(write, nodes=2).wait()
+    first = {"both": "0\n", "rank0": "0\n", "rank1": "1\n", "old/0": "0\n", "old/1": "1\n"}
+    assert download(gang, "first") == (first, [])
+    change = IN_CHECKPOINT + "[ $JOBSUBMIT_RANK = 0 ] || { rm -r old; echo new > rank1; }"
+    gang = gang.rerun(change, resume=True).wait()
+    assert download(gang, "second") == ({"both": "0\n", "rank0": "0\n", "rank1": "new\n"}, [])
+    assert not os.path.lexists(tmp_path / "second/old")
+    assert download(gang, "before", previous=True) == (first, ["checkpoint_of_another"])
+
+    saved = client.submit(IN_CHECKPOINT + "echo 1 > step; exit 1").wait(check=False)
+    killed = saved.rerun(IN_CHECKPOINT + "echo torn > step; kill -KILL $$", resume=True).wait(
+        check=False
+    )
+    notes = ["checkpoint_of_another", "checkpoint_unsaved"]
+    assert download(killed, "killed") == ({"step": "1\n"}, notes)
 
 
 def test_the_trees_of_a_gangs_save_lie_over_each_other():

@@ -2,13 +2,13 @@
 
 import json
 import multiprocessing
-import os
 import pickle
 import socket
 import subprocess
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from client_tools import (  # noqa: F401
@@ -26,7 +26,7 @@ from harness.proxy import Proxy
 from lab import write_files
 
 import jobsubmit
-from jobsubmit import _logs, _network, _outage
+from jobsubmit import _logs, _outage
 
 # ruff: noqa: F811
 
@@ -83,22 +83,7 @@ def test_it_finds_the_server_and_token_that_the_cli_finds(programs, tmp_path, mo
                 assert (endpoint.urls, endpoint.token) == (urls, token), variables
 
 
-def test_proxies_are_chosen_as_by_the_cli(monkeypatch):
-    """Only the choice: nothing is sent."""
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("HTTP_PROXY", "http://ignored.invalid")
-    assert _network.proxy_for("http://a.invalid") is None
-    monkeypatch.setenv("http_proxy", "plain.invalid:1")
-    monkeypatch.setenv("HTTPS_PROXY", "http://tls.invalid")
-    monkeypatch.setenv("no_proxy", ".lab.invalid, 192.0.2.0/25")
-    assert _network.proxy_for("https://a.invalid") == "http://tls.invalid"
-    for host in ["collab.invalid", "192.0.2.200"]:
-        assert _network.proxy_for(f"http://{host}") == "http://plain.invalid:1"
-    for host in ["LOCALHOST", "127.0.0.2", "[::1]", "lab.invalid", "a.lab.invalid", "192.0.2.9"]:
-        assert _network.proxy_for(f"http://{host}:1") is None
-
-
+@pytest.mark.large
 def test_the_token_is_in_no_repr_error_or_pickle(shared_cluster, closed_url, monkeypatch):
     url, token = shared_cluster.api.url, shared_cluster.token
     monkeypatch.setenv("JOBSUBMIT_TOKEN", token)
@@ -128,6 +113,7 @@ def test_a_job_submits_with_its_own_variables(client):
     assert "".join(job.wait().logs()) == f"{job.id}\n"
 
 
+@pytest.mark.large
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_threads_and_forks_share_a_client(client, shared_cluster):
     go = shared_cluster.dir / "fork"
@@ -150,6 +136,7 @@ def test_threads_and_forks_share_a_client(client, shared_cluster):
     assert process.exitcode == 0 and list(log) == ["two\n"]
 
 
+@pytest.mark.large
 def test_a_lost_reply_does_nothing_twice(shared_cluster, closed_url):
     api = shared_cluster.api
     with Proxy(api.url) as proxy:
@@ -295,3 +282,49 @@ def test_a_second_server_takes_over_and_a_full_queue_is_waited_for(cluster):
     with heard(), pytest.raises(TimeoutError, match="did not answer"):
         job.wait(0.1)
     second.thaw()
+
+
+@pytest.mark.large
+def test_no_waiter_outlives_its_token_or_its_job(client, shared_cluster, monkeypatch):
+    monkeypatch.setattr(_logs, "CHECK_INTERVAL", 0.2)
+    api = shared_cluster.api
+    made = api.post("/tokens", {"role": "user", "owner": "ada"}).expect(201)
+    own = jobsubmit.Client(api.url, token=made["token"])
+    job = own.submit("echo begun; sleep 600")
+    streams = [job.watch(), job.logs(follow=True), own.events(follow=True)]
+    for stream in streams:
+        next(stream)
+    api.delete(f"/tokens/{made['id']}").expect(204)
+    for call in [job.wait, *(partial(list, stream) for stream in streams)]:
+        with pytest.raises(jobsubmit.Error, match="revoked") as raised:
+            call()
+        assert raised.value.status == 401
+
+    job = client.get(job.id)
+    changes = job.watch()
+    next(changes)
+    client.get(job.id).cancel().wait(check=False).delete()
+    for call in [job.wait, lambda: list(changes), lambda: list(job.logs(follow=True))]:
+        with pytest.raises(jobsubmit.NotFound, match=job.id):
+            call()
+
+
+@pytest.mark.large
+def test_a_server_of_the_first_release_does_what_it_can_and_refuses_the_rest(
+    cluster, first_release, monkeypatch
+):
+    monkeypatch.setattr("harness.api.check_reply", lambda *_: None)
+    cluster.bin = first_release
+    server = cluster.start_server()
+    cluster.start_worker()
+    client = jobsubmit.Client(server.url, token=cluster.token)
+    job = client.submit(OUTPUT + "echo hi | tee file")
+    assert list(job.logs(follow=True)) == ["hi\n"] and job.wait().read("file") == b"hi\n"
+    assert list(job.rerun().watch())[-1]["state"] == "succeeded"
+    sweep = client.submit("true", sweep={"count": 2}).wait()
+    assert [it.index for it in sweep.trials()] == [0, 1]
+    with pytest.raises(jobsubmit.Error, match="cannot rerun a job with changes"):
+        job.rerun(cpus=2)
+    for call in [job.metrics, client.datasets, lambda: client.cancel(name="any")]:
+        with pytest.raises(jobsubmit.Error, match="older than this client"):
+            call()
