@@ -40,6 +40,7 @@ def test_both_kinds_have_the_same_methods(name):
         assert inspect.iscoroutinefunction(getattr(twin, method)) != bool(is_plain), method
 
 
+@pytest.mark.large
 def test_every_call_works_and_none_blocks_the_loop(async_client, tmp_path, monkeypatch):
     send = _io.BlockingIo.send
 
@@ -100,6 +101,7 @@ def test_many_waiters_leave_room_for_a_call_and_can_be_cancelled(async_client, s
     asyncio.run(main())
 
 
+@pytest.mark.large
 def test_a_cancelled_submission_stops_its_upload(shared_cluster, tmp_path, monkeypatch):
     monkeypatch.setattr("jobsubmit._outage.QUIET_OUTAGE", 0)
     write_files(tmp_path, {"code/file": "never sent"})
@@ -118,6 +120,7 @@ def test_a_cancelled_submission_stops_its_upload(shared_cluster, tmp_path, monke
     assert shared_cluster.api.jobs(name="no") == []
 
 
+@pytest.mark.large
 def test_the_end_of_a_loop_harms_no_iterator(client, async_client, shared_cluster, caplog):
     """The blocking client is used under a running loop here, as in a notebook."""
     go = shared_cluster.dir / "loop"
