@@ -152,3 +152,17 @@ def test_a_full_disk_delays_points_or_is_said(cluster):
         last.touch()
         api.wait(jobs[1])
         worker.stop()
+
+
+@pytest.mark.large
+def test_a_job_that_only_reports_is_not_hung(cluster):
+    api = cluster.start_server().api
+    cluster.start_worker()
+    code = """import itertools, time, jobsubmit
+for step in range(10): print("step", step); time.sleep(0.1)
+for step in itertools.count(): sum(range(1000000)); jobsubmit.report(step=%s, loss=1)"""
+    advances, repeats = (
+        api.submit(["python3", "-c", code % step], stall_after="3s") for step in ("step", "0")
+    )
+    api.until_warning(repeats, "no_progress")
+    assert "no_progress" not in str(api.events(advances))
