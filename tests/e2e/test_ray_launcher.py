@@ -21,7 +21,7 @@ LOOKS_AROUND = """
 
     @ray.remote
     def look():
-        import helper
+        import helper, jobsubmit.curves
         return os.environ["JOBSUBMIT_JOB_ID"], os.environ["JOBSUBMIT_NODE"], os.getppid()
 
     ray.init()

@@ -8,14 +8,25 @@ import importlib.util
 import os
 import sys
 
+NAME = "jobsubmit"
 HERE = os.path.dirname(os.path.abspath(__file__))
 
-sys.path[:] = [folder for folder in sys.path if folder != HERE]
-del sys.modules[__name__]
-installed = importlib.util.find_spec(__name__)
-if installed is None or installed.origin is None:  # The latter is any folder of that name.
+# Were it taken off sys.path, a thread that is searching that list would skip a folder.
+for folder in sys.path:
+    if os.path.normpath(folder) == HERE:
+        sys.path_importer_cache[folder] = None
+sys.modules.pop(NAME, None)
+other = importlib.util.find_spec(NAME)
+if other and other.origin:
+    package = importlib.import_module(NAME)
+else:
+    # A folder of that name without an __init__.py is no rival, but the job may import from it.
+    own_folders = list(other.submodule_search_locations or ()) if other else []
     sys.path.append(os.path.join(HERE, "source"))
-package = importlib.import_module(__name__)
+    package = importlib.import_module(NAME)
+    package.__path__ = [*own_folders, *package.__path__]
+if __name__ == "__main__":
+    importlib.import_module("runpy").run_module(NAME, run_name="__main__", alter_sys=True)
 
 
 def __getattr__(name: str) -> object:
