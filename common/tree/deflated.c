@@ -6,12 +6,13 @@
 
 bool deflated_read(const char *data, size_t size, int64_t limit, struct buffer *out,
                    size_t *stream_size, struct error *err) {
-    uLongf written = (uLongf)limit;
+    /* With no room to spare, zlib takes a stream that is cut short for one that is too large. */
+    uLongf written = (uLongf)limit + 1;
     uLong read = size;
     buffer_truncate(out, 0);
-    int code =
-        uncompress2((Bytef *)buffer_room(out, (size_t)limit), &written, (const Bytef *)data, &read);
-    if (code == Z_BUF_ERROR)
+    Bytef *room = (Bytef *)buffer_room(out, written);
+    int code = uncompress2(room, &written, (const Bytef *)data, &read);
+    if (written > (uLongf)limit)
         return fail(err, ERROR_TOO_LARGE, "It holds more than %s.", format_size(limit).text);
     if (code != Z_OK)
         return fail(err, ERROR_INVALID, "It is no whole zlib stream.");
