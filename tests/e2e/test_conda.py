@@ -1,10 +1,13 @@
 """conda environments, from a small channel of the tests' own and, once, from conda-forge."""
 
+import json
 import os
 
 import pytest
 from lab import files_holding, versions, write_files
 from repositories import Channel, project, wheel, wheel_name
+
+import jobsubmit
 
 pytestmark = pytest.mark.usefixtures("conda_tool")
 
@@ -52,6 +55,14 @@ def test_a_file_as_people_save_it_goes_into_our_cache(lab, channel, tmp_path, en
     )
     assert job.output.startswith(f"tool 3.10\n007 no 1E-5 {lab.cache('a')}")
     assert not (tmp_path / "x").exists()
+
+
+def test_the_python_client_sends_a_file_without_a_working_dir(lab, channel, tmp_path):
+    (tmp_path / "e.yml").write_text(json.dumps(environment(channel, "tool")))
+    lab.add_node("a")
+    with jobsubmit.Client(lab.api.url, token=lab.cluster.token) as client:
+        job = client.submit("tool", conda=tmp_path / "e.yml").wait()
+    assert lab.api.logs(job.info) == "tool 1.0\n"
 
 
 def test_nodefaults_shuts_out_the_nodes_channels(lab, channel):

@@ -3,20 +3,25 @@
 import contextlib
 import os
 import random
+import subprocess
+import sys
 import threading
 import time
 import tracemalloc
 import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from cli_tools import Proxy, write_tree
-from harness import Cluster, tar_of, wait_for
+from harness import ROOT, Cluster, tar_of, wait_for
 from harness.trees import manifest_of
 from random_folders import git
 
 import jobsubmit
 from jobsubmit import packing
-from jobsubmit.packing import listing, tree
+from jobsubmit.packing import copies, entries, index, listing, tree
+from jobsubmit.packing.selection import Options
 
 MIB = 1 << 20
 
@@ -70,6 +75,104 @@ def test_only_what_changed_is_read_and_sent(shared_cluster, client, proxy, reads
     second = packing.upload_folder(tmp_path, client._transport, "code")
     assert set(reads) == {b"a.txt"}
     assert output(shared_cluster, "cat a.txt", second) == "two"
+
+
+def indexes():
+    return list(Path(os.environ["XDG_CACHE_HOME"]).glob("jobsubmit/indexes/*"))
+
+
+def test_the_index_is_only_a_cache(client, monkeypatch, tmp_path):
+    write_tree(tmp_path, {"data/weights": noise(6, MIB)})
+    settle(tmp_path)
+
+    def upload(_=None):
+        return packing.upload_folder(tmp_path / "data", client._transport, "dataset")
+
+    with ThreadPoolExecutor(4) as pool:
+        (first,) = set(pool.map(upload, range(4)))
+    (file,) = indexes()
+    whole = file.read_bytes()
+    for damaged in (whole[:70], b"\xff\0" * 70, whole[:65] + b"0" * 64 + b"\n"):
+        file.write_bytes(damaged)
+        assert (upload(), file.read_bytes()) == (first, whole)
+    monkeypatch.chdir(tmp_path)
+    for useless in (str(file), "relative"):
+        monkeypatch.setenv("XDG_CACHE_HOME", useless)
+        assert upload() == first
+    assert os.listdir(tmp_path) == ["data"]
+
+
+def test_indexes_do_not_pile_up(client, monkeypatch, tmp_path):
+    monkeypatch.setattr(index, "_MOST_INDEXES", 2)
+    write_tree(tmp_path, dict.fromkeys("abc", bytes(MIB)))
+    settle(tmp_path)
+    for name in "abc":
+        packing.upload_files({"call": tmp_path / name}, client._transport, "code")
+    assert len(indexes()) == 2
+
+
+def test_an_edit_within_the_clocks_tick_is_sent(client, monkeypatch, tmp_path):
+    """On this file system the clock stands still."""
+    now = time.time_ns()
+    monkeypatch.setattr(index, "time", type("Clock", (), {"time_ns": lambda: now}))
+    monkeypatch.setattr(entries.Stamp, "of", lambda it: entries.Stamp(it.st_size, 1, 1, now, now))
+    sent = set()
+    for byte in (b"a", b"b"):
+        write_tree(tmp_path, {"weights": byte * MIB})
+        sent.add(packing.upload_folder(tmp_path, client._transport, "code"))
+    assert len(sent) == 2
+
+
+def test_an_upload_goes_on_after_the_main_thread_has_ended(shared_cluster, tmp_path):
+    write_tree(tmp_path, {"weights": bytes(5 * MIB)})
+    script = """
+import jobsubmit, threading
+client = jobsubmit.Client()
+def submit():
+    threading.main_thread().join()
+    print(client.submit("true", working_dir=".").wait().state)
+threading.Thread(target=submit).start()
+"""
+    env = shared_cluster.cli_environment(PYTHONPATH=ROOT / "python")
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True
+    )
+    assert done.stdout == "succeeded\n", done.stderr
+
+
+def test_a_home_goes_only_without_its_credentials(shared_cluster, client, monkeypatch, tmp_path):
+    write_tree(tmp_path, {"me/.ssh/id": "", "me/.netrc": "", "me/work/a.py": ""})
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+
+    def upload(folder, use="code", **options):
+        return packing.upload_folder(folder, client._transport, use, **options)
+
+    for folder, use in (("~", "code"), (tmp_path, "code"), ("~", "dataset")):
+        with pytest.raises(jobsubmit.InvalidArgument, match=r"your home's (me/)?\.ssh"):
+            upload(folder, use)
+    upload("~/work")
+    sent = upload("~", exclude=[".*"], include=[".netrc"])
+    assert output(shared_cluster, "LC_ALL=C ls -A", sent) == ".netrc\nwork\n"
+
+
+def test_a_conda_file_travels_without_a_working_dir(shared_cluster, client, proxy, tmp_path):
+    write_tree(tmp_path, {"envs/gpu.yml": "dependencies: [a]", "envs/other": ""})
+    spec, uploads = (
+        {"entrypoint": "true", "runtime_env": {"conda": "envs/gpu.yml"}},
+        packing.Uploads(),
+    )
+    for _ in range(2):
+        env = packing.prepare(spec, client._transport, tmp_path, uploads=uploads)["runtime_env"]
+    assert proxy.requests.count("POST /trees?use=code") == 1
+    assert env["conda"] == "gpu.yml"
+    assert output(shared_cluster, "cat *", env["working_dir"]) == "dependencies: [a]"
+
+
+def test_a_full_disk_is_not_blamed_on_the_file(tmp_path):
+    write_tree(tmp_path, {"log": "a line"})
+    (entry,) = listing.list_path(tmp_path, Options()).entries
+    with pytest.raises(jobsubmit.Error, match="no room for a copy"):
+        copies.copy_aside(entry, b"/dev/full")
 
 
 def test_a_batch_lists_and_sends_a_shared_folder_once(client, proxy, tmp_path):
@@ -140,11 +243,13 @@ def test_a_growing_log_goes_as_far_as_it_has_come(shared_cluster, client, tmp_pa
             while not done.wait(0.0005):
                 log.write(b"0123456789")
 
-    threading.Thread(target=grow).start()
+    writer = threading.Thread(target=grow)
+    writer.start()
     try:
         sent = packing.upload_folder(tmp_path, client._transport, "code")
     finally:
         done.set()
+        writer.join()
     size = int(output(shared_cluster, "wc -c < log", sent))
     assert size >= 1_000_000
     assert output(shared_cluster, "cat log", sent) == (tmp_path / "log").read_text()[:size]
@@ -169,8 +274,8 @@ def test_without_execute_bits_those_of_git_count(shared_cluster, client, monkeyp
 
 
 def test_what_the_client_cannot_do_is_refused_by_name(client, proxy, tmp_path):
-    write_tree(tmp_path, {"environment.yml": "dependencies: [a]"})
-    spec = {"entrypoint": "true", "runtime_env": {"conda": "environment.yml"}}
+    write_tree(tmp_path, {"environment.yml": "dependencies: [a]", "app/a.py": ""})
+    spec = {"entrypoint": "true", "runtime_env": {"conda": "environment.yml", "working_dir": "app"}}
     with pytest.raises(jobsubmit.InvalidArgument, match="reads no YAML") as refusal:
         packing.prepare(spec, client._transport, tmp_path)
     assert refusal.value.field == "runtime_env.conda"
@@ -193,6 +298,8 @@ def test_segments_travel_without_zstd(shared_cluster):
     assert "Segment 3 of the body: It is no whole" in post(streams[:-1]).expect(400)["detail"]
     post(b"plain").expect(400)
     post(zlib.compress(b"b" * (4 * MIB + 1))).expect(413)
+    post(zlib.compress(files["b"])[:-1]).expect(400)
+    post(zlib.compress(b"") * 10_001).expect(413)
     post(zlib.compress(b"a stranger")).expect(422)
     post(streams).expect(204)
     api.post(route + "/finish").expect(200)

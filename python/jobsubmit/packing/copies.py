@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import os
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import BinaryIO
@@ -50,9 +52,15 @@ def copy_aside(entry: Entry, path: bytes) -> Entry | None:
                     return replace(entry, source=path, offset=start, size=size, stamp=None)
                 copies.truncate(start)
                 copies.seek(start)
-    except FileNotFoundError:
-        return None
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise conflict(
+                f"{shown(entry.path)} keeps changing, and there is no room for a copy in "
+                f"{shown(tempfile.gettempdir())}: {error.strerror}. Leave it out with `exclude`, "
+                "or set TMPDIR."
+            ) from error
+        if isinstance(error, FileNotFoundError) and error.filename == entry.source:
+            return None
         raise unreadable(entry.source, error, excludable=True) from error
     raise conflict(
         f"{shown(entry.path)} is rewritten all the time, so it cannot be read whole. Stop what "

@@ -13,7 +13,7 @@ from .paths import climbs_out, from_spec, real
 from .problems import invalid, shown, warn_of_spec
 from .projects import Findings, has_inline_metadata, read_project, read_pylock, read_script
 from .requirements import Scan, inline, is_pylock
-from .text import text_if_any
+from .text import read_text, text_if_any
 
 _NUMBERS = r"\d+(?:\.\d+){0,2}"
 _CLAUSE = rf"[<>=!~^]{{0,3}} *(?:{_NUMBERS}\.\*|\*|{_NUMBERS}(?:[abrc][abrc\d]*)?(?![^ ,|]))"
@@ -28,6 +28,15 @@ def _find_file(code: Code | None, base: Path, path: str) -> bytes | None:
     """A path starts in the working dir, and at `base` only where that has no such file."""
     places = [code.locate(path)] if code else []
     return next(filter(os.path.isfile, [*places, real(base / os.path.expanduser(path))]), None)
+
+
+def _find_conda_file(code: Code | None, base: Path, given: str) -> bytes | None:
+    """A bare word is an environment's name, whatever files there are."""
+    return _find_file(code, base, given) if re.search("[./]", given) else None
+
+
+def as_conda_path(name: str) -> str:
+    return name if _conda_names_a_file(name) else "./" + name
 
 
 def _resolve_pip(code: Code | None, base: Path, env: dict[str, Any]) -> None:
@@ -48,18 +57,29 @@ def _resolve_pip(code: Code | None, base: Path, env: dict[str, Any]) -> None:
         env["pip"] = inside or inline(found)
 
 
+def take_lone_conda_file(base: Path, env: dict[str, Any]) -> tuple[str, bytes] | None:
+    """A job without code takes the file as its working dir, since only the node reads YAML."""
+    given = env.get("conda")
+    if not isinstance(given, str) or env.keys() & {"working_dir", "subdir", "image"}:
+        return None
+    if not (found := _find_conda_file(None, base, given)):
+        return None
+    del env["conda"]
+    return os.path.basename(given), read_text(found).encode()
+
+
 def _resolve_conda(code: Code | None, base: Path, env: dict[str, Any]) -> None:
     given = env["conda"]
-    found = _find_file(code, base, given) if re.search("[./]", given) else None
+    found = _find_conda_file(code, base, given)
     inside = code and found and code.path_in_job(found)
     if code and found and isinstance(inside, str):
         code.require(found, "conda")
         if code.locate(given) != found or os.path.isabs(given):
-            env["conda"] = inside if _conda_names_a_file(inside) else "./" + inside
+            env["conda"] = as_conda_path(inside)
     elif found:
         raise invalid(
-            f"{shown(found)} is not in the working dir, and the Python client reads no YAML. Send "
-            "its folder as the working_dir, or give its content as a dict.",
+            f"{shown(found)} is not in a folder that is sent, and the Python client reads no YAML. "
+            "Have it in the working_dir, or give its content as a dict.",
             "runtime_env.conda",
         )
     elif _conda_names_a_file(given) and (code or "working_dir" not in env):

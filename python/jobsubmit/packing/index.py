@@ -19,6 +19,8 @@ _SECOND = 10**9
 _FINE_TICK = _SECOND // 50
 _COARSE_TICK = 2 * _SECOND
 _LEAST_INDEXED = 1 << 20  # Reading less takes no time to speak of.
+_MOST_INDEXES = 200  # Temporary files and folders each leave one that nobody asks for again.
+_PREFIX = "python-"
 _RECORD = re.compile(r"^([0-9a-f]{64}) ([0-9a-f]{64})$", re.MULTILINE)
 
 
@@ -27,11 +29,12 @@ class Index:
 
     def __init__(self, name: bytes, segments: list[Segment]) -> None:
         cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        file = "python-" + hashlib.sha256(name).hexdigest()[:32]
+        file = _PREFIX + hashlib.sha256(name).hexdigest()[:32]
         self._path = Path(cache, "jobsubmit", "indexes", file)
         self._now = time.time_ns()
         stamped = (it.size for it in segments if it.extents[0].entry.stamp)
-        worth_it = sum(stamped) >= _LEAST_INDEXED
+        # An account without a home keeps its tilde, which would become a folder here.
+        worth_it = sum(stamped) >= _LEAST_INDEXED and self._path.is_absolute()
         self._keyed = [(key, it) for it in segments if worth_it and (key := self._key_of(it))]
         self._known: dict[str, str] = {}
 
@@ -50,12 +53,18 @@ class Index:
             key.update(b"%s\0%d %d %d %d %d %d %d\0" % (entry.source, start, size, *entry.stamp))
         return key.hexdigest()
 
-    def fill_in(self) -> None:
+    def fill_in(self) -> bool:
+        """Whether it knew any."""
         if self._keyed:
             with contextlib.suppress(OSError):
                 self._known = dict(_RECORD.findall(self._path.read_text("latin-1")))
         for key, segment in self._keyed:
             segment.digest = self._known.get(key, "")
+        return any(segment.digest for _, segment in self._keyed)
+
+    def forget(self) -> None:
+        with contextlib.suppress(OSError):
+            self._path.unlink()
 
     def save(self) -> None:
         records = {key: segment.digest for key, segment in self._keyed if segment.digest}
@@ -67,7 +76,9 @@ class Index:
                 new = Path(folder, "new")
                 new.write_text("".join(f"{key} {digest}\n" for key, digest in records.items()))
                 new.replace(self._path)
+            self._remove_oldest()
 
-    def forget(self) -> None:
-        with contextlib.suppress(OSError):
-            self._path.unlink()
+    def _remove_oldest(self) -> None:
+        indexes = sorted(self._path.parent.glob(_PREFIX + "*"), key=os.path.getmtime)
+        for path in indexes[:-_MOST_INDEXES]:
+            path.unlink()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from . import git
 from .entries import Entry, Kind, file_entry
+from .home import check_no_credentials
 from .paths import climbs_out, name_of, portable, real, relative_to, with_slash
 from .problems import invalid, shown, unreadable
 from .selection import Options, Ours, Selection, Verdict
@@ -155,6 +156,7 @@ class _Walk:
 
 
 def _list_folder(root: bytes, name: bytes, options: Options) -> Listing:
+    check_no_credentials(root, options)
     walk = _Walk(root, name and name + b"/", options)
     walk.walk(root, _Folder(Selection.at(root, options), root))
     walk.warn_of_lost_targets()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from .._errors import InvalidArgument
 from .code import Code
 from .command import Command, check_sweep, warn_of_command, warn_of_variables
-from .environment import resolve_environment
+from .environment import as_conda_path, resolve_environment, take_lone_conda_file
 from .problems import invalid, warn_of_spec
 from .selection import Options, options_of
 from .source import source_of
@@ -103,7 +103,12 @@ def prepare(
     if folder and folder.listing:
         # A folder that holds one folder must not be taken for an archive's wrapping.
         code = Code(folder.listing, options, env.setdefault("subdir", "."))
+    conda_file = take_lone_conda_file(base, env)
     _review(spec, env, code, base)
+    if conda_file:
+        name, content = conda_file
+        tree = uploads.send_file(name, content, transport)
+        env.update(conda=as_conda_path(name), working_dir=tree, subdir=".")
     if folder and code and (source := source_of(folder.checkout, code.listing, env)):
         spec["source"] = source
     if folder:

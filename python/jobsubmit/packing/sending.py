@@ -5,10 +5,12 @@ Python has no zstd before 3.14, so segments go deflated, and the server stores t
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
+import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .._errors import Error, NotFound
@@ -27,6 +29,10 @@ SILENCE = 600.0
 _SAMPLE = 16 << 10
 
 
+class _WrongHash(Changed):
+    """A file has changed behind its stamp, or the index is damaged."""
+
+
 def _batches(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
     batch: list[Segment] = []
     size = 0
@@ -41,17 +47,34 @@ def _batches(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
 
 
 def _in_batches(work: Callable[[list[Segment]], None], segments: Iterable[Segment]) -> None:
-    """Each thread holds one batch's bytes at a time."""
+    """Each thread holds one batch's bytes at a time.
+
+    A ThreadPoolExecutor would take no work once the main thread has ended, and would hold up the
+    exit after Ctrl-C for requests that are under way.
+    """
     batches = list(_batches(segments))
-    if len(batches) == 1:
-        return work(batches[0])
-    pool = ThreadPoolExecutor(_THREADS, "jobsubmit-upload")
-    try:
-        for _ in pool.map(work, batches):
-            pass
-    finally:
-        # Ctrl-C must not wait for requests that are under way.
-        pool.shutdown(wait=False, cancel_futures=True)
+    left = iter(batches)
+    errors: list[BaseException] = []
+
+    def take_part() -> None:
+        try:
+            while not errors and (batch := next(left, None)):
+                work(batch)
+        except BaseException as error:
+            errors.append(error)
+
+    helpers = []
+    with contextlib.suppress(RuntimeError):  # Python 3.12 starts no thread by then, either.
+        for _ in batches[1:_THREADS]:
+            helper = threading.Thread(target=take_part, name="jobsubmit-upload", daemon=True)
+            helper.start()
+            helpers.append(helper)
+    take_part()
+    for helper in helpers:
+        if not errors:
+            helper.join()
+    if errors:
+        raise errors[0]
 
 
 def _hash(batch: list[Segment]) -> None:
@@ -88,29 +111,44 @@ def _begin(manifest: bytes, transport: Transport, use: str) -> dict[str, Any]:
     return json_of(reply, "missing")
 
 
-def send_tree(entries: list[Entry], name: bytes, transport: Transport, use: str) -> str:
-    """Returns the tree's id. `name` is that of its index. Raises Changed if a file does."""
-    segments = cut(entries)
-    index = Index(name, segments)
-    index.fill_in()
+def _send_batch(transport: Transport, route: str, batch: list[Segment]) -> None:
+    streams = []
+    for segment in batch:
+        content = segment.read()
+        if hashlib.sha256(content).hexdigest() != segment.digest:
+            raise _WrongHash(*(extent.entry.path for extent in segment.extents))
+        streams.append(_deflate(content))
+    _post(transport, route + "/segments", b"".join(streams), "application/zlib")
+
+
+def _send(
+    entries: list[Entry], segments: list[Segment], index: Index, transport: Transport, use: str
+) -> str:
     try:
         _in_batches(_hash, (segment for segment in segments if not segment.digest))
     finally:
         index.save()  # Also after a failure, so that the next try reads only the rest.
     status = _begin(manifest_of(entries, segments), transport, use)
-    route = f"/trees/{status['id']}"
-
-    def send(batch: list[Segment]) -> None:
-        streams = []
-        for segment in batch:
-            content = segment.read()
-            if hashlib.sha256(content).hexdigest() != segment.digest:
-                index.forget()  # The file has changed behind its stamp.
-                raise Changed(*(extent.entry.path for extent in segment.extents))
-            streams.append(_deflate(content))
-        _post(transport, route + "/segments", b"".join(streams), "application/zlib")
-
     if status["missing"]:
-        _in_batches(send, (segments[place] for place in status["missing"]))
+        route = f"/trees/{status['id']}"
+        missing = (segments[place] for place in status["missing"])
+        try:
+            _in_batches(partial(_send_batch, transport, route), missing)
+        except _WrongHash:
+            index.forget()
+            raise
         transport.request("POST", route + "/finish", silence=SILENCE)
     return str(status["id"])
+
+
+def send_tree(entries: list[Entry], name: bytes, transport: Transport, use: str) -> str:
+    """Returns the tree's id. `name` is that of its index. Raises Changed if a file does."""
+    segments = cut(entries)
+    index = Index(name, segments)
+    if index.fill_in():
+        with contextlib.suppress(_WrongHash):
+            return _send(entries, segments, index, transport, use)
+        # The index may be to blame, and may not let itself be removed.
+        segments = cut(entries)
+        index = Index(name, segments)
+    return _send(entries, segments, index, transport, use)

@@ -102,12 +102,19 @@ class Uploads:
 
     def __init__(self) -> None:
         self._known: dict[tuple[Path, Options], Upload] = {}
+        self._files: dict[tuple[str, bytes], str] = {}
 
     def open(self, path: Path, options: Options) -> Upload:
         key = (path.absolute() if options.keep_name else path.resolve(), options)
         if key not in self._known:
             self._known[key] = Upload(path, options)
         return self._known[key]
+
+    def send_file(self, name: str, content: bytes, transport: Transport) -> str:
+        """Returns the id of a tree that has nothing else."""
+        if (name, content) not in self._files:
+            self._files[name, content] = upload_files({name: content}, transport, "code")
+        return self._files[name, content]
 
 
 def _upload_dataset(path: Path, options: Options, transport: Transport) -> str:
