@@ -9,7 +9,7 @@ from typing import Any
 from . import _watch
 from ._job_view import JobView
 from ._replies import json_of
-from ._spec import build_change, check_count, invalid
+from ._spec import build_change, invalid
 from ._transport import Json, Session
 
 # What clears each key of a patch that can be cleared.
@@ -71,11 +71,6 @@ async def result(session: Session, job: JobView, timeout: float | None) -> Any:
 
 async def why(session: Session, job: JobView) -> Json:
     return await session.get(f"{job._path}/why", "state")
-
-
-async def metrics(session: Session, job: JobView, points: int | None) -> dict[str, list[Json]]:
-    check_count("points", points, least=1)
-    return dict((await session.get(f"{job._path}/metrics", "series", points=points))["series"])
 
 
 async def all_of(session: Session, job: JobView, key: str) -> list[Json]:

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import _actions, _checkpoints, _logs, _outputs, _queries, _submit, _watch
+from . import _actions, _checkpoints, _logs, _metrics, _outputs, _queries, _submit, _watch
 from ._job_view import JobView
 from ._spec import Command, LocalPath, Options
 from ._transport import Json, Session
@@ -61,8 +61,15 @@ class AsyncJob(JobView):
     ) -> AsyncGenerator[str, None]:
         return _logs.read(self._session, self, follow, stream, rank, attempt, tail)
 
-    async def metrics(self, *, points: int | None = None) -> dict[str, list[dict[str, Any]]]:
-        return await _actions.metrics(self._session, self, points)
+    async def metrics(
+        self,
+        series: str | Sequence[str] | None = None,
+        *,
+        points: int | None = None,
+        attempt: int | None = None,
+        rank: int = 0,
+    ) -> dict[str, list[dict[str, Any]]]:
+        return await _metrics.read(self._session, self, series, points, attempt, rank)
 
     async def attempts(self) -> list[dict[str, Any]]:
         return await _actions.all_of(self._session, self, "attempts")

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import _actions, _checkpoints, _logs, _outputs, _queries, _submit, _watch
+from . import _actions, _checkpoints, _logs, _metrics, _outputs, _queries, _submit, _watch
 from ._io import iterate, run
 from ._job_view import JobView
 from ._spec import Command, LocalPath, Options
@@ -90,9 +90,20 @@ class Job(JobView):
         """
         return iterate(_logs.read(self._session, self, follow, stream, rank, attempt, tail))
 
-    def metrics(self, *, points: int | None = None) -> dict[str, list[dict[str, Any]]]:
-        """Its curves by name, each thinned to so many points of `step`, `time` and `value`."""
-        return run(_actions.metrics(self._session, self, points))
+    def metrics(
+        self,
+        series: str | Sequence[str] | None = None,
+        *,
+        points: int | None = None,
+        attempt: int | None = None,
+        rank: int = 0,
+    ) -> dict[str, list[dict[str, Any]]]:
+        """Its curves by name, each thinned to so many points of `step`, `time` and `value`.
+
+        A sweep gives its trials' points, each with its trial's `index`. What the curves lack is
+        issued once as a JobWarning.
+        """
+        return run(_metrics.read(self._session, self, series, points, attempt, rank))
 
     def attempts(self) -> list[dict[str, Any]]:
         """Its attempts, oldest first."""

@@ -45,6 +45,7 @@ class JobView:
         self._seen_at = time.monotonic()
         # The warnings that the user has had and that still hold, as (job id, code).
         self._told: set[tuple[str, str]] = set()
+        self._told_notes: set[str] = set()  # Of its curves.
 
     def _update(self, data: dict[str, Any]) -> None:
         # Replies to two threads may cross, and a job that has ended never goes on.

@@ -8,6 +8,8 @@ from harness.disks import SmallDisk
 from harness.scripted import ScriptedNode, end_report
 from on_node import FakeGpus, needs_root
 
+import jobsubmit
+
 MIB = 1 << 20
 
 
@@ -33,6 +35,9 @@ def test_older_workers_gangs_and_repeated_reports(cluster):
     curves = curves_of(api, plain)
     assert not curves["collected"] and "node old had a worker of an earlier" in curves["notes"][0]
     assert "not collected" in cluster.cli("metrics", plain["id"]).stderr
+    warns = pytest.warns(jobsubmit.JobWarning, match="node old .*curves_not_collected")
+    with jobsubmit.Client(api.url, token=cluster.token) as client, warns:
+        assert client.get(plain["id"]).metrics() == {}
 
     job = api.submit(nodes=2, metrics={"loss": "(1)"})
     assert "support for metrics" in api.until_warning(job, "infeasible")["message"]
