@@ -60,7 +60,11 @@ async def complete(session: Session, spec: Json, own_names: Collection[str] = ()
 
 
 async def _check(session: Session, route: str, draft: Json, params: Json | None = None) -> None:
-    """Has the server refuse a wrong spec now, and not after a long upload."""
+    """Has the server refuse a wrong spec now, and not after a long upload.
+
+    It is not for a caller's own key: a repeat must get its first answer, though the server might
+    refuse the spec by now.
+    """
     try:
         await session.request("POST", route, params={**(params or {}), "dry_run": True}, json=draft)
     except NotFound as error:
@@ -82,12 +86,12 @@ async def post_batch(session: Session, specs: list[Json], key: str | None = None
 
 
 async def submit(session: Session, spec: Json, key: str | None) -> Json:
-    key, base = _key_header(key)["Idempotency-Key"], Path.cwd()
+    headers, base = _key_header(key), Path.cwd()
     await complete(session, spec)
-    if will_upload(spec):
+    if key is None and will_upload(spec):
         await _check(session, "/jobs", with_stand_ins(spec))
     (spec,) = await session.with_transport(lambda it: pack(it, [spec], base, is_batch=False))
-    return await post_job(session, spec, key)
+    return await post_job(session, spec, headers["Idempotency-Key"])
 
 
 async def submit_batch(
@@ -104,7 +108,7 @@ async def submit_batch(
     for spec in specs:
         await complete(session, spec, names)
     tag_if_linked(specs, names, headers["Idempotency-Key"])
-    if any(map(will_upload, specs)):
+    if key is None and any(map(will_upload, specs)):
         await _check(session, "/jobs/batch", {"jobs": [with_stand_ins(spec) for spec in specs]})
     packed = await session.with_transport(lambda it: pack(it, specs, base, is_batch=True))
     return await post_batch(session, packed, headers["Idempotency-Key"])
@@ -134,7 +138,7 @@ async def rerun(
     if change:
         await _check_takes_changes(session)
     await complete(session, change)
-    if will_upload(change):
+    if key is None and will_upload(change):
         await _check(session, route, with_stand_ins(change), params)
     body = await session.with_transport(lambda it: pack_change(it, change, job._data["spec"], base))
     response = await session.request("POST", route, params=params, json=body, headers=headers)

@@ -137,6 +137,20 @@ def test_names_that_windows_would_misread_are_refused(monkeypatch):
     assert _local_paths.place_in(Path("out"), "d/console.log") == Path("out/d/console.log")
 
 
+def test_a_repeated_key_gets_its_answer_though_the_check_would_now_refuse(client, tmp_path):
+    write_files(tmp_path, {"a.py": ""})
+    first = client.submit("true").wait()
+    spec = {"entrypoint": "true", "working_dir": tmp_path, "after": [first.id]}
+
+    def submit():
+        alone = client.submit(**spec, idempotency_key="alone")
+        return [it.wait().id for it in [alone, *client.submit_batch([spec], idempotency_key="all")]]
+
+    ids = submit()
+    first.delete()
+    assert submit() == ids
+
+
 def test_wrong_arguments_are_named_before_any_upload(shared_cluster, tmp_path):
     write_files(tmp_path, {"code/a.py": ""})
     cases = [
