@@ -155,8 +155,8 @@ class Executor(concurrent.futures.Executor):
         """Waits for all calls. Ctrl-C, or an asyncio task's cancellation, cancels them instead."""
         if kind and not issubclass(kind, Exception | SystemExit):
             return self._abort()
-        count = sum(not (it.done() or it._is_doomed) for it in self._close())
         try:
+            count = sum(not (it.done() or it._is_doomed) for it in self._close())
             if kind and count:
                 warn(
                     f"{kind.__name__} will be raised once the executor's {count} unfinished "

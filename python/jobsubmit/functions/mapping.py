@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -30,6 +32,7 @@ class Results(Iterator[T]):
         self._ready: deque[Outcome] = deque()
         self._canceller = canceller
         self._deadline = deadline
+        self._pid = os.getpid()
         self._has_begun = False
         self._has_just_raised = False
 
@@ -80,7 +83,7 @@ class Results(Iterator[T]):
 
     def __del__(self) -> None:
         # As in the standard library, a map that is never read runs to its end.
-        if not self._has_begun:
+        if not self._has_begun or sys.is_finalizing() or os.getpid() != self._pid:
             return
         count = sum(size for future, size in self._chunks if not future.done())
         self.close()

@@ -15,6 +15,7 @@ from .imports import Location, locate, read_source
 
 MAX_DATA_FILE = 1 << 20
 MAX_DATA = 16 << 20
+MAX_DATA_FILES = 1000
 CODE_SUFFIXES = (".py", *EXTENSION_SUFFIXES)
 # These the node has, or gets with the runner.
 PROVIDED = {"__main__", "__mp_main__", "cloudpickle", *sys.stdlib_module_names}
@@ -22,8 +23,11 @@ STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
 def package_files(folder: Path) -> Iterator[Path]:
-    """All but hidden files, caches and environments."""
+    """All but hidden files, caches, environments and folders of very many files."""
     for parent, folders, names in os.walk(folder):
+        if len(folders) + len(names) > MAX_DATA_FILES and "__init__.py" not in names:
+            folders.clear()  # A dataset, which would take long to list for each call.
+            continue
         folders[:] = sorted(
             name
             for name in folders
@@ -143,9 +147,10 @@ class Needs:
     def _add_data(self) -> None:
         """Smallest first: settings and templates fit, and a package's stray checkpoints do not."""
         total = 0
-        for size, path in sorted((it.stat().st_size, path) for path, it in self._data.items()):
+        by_size = sorted((it.stat().st_size, path) for path, it in self._data.items())
+        for count, (size, path) in enumerate(by_size):
             total += size
-            if size <= MAX_DATA_FILE and total <= MAX_DATA:
+            if size <= MAX_DATA_FILE and total <= MAX_DATA and count < MAX_DATA_FILES:
                 self.files[path] = self._data[path]
             else:
                 self.left_out.add(path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import importlib
 import os
 import pickle
@@ -14,7 +15,7 @@ from .._errors import JobFailed, NotFound, Unavailable, printable
 from .._io import iterate, run
 from .._job_view import failure_of, title_of
 from .._transport import Json, Outage, Session
-from .remote import records
+from .remote import plain, records
 from .specs import Origins
 
 MAX_IN_MEMORY = 8 << 20
@@ -72,7 +73,10 @@ def _hint(header: records.Header, origins: Origins) -> str | None:
         )
     for path in origins.left_out if error.startswith("FileNotFoundError") else ():
         if path in error:
-            return f"{path} is too large to travel with the modules. Use working_dir, or a dataset."
+            return (
+                f"{path} is past the limits on data that travels with modules. Use working_dir, "
+                "or a dataset."
+            )
     return None
 
 
@@ -100,11 +104,13 @@ class Reader:
         failure = failure_of(job)
         if failure and (failure.kind, failure.exit_code) != ("exit", 1):
             raise self._explained(failure)
+        if not failure and (values := plain.read(job["result"])):
+            return [Outcome(copy.deepcopy(values[0]))]
         rank = (job["failure"]["rank"] or 0) if failure else 0
+        name = f"rank-{rank}/{records.OUTCOMES}" if rank else records.OUTCOMES
         with tempfile.SpooledTemporaryFile(MAX_IN_MEMORY) as file:
             try:
-                path = f"/jobs/{job['id']}/outputs/{records.outcome_name(rank)}"
-                _download(self.session, path, file)
+                _download(self.session, f"/jobs/{job['id']}/outputs/{name}", file)
             except NotFound as error:
                 if error.code == "job_not_found":
                     raise
@@ -160,7 +166,8 @@ class Reader:
 
 def _never_returned(job: Json) -> JobFailed:
     return JobFailed(
-        f"Job {title_of(job)} exited with code 0 before its function returned, as by os._exit(0).",
+        f"Job {title_of(job)} left no value: it exited before its function returned, as by "
+        "os._exit(0), or its result was changed afterwards.",
         job_id=job["id"],
         kind="exit",
         exit_code=0,

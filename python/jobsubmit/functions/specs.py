@@ -149,4 +149,10 @@ def for_call(spec: Json, name: str, place: str, origins: Origins) -> Json:
         "image",
     }:  # Those bring their own, which the runner checks.
         environment.setdefault("python", f"{sys.version_info.major}.{sys.version_info.minor}")
-    return {"name": name, **spec, "entrypoint": [*COMMAND, place], "runtime_env": environment}
+    flags = [records.HAS_SECRETS] if spec.get("secrets") else []
+    return {
+        "name": name,
+        **spec,
+        "entrypoint": [*COMMAND, place, *flags],
+        "runtime_env": environment,
+    }

@@ -133,9 +133,9 @@ class Tracker:
             return self.complete(future, future._set_cancelled)
         assert future._job and future._reader
         try:
-            if state == "failed" and not future._job._data["done"]:
+            if not future._job._data["done"]:
                 future._job._update(self._get(future._job.id))
-            outcomes = future._reader.read({**future._job._data, "state": state})
+            outcomes = future._reader.read(future._job._data)
         except BaseException as error:
             return self.fail([future], error)
         self.complete(future, functools.partial(future._set_outcomes, outcomes))

@@ -28,7 +28,7 @@ def rebuild_exception(kind: Any, base: Any, args: tuple[Any, ...]) -> Any:
         error = base.__new__(kind, *args)
     except TypeError:
         return kind(*args)  # An extension's class, which only its own __new__ can make.
-    error.args = args
+    restore_attributes(error, {"args": args})
     with contextlib.suppress(TypeError):
         base.__init__(error, *args)
     return error

@@ -14,8 +14,10 @@ from typing import IO, Any, Dict  # noqa: UP035
 PACKAGE = "_jobsubmit_function"
 MODULES, SPARE_MODULES, CLIENT_LIBRARIES = "modules", "spare-modules", "client.zip"  # In PACKAGE.
 CALLS_FOLDER = ".jobsubmit-calls"
+OUTCOMES = "function-outcomes.pickle"
 # In place of a record's number: the first record has the function, and each trial has one more.
 AS_TRIAL = "trial"
+HAS_SECRETS = "has-secrets"  # A flag after that: the node would mask them in a result.
 END = struct.Struct("<Q")
 SIZES = struct.Struct("<QQ")
 
@@ -26,10 +28,6 @@ def this_python() -> str:
     """Bytecode is safe to load only where this is the same."""
     name = "Python" if sys.implementation.name == "cpython" else sys.implementation.name
     return f"{name} {sys.version_info[0]}.{sys.version_info[1]}"
-
-
-def outcome_name(rank: int) -> str:
-    return f"function-outcome-{rank}.pickle"
 
 
 def finish_record(file: IO[bytes], start: int, header: Header) -> None:

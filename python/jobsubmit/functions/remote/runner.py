@@ -1,4 +1,4 @@
-"""The job's program: rebuilds the calls, makes them, and leaves their outcomes as an output.
+"""The job's program: rebuilds the calls, makes them, and leaves their outcomes.
 
 It exits with 1 if a call raised, so that the job's state is true and `retries` applies. Every
 call pays for what this imports, so whatever only a failure needs is imported there.
@@ -11,10 +11,13 @@ import os
 import pickle
 import sys
 import types
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
-from . import records
+from . import plain, records
 from .records import Header
+
+if TYPE_CHECKING:
+    from .outcomes import OutcomeWriter
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 OLDEST_PYTHON = (3, 8)  # For cloudpickle, and pickle's protocol 5.
@@ -134,38 +137,65 @@ def _report(error: BaseException) -> str:
     return text
 
 
-def _run(calls: Calls, file: IO[bytes], keeps_values: bool) -> bool:
-    from .outcomes import OutcomeWriter
+class Outcomes:
+    """Their file gets its name only once it is whole: a function may end the process."""
 
-    writer = OutcomeWriter(file, calls.callers_python, calls.class_tokens)
+    def __init__(self, calls: Calls, may_use_result: bool) -> None:
+        self.has_error = False
+        self._calls = calls
+        self._rank = int(os.environ["JOBSUBMIT_RANK"])
+        self._may_use_result = may_use_result and calls.count == 1
+        self._folder = os.environ["JOBSUBMIT_OUTPUT_DIR"]
+        self._writer: OutcomeWriter | None = None
+
+    def _open(self) -> OutcomeWriter:
+        if self._writer is None:
+            from .outcomes import OutcomeWriter
+
+            file = open(os.path.join(self._folder, ".partial-outcomes"), "wb")  # noqa: SIM115
+            calls = self._calls
+            self._writer = OutcomeWriter(file, calls.callers_python, calls.class_tokens)
+        return self._writer
+
+    def add_value(self, value: object) -> None:
+        if self._rank > 0:  # Only rank 0's counts. This keeps the place of the errors.
+            self._open().write_value(None)
+        elif not (self._may_use_result and plain.write(value)):
+            self._open().write_value(value)
+
+    def add_error(self, error: BaseException, count: int = 1) -> None:
+        self.has_error = True
+        text = _report(error)
+        for _ in range(count):
+            self._open().write_error(error, text)
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.file.close()
+            name = os.path.join(self._folder, records.OUTCOMES)
+            os.rename(self._writer.file.name, name)
+
+
+def _run(calls: Calls, outcomes: Outcomes) -> None:
     try:
         calls.load()
     except pickle.UnpicklingError as error:
-        text = _report(error)
-        for _ in range(calls.count):
-            writer.write_error(error, text)
-        return False
-    have_all_returned = True
+        return outcomes.add_error(error, calls.count)
     for args, kwargs in calls.arguments:
         try:
-            value = _call(calls.function, args, kwargs)
-            writer.write_value(value if keeps_values else None)
+            outcomes.add_value(_call(calls.function, args, kwargs))
         except BaseException as error:
-            writer.write_error(error, _report(error))
-            have_all_returned = False
-    return have_all_returned
+            outcomes.add_error(error)
 
 
 def main() -> None:
-    calls = Calls(sys.argv.pop())
+    place, *flags = sys.argv[1:]
+    del sys.argv[1:]
+    calls = Calls(place)
     if sys.version_info < OLDEST_PYTHON:
         raise RuntimeError(_wrong_python(calls.callers_python))
     _extend_path()
-    rank = int(os.environ["JOBSUBMIT_RANK"])
-    path = os.path.join(os.environ["JOBSUBMIT_OUTPUT_DIR"], records.outcome_name(rank))
-    # It gets its name only when it is whole: the function may end the process at any point.
-    partial = os.path.join(os.path.dirname(path), f".partial-{rank}")
-    with open(partial, "wb") as file:
-        have_all_returned = _run(calls, file, keeps_values=rank == 0)
-    os.rename(partial, path)
-    sys.exit(0 if have_all_returned else 1)
+    outcomes = Outcomes(calls, may_use_result=records.HAS_SECRETS not in flags)
+    _run(calls, outcomes)
+    outcomes.close()
+    sys.exit(int(outcomes.has_error))
