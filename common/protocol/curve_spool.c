@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "job/fields.h"
 
 /* So many points make a line of at most 22 KiB. */
@@ -88,13 +89,35 @@ bool curve_spool_append(const char *folder, const struct buffer *lines) {
     return spool >= 0 && write_all(spool, lines->data, lines->size);
 }
 
+static struct curve_piece *last_piece_of(const struct curve_pieces *pieces, const char *series) {
+    for (size_t i = pieces->count; i-- > 0;)
+        if (!pieces->items[i].note && text_equal(pieces->items[i].name, series))
+            return &pieces->items[i];
+    return NULL;
+}
+
+/* Each piece costs the server an update, and an outage leaves thousands with one point each. */
+static bool merge_piece(const struct curve_piece *piece, struct curve_pieces *pieces) {
+    struct curve_piece *last = piece->note ? NULL : last_piece_of(pieces, piece->name);
+    if (!last || last->numbers.count + piece->numbers.count > PIECE_POINTS ||
+        last->numbers.items[last->numbers.count - 1] >= piece->numbers.items[0])
+        return false;
+    for (size_t i = 0; i < piece->numbers.count; i++) {
+        *APPEND(last->numbers.items, last->numbers.count) = piece->numbers.items[i];
+        *APPEND(last->times.items, last->times.count) = piece->times.items[i];
+        strings_add(&last->steps, piece->steps.items[i]);
+        strings_add(&last->values, piece->values.items[i]);
+    }
+    return true;
+}
+
 /* One that the server would refuse must not hold up the run's end. */
 static void take_line(const char *line, struct curve_pieces *out) {
     struct curve_piece piece;
     struct error ignored;
     if (!*line || !message_parse(&curve_piece_message, line, &piece, &ignored))
         return;
-    if (curve_piece_check(&piece, &ignored))
+    if (curve_piece_check(&piece, &ignored) && !merge_piece(&piece, out))
         *APPEND(out->items, out->count) = piece;
     else
         message_clear(&curve_piece_message, &piece);

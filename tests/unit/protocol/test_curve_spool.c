@@ -50,9 +50,33 @@ static void test_what_was_sent_is_freed_and_missed_with_a_note(void **state) {
     assert_int_equal(notes, again < POINTS);
 }
 
+static void test_a_backlog_is_merged_but_not_its_repeats(void **state) {
+    (void)state;
+    static const int64_t numbers[] = {0, 1, 2, 2, 3};
+    OWNED(buffer_clear) struct buffer lines = {0};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct curve_point point = {.number = numbers[i], .value = (double)i};
+        curve_spool_add_points(&lines, "loss", &(struct curve){&point, 1});
+        curve_spool_add_points(&lines, "lr", &(struct curve){&point, 1});
+    }
+    assert_true(curve_spool_append(".", &lines));
+
+    OWNED(drop_fd) int folder = open(".", O_RDONLY);
+    OWNED(pieces_clear) struct curve_pieces pieces = {0};
+    assert_false(curve_spool_read(folder, &(int64_t){0}, &pieces));
+    assert_int_equal(pieces.count, 4);
+    for (size_t i = 0; i < pieces.count; i++) {
+        struct error err;
+        assert_true(curve_piece_check(&pieces.items[i], &err));
+        assert_int_equal(pieces.items[i].numbers.count, i < 2 ? 3 : 2);
+    }
+    assert_string_equal(pieces.items[3].values.items[1], "4");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(test_what_was_sent_is_freed_and_missed_with_a_note),
+        scratch_test(test_a_backlog_is_merged_but_not_its_repeats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
