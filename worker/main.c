@@ -132,6 +132,16 @@ static bool prepare(struct worker *worker, struct error *err) {
     return dispatch_start_fork_server(worker, err);
 }
 
+/* The next worker sends them. */
+static void spool_system_curves(struct worker *worker) {
+    HOLD_LOCK(worker);
+    struct run *run;
+    TAILQ_FOREACH (run, &worker->runs, listed) {
+        if (!run->end)
+            system_curves_finish(run);
+    }
+}
+
 int main(int argc, char **argv) {
     /* Static, since detached threads use them until the process exits. */
     static struct node node;
@@ -157,6 +167,7 @@ int main(int argc, char **argv) {
     read_wakes_until_stopped(worker, signals);
     worker_stop(worker);
     stop_client_threads(&client_threads);
+    spool_system_curves(worker);
     streams_wait(worker);
     if (worker->restarts) {
         OWNED(drop_memory) char *program = program_beside("jobsubmit-worker");

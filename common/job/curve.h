@@ -5,6 +5,8 @@
 #include "base/units.h"
 
 #define SYSTEM_SERIES "system/"
+/* jobsubmit.report puts the series of all but a node's first process under this. */
+#define LOCAL_RANK_SERIES "local-rank-"
 /* As a key of a reported line, or as the name of a pattern. */
 #define STEP_KEY "step"
 

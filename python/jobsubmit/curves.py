@@ -98,8 +98,10 @@ def _kind(value: object) -> str:
 
 def _process_prefix() -> str:
     """A launcher's processes on one node share the file, and must not share a curve."""
-    rank = next((os.environ[name] for name in _LOCAL_RANKS if name in os.environ), "0")
-    return f"local-rank-{rank}/" if rank.isdecimal() and int(rank) > 0 else ""
+    ranks = [os.environ.get(name, "") for name in _LOCAL_RANKS]
+    # The greatest, since a gang may set LOCAL_RANK=0, which the job's own mpirun leaves as it is.
+    rank = max((int(text) for text in ranks if text.isdecimal()), default=0)
+    return f"local-rank-{rank}/" if rank else ""
 
 
 def _append(path: str, line: bytes) -> None:

@@ -89,6 +89,7 @@ def test_a_fifo_or_link_is_not_read(api, shared_cluster):
         assert series == {} and "not a plain file" in note
 
 
+@pytest.mark.large
 def test_a_file_that_is_written_anew(api, shared_cluster):
     first, second = shared_cluster.dir / "anew-1", shared_cluster.dir / "anew-2"
     job = api.submit(
@@ -208,6 +209,7 @@ def test_a_later_job_reads_the_curves_of_the_sweep_that_it_comes_after(api):
     assert rows.count('"loss"') == 2
 
 
+@pytest.mark.large
 def test_a_deleted_jobs_curves_go(api, shared_cluster):
     job = api.run(append('{"doomed": 1}', "doomed"))
     left = """SELECT (SELECT count(*) FROM curves WHERE name = 'doomed')

@@ -1,5 +1,7 @@
 """Curves through restarts, restores and full disks; of gangs and older workers; system series."""
 
+import time
+
 import pytest
 from cli_tools import ok, until_exists
 from curve_tools import append_steps, curves_of, own_series, series_of, until_series
@@ -90,6 +92,40 @@ def test_points_outlast_a_restart_of_the_worker_and_a_restore(cluster):
 
 
 @pytest.mark.large
+def test_the_ranks_and_processes_of_a_real_gang(cluster):
+    api = cluster.start_server().api
+    for name in "ab":
+        cluster.start_worker(name)
+    code = """import multiprocessing, os, jobsubmit
+def load(n): jobsubmit.report(loaded=n)
+with multiprocessing.get_context("fork").Pool(4) as pool: pool.map(load, range(100))
+for local in range(2):
+    os.environ["LOCAL_RANK"] = str(local)
+    jobsubmit.report(step=1, loss=10 * int(os.environ["NODE_RANK"]) + local)"""
+    job = api.run(["python3", "-c", code], nodes=2)
+    for rank in range(2):
+        series = series_of(api, job, rank=rank)
+        assert sorted(value for _, value in series.pop("loaded")) == list(range(100))
+        assert series == {"loss": [(1, 10 * rank)], "local-rank-1/loss": [(1, 10 * rank + 1)]}
+
+
+@pytest.mark.large
+def test_system_series_show_where_no_worker_ran(cluster):
+    api, worker = cluster.start_server().api, cluster.start_worker()
+    job = api.submit("sleep 999")
+
+    def cpu():
+        return curves_of(api, job)["series"].get("system/cpu", [])
+
+    wait_for(cpu)
+    worker.kill()
+    time.sleep(1.1)  # The gap itself, since a series has at most one point in a second.
+    worker.start()
+    wait_for(lambda: [point["value"] for point in cpu()[1:-1]].count("NaN") == 1)
+    assert "!\n" in ok(cluster.cli("metrics", job["id"], "-s", "system/cpu"))
+
+
+@pytest.mark.large
 def test_system_series(cluster):
     api = cluster.start_server().api
     for name in "nvml", "nvidia-smi":
@@ -160,14 +196,19 @@ def test_a_full_disk_delays_points_or_is_said(cluster):
 
 
 @pytest.mark.large
-def test_a_job_that_only_reports_is_not_hung(cluster):
+def test_only_reports_that_advance_show_that_a_job_is_not_hung(cluster):
     api = cluster.start_server().api
     cluster.start_worker()
     code = """import itertools, time, jobsubmit
 for step in range(10): print("step", step); time.sleep(0.1)
-for step in itertools.count(): sum(range(1000000)); jobsubmit.report(step=%s, loss=1)"""
+for step in itertools.count(): sum(range(1000000)); jobsubmit.report(step=%s, loss=step)"""
     advances, repeats = (
         api.submit(["python3", "-c", code % step], stall_after="3s") for step in ("step", "0")
     )
+    waits = f"""{append_steps(1, 1)}
+    exec python3 -c 'import itertools, time, jobsubmit
+for n in itertools.count(): jobsubmit.report(temperature=n); time.sleep(0.5)'"""
+    monitored = api.submit(waits, stall_after="3s", resources={"cpus": 0})
     api.until_warning(repeats, "no_progress")
+    api.until_warning(monitored, "stalled")
     assert "no_progress" not in str(api.events(advances))

@@ -48,10 +48,14 @@ def test_what_it_writes(file, monkeypatch):
     jobsubmit.report({"train/loss": math.inf, "val": {"é": 1}}, step=None)
     monkeypatch.setenv("LOCAL_RANK", "2")
     jobsubmit.report(step=4, loss=1)
+    monkeypatch.setenv("LOCAL_RANK", "0")
+    monkeypatch.setenv("OMPI_COMM_WORLD_LOCAL_RANK", "3")
+    jobsubmit.report(loss=1)
     assert lines_of(file) == [
         {"step": 3, "loss": 0.5, "values": 1.5},
         {"train/loss": math.inf, "val/é": 1},
         {"step": 4, "local-rank-2/loss": 1},
+        {"local-rank-3/loss": 1},
     ]
 
 

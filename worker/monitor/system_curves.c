@@ -21,13 +21,21 @@ static const char *const names[SYSTEM_SERIES_COUNT] = {[SYSTEM_CPU] = SYSTEM_SER
                                                        [SYSTEM_GPU_MEMORY] =
                                                            SYSTEM_SERIES "gpu_memory"};
 
-static void add_point(struct system_curves *curves, int series, double value) {
+static void add_point_at(struct system_curves *curves, int series, int64_t at, double value) {
     struct curve *curve = &curves->pending[series];
     *APPEND(curve->points, curve->count) =
-        (struct curve_point){.number = (curves->sampled_at - curves->started_at) / SECOND,
-                             .time = clock_now() - (clock_since_boot() - curves->sampled_at),
+        (struct curve_point){.number = (at - curves->started_at) / SECOND,
+                             .time = clock_now() - (clock_since_boot() - at),
                              .step = NAN,
                              .value = value};
+}
+
+/* A NaN ends a gap, so that no chart draws a line over it. */
+static void add_point(struct system_curves *curves, int series, double value) {
+    if (curves->gap_at[series])
+        add_point_at(curves, series, curves->gap_at[series], NAN);
+    curves->gap_at[series] = 0;
+    add_point_at(curves, series, curves->sampled_at, value);
 }
 
 static void add_gpu_points(struct system_curves *curves, struct gpu_meter *meter) {
@@ -84,6 +92,9 @@ static void take_sample(struct run *run) {
     bool is_adopted = !run->launched_at;
     curves->point_at = is_adopted ? curves->sampled_at : curves->started_at;
     curves->cpu_time = is_adopted ? curves->sampled_cpu_time : 0;
+    if (is_adopted && curves->sampled_at - curves->started_at >= FIRST_POINT_AGE)
+        for (size_t i = 0; i < SYSTEM_SERIES_COUNT; i++)
+            curves->gap_at[i] = curves->sampled_at;
 }
 
 void system_curves_update(struct worker *worker, struct run *run) {

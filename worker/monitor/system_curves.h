@@ -15,12 +15,14 @@ struct system_curves {
     int64_t sampled_at, point_at, spooled_at;
     int64_t cpu_time, gpu_measured, gpu_busy_percent; /* The totals at the last point. */
     int64_t sampled_cpu_time, memory;                 /* Since then: the latest, and the most. */
+    /* When a restarted worker took the run back, for each series that has had no point since. */
+    int64_t gap_at[SYSTEM_SERIES_COUNT];
     /* The server's cost is by pieces and not by points, so these wait here. */
     struct curve pending[SYSTEM_SERIES_COUNT];
 };
 
 /* After each sample of its processes. */
 void system_curves_update(struct worker *worker, struct run *run);
-/* Spools the rest, with a last point, at the run's end. */
+/* Spools the rest, with a last point, at the end of the run or of this worker. */
 void system_curves_finish(struct run *run);
 void system_curves_clear(struct system_curves *curves);

@@ -7,8 +7,6 @@
 /* More than thinning leaves. */
 #define MAX_PENDING (2 * CURVE_CAPACITY)
 #define EXCERPT_SIZE 80
-/* jobsubmit.report puts the series of all but a node's first process under this. */
-#define OTHER_PROCESS "local-rank-"
 
 static const char *const note_kinds[CURVE_NOTE_COUNT] = {
     [NOTE_MALFORMED] = "malformed",       [NOTE_NOT_A_NUMBER] = "not_a_number",
@@ -47,7 +45,7 @@ void collector_note(struct collector *collector, enum curve_note kind, const cha
 
 static bool may_add(struct collector *collector, const char *name) {
     const char *problem = series_name_problem(name);
-    size_t limit = text_starts_with(name, OTHER_PROCESS) ? MAX_SERIES / 2 : MAX_SERIES;
+    size_t limit = text_starts_with(name, LOCAL_RANK_SERIES) ? MAX_SERIES / 2 : MAX_SERIES;
     if (!problem && collector->series_count < limit)
         return true;
     OWNED(drop_memory) char *excerpt = collector_excerpt(collector, name);

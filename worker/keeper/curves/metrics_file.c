@@ -1,6 +1,7 @@
 #include "keeper/curves/metrics_file.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,15 +44,28 @@ static void check_same_file(struct metrics_file *file, struct collector *collect
     *file = (struct metrics_file){0};
 }
 
-static void take_line(struct metrics_file *file, struct collector *collector, char *line,
+/* Once a job reports steps, only another step shows that it advances: a thread that reports memory
+ * or temperatures goes on through a hang. */
+static bool advance(struct metrics_file *file, double step) {
+    if (isnan(step))
+        return !file->has_step;
+    bool is_new = !file->has_step || step != file->step;
+    file->has_step = true;
+    file->step = step;
+    return is_new;
+}
+
+/* Returns whether the line may show progress. */
+static bool take_line(struct metrics_file *file, struct collector *collector, char *line,
                       size_t size) {
     /* A writer that does not append leaves NULs in a file that was emptied. */
     for (char *nul = line; (nul = memchr(nul, '\0', (size_t)(line + size - nul)));)
         *nul = ' ';
     line[size] = '\0';
-    if (!file->is_inside_line)
-        metrics_line_take(collector, line);
+    double step;
+    bool is_taken = !file->is_inside_line && metrics_line_take(collector, line, &step);
     file->is_inside_line = false;
+    return is_taken && advance(file, step);
 }
 
 /* A job that reports new values is not hung, however little it prints. */
@@ -65,8 +79,8 @@ static int64_t take_block(struct metrics_file *file, struct collector *collector
                           int64_t size, bool is_last) {
     char *line = block, *end, *latest = NULL;
     for (; (end = memchr(line, '\n', (size_t)(block + size - line))); line = end + 1) {
-        latest = file->is_inside_line || end == line ? latest : line;
-        take_line(file, collector, line, (size_t)(end - line));
+        if (take_line(file, collector, line, (size_t)(end - line)))
+            latest = line;
     }
     if (latest)
         count_as_progress(collector->keeper, latest);

@@ -9,6 +9,8 @@ struct metrics_file {
     bool is_inside_line; /* What follows, up to a newline, belongs to a line that was skipped. */
     char tail[256];      /* The last bytes before the offset, which show it to be the same file. */
     size_t tail_size;
+    bool has_step;
+    double step; /* Of the latest line that had one. */
 };
 
 bool metrics_file_exists(const struct keeper *keeper);

@@ -72,24 +72,25 @@ static void note_malformed(struct collector *collector, const char *line, const 
                    problem, excerpt);
 }
 
-void metrics_line_take(struct collector *collector, const char *line) {
+bool metrics_line_take(struct collector *collector, const char *line, double *step) {
     if (!line[strspn(line, " \t\r")])
-        return;
+        return false;
     OWNED(drop_json) json_t *object = parse(line);
-    const json_t *step = json_object_get(object, STEP_KEY);
+    const json_t *given = json_object_get(object, STEP_KEY);
     if (!json_is_object(object)) {
         note_malformed(collector, line, "is not a JSON object");
-        return;
+        return false;
     }
-    if (step && !json_is_number(step) && !json_is_null(step)) {
+    if (given && !json_is_number(given) && !json_is_null(given)) {
         note_malformed(collector, line, "has a step that is no finite number");
-        return;
+        return false;
     }
+    *step = json_is_number(given) ? json_number_value(given) : NAN;
     const char *name;
     json_t *value;
     json_object_foreach (object, name, value) {
         if (!text_equal(name, STEP_KEY))
-            take_value(collector, name, json_is_number(step) ? json_number_value(step) : NAN,
-                       value);
+            take_value(collector, name, *step, value);
     }
+    return true;
 }

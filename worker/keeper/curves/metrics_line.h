@@ -3,5 +3,6 @@
 
 #include "keeper/curves/collector.h"
 
-/* Adds its points, and notes what it must skip. */
-void metrics_line_take(struct collector *collector, const char *line);
+/* Adds its points, and notes what it must skip. Returns false for a blank or malformed line.
+ * *step is NaN if it has none. */
+bool metrics_line_take(struct collector *collector, const char *line, double *step);
