@@ -96,8 +96,8 @@ void curves_print_chart(const json_t *jobs, const char *series) {
     bool is_system = text_starts_with(series, SYSTEM_SERIES);
     OWNED(drop_memory) struct chart_line *lines = xcalloc(count, sizeof *lines);
     struct chart chart = {lines, count, is_system ? seconds_label : number_label,
-                          is_system && text_ends_with(series, "memory") ? size_label
-                                                                        : number_label};
+                          is_system && text_ends_with(series, "memory") ? size_label : number_label,
+                          .starts_at_zero = is_system};
     OWNED(table_clear)
     struct table legend =
         table_new(" \tJOB~\tPARAMS~\tLAST\tAT\tLEAST?\tGREATEST?\tFIRST !\tATTEMPTS?");

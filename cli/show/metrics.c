@@ -155,18 +155,24 @@ static bool check_wanted(const struct strings *words, const struct strings *all,
     return true;
 }
 
-static bool is_reported(const char *name) {
-    return !text_starts_with(name, SYSTEM_SERIES);
+/* By default, only the first of these kinds that the jobs have is drawn. */
+enum series_kind { REPORTED, OF_LOCAL_RANK, SYSTEM };
+
+static enum series_kind kind_of(const char *name) {
+    if (text_starts_with(name, SYSTEM_SERIES))
+        return SYSTEM;
+    return text_starts_with(name, LOCAL_RANK_SERIES) ? OF_LOCAL_RANK : REPORTED;
 }
 
 static void draw(const json_t *jobs, const struct strings *names, bool are_chosen) {
-    bool has_reported = false;
+    enum series_kind first = SYSTEM;
     for (size_t i = 0; i < names->count; i++)
-        has_reported |= is_reported(names->items[i]);
+        if (kind_of(names->items[i]) < first)
+            first = kind_of(names->items[i]);
     OWNED(strings_clear) struct strings rest = {0};
     for (size_t i = 0, drawn = 0; i < names->count; i++) {
         const char *name = names->items[i];
-        if (!are_chosen && (drawn == CHARTS_BY_DEFAULT || is_reported(name) != has_reported)) {
+        if (!are_chosen && (drawn == CHARTS_BY_DEFAULT || kind_of(name) != first)) {
             strings_add(&rest, name);
             continue;
         }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/text.h"
+
 #define ROWS 12
 #define LEAST_COLUMNS 10
 #define MOST_COLUMNS 100
@@ -9,6 +11,7 @@
 /* A cell is a Braille character. */
 #define DOTS_ACROSS 2
 #define DOTS_DOWN 4
+#define SHARED_MARK '#'
 
 struct range {
     double least, greatest;
@@ -18,6 +21,7 @@ struct canvas {
     struct {
         unsigned dots;
         const struct chart_line *line; /* The last that was drawn here. */
+        bool is_shared;                /* With another line. */
     } cells[ROWS][MOST_COLUMNS];
     bool is_marked[MOST_COLUMNS], has_marks;
     int columns;
@@ -41,6 +45,8 @@ static void find_ranges(const struct chart *chart, struct canvas *canvas) {
                 widen(&canvas->y, line->points[i].y);
         }
     }
+    if (chart->starts_at_zero)
+        widen(&canvas->y, 0);
 }
 
 /* From 0 to `size` - 1. By halves, since a difference may overflow. */
@@ -53,6 +59,8 @@ static void set_dot(struct canvas *canvas, struct dot dot, const struct chart_li
     static const unsigned bits[DOTS_DOWN][DOTS_ACROSS] = {{1, 8}, {2, 16}, {4, 32}, {64, 128}};
     int row = dot.y / DOTS_DOWN, column = dot.x / DOTS_ACROSS;
     canvas->cells[row][column].dots |= bits[dot.y % DOTS_DOWN][dot.x % DOTS_ACROSS];
+    const struct chart_line *before = canvas->cells[row][column].line;
+    canvas->cells[row][column].is_shared |= before && before != line;
     canvas->cells[row][column].line = line;
 }
 
@@ -105,6 +113,8 @@ static void print_row(const struct canvas *canvas, int row, bool in_braille) {
         unsigned dots = canvas->cells[row][column].dots;
         if (!line)
             putchar(' ');
+        else if (canvas->cells[row][column].is_shared)
+            putchar(SHARED_MARK);
         else if (in_braille) /* U+2800 and the dots, in UTF-8. */
             print_text(stdout, line->colour, "\xe2%c%c", 0xa0 | dots >> 6, 0x80 | (dots & 0x3f));
         else
@@ -125,14 +135,25 @@ static void print_x_axis(const struct chart *chart, const struct canvas *canvas,
         printf("\n%*s  %*s\n", margin, "", (canvas->columns + text_width(last)) / 2, last);
 }
 
+static char *precise_label(double value) {
+    return xasprintf("%.15g", value);
+}
+
+static bool labels_differ(const struct chart *chart, struct range y) {
+    OWNED(drop_memory) char *least = chart->y_label(y.least);
+    OWNED(drop_memory) char *greatest = chart->y_label(y.greatest);
+    return !text_equal(least, greatest);
+}
+
 /* Sets labels[row], and returns the width of the widest. */
 static int label_rows(const struct chart *chart, struct range y, char **labels) {
     if (y.least == y.greatest) {
         labels[ROWS / 2 - 1] = chart->y_label(y.least);
     } else if (y.least < y.greatest) {
-        labels[0] = chart->y_label(y.greatest);
-        labels[ROWS / 2 - 1] = chart->y_label(y.least / 2 + y.greatest / 2);
-        labels[ROWS - 1] = chart->y_label(y.least);
+        char *(*label)(double) = labels_differ(chart, y) ? chart->y_label : precise_label;
+        labels[0] = label(y.greatest);
+        labels[ROWS / 2 - 1] = label(y.least / 2 + y.greatest / 2);
+        labels[ROWS - 1] = label(y.least);
     }
     int margin = 0;
     for (int row = 0; row < ROWS; row++)
@@ -151,9 +172,10 @@ void chart_print(const struct chart *chart) {
         draw_line(canvas, &chart->lines[i]);
     if (canvas->has_marks)
         print_marks(canvas, margin + 2);
-    /* Several lines must be told apart without colour. */
-    bool in_braille = chart->count == 1 && MB_CUR_MAX > 1;
-    for (int row = 0; row < ROWS; row++) {
+    /* Several lines must be told apart without colour, and a single dot is easily missed. */
+    bool in_braille = chart->count == 1 && chart->lines->count > 1 && terminal_takes_utf8();
+    bool has_finite = canvas->y.least <= canvas->y.greatest;
+    for (int row = 0; has_finite && row < ROWS; row++) {
         printf("%*s |", margin, labels[row] ? labels[row] : "");
         print_row(canvas, row, in_braille);
         free(labels[row]);

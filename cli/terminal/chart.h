@@ -18,6 +18,7 @@ struct chart {
     const struct chart_line *lines;
     size_t count;
     char *(*x_label)(double x), *(*y_label)(double y);
+    bool starts_at_zero; /* On the y axis. */
 };
 
 void chart_print(const struct chart *chart);

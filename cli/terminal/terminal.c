@@ -1,6 +1,8 @@
 /* Printing for people. */
 #include "cli/terminal/terminal.h"
 
+#include <langinfo.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -23,6 +25,15 @@ int terminal_width(FILE *out) {
 int terminal_height(FILE *out) {
     struct winsize size;
     return ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : 24;
+}
+
+bool terminal_takes_utf8(void) {
+    locale_t users = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
+    if (!users)
+        return false;
+    bool is_utf8 = text_equal(nl_langinfo_l(CODESET, users), "UTF-8");
+    freelocale(users);
+    return is_utf8;
 }
 
 bool terminal_takes_escapes(FILE *out) {

@@ -12,6 +12,8 @@ enum colour { PLAIN, BOLD, DIM, RED, GREEN, YELLOW, CYAN };
 int terminal_width(FILE *out);
 int terminal_height(FILE *out);
 bool terminal_takes_escapes(FILE *out);
+/* By the user's locale. */
+bool terminal_takes_utf8(void);
 /* The columns that printable text takes. */
 int text_width(const char *text);
 /* Printable text on one line, of at most `width` columns. */

@@ -24,6 +24,8 @@ def test_charts_of_jobs_and_of_a_sweep(shared_cluster):
     both = ok(cli("metrics", "falling", "rising"))
     print(both)
     assert "\n100 |a" in both and "\n  0 |b" in both and re.search(r"a +\w+ falling +none", both)
+    assert "#" in both
+    assert ok(cli("metrics", "falling", env={"LC_ALL": "C"})).isascii()
     assert "huge" not in ok(cli("metrics", "falling", "rising", "-s", "lo*"))
     shown = re.sub(r"\x1b\[\d+m", "", on_terminal(shared_cluster, "metrics", "rising"))
     assert max(map(len, shown.splitlines())) <= 80
@@ -38,6 +40,14 @@ def test_charts_of_jobs_and_of_a_sweep(shared_cluster):
     assert len(json.loads(ok(cli("metrics", "search", "--json")))["trials"]) == 3
     rows = csv.DictReader(ok(cli("metrics", "search", "--csv", "-s", "loss")).splitlines())
     assert [row["value"] for row in rows if row["index"] == "2"] == ["9", "3"]
+
+
+def test_other_local_ranks_close_values_and_single_points(shared_cluster):
+    first = {"loss": 1.0000001, "one": 5, **{f"local-rank-{n}/loss": n for n in range(1, 8)}}
+    job = shared_cluster.api.run(append(json.dumps(first), '{"loss": 1.0000002}'))
+    charts = ok(shared_cluster.cli("metrics", job["id"]))
+    assert re.findall("(.*), by step", charts) == ["loss", "one"]
+    assert " 1.0000002 |" in charts and re.search(r"\n5 \| +\*\n", charts)
 
 
 def test_csv_keeps_names_text_and_values_exact(shared_cluster):
