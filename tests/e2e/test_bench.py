@@ -17,7 +17,7 @@ def bench(out, *arguments):
     done = subprocess.run(
         [sys.executable, "-m", "suite", "--tiny", "--build", BUILD, "--out", out, *arguments],
         cwd=ROOT,
-        env=os.environ | {"PYTHONPATH": "bench"},
+        env=os.environ | {"PYTHONPATH": "bench:python"},
         capture_output=True,
         text=True,
     )
@@ -28,6 +28,7 @@ def bench(out, *arguments):
 def test_every_part_gives_its_figures(tmp_path):
     parts = [
         "features",
+        "python",
         "files",
         "images",
         "inside",

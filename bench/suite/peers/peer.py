@@ -22,10 +22,10 @@ class Peer(ABC):
         self.settings = settings
         self.home = settings.build.parent / "downloads" / f"peer-{type(self).__name__.lower()}"
 
-    def install_from_pypi(self, requirement: str) -> None:
+    def install_from_pypi(self, *requirements: str) -> None:
         uv = Path(sys.executable).with_name("uv")
         run(uv, "venv", "--allow-existing", "--python", sys.executable, self.home)
-        run(uv, "pip", "install", "--compile-bytecode", "--python", self.home, requirement)
+        run(uv, "pip", "install", "--compile-bytecode", "--python", self.home, *requirements)
 
     @abstractmethod
     def install(self) -> str:

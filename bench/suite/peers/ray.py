@@ -1,12 +1,15 @@
 """Ray Jobs, through its REST API."""
 
 import secrets
+import statistics
+from pathlib import Path
 
 from ..http import Endpoint, Json
 from .peer import HttpPeer
 from .sandbox import Sandbox
 
 VERSION = "2.61.0"
+FUNCTION_DRIVER = Path(__file__).parent / "drivers" / "drive_ray_function.py"
 
 
 class Ray(HttpPeer):
@@ -16,12 +19,13 @@ class Ray(HttpPeer):
     burst, most_submissions = 16, 64
 
     def install(self) -> str:
-        self.install_from_pypi(f"ray[default]=={VERSION}")
+        self.install_from_pypi(f"ray[default]=={VERSION}", "cloudpickle")
         return VERSION
 
     def start(self, place: Sandbox) -> None:
         # The file stops the metadata probes. Ray sends one usage report even when told not to.
         (place.folder / "ray_bootstrap_config.yaml").write_text("{}")
+        self.place, self.calls = place, 0
         token = secrets.token_hex()
         place.variables |= {
             "PATH": f"{self.home}/bin:{place.variables['PATH']}",
@@ -50,3 +54,10 @@ class Ray(HttpPeer):
 
     def has_succeeded(self, status: Json) -> bool:
         return bool(status["status"] == "SUCCEEDED")
+
+    def function(self) -> float:
+        """The milliseconds of a no-op function's call, from a client that is already running."""
+        count = self.scaled(5)
+        seconds = self.place.run("python", FUNCTION_DRIVER.resolve(), self.calls, count).split()
+        self.calls += count
+        return 1000 * statistics.median(map(float, seconds))
