@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ._endpoint import Endpoint
-from ._errors import Unavailable, warn
+from ._errors import Unavailable
 from ._replies import UNREACHABLE
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class Outage:
     def __init__(self, session: Session, patient: bool = False, deadline: float = math.inf) -> None:
         self._service = session.service
         self._io = session.io
+        self._warn = session.warn
         self._patient = patient
         self._deadline = deadline
         self.end()
@@ -72,7 +73,7 @@ class Outage:
         pause = min(max(self._pause * _jitter.uniform(0.5, 1), retry_after), left)
         if not self._told and now + pause - self._start >= QUIET_OUTAGE:
             self._told = True
-            warn(f"{error} Trying again...", code="server_unavailable")
+            self._warn(f"{error} Trying again...", code="server_unavailable")
         self._pause = min(self._pause * 2, LONGEST_PAUSE)
         await self._io.sleep(pause)
 

@@ -14,7 +14,7 @@ from urllib.parse import quote
 import httpx
 
 from . import __version__
-from ._errors import Error, InvalidArgument, NotFound, Unavailable
+from ._errors import Error, InvalidArgument, NotFound, Unavailable, warn
 from ._io import BlockingIo, Io, run
 from ._outage import Outage as Outage
 from ._outage import Service
@@ -76,6 +76,7 @@ class Session:
         self.io = io
         self._blocking_io = blocking_io
         self._abandoned = threading.Event()
+        self.warn: Callable[..., None] = warn  # Tells of an outage.
 
     def _check_wanted(self) -> None:
         if self._abandoned.is_set():

@@ -5,6 +5,7 @@ import concurrent.futures as cf
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 import warnings
@@ -34,6 +35,7 @@ def test_waiting_callbacks_and_asyncio(pool, tmp_path):
     with pytest.raises(TimeoutError, match=slow.job.id[:8]):
         slow.result(0.01)
     wait_for(lambda: "running" in repr(slow))
+    assert "running" in repr(slow.job) and "succeeded" in repr(quick.job)
     assert slow.running() and not quick.running() and not quick.cancel()
 
     async def in_a_loop():
@@ -50,6 +52,21 @@ def test_waiting_callbacks_and_asyncio(pool, tmp_path):
     assert called == ["slow"]
     with pytest.raises(RuntimeError, match="after shutdown"):
         pool.submit(int)
+
+
+def test_callbacks_may_wait_raise_and_shut_down(pool, tmp_path):
+    gate, seen = tmp_path / "gate", []
+    first = [pool.submit(gated(), gate) for _ in range(5)]
+    last = pool.submit(gated(), tmp_path / "later", "last")
+    for future in first:
+        future.add_done_callback(lambda _: sys.exit(1))
+        future.add_done_callback(lambda _: seen.append(last.result(TIMEOUT)))
+    last.add_done_callback(lambda _: (pool.shutdown(), seen.append("shut down")))
+    gate.touch()
+    assert not cf.wait(first, TIMEOUT).not_done
+    (tmp_path / "later").touch()
+    pool.shutdown()
+    assert seen == ["last"] * 5 + ["shut down"]
 
 
 def test_map_is_one_sweep_and_one_upload(pool, shared_cluster):
@@ -81,6 +98,7 @@ def test_an_items_failure_spares_the_others(pool):
     assert list(results) == []
 
 
+@pytest.mark.large
 def test_leaving_a_map_cancels_the_rest(pool, tmp_path):
     gates, sweeps = [tmp_path, tmp_path / "never", tmp_path / "never"], []
 
@@ -112,6 +130,7 @@ def test_cancelling(client, tmp_path):
         client.get(by_another.job.id).cancel()
         assert running.cancel() and running.job.state in ("stopping", "cancelled")
         assert not cf.wait([running, queued, by_another, at_once], TIMEOUT).not_done
+        assert "cancelled" in repr(by_another.job)
         with pytest.raises(cf.CancelledError):
             by_another.result()
 
@@ -126,6 +145,7 @@ def test_cancelling(client, tmp_path):
 
 
 @pytest.mark.parametrize("last_line", ["future.result()", "pass"])
+@pytest.mark.large
 def test_ctrl_c_in_a_with_block_cancels(shared_cluster, tmp_path, last_line):
     script = f"""
         import signal, time
@@ -156,6 +176,7 @@ def test_leaving_a_with_block_by_an_exception_says_that_it_waits(client, tmp_pat
     assert future.result(0) == "kept"
 
 
+@pytest.mark.large
 def test_a_script_that_does_not_wait_still_submits(shared_cluster, tmp_path):
     script = "import os\nclient.executor(name='unawaited').submit(len, os.urandom(9 << 20))"
     assert run_script(shared_cluster, tmp_path, script).stderr == ""
@@ -163,6 +184,7 @@ def test_a_script_that_does_not_wait_still_submits(shared_cluster, tmp_path):
     assert shared_cluster.api.wait(job)["state"] == "succeeded"
 
 
+@pytest.mark.large
 def test_warnings_reach_the_waiter(client):
     with client.executor(gpus=64) as pool, warnings.catch_warnings():
         warnings.simplefilter("error", jobsubmit.JobWarning)
@@ -178,17 +200,21 @@ def test_warnings_reach_the_waiter(client):
         assert future.cancel()
 
 
+@pytest.mark.large
 def test_a_thousand_futures_take_few_threads_and_requests(cluster):
     api = cluster.start_server().api
     before = requests_to(api), set(threading.enumerate())
-    with warnings.catch_warnings(record=True) as seen:
+    with Proxy(api.url) as proxy, warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("always", jobsubmit.JobWarning)
-        pool = jobsubmit.Client(api.url, token=api.token).executor()
+        pool = jobsubmit.Client(proxy.url, token=api.token, retry_for=TIMEOUT).executor(cpus=1)
+        proxy.is_up = False  # Or the batches' sizes would depend on which thread is faster.
         futures = [pool.submit(abs, number) for number in range(1000)]
+        proxy.is_up = True
         assert len({it.job.id for it in futures}) == 1000
         pool.shutdown(cancel_futures=True)
     assert all(it.cancelled() for it in futures) and len(seen) < 20
-    assert len(set(threading.enumerate()) - before[1]) < 12
+    new_threads = set(threading.enumerate()) - before[1]
+    assert sum(it.name.startswith("jobsubmit-") for it in new_threads) < 10
     assert requests_to(api) - before[0] < 500
 
 

@@ -26,6 +26,15 @@ display(job)
 job.update(start_at=None)
 table.join()
 """
+# By default the kernel's ports may be taken before it binds them, and late outputs are dropped.
+EXECUTE = """
+import nbclient, nbformat, traitlets.config
+
+config = traitlets.config.Config({"KernelManager": {"transport": "ipc", "ip": "kernel"}})
+notebook = nbformat.read("it.ipynb", as_version=4)
+nbclient.NotebookClient(notebook, config=config, startup_timeout=300, iopub_timeout=300).execute()
+nbformat.write(notebook, "it.ipynb")
+"""
 
 
 def run_in(example, cluster, cwd, program, *arguments):
@@ -45,7 +54,7 @@ def test_the_notebook(shared_cluster, tmp_path):
     notebook = json.loads((EXAMPLES / "notebook/functions.ipynb").read_text())
     notebook["cells"].append({**notebook["cells"][-1], "id": "live", "source": LIVE_TABLE})
     (tmp_path / "it.ipynb").write_text(json.dumps(notebook))
-    run_in("notebook", shared_cluster, tmp_path, "jupyter-execute", "--inplace", "it.ipynb")
+    run_in("notebook", shared_cluster, tmp_path, "python", "-c", EXECUTE)
 
     cells = json.loads((tmp_path / "it.ipynb").read_text())["cells"]
     outputs = [output for cell in cells for output in cell.get("outputs", [])]

@@ -38,6 +38,17 @@ def test_values_closures_and_classes(pool, shared_cluster):
         await asyncio.sleep(0)
         return 2 * x
 
+    @functools.singledispatch
+    def total(value):
+        return value
+
+    total.register(list, lambda values: sum(map(total, values)))
+
+    class Lazy:
+        @functools.cached_property
+        def size(self):
+            return total([1, [2, 3]])
+
     def forks():
         if not (pid := os.fork()):
             sys.exit(3)
@@ -51,12 +62,13 @@ def test_values_closures_and_classes(pool, shared_cluster):
         pool.submit(functools.partial(pow, 2), 5),
         pool.submit(lambda a, b: a is b is shared, shared, b=shared),
         pool.submit(forks),
+        pool.submit(lambda: Lazy().size),
         pool.submit(lambda: (sys.argv[1:], os.listdir())),
     ]
     adder, echo = pool.submit(lambda n: lambda x: x + n, 1), pool.submit(bytes.swapcase, large)
 
     assert plain.result() == 7 and plain.job.state == "succeeded" and plain.job.name == "lambda"
-    assert [it.result() for it in others] == [8, 32, True, 3, ([], [])]
+    assert [it.result() for it in others] == [8, 32, True, 3, 6, ([], [])]
     assert adder.result()(1) == 2 and echo.result() == large.swapcase()
     # The class that came back has not replaced the methods of ours.
     assert point.result() == Point(2) and point.result().note() is None and calls == [2]
@@ -66,6 +78,7 @@ def test_values_closures_and_classes(pool, shared_cluster):
     assert len(json.dumps(echo.job.info)) < 4000
 
 
+@pytest.mark.large
 def test_values_that_json_would_change(pool, client):
     row = [1]
     values = [
@@ -166,6 +179,7 @@ def test_exceptions_come_back_as_themselves(pool):
     assert "7 at sea" in futures[0].job.info["failure"]["message"]
 
 
+@pytest.mark.large
 def test_a_job_that_dies_raises_job_failed(pool, client):
     killed = pool.submit(lambda: os.kill(os.getpid(), signal.SIGKILL))
     exits = [pool.submit(os._exit, code) for code in (0, 1)]
@@ -238,6 +252,7 @@ def install(site, name, version, origin=None, **options):
         (site / f"{name}-{version}.dist-info/direct_url.json").write_text(json.dumps(origin))
 
 
+@pytest.mark.large
 def test_the_callers_own_modules(shared_cluster, tmp_path):
     site = tmp_path / "site-packages"
     write_files(
@@ -288,13 +303,81 @@ def test_the_callers_own_modules(shared_cluster, tmp_path):
             open("plugin.py", "w").write("VALUE = 'edited'")
             print(pool.submit(everything).result()[1])
     """
-    assert run_script(shared_cluster, tmp_path / "app", script).stdout.splitlines() == [
+    done = run_script(shared_cluster, tmp_path / "app", script)
+    assert done.stderr.count("goes without shapes/weights.bin:") == 1
+    assert "module_differs" not in done.stderr
+    assert done.stdout.splitlines() == [
         "beside late namespace own 1.0 0.3 packaged False False",
         "True FileNotFoundError",
         "hint: shapes/weights.bin is past the limits on data that travels with modules. Use "
         "working_dir, or a dataset.",
         "edited",
     ]
+
+
+@pytest.mark.large
+def test_modules_that_change(shared_cluster, tmp_path):
+    lazy = "STATE = None\ndef load():\n    global STATE\n    STATE = 1\n"
+    scaled = "SCALE = 1\nclass Meter:\n    def read(self): return SCALE\n"
+    write_files(tmp_path, {"lab/__init__.py": lazy + scaled, "real/leaf.py": "VALUE = 'linked'"})
+    (tmp_path / "lab/linked").symlink_to("../real")
+    (tmp_path / "real/loop").symlink_to("../lab")
+    script = """
+        import importlib, lab, pathlib, sys, warnings
+        sys.dont_write_bytecode = True
+        warnings.showwarning = lambda it, *_: print(str(it).partition("here in ")[2].split(".")[0])
+        lab.load()
+        file, futures = pathlib.Path(lab.__file__), []
+        text = file.read_text()
+
+        def leaf():
+            import lab.linked.leaf
+            return lab.linked.leaf.VALUE
+
+        with client.executor(cpus=0.1) as pool:
+            for scale in (20, 300, 4000):
+                file.write_text(text.replace("SCALE = 1", f"SCALE = {scale}"))
+                futures.append(pool.submit(importlib.reload(lab).Meter().read))
+            lab.SCALE = 5
+            pool.submit(lab.load), pool.submit(lab.load)
+            file.write_text(text.replace("return SCALE", "return -SCALE"))
+            futures.append(pool.submit(leaf))
+        print(*(it.result() for it in futures))
+    """
+    lines = run_script(shared_cluster, tmp_path, script).stdout.splitlines()
+    assert [it for it in lines if it] == ["SCALE", "SCALE, read", "20 300 4000 linked"]
+
+
+@pytest.mark.large
+def test_a_scripts_functions_in_processes_and_threads(shared_cluster, tmp_path):
+    script = """
+        import collections, functools, multiprocessing, sys, threading
+        Batch = collections.namedtuple("Batch", "value")
+
+        @functools.lru_cache(maxsize=50)
+        def fib(n):
+            return n if n < 2 else fib(n - 1) + fib(n - 2)
+
+        def load(n):
+            return Batch(fib(n))
+
+        def in_processes(method):
+            with multiprocessing.get_context(method).Pool(1) as processes:
+                return processes.map(load, [40])[0].value, fib.cache_parameters()["maxsize"]
+
+        def leave_a_thread():
+            sys.modules["_jobsubmit_function.runner"].THREADS_GRACE = 0.01
+            threading.Thread(target=threading.Event().wait, name="stray").start()
+            return "returned"
+
+        with client.executor(cpus=0.1) as pool:
+            left, direct = pool.submit(leave_a_thread), pool.submit(fib, 10)
+            print(*set(pool.map(in_processes, ["fork", "spawn", "forkserver"])), direct.result())
+            print(left.result(), left.job.id)
+    """
+    values, left = run_script(shared_cluster, tmp_path, script).stdout.splitlines()
+    assert values == "(102334155, 50) 55" and left.startswith("returned")
+    shared_cluster.api.until_logged(left.split()[1], "outlived the function: stray")
 
 
 @pytest.mark.large
@@ -334,12 +417,13 @@ def test_the_callers_versions_are_pinned(shared_cluster, tmp_path, index):
     assert "fast, which has compiled code and was installed from file:///home/ada/fast" in local
 
 
+@pytest.mark.large
 def test_a_working_dir_is_sent_as_it_is_at_each_call(client, tmp_path):
     write_files(tmp_path, {"notes.txt": "one", "skipped.txt": ""})
     with client.executor(working_dir=tmp_path, exclude=["skipped.txt"], name="reader") as pool:
         first = pool.submit(lambda: (os.listdir(), open("notes.txt").read()))  # noqa: SIM115
-        assert first.result() == (["notes.txt"], "one") and first.job.name == "reader"
         (tmp_path / "notes.txt").write_text("two")
+        assert first.result() == (["notes.txt"], "one") and first.job.name == "reader"
         assert list(pool.map(lambda name: open(name).read(), ["notes.txt"])) == ["two"]  # noqa: SIM115
 
 

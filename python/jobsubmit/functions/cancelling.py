@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import functools
-import time
+import threading
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from .. import _actions
+from .._errors import JobWarning
+from .._io import run
 from .._replies import json_of
 from .._transport import Transport
 from .future import Future
@@ -22,32 +26,32 @@ Request = Callable[[Sequence[Future[Any]]], object]
 
 
 class Canceller:
-    def __init__(self, tracker: Tracker, transport: Transport) -> None:
+    def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
-        self._transport = transport
+        self._transport = Transport(tracker.session)
         self._worker = Workers("cancel")
         self._unanswered = 0
 
     def wait_until_sent(self) -> None:
-        """Until the server has answered every call and every cancel, or they have failed."""
+        """Until the server has answered every call and every cancel, or they have failed.
+
+        The program is on its way out, so a warning that was turned into an error is only shown.
+        """
         tracker = self._tracker
-        tracker.notices.wait(
-            lambda: not self._unanswered and all(it._job or it.done() for it in tracker.open), None
-        )
-        tracker.notices.flush()
+        while True:
+            try:
+                tracker.notices.wait(self._has_sent_all, None)
+                return tracker.notices.flush()
+            except JobWarning as warning:
+                warnings.showwarning(warning, JobWarning, "jobsubmit", 0)
+
+    def _has_sent_all(self) -> bool:
+        return not self._unanswered and all(it._job or it.done() for it in self._tracker.open)
 
     def cancel(self, future: Future[Any]) -> None:
-        if not self._withdraw([future]):
-            return
-        tracker, deadline = self._tracker, time.monotonic() + CANCEL_WAIT
-        answers: list[bool] = []
-        self._in_background([future], functools.partial(self._cancel_job, answers))
-        with tracker.changed:
-            tracker.changed.wait_for(lambda: answers or future.done(), CANCEL_WAIT)
-        if any(answers):
-            tracker.complete(future, future._set_cancelled)
-            with tracker.changed:  # The job's last event may have been first to claim it.
-                tracker.changed.wait_for(future.done, deadline - time.monotonic())
+        if self._withdraw([future]):
+            is_answered = self._in_background([future], self._cancel_job)
+            self._wait(lambda: future.done() or is_answered.is_set())
 
     def cancel_all(self, futures: Iterable[Future[Any]]) -> None:
         """Does not wait. Each future is cancelled when its job has stopped."""
@@ -61,32 +65,35 @@ class Canceller:
             return
         counts: list[int] = []
         self._in_background(sent, lambda live: counts.append(self._cancel_jobs(live, NOT_STARTED)))
+        self._wait(lambda: counts and sum(it.cancelled() for it in sent) >= counts[0])
+
+    def _wait(self, is_over: Callable[[], object]) -> None:
         with self._tracker.changed:
-            self._tracker.changed.wait_for(
-                lambda: counts and sum(it.cancelled() for it in sent) >= counts[0], CANCEL_WAIT
-            )
+            self._tracker.changed.wait_for(is_over, CANCEL_WAIT)
 
     def _withdraw(self, futures: Iterable[Future[Any]]) -> list[Future[Any]]:
         """Cancels those that have not been sent, and gives the others that are not complete."""
-        tracker = self._tracker
-        with tracker.changed:
-            unclaimed = [it for it in futures if not it._is_claimed]
-            withdrawn = [it for it in unclaimed if not it._is_posted and tracker.claim(it)]
-            sent = [it for it in unclaimed if it._is_posted]
-        for future in withdrawn:
-            future._set_cancelled()
-            tracker.release(future)
-        return sent
+        futures = list(futures)
+        with self._tracker.changed:
+            for future in futures:
+                if not future._is_posted:
+                    self._tracker.complete(future, future._set_cancelled)
+            return [it for it in futures if not it.done()]
 
-    def _in_background(self, futures: Sequence[Future[Any]], request: Request) -> None:
+    def _in_background(self, futures: Sequence[Future[Any]], request: Request) -> threading.Event:
+        """The event is set once the request has been answered, or has failed."""
+        is_answered = threading.Event()
         with self._tracker.changed:
             self._unanswered += 1
-        self._worker.add(functools.partial(self._send, futures, request))
+        self._worker.add(functools.partial(self._send, futures, request, is_answered))
+        return is_answered
 
-    def _send(self, futures: Sequence[Future[Any]], request: Request) -> None:
+    def _send(
+        self, futures: Sequence[Future[Any]], request: Request, is_answered: threading.Event
+    ) -> None:
         tracker = self._tracker
         with tracker.changed:  # A request that makes their jobs may be under way.
-            tracker.changed.wait_for(lambda: all(it._job or it._is_claimed for it in futures))
+            tracker.changed.wait_for(lambda: all(it._job or it.done() for it in futures))
             live = [it for it in futures if it._job and not it._has_ended]
         try:
             request(live)
@@ -98,12 +105,14 @@ class Canceller:
         finally:
             with tracker.changed:
                 self._unanswered -= 1
+                is_answered.set()
                 tracker.changed.notify_all()
 
-    def _cancel_job(self, answers: list[bool], live: Sequence[Future[Any]]) -> None:
-        answers.append(
-            any(it.job.cancel()._data["state"] in ("stopping", "cancelled") for it in live)
-        )
+    def _cancel_job(self, live: Sequence[Future[Any]]) -> None:
+        for future in live:
+            run(_actions.act(self._tracker.session, future.job, "cancel"))
+            if future.job._data["state"] in ("stopping", "cancelled"):
+                self._tracker.complete(future, future._set_cancelled)
 
     def _cancel_jobs(self, live: Sequence[Future[Any]], states: str | None = None) -> int:
         # A map goes as its sweep, which would else be taken to have failed by its trials.

@@ -76,21 +76,22 @@ class Executor(concurrent.futures.Executor):
     """Runs functions as jobs. The options are those of `Client.submit`, and apply to each call."""
 
     def __init__(self, client: Client, **options: Any) -> None:
-        maker = SpecMaker(client._session, build_spec(options))
+        self._maker = SpecMaker(client._session, build_spec(options))
         self._tracker = Tracker(client)
-        self._canceller = Canceller(self._tracker, client._transport)
-        self._sender = Sender(client._session, maker, self._tracker)
+        self._canceller = Canceller(self._tracker)
+        self._sender = Sender(self._tracker)
         self._is_shut_down = False
         self._pid = os.getpid()
         _cancellers.add(self._canceller)
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        """Pickles the call now, and raises PicklingError if it cannot. It is sent from a thread."""
+        """Pickles the call and reads its files now. A thread then sends it."""
         _check_function(fn)
+        self._check_open()
         calls = PickledCalls()
         calls.add_record(fn, [(args, kwargs)])
         future: Future[T] = Future(self._tracker, self._canceller)
-        self._send(Order(_name_of(fn), calls, [future]))
+        self._send(fn, calls, [future])
         return future
 
     def map(  # type: ignore[override, unused-ignore]
@@ -115,7 +116,7 @@ class Executor(concurrent.futures.Executor):
         ]
         if futures:
             try:
-                self._send(Order(_name_of(fn), calls, futures))
+                self._send(fn, calls, futures)
                 futures[0].job  # noqa: B018 - A refusal must show even if nobody reads the results.
             except BaseException:
                 self._canceller.cancel_all(futures)
@@ -128,8 +129,14 @@ class Executor(concurrent.futures.Executor):
         if self._is_shut_down:
             raise RuntimeError("cannot schedule new futures after shutdown")
 
-    def _send(self, order: Order) -> None:
-        self._check_open()  # Also ahead of the lock, which a fork may have left taken.
+    def _send(self, fn: object, calls: PickledCalls, futures: list[Future[Any]]) -> None:
+        """Files are read here, not in the thread: the caller may edit them for the next call."""
+        try:
+            code = self._maker.find_code(calls.modules)
+        except ImportError as error:
+            return self._tracker.fail(futures, error)
+        spec = self._maker.prepare_options()
+        order = Order(_name_of(fn), calls, code, spec, self._maker.sweep, futures)
         with self._tracker.changed:
             self._check_open()
             self._sender.add(order)
@@ -143,13 +150,14 @@ class Executor(concurrent.futures.Executor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """As in the standard library, `cancel_futures` spares the calls that are running.
 
-        `wait` also lasts until the jobs of cancelled futures have stopped.
+        `wait` also lasts until the jobs of cancelled futures have stopped, and callbacks have run.
         """
         futures = self._close()
         if cancel_futures:
             self._canceller.cancel_unstarted(futures)
         if wait:
-            self._tracker.notices.wait(lambda: not self._tracker.open, None)
+            tracker = self._tracker
+            tracker.notices.wait(lambda: not tracker.open and tracker.callbacks.have_run(), None)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         """Waits for all calls. Ctrl-C, or an asyncio task's cancellation, cancels them instead."""

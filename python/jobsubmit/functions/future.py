@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import concurrent.futures
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .._errors import printable
@@ -32,10 +34,8 @@ class Future(concurrent.futures.Future[T]):
         self._reader: Reader | None = None
         self._job_state = "queued"
         self._is_posted = False  # From just before the request, when it is too late to withdraw.
-        self._is_claimed = False  # One thread has the right to complete it.
         self._has_ended = False  # Its job has.
         self._is_doomed = False  # Its job is being cancelled with others.
-        self.add_done_callback(tracker.wake)
 
     @property
     def job(self) -> Job:
@@ -46,6 +46,17 @@ class Future(concurrent.futures.Future[T]):
         if self._job is None:
             raise self.exception() or AssertionError("A future has a result, but no job.")
         return self._job
+
+    def add_done_callback(self, fn: Callable[[concurrent.futures.Future[T]], object]) -> None:
+        with self._tracker.changed:
+            if not self.done():
+                callbacks = self._tracker.callbacks
+                return self._when_done(lambda it: callbacks.add(functools.partial(fn, it)))
+        super().add_done_callback(fn)
+
+    def _when_done(self, fn: Callable[[concurrent.futures.Future[T]], object]) -> None:
+        """For our own callbacks, which run under the tracker's lock."""
+        super().add_done_callback(fn)
 
     def running(self) -> bool:
         return not self.done() and self._job_state != "queued"

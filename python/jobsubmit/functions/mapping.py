@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from .._errors import warn
+from .._errors import JobWarning, warn
 from .._job import Job
 from .cancelling import Canceller
 from .future import Future
@@ -62,6 +62,8 @@ class Results(Iterator[T]):
             future, size = self._chunks[0]
             try:
                 future._wait(None if self._deadline is None else self._deadline - time.monotonic())
+            except JobWarning:
+                raise  # It was turned into an error. The caller may go on.
             except BaseException:
                 self.close()  # The time is up, or Ctrl-C was pressed.
                 raise

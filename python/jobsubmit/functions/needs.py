@@ -23,10 +23,11 @@ STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
 def package_files(folder: Path) -> Iterator[Path]:
-    """All but hidden files, caches, environments and folders of very many files."""
-    for parent, folders, names in os.walk(folder):
+    """All but hidden files, caches and environments. A folder of very many comes as itself."""
+    for parent, folders, names in os.walk(folder, followlinks=True):
         if len(folders) + len(names) > MAX_DATA_FILES and "__init__.py" not in names:
             folders.clear()  # A dataset, which would take long to list for each call.
+            yield Path(parent)
             continue
         folders[:] = sorted(
             name
@@ -34,9 +35,17 @@ def package_files(folder: Path) -> Iterator[Path]:
             if not name.startswith(".")
             and name not in ("__pycache__", "node_modules")
             and not Path(parent, name, "pyvenv.cfg").exists()
+            and not _is_loop(Path(parent, name))
         )
         files = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
         yield from (file for file in files if file.is_file())
+
+
+def _is_loop(folder: Path) -> bool:
+    """Whether it is a link to a folder by which we came, or to one above that."""
+    return folder.is_symlink() and any(
+        it.resolve().is_relative_to(folder.resolve()) for it in folder.parents
+    )
 
 
 def files_of(name: str, location: Location) -> dict[str, Path]:
@@ -55,6 +64,7 @@ class Needs:
 
     def __init__(self, modules: Iterable[str], pins: bool, builds_project: bool) -> None:
         self.files: dict[str, Path | bytes] = {}
+        self.sources: dict[str, str] = {}  # The paths of the modules that travel, by name.
         self.left_out: set[str] = set()
         self.uses_jobsubmit = False
         self._pins, self._builds_project = pins, builds_project
@@ -125,6 +135,7 @@ class Needs:
         if location.folders and "." not in name:
             self._add_editable_metadata(name, file)
         if file.suffix == ".py":
+            self.sources[name] = _possible_paths(name)[bool(location.folders)]
             package = name if location.folders else name.rpartition(".")[0]
             source_code = read_source(file, package)
             self._pending.extend(source_code.imports)
@@ -150,7 +161,8 @@ class Needs:
         by_size = sorted((it.stat().st_size, path) for path, it in self._data.items())
         for count, (size, path) in enumerate(by_size):
             total += size
-            if size <= MAX_DATA_FILE and total <= MAX_DATA and count < MAX_DATA_FILES:
+            fits = size <= MAX_DATA_FILE and total <= MAX_DATA and count < MAX_DATA_FILES
+            if fits and self._data[path].is_file():
                 self.files[path] = self._data[path]
             else:
                 self.left_out.add(path)

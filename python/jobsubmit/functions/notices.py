@@ -36,7 +36,9 @@ class Notices:
     ) -> None:
         with self._changed:
             notices = self._by_code.setdefault(code, {})
-            if (job_id or "") not in notices:
+            known = notices.get(job_id or "")
+            # Nothing clears an outage, which is of no job, so the next must replace it.
+            if known is None or (job_id is None and known.told_at):
                 notices[job_id or ""] = Notice(message, hint)
                 self._changed.notify_all()
                 self._set_timer(WAITERS_TURN)

@@ -6,6 +6,7 @@ import io
 import linecache
 import os
 import pickle
+import sys
 import tempfile
 import types
 import weakref
@@ -16,6 +17,7 @@ from typing import IO, Any, cast
 
 import cloudpickle
 
+from .decorators import CACHED_FUNCTION, reduce_decorated
 from .imports import imports_of_code
 from .remote import records
 from .remote.blame import blame
@@ -86,7 +88,7 @@ class PickledCalls:
             for key, value in parts.items():
                 _dump(pickler, value, records.describe_key(key) + item)
             keys.append(list(parts))
-        pickler.dump(dict(pickler.classes))
+        pickler.dump((dict(pickler.classes), dict(pickler.globals_of_main)))
         header = {
             "python": records.this_python(),
             "has_code": pickler.has_code,
@@ -125,11 +127,16 @@ class CallPickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(file, protocol=5)
         self.modules: set[str] = set()
         self.classes: dict[int, type] = {}  # Those that travel by value.
+        self.globals_of_main: dict[str, object] = {}
         self.sources: dict[str, dict[int, str]] = {}
         self.has_code = False
 
     def reducer_override(self, obj: Any) -> Any:
         kind = type(obj)
+        if kind in (types.FunctionType, CACHED_FUNCTION) or issubclass(kind, type):
+            self._note_if_global_of_main(obj)
+        if decorated := reduce_decorated(obj):
+            return decorated
         reduced = super().reducer_override(obj)
         if kind is types.CodeType:
             self.has_code = True
@@ -147,6 +154,11 @@ class CallPickler(cloudpickle.Pickler):  # type: ignore[misc]
         elif len(reduced) > 2:  # It has state, unlike the built-in types that have no name.
             self.classes[id(obj)] = obj
         return reduced
+
+    def _note_if_global_of_main(self, obj: Any) -> None:
+        name = getattr(obj, "__qualname__", "")
+        if vars(sys.modules["__main__"]).get(name) is obj and obj.__module__ == "__main__":
+            self.globals_of_main[name] = obj
 
     def _note_source(self, code: types.CodeType) -> None:
         lines = linecache.getlines(code.co_filename)

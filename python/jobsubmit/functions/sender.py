@@ -11,18 +11,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import _submit
-from .._errors import Error, NotFound, warn
+from .._errors import Error, NotFound
 from .._io import iterate, run
-from .._transport import Json, Session, Transport
+from .._transport import Json, Transport
+from ..packing import upload_files
 from . import specs, threads
 from .future import Future
 from .pickling import MAX_IN_MEMORY, PickledCalls
 from .remote import records
 from .results import Reader
-from .specs import Origins, SpecMaker
+from .specs import Code
 from .tracker import Tracker
 
 MAX_BATCH = 100
+MAX_CODE_TREES = 64
 
 Submitted = list[tuple[Future[Any], Json]]
 
@@ -33,6 +35,9 @@ class Order:
 
     name: str
     calls: PickledCalls
+    code: Code
+    spec: Json
+    sweep: Json  # What a map adds to the spec.
     futures: Sequence[Future[Any]]
 
     @property
@@ -41,13 +46,13 @@ class Order:
 
     @property
     def is_wanted(self) -> bool:
-        return not self.futures[0]._is_claimed
+        return not self.futures[0].done()
 
 
 class Sender:
-    def __init__(self, session: Session, maker: SpecMaker, tracker: Tracker) -> None:
-        self._session = session
-        self._maker = maker
+    def __init__(self, tracker: Tracker) -> None:
+        self._session = tracker.session
+        self._code_trees: dict[object, str] = {}
         self._tracker = tracker
         self._waiting: deque[Order] = deque()
         self._worker = threads.Workers("send")
@@ -82,7 +87,7 @@ class Sender:
             except NotFound as error:
                 if error.code != "package_not_found":
                     raise
-                self._maker.forget_uploads()  # The code went with the last job that used it.
+                self._code_trees.clear()  # The code went with the last job that used it.
                 submitted = self._submit(batch)
         except BaseException as error:
             failure = error
@@ -92,12 +97,13 @@ class Sender:
 
     def _fail(self, orders: Sequence[Order], error: BaseException) -> None:
         if threads.is_exiting.is_set() and any(order.is_wanted for order in orders):
-            warn(f"A call of {orders[0].name} was not submitted. {error}", code="not_submitted")
+            message = f"A call of {orders[0].name} was not submitted. {error}"
+            self._tracker.notices.add(message, code="not_submitted")
         self._tracker.fail([future for order in orders for future in order.futures], error)
 
     def _transport_for(self, batch: Sequence[Order]) -> Transport:
         """It stops a long upload once all its calls have been cancelled."""
-        session = self._session.blocking()
+        session = self._tracker.new_session()
         futures = [order.futures[0] for order in batch]
 
         def stop_if_unwanted(_: object) -> None:
@@ -106,51 +112,42 @@ class Sender:
                 futures.clear()
 
         for future in list(futures):
-            future.add_done_callback(stop_if_unwanted)
+            future._when_done(stop_if_unwanted)
         return Transport(session)
 
     def _submit(self, batch: list[Order]) -> Submitted:
         transport = self._transport_for(batch)
-        spec = self._maker.prepare_options(transport)
         if batch[0].is_map:
-            return self._submit_map(batch[0], spec, transport)
-        code = self._upload_code(batch, transport)
-        spec = specs.with_files(spec, specs.files_of_calls([it.calls for it in batch]), transport)
+            return self._submit_map(batch[0], transport)
+        code_trees = [self._upload_code(order.code, transport) for order in batch]
+        files = specs.files_of_calls([it.calls for it in batch])
+        calls_tree = upload_files(files, transport, "code")
         ready = {}
         for place, order in enumerate(batch):
-            if order in code and self._commit(order, code[order][1]):
-                tree, origins = code[order]
-                its_spec = specs.with_module(spec, tree)
-                ready[order] = specs.for_call(its_spec, order.name, str(place), origins)
+            if self._commit(order):
+                spec = specs.with_tree(order.spec, calls_tree, files)
+                spec = specs.with_module(spec, code_trees[place])
+                ready[order] = specs.for_call(spec, order.name, str(place), order.code.origins)
         if len(ready) > 1:
             jobs = run(_submit.post_batch(self._session, list(ready.values())))
         else:
             jobs = [run(_submit.post_job(self._session, it)) for it in ready.values()]
         return [(order.futures[0], job) for order, job in zip(ready, jobs, strict=True)]
 
-    def _upload_code(
-        self, batch: Sequence[Order], transport: Transport
-    ) -> dict[Order, tuple[str, Origins]]:
-        groups: dict[frozenset[str], list[Order]] = {}
-        for order in batch:
-            groups.setdefault(frozenset(order.calls.modules), []).append(order)
-        code = {}
-        for modules, orders in groups.items():
-            try:
-                files, origins = self._maker.find_code(modules)
-            except (ImportError, OSError) as error:
-                self._fail(orders, error)
-                continue
-            code.update(dict.fromkeys(orders, (self._maker.upload_code(files, transport), origins)))
-        return code
+    def _upload_code(self, code: Code, transport: Transport) -> str:
+        if code.version not in self._code_trees:
+            if len(self._code_trees) >= MAX_CODE_TREES:
+                self._code_trees.clear()
+            self._code_trees[code.version] = upload_files(code.files, transport, "code")
+        return self._code_trees[code.version]
 
-    def _submit_map(self, order: Order, spec: Json, transport: Transport) -> Submitted:
-        files, origins = self._maker.find_code(order.calls.modules)
-        spec = specs.with_files(spec, files | specs.files_of_calls([order.calls]), transport)
-        if not self._commit(order, origins):
+    def _submit_map(self, order: Order, transport: Transport) -> Submitted:
+        files = order.code.files | specs.files_of_calls([order.calls])
+        spec = specs.with_tree(order.spec, upload_files(files, transport, "code"), files)
+        if not self._commit(order):
             return []
-        spec = specs.for_call(spec, order.name, records.AS_TRIAL, origins)
-        spec["sweep"] = {**self._maker.sweep, "count": len(order.futures)}
+        spec = specs.for_call(spec, order.name, records.AS_TRIAL, order.code.origins)
+        spec["sweep"] = {**order.sweep, "count": len(order.futures)}
         sweep = run(_submit.post_job(self._session, spec))
         try:
             pages = self._session.pages("/jobs", "jobs", {"parent": sweep["id"]})
@@ -162,9 +159,9 @@ class Sender:
             raise
         return [(future, trials[index]) for index, future in enumerate(order.futures)]
 
-    def _commit(self, order: Order, origins: Origins) -> bool:
+    def _commit(self, order: Order) -> bool:
         """After this, only the server can cancel it."""
-        reader = Reader(self._session, order.calls.classes, origins)
+        reader = Reader(self._session, order.calls.classes, order.code.origins)
         with self._tracker.changed:
             if not order.is_wanted:
                 return False

@@ -1,4 +1,4 @@
-"""Turns pickled calls into jobs' specs, and uploads the files that those name."""
+"""Turns pickled calls into jobs' specs."""
 
 from __future__ import annotations
 
@@ -15,11 +15,12 @@ from .._io import run
 from .._local_files import pack, with_stand_ins
 from .._spec import invalid
 from .._transport import Json, Session, Transport
-from ..packing import upload_files
 from . import runtime
+from .differences import Differences
 from .needs import Needs
 from .pickling import PickledCalls
 from .remote import records
+from .snapshots import Snapshots
 
 Files = dict[str, Path | bytes]
 
@@ -27,7 +28,6 @@ COMMAND = ["python3", "-c", f"from {records.PACKAGE}.runner import main; main()"
 OWN_ENVIRONMENTS = ("pip", "conda", "project", "script", "image")
 # Over this size a node shares a working dir between jobs, while it copies a module for each.
 SHARED_SIZE = 64 << 20
-MAX_CODE_TREES = 64
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,15 @@ class Origins:
 
     pinned: Sequence[str] | None = None  # None if it has an environment of its own.
     left_out: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Code:
+    """All that a call imports, as it was when the call was made."""
+
+    files: Files
+    origins: Origins
+    version: object  # Equal for equal files.
 
 
 def files_of_calls(calls: Sequence[PickledCalls]) -> Files:
@@ -79,7 +88,7 @@ def _check(session: Session, options: Json, sweep: Json) -> None:
 
 
 class SpecMaker:
-    """Holds an executor's options. Only the thread that sends its calls uses this."""
+    """Holds an executor's options, and reads the files for each of its calls."""
 
     def __init__(self, session: Session, options: Json) -> None:
         if "entrypoint" in options:
@@ -95,39 +104,32 @@ class SpecMaker:
         self._options = options
         self._base = Path.cwd()
         self._environment = options.get("runtime_env", {})
-        self._code_trees: dict[object, str] = {}
+        self._transport = Transport(session)
+        self._snapshots = Snapshots()
+        self._differences = Differences()
 
-    def prepare_options(self, transport: Transport) -> Json:
+    def prepare_options(self) -> Json:
         """Each time anew, since the working dir may have changed."""
         spec = {**self._options, "entrypoint": COMMAND}
-        return pack(transport, [spec], self._base, is_batch=False)[0]
+        return pack(self._transport, [spec], self._base, is_batch=False)[0]
 
-    def find_code(self, modules: Iterable[str]) -> tuple[Files, Origins]:
+    def find_code(self, modules: Iterable[str]) -> Code:
         pins = not any(key in self._environment for key in OWN_ENVIRONMENTS)
         builds_project = "project" in self._environment
         needs = Needs(modules, pins, builds_project)
         # What the node builds of a project has its compiled parts, so that goes first.
         place = f"{records.PACKAGE}/{records.SPARE_MODULES if builds_project else records.MODULES}"
-        files: Files = {f"{place}/{path}": it for path, it in needs.files.items()}
+        own = {path: self._snapshots.take(it) for path, it in needs.files.items()}
+        self._differences.warn_of(needs, own)
+        files: Files = {f"{place}/{path}": it for path, it in own.items()}
         files.update(runtime.runner_files())
         if needs.uses_jobsubmit:
             files.update(runtime.client_files())
-        return files, Origins(needs.requirements if pins else None, frozenset(needs.left_out))
-
-    def upload_code(self, files: Files, transport: Transport) -> str:
-        key = frozenset((path, _version(content)) for path, content in files.items())
-        if key not in self._code_trees:
-            if len(self._code_trees) >= MAX_CODE_TREES:
-                self.forget_uploads()
-            self._code_trees[key] = upload_files(files, transport, "code")
-        return self._code_trees[key]
-
-    def forget_uploads(self) -> None:
-        self._code_trees.clear()
+        origins = Origins(needs.requirements if pins else None, frozenset(needs.left_out))
+        return Code(files, origins, frozenset((path, _version(it)) for path, it in files.items()))
 
 
-def with_files(spec: Json, files: Files, transport: Transport) -> Json:
-    tree = upload_files(files, transport, "code")
+def with_tree(spec: Json, tree: str, files: Files) -> Json:
     environment = spec.get("runtime_env", {})
     if "working_dir" in environment or sum(map(_size, files.values())) <= SHARED_SIZE:
         return with_module(spec, tree)
@@ -144,10 +146,8 @@ def for_call(spec: Json, name: str, place: str, origins: Origins) -> Json:
     environment = dict(spec["runtime_env"])
     if origins.pinned:
         environment["pip"] = list(origins.pinned)
-    if not environment.keys() & {
-        "conda",
-        "image",
-    }:  # Those bring their own, which the runner checks.
+    # Those bring their own Python, which the runner checks.
+    if not environment.keys() & {"conda", "image"}:
         environment.setdefault("python", f"{sys.version_info.major}.{sys.version_info.minor}")
     flags = [records.HAS_SECRETS] if spec.get("secrets") else []
     return {

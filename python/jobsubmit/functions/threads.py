@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -22,7 +23,7 @@ def start(thread: threading.Thread) -> bool:
 
 
 class Workers:
-    """Runs tasks in order, on at most `most` threads. A task handles its own errors."""
+    """Runs tasks in order, on at most `most` threads. One that raises does not stop the rest."""
 
     def __init__(self, name: str, most: int = 1) -> None:
         self._name, self._most = f"jobsubmit-{name}", most
@@ -49,4 +50,7 @@ class Workers:
                     self._count -= 1
                     return
                 task = self._tasks.popleft()
-            task()
+            try:
+                task()
+            except BaseException:
+                logging.getLogger("concurrent.futures").exception("exception in %s", self._name)

@@ -2,6 +2,7 @@
 
 One stream of events tells of all jobs at once. Beside it, one job at a time is long-polled: that
 is how the server learns that a job waits for its children, which it needs to find a deadlock.
+A job's events are deleted with it, perhaps unread, so all jobs are also looked up in turn.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import json
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
@@ -21,8 +23,9 @@ from .._io import iterate, run
 from .._job import Job
 from .._job_view import title_of
 from .._replies import json_of
-from .._transport import Json, Outage
+from .._transport import Json, Outage, Session
 from .._watch import Watch, tell
+from .callbacks import Callbacks
 from .future import Future
 from .notices import Notices
 from .threads import Workers
@@ -34,17 +37,28 @@ FETCHING_THREADS = 4
 # A job that ends sooner is never polled, so that a thousand short ones cost few requests.
 POLL_DELAY = 0.25
 LONG_POLL = 10.0
+AUDIT_EVERY = 10.0
+AUDIT_SIZE = 20
 # So that calls in a row share one stream.
 LINGER = 5.0
 STATE_AFTER = {"job.preparing": "preparing", "job.running": "running", "job.retrying": "queued"}
 
 
+def _note_state(future: Future[Any], state: str) -> None:
+    """The job's `repr` shows it at once, and its properties fetch the rest."""
+    future._job_state = state
+    if (job := future._job) and not job._data["done"]:
+        job._update({**job._data, "state": state, "waiting": None})
+        job._seen_at = -math.inf
+
+
 class Tracker:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._session = client._session
         self.changed = threading.Condition()
         self.notices = Notices(self.changed)
+        self.callbacks = Callbacks(self.changed)
+        self.session = self.new_session()
         # Until both the future is complete and its job has ended, in the order of submission.
         self.open: dict[Future[Any], None] = {}
         self._live: dict[str, Future[Any]] = {}
@@ -52,13 +66,17 @@ class Tracker:
         self._cursor: str | None = None  # None while nothing listens.
         self._early: list[Json] | None = None  # Events since a submission began.
         self._has_gap = False  # Some of those were lost.
+        self._unaudited: deque[Future[Any]] = deque()
+        self._audited_at = time.monotonic()
         self._listener = Workers("events")
         self._poller = Workers("poll")
         self._fetchers = Workers("results", FETCHING_THREADS)
 
-    def wake(self, _: object = None) -> None:
-        with self.changed:
-            self.changed.notify_all()
+    def new_session(self) -> Session:
+        """For our threads, which a warning that is turned into an error must not stop."""
+        session = self._client._session.blocking()
+        session.warn = self.notices.add
+        return session
 
     def wait_for(self, future: Future[Any], timeout: float | None) -> bool:
         self._awaited.append(future)
@@ -75,7 +93,7 @@ class Tracker:
             self._early, self._has_gap = [], False
             if self._cursor is not None:
                 return
-        cursor = run(_events.cursor(self._session))
+        cursor = run(_events.cursor(self.session))
         with self.changed:
             self._cursor = cursor
             self._listener.add(self._listen)
@@ -96,31 +114,28 @@ class Tracker:
             self.changed.notify_all()
         self._poller.ensure(self._poll)
 
-    # Completing. Callbacks run here, so the lock is never held.
-
-    def claim(self, future: Future[Any]) -> bool:
-        with self.changed:
-            was_claimed, future._is_claimed = future._is_claimed, True
-            return not was_claimed
+    # Completing.
 
     def complete(self, future: Future[Any], action: Callable[[], None]) -> None:
-        try:
-            if self.claim(future):
-                action()
-        finally:
-            self.release(future)
-
-    def release(self, future: Future[Any]) -> None:
+        """The first action to come counts."""
         with self.changed:
-            if future.done() and (future._job is None or future._has_ended):
+            if not future.done():
+                action()
+            if future._job is None or future._has_ended:
                 self.open.pop(future, None)
             self.changed.notify_all()
 
     def fail(self, futures: Iterable[Future[Any]], error: BaseException) -> None:
-        for future in futures:
-            with self.changed:
+        with self.changed:
+            for future in futures:
                 self._forget(future)
-            self.complete(future, functools.partial(future.set_exception, error))
+                self.complete(future, functools.partial(future.set_exception, error))
+
+    def _lose(self, future: Future[Any], error: BaseException) -> None:
+        """Fails one whose job cannot be looked up, unless its end has been heard of meanwhile."""
+        with self.changed:
+            if not future._has_ended:
+                self.fail([future], error)
 
     def _forget(self, future: Future[Any]) -> None:
         future._has_ended = True
@@ -128,9 +143,7 @@ class Tracker:
             self._live.pop(future._job.id, None)
             self.notices.clear(future._job.id)
 
-    def _finish(self, future: Future[Any], state: str) -> None:
-        if state == "cancelled" or future._is_claimed:
-            return self.complete(future, future._set_cancelled)
+    def _finish(self, future: Future[Any]) -> None:
         assert future._job and future._reader
         try:
             if not future._job._data["done"]:
@@ -145,16 +158,19 @@ class Tracker:
     def _note_end(self, future: Future[Any], state: str) -> None:
         if future._job and not future._has_ended:
             self._forget(future)
-            future._job._seen_at = -math.inf
-            self._fetchers.add(functools.partial(self._finish, future, state))
+            _note_state(future, state)
+            if state == "cancelled" or future.done():
+                self.complete(future, future._set_cancelled)
+            else:
+                self._fetchers.add(functools.partial(self._finish, future))
 
     def _note_job(self, future: Future[Any], data: Json) -> None:
         assert future._job
         if data["done"]:
             future._job._update(data)
             self._note_end(future, data["state"])
-        elif future._job_state == "queued":
-            future._job_state = data["state"]
+        elif future._job_state == "queued" and data["state"] != "queued":
+            _note_state(future, data["state"])
 
     def _note_event(self, event: Json) -> None:
         future, kind, data = self._live.get(event["job_id"]), event["type"], event["data"]
@@ -163,8 +179,9 @@ class Tracker:
                 self._early.append(event)
             return
         future._job._seen_at = -math.inf
-        future._job_state = STATE_AFTER.get(kind, future._job_state)
-        if kind == "job.finished":
+        if kind in STATE_AFTER:
+            _note_state(future, STATE_AFTER[kind])
+        elif kind == "job.finished":
             self._note_end(future, data["state"])
         elif kind == "job.warning":
             message = f"Job {title_of(future._job._data)}: {data['message']}"
@@ -179,18 +196,18 @@ class Tracker:
     # The threads that hear.
 
     def _get(self, job_id: str) -> Json:
-        return json_of(run(self._session.request("GET", f"/jobs/{job_id}", patient=True)), "done")
+        return json_of(run(self.session.request("GET", f"/jobs/{job_id}", patient=True)), "done")
 
     def _look_up_one(self, future: Future[Any]) -> None:
         try:
             data = self._get(future.job.id)
         except Exception as error:
-            return self.fail([future], error)
+            return self._lose(future, error)
         with self.changed:
             self._note_job(future, data)
 
     def _listen(self) -> None:
-        outage = Outage(self._session, patient=True)
+        outage = Outage(self.session, patient=True)
         while True:
             try:
                 try:
@@ -207,12 +224,11 @@ class Tracker:
                 # As when the token is revoked. The jobs go on, but we can no longer follow them.
                 with self.changed:
                     self._cursor, self._has_gap = None, True
-                    lost = list(self._live.values())
-                return self.fail(lost, error)
+                    return self.fail(list(self._live.values()), error)
 
     def _read_events(self, outage: Outage) -> None:
         last_busy = time.monotonic()
-        with closing(iterate(_events.read_messages(self._session, self._cursor))) as messages:
+        with closing(iterate(_events.read_messages(self.session, self._cursor))) as messages:
             for message in messages:
                 outage.end()
                 with self.changed:
@@ -230,7 +246,7 @@ class Tracker:
             return self._cursor is None
 
     def _skip_lost_events(self) -> None:
-        cursor = run(_events.cursor(self._session))
+        cursor = run(_events.cursor(self.session))
         with self.changed:
             self._cursor, self._has_gap = cursor, True
             self._look_up(self._live.values())
@@ -244,7 +260,7 @@ class Tracker:
         while future := self._choose_polled():
             time.sleep(POLL_DELAY)
             job = Job(self._client, future.job._data)
-            watch = Watch(self._session, job, warn=self.notices.add)
+            watch = Watch(self.session, job, warn=self.notices.add)
             try:
                 while future is self._choose_polled():
                     run(watch.poll(LONG_POLL))
@@ -252,7 +268,19 @@ class Tracker:
                         self._note_job(future, job._data)
                         if future._has_ended:
                             self.notices.clear(job.id)
+                        self._audit()
                     time.sleep(POLL_DELAY)
             except Exception as error:
-                if not future._has_ended:
-                    self.fail([future], error)
+                self._lose(future, error)
+        self._unaudited.clear()
+
+    def _audit(self) -> None:
+        if time.monotonic() - self._audited_at < AUDIT_EVERY:
+            return
+        self._audited_at = time.monotonic()
+        self._unaudited = self._unaudited or deque(self._live.values())
+        chosen: list[Future[Any]] = []
+        while self._unaudited and len(chosen) < AUDIT_SIZE:
+            if not (future := self._unaudited.popleft())._has_ended:
+                chosen.append(future)
+        self._look_up(chosen)

@@ -11,6 +11,7 @@ import os
 import pickle
 import sys
 import types
+from importlib.machinery import ModuleSpec
 from typing import IO, TYPE_CHECKING, Any
 
 from . import plain, records
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 OLDEST_PYTHON = (3, 8)  # For cloudpickle, and pickle's protocol 5.
+PLACE_VARIABLE = "JOBSUBMIT_FUNCTION_PLACE"
+THREADS_GRACE = 30.0
 
 
 def _extend_path() -> None:
@@ -52,9 +55,11 @@ class Calls:
     """The function, and the arguments of each call that this job makes."""
 
     def __init__(self, place: str) -> None:
+        self.place = place
         self.function: Any = None
         self.arguments: list[tuple[list[Any], dict[str, Any]]] = []
         self.class_tokens: dict[int, int] = {}
+        self.globals_of_main: dict[str, Any] = {}
         self._classes: list[type] = []  # So that their ids stay theirs.
         self._folder = _find_calls()
         is_trial = place == records.AS_TRIAL
@@ -86,7 +91,9 @@ class Calls:
             values = {key: _load(unpickler, key) for key in keys}
             keywords = {key: values.pop(key) for key in keys if isinstance(key, str)}
             self.arguments.append((list(values.values()), keywords))
-        for token, kind in unpickler.load().items():
+        classes, globals_of_main = unpickler.load()
+        self.globals_of_main.update(globals_of_main)
+        for token, kind in classes.items():
             self.class_tokens[id(kind)] = token
             self._classes.append(kind)
 
@@ -176,11 +183,44 @@ class Outcomes:
             os.rename(self._writer.file.name, name)
 
 
+def _fill_main(calls: Calls) -> None:
+    """`multiprocessing` sends a script's functions and classes to a child by their names there."""
+    main = sys.modules["__main__"]
+    vars(main).update(calls.globals_of_main)
+    if calls.globals_of_main:
+        main.__spec__ = ModuleSpec(f"{__package__}.spawned", None)
+        os.environ[PLACE_VARIABLE] = calls.place
+
+
+def _limit_wait_for_threads(status: int) -> None:
+    """Python's exit waits for a thread that the function left behind, and so would its future."""
+    threading = sys.modules.get("threading")
+    if threading is None:
+        return
+
+    def left_behind() -> list[str]:
+        others = (it for it in threading.enumerate() if it is not threading.main_thread())
+        return [it.name for it in others if not it.daemon]
+
+    def end() -> None:
+        names = ", ".join(left_behind())
+        if names:
+            print(f"jobsubmit: Ending threads that outlived the function: {names}", file=sys.stderr)
+            sys.stdout.flush()
+            os._exit(status)
+
+    if left_behind():
+        timer = threading.Timer(THREADS_GRACE, end)
+        timer.daemon = True
+        timer.start()
+
+
 def _run(calls: Calls, outcomes: Outcomes) -> None:
     try:
         calls.load()
     except pickle.UnpicklingError as error:
         return outcomes.add_error(error, calls.count)
+    _fill_main(calls)
     for args, kwargs in calls.arguments:
         try:
             outcomes.add_value(_call(calls.function, args, kwargs))
@@ -198,4 +238,5 @@ def main() -> None:
     outcomes = Outcomes(calls, may_use_result=records.HAS_SECRETS not in flags)
     _run(calls, outcomes)
     outcomes.close()
+    _limit_wait_for_threads(int(outcomes.has_error))
     sys.exit(int(outcomes.has_error))
