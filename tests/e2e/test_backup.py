@@ -43,7 +43,7 @@ def tables_in(cluster, database):
 
 def job_with_everything(api):
     code = {"working_dir": api.upload(tar_of({"run.sh": 'printf %s "$KEY" | rev | tee out'}))}
-    command = """echo '{"loss": 0.5}' >> $JOBSUBMIT_METRICS_FILE; sh run.sh"""
+    command = """echo '{"loss": 0.5}' >> "$JOBSUBMIT_METRICS_FILE"; sh run.sh"""
     return api.run(command, runtime_env=code, secrets={"KEY": "abcdefgh"}, outputs=["out"])
 
 
