@@ -212,6 +212,7 @@ def test_a_thousand_futures_take_few_threads_and_requests(cluster):
         proxy.is_up = True
         assert len({it.job.id for it in futures}) == 1000
         pool.shutdown(cancel_futures=True)
+        pool._tracker.notices.flush()  # Or a timer might tell of the outage in the next test.
     assert all(it.cancelled() for it in futures) and len(seen) < 20
     new_threads = set(threading.enumerate()) - before[1]
     assert sum(it.name.startswith("jobsubmit-") for it in new_threads) < 10

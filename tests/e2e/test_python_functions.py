@@ -21,6 +21,8 @@ import jobsubmit
 
 # ruff: noqa: F811
 
+pytestmark = pytest.mark.large
+
 
 def test_values_closures_and_classes(pool, shared_cluster):
     factor, calls = 3, []
@@ -78,7 +80,6 @@ def test_values_closures_and_classes(pool, shared_cluster):
     assert len(json.dumps(echo.job.info)) < 4000
 
 
-@pytest.mark.large
 def test_values_that_json_would_change(pool, client):
     row = [1]
     values = [
@@ -108,6 +109,13 @@ def test_values_that_json_would_change(pool, client):
             file.write('{"returned": "written"}')
         return "returned"
 
+    class Scalar:
+        shape = ()
+
+        def item(self):
+            return 0.5
+
+    scored = pool.submit(lambda: {"loss": Scalar()})
     own, token = pool.submit(with_own_result), pool.submit(os.getenv, "JOBSUBMIT_TOKEN")
     with client.executor(cpus=0.1, secrets={"KEY": "hunter2hunter2"}) as secretive:
         secret = secretive.submit(os.getenv, "KEY")
@@ -115,6 +123,8 @@ def test_values_that_json_would_change(pool, client):
     echoes = list(results)
     assert ascii(echoes) == ascii(values) and echoes[3][0] is echoes[3][1]
     assert [bool(it.result()) for it in results.job.trials()] == [True] + [False] * 6
+    assert type(scored.result()["loss"]) is Scalar
+    assert scored.job.result() == {"returned": {"loss": 0.5}}
     assert (own.result(), own.job.result()) == ("returned", {"returned": "written"})
     assert secret.result() == "hunter2hunter2" and "***" not in token.result()
 
@@ -179,7 +189,6 @@ def test_exceptions_come_back_as_themselves(pool):
     assert "7 at sea" in futures[0].job.info["failure"]["message"]
 
 
-@pytest.mark.large
 def test_a_job_that_dies_raises_job_failed(pool, client):
     killed = pool.submit(lambda: os.kill(os.getpid(), signal.SIGKILL))
     exits = [pool.submit(os._exit, code) for code in (0, 1)]
@@ -252,7 +261,6 @@ def install(site, name, version, origin=None, **options):
         (site / f"{name}-{version}.dist-info/direct_url.json").write_text(json.dumps(origin))
 
 
-@pytest.mark.large
 def test_the_callers_own_modules(shared_cluster, tmp_path):
     site = tmp_path / "site-packages"
     write_files(
@@ -315,10 +323,9 @@ def test_the_callers_own_modules(shared_cluster, tmp_path):
     ]
 
 
-@pytest.mark.large
 def test_modules_that_change(shared_cluster, tmp_path):
-    lazy = "STATE = None\ndef load():\n    global STATE\n    STATE = 1\n"
-    scaled = "SCALE = 1\nclass Meter:\n    def read(self): return SCALE\n"
+    lazy = "STATE = None\nCACHE = {}\ndef load():\n    global STATE\n    STATE = CACHE[1] = 1\n"
+    scaled = "SIZES = {'a': 1}\nSCALE = 1\nclass Meter:\n    def read(self): return SCALE\n"
     write_files(tmp_path, {"lab/__init__.py": lazy + scaled, "real/leaf.py": "VALUE = 'linked'"})
     (tmp_path / "lab/linked").symlink_to("../real")
     (tmp_path / "real/loop").symlink_to("../lab")
@@ -338,17 +345,20 @@ def test_modules_that_change(shared_cluster, tmp_path):
             for scale in (20, 300, 4000):
                 file.write_text(text.replace("SCALE = 1", f"SCALE = {scale}"))
                 futures.append(pool.submit(importlib.reload(lab).Meter().read))
-            lab.SCALE = 5
+            lab.SCALE = lab.SIZES["a"] = 5
             pool.submit(lab.load), pool.submit(lab.load)
             file.write_text(text.replace("return SCALE", "return -SCALE"))
             futures.append(pool.submit(leaf))
         print(*(it.result() for it in futures))
     """
     lines = run_script(shared_cluster, tmp_path, script).stdout.splitlines()
-    assert [it for it in lines if it] == ["SCALE", "SCALE, read", "20 300 4000 linked"]
+    assert [it for it in lines if it] == [
+        "SCALE, SIZES",
+        "SCALE, SIZES, read",
+        "20 300 4000 linked",
+    ]
 
 
-@pytest.mark.large
 def test_a_scripts_functions_in_processes_and_threads(shared_cluster, tmp_path):
     script = """
         import collections, functools, multiprocessing, sys, threading
@@ -380,7 +390,6 @@ def test_a_scripts_functions_in_processes_and_threads(shared_cluster, tmp_path):
     shared_cluster.api.until_logged(left.split()[1], "outlived the function: stray")
 
 
-@pytest.mark.large
 def test_the_callers_versions_are_pinned(shared_cluster, tmp_path, index):
     site = tmp_path / "site-packages"
     on_a_mac = ["arrays", "cocoa; sys_platform == 'darwin'", "plots; extra == 'all'"]
@@ -417,7 +426,6 @@ def test_the_callers_versions_are_pinned(shared_cluster, tmp_path, index):
     assert "fast, which has compiled code and was installed from file:///home/ada/fast" in local
 
 
-@pytest.mark.large
 def test_a_working_dir_is_sent_as_it_is_at_each_call(client, tmp_path):
     write_files(tmp_path, {"notes.txt": "one", "skipped.txt": ""})
     with client.executor(working_dir=tmp_path, exclude=["skipped.txt"], name="reader") as pool:
@@ -427,7 +435,6 @@ def test_a_working_dir_is_sent_as_it_is_at_each_call(client, tmp_path):
         assert list(pool.map(lambda name: open(name).read(), ["notes.txt"])) == ["two"]  # noqa: SIM115
 
 
-@pytest.mark.large
 def test_a_call_too_large_to_copy_for_each_trial(pool):
     items = [bytes([number]) * (24 << 20) for number in range(3)]
     results = pool.map(lambda item: (item[0], len(item)), items)
@@ -435,7 +442,6 @@ def test_a_call_too_large_to_copy_for_each_trial(pool):
     assert results.job.info["spec"]["runtime_env"]["working_dir"].startswith("tree:")
 
 
-@pytest.mark.large
 def test_two_pythons(cluster, conda_tool, tmp_path):
     ours = sys.version_info.minor
     other = 11 if ours == 12 else 12
@@ -468,7 +474,6 @@ def test_two_pythons(cluster, conda_tool, tmp_path):
     assert f"pickled by Python 3.{ours}, and the job has Python 3.{other}, which" in str(error)
 
 
-@pytest.mark.large
 def test_each_rank_makes_the_call(cluster):
     cluster.start_server()
     for name in "ab":

@@ -7,7 +7,7 @@ import contextlib
 import sys
 import types
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, ValuesView
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from .needs import Needs
 
 MAX_NAMED = 3
 CONSTANT_TYPES = (bool, int, float, str, bytes, tuple, type(None))
+READING_METHODS = {"get", "items", "keys", "values", "copy", "index"}
 
 
 def _codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -35,26 +36,55 @@ def _codes_of(namespace: Mapping[str, object], depth: int = 2) -> Iterator[types
             yield from _codes_of(vars(value), depth - 1)
 
 
-def _constants_in(tree: ast.Module) -> dict[str, object]:
-    """The names that the module sets only once, to a literal."""
-    stores: Counter[str] = Counter()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            stores[node.id] += 1
-        elif isinstance(node, ast.alias):
-            if node.name == "*":
-                return {}
-            stores[node.asname or node.name] += 1
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            stores[node.name] += 1
-    constants = {}
+def _read_by(node: ast.AST) -> ast.AST | None:
+    """The container that the node reads, if it can neither change it nor hand it on."""
+    if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
+        return node.value
+    if isinstance(node, ast.Attribute) and node.attr in READING_METHODS:
+        return node.value
+    if isinstance(node, ast.keyword) and node.arg is None:
+        return node.value
+    return node.iter if isinstance(node, ast.For | ast.comprehension) else None
+
+
+def _names_set_by(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+        return [node.id]
+    if isinstance(node, ast.alias):
+        return [node.asname or node.name]
+    is_definition = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+    return [node.name] if is_definition else []  # type: ignore[attr-defined]
+
+
+def _literals_in(tree: ast.Module) -> dict[str, object]:
+    literals: dict[str, object] = {}
     for node in tree.body:
         match node:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                if value and stores[name] == 1:
-                    with contextlib.suppress(ValueError, TypeError):
-                        constants[name] = ast.literal_eval(value)
-    return {name: it for name, it in constants.items() if type(it) in CONSTANT_TYPES}
+                with contextlib.suppress(ValueError, TypeError):
+                    literals |= {name: ast.literal_eval(value)} if value else {}
+    return literals
+
+
+def _is_flat(value: object) -> bool:
+    parts = value.values() if isinstance(value, dict) else value
+    return isinstance(parts, list | ValuesView) and all(type(it) in CONSTANT_TYPES for it in parts)
+
+
+def _constants_in(tree: ast.Module) -> dict[str, object]:
+    """The literals that the module itself never changes, unlike a cache or a lazy value."""
+    nodes = list(ast.walk(tree))
+    stores = Counter(name for node in nodes for name in _names_set_by(node))
+    read = set(map(_read_by, nodes))
+    loads = (it for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Load))
+    exposed = {it.id for it in loads if it not in read}
+    return {
+        name: value
+        for name, value in _literals_in(tree).items()
+        if stores[name] == 1
+        and not stores["*"]
+        and (type(value) in CONSTANT_TYPES or (_is_flat(value) and name not in exposed))
+    }
 
 
 class Comparison:

@@ -6,10 +6,12 @@ dashboard show the value, and sort a map's trials by it.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import os
 import zlib
+from typing import Any
 
 MAX_PARTS = 200
 MAX_SIZE = 4096
@@ -48,10 +50,30 @@ def _checksum(value: object) -> int:
 
 
 def write(value: object) -> bool:
+    return _is_plain(value, []) and _write({"returned": value, "checksum": _checksum(value)})
+
+
+def _as_number(value: Any) -> object:
+    with contextlib.suppress(Exception):
+        return value.item() if value.shape == () else value
+    return value
+
+
+def write_likeness(value: object) -> None:
+    """Of a pickled value with NumPy's or PyTorch's numbers, so that trials can be ranked by it."""
+    if type(value) is dict and len(value) <= MAX_PARTS:
+        likeness: object = {key: _as_number(item) for key, item in value.items()}
+    else:
+        likeness = _as_number(value)
+    if _is_plain(likeness, []):
+        _write({"returned": likeness})
+
+
+def _write(result: dict[str, object]) -> bool:
     path = os.environ["JOBSUBMIT_RESULT_FILE"]
-    if not _is_plain(value, []) or (os.path.exists(path) and os.path.getsize(path)):
+    if os.path.exists(path) and os.path.getsize(path):
         return False
-    text = json.dumps({"returned": value, "checksum": _checksum(value)})
+    text = json.dumps(result)
     if len(text) > MAX_SIZE:
         return False
     with open(path, "w") as file:

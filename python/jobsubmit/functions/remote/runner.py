@@ -169,6 +169,8 @@ class Outcomes:
             self._open().write_value(None)
         elif not (self._may_use_result and plain.write(value)):
             self._open().write_value(value)
+            if self._may_use_result:
+                plain.write_likeness(value)
 
     def add_error(self, error: BaseException, count: int = 1) -> None:
         self.has_error = True
