@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 
 from ._errors import Error, NotFound
 from ._job_view import JobView, title_of
+from ._ranking import warn_if_unranked
 from ._replies import json_of
 from ._spec import Scalars, check_count, check_key, invalid, to_json
 from ._transport import Json, Session
@@ -81,9 +82,9 @@ def list_trials(
     query: Json = {"parent": job.id, "sort": sort}
     if job._data.get("reused_trials"):  # Only then, since release 0.1.0 refuses the parameter.
         query["reused"] = True
-    return session.pages(
-        "/jobs", "jobs", query | _query({} if state is None else {"state": state}), limit
-    )
+    query |= _query({} if state is None else {"state": state})
+    trials = session.pages("/jobs", "jobs", query, limit)
+    return trials if sort == "index" else warn_if_unranked(trials, job, sort)
 
 
 async def cancel_jobs(session: Session, filters: Mapping[str, Any]) -> int:

@@ -5,6 +5,7 @@ import pickle
 import re
 import subprocess
 import sys
+import warnings
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -342,6 +343,23 @@ def test_a_pipeline_is_all_or_none(client):
     assert again.wait() and [(it.code, it.job_id) for it in seen] == [
         ("follower_skipped", by_name.id)
     ]
+
+
+def test_trials_that_have_nothing_to_be_sorted_by_say_so(client):
+    result = """'{"loss": '$N', "a.b": 0, "top": {"k": [false]}, "none": null}'"""
+    sweep = client.submit(f"echo {result} > $JOBSUBMIT_RESULT_FILE", sweep={"grid": {"N": [2, 1]}})
+    sweep.wait()
+    with warnings.catch_warnings(action="error", category=jobsubmit.JobWarning):
+        assert next(sweep.trials(sort="loss")).index == 1
+        for key in "-result.loss", "a.b", "top.k.-1":
+            assert len(list(sweep.trials(sort=key))) == 2
+        assert list(sweep.trials(sort="los", state="failed")) == []
+        for key in "los", "-los", "progress.loss", "top", "top.k.1", "loss.x", "none":
+            with pytest.raises(jobsubmit.JobWarning, match="not_sorted"):
+                next(sweep.trials(sort=key))
+    with pytest.warns(jobsubmit.JobWarning, match='"los"') as told:
+        assert [it.index for it in sweep.trials(sort="los")] == [0, 1]
+    assert [it.filename for it in told] == [__file__]
 
 
 def test_sweeps_lists_and_events(client, monkeypatch):
