@@ -33,10 +33,11 @@ bool metric_pattern_compile(const char *text, struct metric_pattern **out, struc
     pcre2_pattern_info(code, PCRE2_INFO_CAPTURECOUNT, &groups);
     if (groups != 1) {
         pcre2_code_free(code);
-        return fail(err, ERROR_INVALID,
-                    "has %u groups, and needs one, around the number: loss ([0-9.e-]+). Write any "
-                    "other as (?:...).",
-                    groups);
+        return fail(
+            err, ERROR_INVALID,
+            "has %u groups, and needs one, around the number: \\bloss ([0-9.e-]+). Write any "
+            "other as (?:...).",
+            groups);
     }
     *out = xcalloc(1, sizeof **out);
     **out = (struct metric_pattern){code, pcre2_match_context_create(NULL),

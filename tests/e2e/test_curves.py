@@ -7,7 +7,7 @@ from cli_tools import until_exists
 from curve_tools import FILE, append, append_steps, curves_of, own_series, series_of, until_series
 from harness import wait_for
 
-LOSS = {"loss": "loss ([0-9.e-]+)"}
+LOSS = {"loss": r"\bloss ([0-9.e-]+)"}
 
 
 @pytest.fixture
@@ -139,6 +139,16 @@ def test_patterns(api):
     }
     bad_match, long_line, no_match = notes
     assert 'captured "-"' in bad_match and "4096" in long_line and '"never"' in no_match
+
+
+def test_a_number_that_is_cut_at_a_comma_is_noted(api):
+    series, (note,) = finished(
+        api,
+        "echo pair 3,4 loss 0.5, val_loss 0.9; echo loss 1,234.5",
+        metrics={"pair": r"pair (\d+),", **LOSS},
+    )
+    assert series == {"pair": [(0, 3)], "loss": [(0, 0.5), (1, 1)]}
+    assert '"loss" has stopped at a comma between digits, so it has read 1 ' in note
 
 
 def test_a_pattern_that_backtracks_is_cut_short(api):

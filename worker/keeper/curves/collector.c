@@ -9,12 +9,13 @@
 #define EXCERPT_SIZE 80
 
 static const char *const note_kinds[CURVE_NOTE_COUNT] = {
-    [NOTE_MALFORMED] = "malformed",       [NOTE_NOT_A_NUMBER] = "not_a_number",
-    [NOTE_BAD_NAME] = "bad_name",         [NOTE_TOO_MANY] = "too_many_series",
-    [NOTE_UNREADABLE] = "unreadable",     [NOTE_REPLACED] = "replaced",
-    [NOTE_FILE_FLOOD] = "file_flood",     [NOTE_OUTPUT_FLOOD] = "output_flood",
-    [NOTE_LONG_LINE] = "long_line",       [NOTE_BAD_MATCH] = "bad_match",
-    [NOTE_SLOW_PATTERN] = "slow_pattern", [NOTE_NO_MATCH] = "no_match"};
+    [NOTE_MALFORMED] = "malformed",   [NOTE_NOT_A_NUMBER] = "not_a_number",
+    [NOTE_BAD_NAME] = "bad_name",     [NOTE_TOO_MANY] = "too_many_series",
+    [NOTE_UNREADABLE] = "unreadable", [NOTE_REPLACED] = "replaced",
+    [NOTE_FILE_FLOOD] = "file_flood", [NOTE_OUTPUT_FLOOD] = "output_flood",
+    [NOTE_LONG_LINE] = "long_line",   [NOTE_BAD_MATCH] = "bad_match",
+    [NOTE_CUT_NUMBER] = "cut_number", [NOTE_SLOW_PATTERN] = "slow_pattern",
+    [NOTE_NO_MATCH] = "no_match"};
 
 struct series {
     char *name;

@@ -49,6 +49,14 @@ static bool read_number(const char *line, const struct metric_match *match, doub
     return parse_curve_value(text_trim(text), out);
 }
 
+/* As in 1,234.5 or 0,5. It may as well be a list, so the point counts. A pattern that goes on past
+ * its group has expected the comma. */
+static bool stops_at_comma(const char *line, const struct metric_match *match) {
+    const char *end = line + match->end;
+    return match->next == match->end && isdigit((unsigned char)end[-1]) && end[0] == ',' &&
+           isdigit((unsigned char)end[1]);
+}
+
 static bool is_same(double a, double b) {
     return a == b || (isnan(a) && isnan(b));
 }
@@ -81,6 +89,13 @@ static bool search(struct patterns *patterns, struct collector *collector,
         if (read_number(line->text, &match, &value)) {
             take_value(patterns, collector, named, value, line->is_redrawn);
             has_found = true;
+            if (stops_at_comma(line->text, &match))
+                collector_note(
+                    collector, NOTE_CUT_NUMBER,
+                    "The pattern of \"%s\" has stopped at a comma between digits, so it "
+                    "has read %g from what may be a longer number. Print numbers without "
+                    "commas, or end the pattern with the comma if it separates two.",
+                    named->name, value);
         } else if (!refused->end) {
             *refused = match;
         }
