@@ -1824,6 +1824,11 @@ components:
         hint: {type: [string, "null"]}
         log_tail: {type: [string, "null"]}
         rank: {type: [integer, "null"]}
+        not_needed:
+          type: boolean
+          description: >-
+            Only with the kind dependency. True if the job waited for the failure of one that
+            succeeded, or for one that was not needed itself.
     Usage:
       type: object
       required: [cpu_seconds, peak_memory]

@@ -31,7 +31,7 @@ static bool is_not_needed(const json_t *job, const json_t *earlier) {
         int64_t outcome = json_get_integer(earlier, member(item, "job"));
         const char *on = member(item, "on");
         if ((text_equal(on, "failure") && outcome == STEP_SUCCEEDED) ||
-            (text_equal(on, "success") && outcome == STEP_NOT_NEEDED))
+            (!text_equal(on, "any") && outcome == STEP_NOT_NEEDED))
             return true;
     }
     const char *path;

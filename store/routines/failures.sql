@@ -42,25 +42,34 @@ RETURNS json LANGUAGE sql STABLE STRICT AS $$
         'hint', failure->'hint', 'log_tail', failure->'log_tail', 'rank', rank)
 $$;
 
+-- How a job has ended, for those that follow it: its state, or 'not_needed'.
+CREATE FUNCTION outcome_of(state text, failure json) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN failure->>'not_needed' = 'true' THEN 'not_needed' ELSE state END
+$$;
+
 -- Null unless a job that `target` follows has ended the wrong way. Given `earlier`, looks at that
--- one alone.
+-- one alone. `target` is not needed if nothing has gone wrong with that job; one with which
+-- something has is preferred, so that a handler of the failure runs.
 CREATE FUNCTION dependency_failure(target bigint, earlier bigint)
 RETURNS json LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
-        SELECT failure('dependency', format(
+        SELECT (failure('dependency', format(
             'It waited for job %s%s to %s, and that job %s.', left(j.id::text, 8),
             ' (' || j.name || ')', CASE d.condition WHEN 'success' THEN 'succeed' ELSE 'fail' END,
-            replace(e.state, 'cancelled', 'was cancelled')),
+            CASE outcome WHEN 'cancelled' THEN 'was cancelled'
+                         WHEN 'not_needed' THEN 'was not needed' ELSE outcome END),
             format('`jobsubmit status %1$s` shows how that job ended.' || CASE
                 WHEN d.condition = 'failure' OR is_trial(j.key) OR e.failure->>'kind' = 'dependency'
                 THEN '' ELSE ' To run both again: `jobsubmit rerun %1$s%2$s --downstream`' END,
-                left(j.id::text, 8), (SELECT ' --failed' FROM sweeps WHERE job = j.key)))
+                left(j.id::text, 8), (SELECT ' --failed' FROM sweeps WHERE job = j.key)))::jsonb
+            || jsonb_build_object('not_needed', outcome IN ('succeeded', 'not_needed')))::json
         FROM dependencies d, LATERAL (SELECT * FROM ended WHERE job = d.needs OFFSET 0) e,
-             LATERAL (SELECT * FROM jobs WHERE key = d.needs OFFSET 0) j
+             LATERAL (SELECT * FROM jobs WHERE key = d.needs OFFSET 0) j,
+             outcome_of(e.state, e.failure) outcome
         WHERE d.job = target AND d.needs BETWEEN coalesce(earlier, 0) AND coalesce(earlier, target)
-          AND NOT meets(e.state, d.condition)
-        LIMIT 1);
+          AND NOT meets(outcome, d.condition)
+        ORDER BY outcome IN ('succeeded', 'not_needed') LIMIT 1);
 END $$;
 
 CREATE FUNCTION trials_failure(s sweeps, id uuid, allowed integer)

@@ -1,8 +1,8 @@
 -- `after`: jobs that wait for others to end.
 
-CREATE FUNCTION meets(final_state text, condition text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE condition WHEN 'success' THEN final_state = 'succeeded'
-                          WHEN 'failure' THEN final_state = 'failed' ELSE true END
+CREATE FUNCTION meets(outcome text, condition text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE condition WHEN 'success' THEN outcome = 'succeeded'
+                          WHEN 'failure' THEN outcome = 'failed' ELSE true END
 $$;
 
 -- A job that is gone was judged before it went. One statement, so that it sees a job that is ending
@@ -10,7 +10,8 @@ $$;
 CREATE FUNCTION is_met(earlier bigint, condition text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN coalesce((SELECT false FROM live WHERE job = earlier),
-                    (SELECT meets(state, condition) FROM ended WHERE job = earlier), true);
+                    (SELECT meets(outcome_of(state, failure), condition) FROM ended
+                     WHERE job = earlier), true);
 END $$;
 
 CREATE FUNCTION find_dependency(wanted uuid, viewer text, viewer_job bigint, field text)
@@ -81,7 +82,7 @@ RETURNS TABLE (id text, name text, condition text, state text, held boolean, war
     CROSS JOIN LATERAL (SELECT * FROM jobs WHERE id = d.job OFFSET 0) j
     LEFT JOIN LATERAL (SELECT * FROM live WHERE job = j.key OFFSET 0) l ON true
     LEFT JOIN LATERAL (SELECT * FROM ended WHERE job = j.key OFFSET 0) e ON true
-    WHERE e.job IS NULL OR NOT meets(e.state, d."on") LIMIT 10
+    WHERE e.job IS NULL OR NOT meets(outcome_of(e.state, e.failure), d."on") LIMIT 10
 $$;
 
 -- The job that must get room before `target` can get on: for a sweep or a dependent, another one.

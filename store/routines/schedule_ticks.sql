@@ -101,7 +101,7 @@ $$;
 CREATE FUNCTION is_passed_over(e ended, siblings uuid[]) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT e.failure->>'kind' = 'dependency' AND (
         SELECT bool_and(id = ANY(siblings)) OR bool_or(id = ANY(siblings) AND (
-            SELECT NOT meets(state, d->>'on') FROM ended
+            SELECT NOT meets(outcome_of(state, failure), d->>'on') FROM ended
             WHERE job = (SELECT key FROM jobs WHERE jobs.id = earlier.id)))
         FROM json_array_elements(dependencies_of(spec_of(e.job))) d,
              CAST(d->>'job' AS uuid) earlier (id))

@@ -31,6 +31,7 @@ jobs:
   - name: page
     entrypoint: echo page
     after: [step-4]
+  - {name: undo, entrypoint: echo undone, after: ["page:failure"]}
 """
 PREPARE = "echo 7 > $JOBSUBMIT_OUTPUT_DIR/base; echo prepared"
 
@@ -72,19 +73,26 @@ def test_steps_in_any_order_share_defaults_flags_and_one_upload(user):
         done = user.cli("run", "-f", "p.yaml", "-e", "FLAG=flag", url=proxy.url)
     assert ok(done) == "[prepare] prepared\n[report] 14\n[report] 21\n"
     assert "[report] report fast flag\n" in done.stderr
-    assert "(nightly) succeeded. Steps: 3 succeeded, 2 not needed." in done.stderr
+    assert "(nightly) succeeded. Steps: 3 succeeded, 3 not needed." in done.stderr
     assert proxy.requests.count("POST /trees?use=code") == 1
     assert done.stderr.count("Uploaded") == 1
 
     *steps, _ = user.jobs()
-    assert [job["name"] for job in steps] == ["page", "step-4", "report", "search", "prepare"]
+    assert [job["name"] for job in steps] == [
+        "undo",
+        "page",
+        "step-4",
+        "report",
+        "search",
+        "prepare",
+    ]
     (pipeline,) = {pipeline_of(job) for job in steps}
-    assert steps[2]["spec"]["metadata"] == {
+    assert steps[3]["spec"]["metadata"] == {
         "pipeline": "vision",
         "kind": "last",
         "jobsubmit_pipeline": pipeline,
         "jobsubmit_pipeline_name": "nightly",
-        "jobsubmit_step": "3/5",
+        "jobsubmit_step": "3/6",
     }
     assert user.cli("wait", "-q", pipeline).stderr == ""
     assert ok(user.cli("logs", "-f", "--stream", "stdout", pipeline)) == done.stdout
@@ -226,7 +234,7 @@ def test_mistakes_are_refused_with_their_line_before_any_upload(user):
 def test_a_dry_run_stores_nothing_and_a_key_gives_the_same_pipeline(user):
     user.write("cron: '@daily'\n" + CHAIN)
     done = user.cli("run", "--dry-run", "-f", "p.yaml")
-    assert ok(done).count("Would send") == 1 and done.stdout.count("Would run step") == 5
+    assert ok(done).count("Would send") == 1 and done.stdout.count("Would run step") == 6
     assert "It comes after prepare." in done.stdout and "once, now" in done.stderr
     told = json.loads(ok(user.cli("submit", "--dry-run", "--json", "-f", "p.yaml")))
     (package,) = told["packages"]
@@ -240,7 +248,7 @@ def test_a_dry_run_stores_nothing_and_a_key_gives_the_same_pipeline(user):
 
     assert commit_and_submit() == commit_and_submit()
     names = [job["spec"]["metadata"]["jobsubmit_pipeline_name"] for job in user.jobs()]
-    assert names == ["mine"] * 5
+    assert names == ["mine"] * 6
 
 
 def test_a_repeated_key_gets_its_answer_though_the_check_would_now_refuse(user):

@@ -46,6 +46,26 @@ def test_each_condition_against_each_end(api, tmp_path, end):
     assert all(job["done"] for on, job in late.items() if end not in MEETS[on])
 
 
+@pytest.mark.parametrize("spec", [{}, {"sweep": {"count": 2}}], ids=["job", "sweep"])
+def test_a_job_that_was_not_needed_sets_off_no_failure_handler(api, tmp_path, spec):
+    first = start(api, until_exists(tmp_path / "go"))
+    fix = submit_after(api, first, "failure", **spec)
+    check = api.submit(after=[first["id"], fix["id"]])
+    early = [submit_after(api, job, "failure") for job in (fix, check)]
+    (tmp_path / "go").touch()
+    api.wait(check)
+    late = submit_after(api, fix, "failure", **spec)
+    for job in check, *early, late:
+        failure = api.wait(job)["failure"]
+        assert failure["not_needed"] and failure["message"].endswith("that job was not needed.")
+    assert api.wait(submit_after(api, fix, "any"))["state"] == "succeeded"
+
+    # A true failure still reaches a handler through a job that never ran.
+    stuck = api.submit(after=[fix["id"], api.run("exit 1")["id"]], **spec)
+    assert api.wait(stuck)["failure"]["not_needed"] is False
+    assert api.wait(submit_after(api, stuck, "failure"))["state"] == "succeeded"
+
+
 def test_a_failure_runs_down_a_long_chain_at_once(api):
     chain = [start(api)]
     for _ in range(100):

@@ -13,6 +13,7 @@ WEIGHTS = {
     "submit": 16,
     "submit_batch": 2,
     "submit_followers": 2,
+    "submit_handlers": 2,
     "submit_child": 8,
     "hold": 10,
     "release": 8,
@@ -160,6 +161,17 @@ class Client:
         ids = dict.fromkeys(job.id for job in earlier[: self.random.choice([1, 2])])
         after = [{"job": id, "on": "any"} for id in ids]
         self.submit_at_once("/jobs", *({**self.make_spec(), "after": after} for _ in range(6)))
+
+    def submit_handlers(self):
+        """One for a job's failure, and one for the failure of that handler."""
+        earlier = self.pick().id
+        for _ in range(2):
+            spec = {**self.make_spec(), "after": [{"job": earlier, "on": "failure"}]}
+            request = self.finish(Request(self.api, "submit", "POST", "/jobs", spec))
+            self.enter(request)
+            if request.status != 201:
+                return
+            earlier = request.reply["id"]
 
     def submit_child(self):
         runs = [run for run in self.placed_runs() if run["job_id"] in self.history.jobs]

@@ -76,8 +76,8 @@ def nothing_starts_early(history, job):
         for earlier, wanted in rules.dependencies(history, job):
             if not any(end.id < start.id for end in earlier.had("finished")):
                 yield f"started before {earlier.id} had ended"
-            elif earlier.shown["state"] not in wanted:
-                yield f"started although {earlier.id} {earlier.shown['state']}"
+            elif rules.outcome(earlier) not in wanted:
+                yield f"started although {earlier.id} {rules.outcome(earlier)}"
 
 
 @of_each_job
@@ -215,7 +215,10 @@ def other_ends_have_their_cause(history, job):
     if state == "cancelled":
         has_cause = rules.is_doomed(job, *rules.MAY_HAVE_WORKED)
     elif kind == "dependency":
-        has_cause = not job.sweep and rules.has_broken_dependency(history, job)
+        broken = rules.broken_dependencies(history, job)
+        is_needed = rules.outcome(job) != "not_needed"
+        causes = broken - rules.NOTHING_WRONG if is_needed else broken & rules.NOTHING_WRONG
+        has_cause = not job.sweep and bool(causes)
     elif job.trials and job.shown["done"]:
         own, ends = job.had("finished"), [trial.had("finished") for trial in job.trials]
         all_ended = own and all(end and end[0].id < own[0].id for end in ends)

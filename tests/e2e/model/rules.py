@@ -12,8 +12,10 @@ from .nodes import CPUS
 MEETS = {
     "success": {"succeeded"},
     "failure": {"failed"},
-    "any": {"succeeded", "failed", "cancelled"},
+    "any": {"succeeded", "failed", "cancelled", "not_needed"},
 }
+# A job that cannot start since an earlier one has ended so is not needed.
+NOTHING_WRONG = {"succeeded", "not_needed"}
 # Which setting of the spec pays for another attempt after each kind of failure.
 BUDGETS = {
     **dict.fromkeys(["exit", "signal", "out_of_memory", "time_limit", "hang"], "retries"),
@@ -51,16 +53,23 @@ def ancestors(job):
 
 
 def dependencies(history, job):
-    """(job, the states that let this one start); a trial has its sweep's."""
+    """(job, the outcomes that let this one start); a trial has its sweep's."""
     after = job.head.spec["after"] or []
     return [(history.jobs[entry["job"]], MEETS[entry["on"]]) for entry in after]
 
 
-def has_broken_dependency(history, job):
-    return any(
-        earlier.shown["done"] and earlier.shown["state"] not in wanted
+def outcome(job):
+    """How it has ended, for those that follow it."""
+    return "not_needed" if (job.shown["failure"] or {}).get("not_needed") else job.shown["state"]
+
+
+def broken_dependencies(history, job):
+    """The outcomes of the earlier jobs that have ended the wrong way."""
+    return {
+        outcome(earlier)
         for earlier, wanted in dependencies(history, job)
-    )
+        if earlier.shown["done"] and outcome(earlier) not in wanted
+    }
 
 
 def attempt_failed(job, attempt):
@@ -144,7 +153,7 @@ def is_stuck_by_itself(history, job):
 
 def may_stay_live(history, job):
     """Whether anything keeps it from ending, once the nodes have ended all that they will."""
-    if is_doomed(job, 200) or has_broken_dependency(history, job):
+    if is_doomed(job, 200) or broken_dependencies(history, job):
         return False
     if job.trials:
         return not all(trial.shown["done"] for trial in job.trials)
