@@ -1827,8 +1827,8 @@ components:
         not_needed:
           type: boolean
           description: >-
-            Only with the kind dependency. True if the job waited for the failure of one that
-            succeeded, or for one that was not needed itself.
+            Only for a pipeline's step, with the kind dependency. True if it waited for the
+            failure of a job that succeeded, or for one that was not needed itself.
     Usage:
       type: object
       required: [cpu_seconds, peak_memory]

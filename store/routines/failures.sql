@@ -48,8 +48,9 @@ CREATE FUNCTION outcome_of(state text, failure json) RETURNS text LANGUAGE sql I
 $$;
 
 -- Null unless a job that `target` follows has ended the wrong way. Given `earlier`, looks at that
--- one alone. `target` is not needed if nothing has gone wrong with that job; one with which
--- something has is preferred, so that a handler of the failure runs.
+-- one alone. A pipeline's step is not needed if nothing has gone wrong with that job; one with which
+-- something has is preferred, so that a handler of the failure runs. Any other job has plainly
+-- failed, which programs written against release 0.1.0 may rely on.
 CREATE FUNCTION dependency_failure(target bigint, earlier bigint)
 RETURNS json LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -63,7 +64,8 @@ BEGIN
                 WHEN d.condition = 'failure' OR is_trial(j.key) OR e.failure->>'kind' = 'dependency'
                 THEN '' ELSE ' To run both again: `jobsubmit rerun %1$s%2$s --downstream`' END,
                 left(j.id::text, 8), (SELECT ' --failed' FROM sweeps WHERE job = j.key)))::jsonb
-            || jsonb_build_object('not_needed', outcome IN ('succeeded', 'not_needed')))::json
+            || CASE WHEN spec_of(target)->'metadata'->'jobsubmit_step' IS NULL THEN '{}' ELSE
+                jsonb_build_object('not_needed', outcome IN ('succeeded', 'not_needed')) END)::json
         FROM dependencies d, LATERAL (SELECT * FROM ended WHERE job = d.needs OFFSET 0) e,
              LATERAL (SELECT * FROM jobs WHERE key = d.needs OFFSET 0) j,
              outcome_of(e.state, e.failure) outcome

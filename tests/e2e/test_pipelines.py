@@ -47,11 +47,13 @@ def test_each_condition_against_each_end(api, tmp_path, end):
 
 
 @pytest.mark.parametrize("spec", [{}, {"sweep": {"count": 2}}], ids=["job", "sweep"])
-def test_a_job_that_was_not_needed_sets_off_no_failure_handler(api, tmp_path, spec):
+def test_a_step_that_was_not_needed_sets_off_no_failure_handler(api, tmp_path, spec):
+    step = {"metadata": {"jobsubmit_step": "1/1"}}
+    spec = spec | step
     first = start(api, until_exists(tmp_path / "go"))
     fix = submit_after(api, first, "failure", **spec)
-    check = api.submit(after=[first["id"], fix["id"]])
-    early = [submit_after(api, job, "failure") for job in (fix, check)]
+    check = api.submit(after=[first["id"], fix["id"]], **step)
+    early = [submit_after(api, job, "failure", **step) for job in (fix, check)]
     (tmp_path / "go").touch()
     api.wait(check)
     late = submit_after(api, fix, "failure", **spec)
@@ -64,6 +66,11 @@ def test_a_job_that_was_not_needed_sets_off_no_failure_handler(api, tmp_path, sp
     stuck = api.submit(after=[fix["id"], api.run("exit 1")["id"]], **spec)
     assert api.wait(stuck)["failure"]["not_needed"] is False
     assert api.wait(submit_after(api, stuck, "failure"))["state"] == "succeeded"
+
+    # Outside a pipeline, such a job has failed, as in the first release.
+    plain = api.wait(submit_after(api, first, "failure"))
+    assert "not_needed" not in plain["failure"]
+    assert api.wait(submit_after(api, plain, "failure"))["state"] == "succeeded"
 
 
 def test_a_failure_runs_down_a_long_chain_at_once(api):

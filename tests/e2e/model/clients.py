@@ -167,6 +167,8 @@ class Client:
         earlier = self.pick().id
         for _ in range(2):
             spec = {**self.make_spec(), "after": [{"job": earlier, "on": "failure"}]}
+            if self.random.random() < 0.7:
+                spec["metadata"] = {**spec.get("metadata", {}), "jobsubmit_step": "1/1"}
             request = self.finish(Request(self.api, "submit", "POST", "/jobs", spec))
             self.enter(request)
             if request.status != 201:

@@ -216,9 +216,11 @@ def other_ends_have_their_cause(history, job):
         has_cause = rules.is_doomed(job, *rules.MAY_HAVE_WORKED)
     elif kind == "dependency":
         broken = rules.broken_dependencies(history, job)
-        is_needed = rules.outcome(job) != "not_needed"
-        causes = broken - rules.NOTHING_WRONG if is_needed else broken & rules.NOTHING_WRONG
-        has_cause = not job.sweep and bool(causes)
+        if rules.outcome(job) == "not_needed":
+            broken &= rules.NOTHING_WRONG if rules.is_step(job) else set()
+        elif rules.is_step(job):
+            broken -= rules.NOTHING_WRONG
+        has_cause = not job.sweep and bool(broken)
     elif job.trials and job.shown["done"]:
         own, ends = job.had("finished"), [trial.had("finished") for trial in job.trials]
         all_ended = own and all(end and end[0].id < own[0].id for end in ends)

@@ -14,7 +14,7 @@ MEETS = {
     "failure": {"failed"},
     "any": {"succeeded", "failed", "cancelled", "not_needed"},
 }
-# A job that cannot start since an earlier one has ended so is not needed.
+# A step that cannot start since an earlier one has ended so is not needed.
 NOTHING_WRONG = {"succeeded", "not_needed"}
 # Which setting of the spec pays for another attempt after each kind of failure.
 BUDGETS = {
@@ -56,6 +56,10 @@ def dependencies(history, job):
     """(job, the outcomes that let this one start); a trial has its sweep's."""
     after = job.head.spec["after"] or []
     return [(history.jobs[entry["job"]], MEETS[entry["on"]]) for entry in after]
+
+
+def is_step(job):
+    return "jobsubmit_step" in (job.spec["metadata"] or {})
 
 
 def outcome(job):
