@@ -59,9 +59,9 @@ def test_a_file_as_people_save_it_goes_into_our_cache(lab, channel, tmp_path, en
 
 def test_the_python_client_sends_a_file_without_a_working_dir(lab, channel, tmp_path):
     (tmp_path / "e.yml").write_text(json.dumps(environment(channel, "tool")))
-    lab.add_node("a")
+    lab.run("true")  # Starts the node.
     with jobsubmit.Client(lab.api.url, token=lab.cluster.token) as client:
-        job = client.submit("tool", conda=tmp_path / "e.yml").wait()
+        job = client.submit("tool", conda=tmp_path / "e.yml", node_selector={"name": "a"}).wait()
     assert lab.api.logs(job.info) == "tool 1.0\n"
 
 
