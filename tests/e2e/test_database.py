@@ -37,6 +37,12 @@ def until_reserved(cluster, reserve=RESERVE):
     wait_for(lambda: int(cluster.sql(size)) == reserve, "the reserve")
 
 
+def add_spare_wal(cluster):
+    """Files to use again, since PostgreSQL crashes if it needs a new one on a full disk."""
+    cluster.sql("SELECT pg_logical_emit_message(true, 'test', repeat('x', 50 << 20))")
+    cluster.sql("CHECKPOINT")
+
+
 def gated_job(cluster, **spec):
     job = cluster.api.submit(f"echo before; {until_exists(cluster.dir / 'gate')}; seq 9999", **spec)
     cluster.api.until_logged(job, "before")
@@ -111,7 +117,7 @@ def test_deleting_jobs_is_a_way_out_of_a_disk_that_logs_have_filled(own_cluster)
     cluster.start_worker()
     large = api.run(printing(40 * MIB))
     until_reserved(cluster)
-    cluster.sql("CHECKPOINT")
+    add_spare_wal(cluster)
     cluster.postgres.disk.fill(leave=2 * MIB)
 
     chatty = api.submit(printing(12 * MIB))
@@ -131,9 +137,7 @@ def test_deleting_jobs_is_a_way_out_of_a_disk_that_logs_have_filled(own_cluster)
 def test_an_upload_that_filled_the_disk_is_cleared_away(own_cluster):
     cluster = own_cluster(disk="400m")
     api = cluster.start_server(database_reserve=RESERVE).api
-    # So that the WAL has files to use again.
-    cluster.sql("SELECT pg_logical_emit_message(true, 'test', repeat('x', 50 << 20))")
-    cluster.sql("CHECKPOINT")
+    add_spare_wal(cluster)
     kept = api.upload(tar_of({"a": "kept"}))
     until_reserved(cluster)
     cluster.postgres.disk.fill(leave=12 * MIB)
