@@ -33,8 +33,9 @@ def run(cluster, *command, **env):
 def test_a_generated_client_runs_a_job(tools, cluster, api):
     document, path = ROOT / "openapi.yaml", f"{tools}:/usr/bin"
     generate = ["generate", "--path", document, "--meta", "none", "--fail-on-warning"]
-    # It knows neither the type of /openapi.yaml itself nor that of a tree's segments.
-    overrides = "{application/yaml: text/yaml, application/zstd: application/octet-stream}"
+    # It knows neither the type of /openapi.yaml itself nor those of a tree's segments.
+    overrides = dict.fromkeys(["application/zstd", "application/zlib"], "application/octet-stream")
+    overrides["application/yaml"] = "text/yaml"
     (cluster.dir / "config.yml").write_text(f"content_type_overrides: {overrides}")
     run(cluster, tools / "openapi-python-client", *generate, "--config", "config.yml", PATH=path)
     script = """

@@ -3,8 +3,11 @@
 import base64
 import contextlib
 import http.client
+import io
 import json
 import os
+import select
+import ssl
 import struct
 import threading
 
@@ -13,6 +16,37 @@ from .contract import check_reply
 
 INPUT, OUTPUT, ERRORS, END, CONTROL = (bytes([channel]) for channel in range(5))
 BINARY, CLOSE, PING, PONG = 2, 8, 9, 10
+
+
+class SharedTls(io.RawIOBase):
+    """A TLS socket for a reader and a writer at once. OpenSSL takes one call at a time: with two,
+    a read may report an end that has not come."""
+
+    def __init__(self, socket):
+        self.socket, self.timeout, self.lock = socket, socket.gettimeout(), threading.Lock()
+        socket.setblocking(False)
+
+    def call(self, method, data):
+        while True:
+            try:
+                with self.lock:
+                    return method(data)
+            except ssl.SSLWantReadError:
+                wanted = [self.socket], []
+            except ssl.SSLWantWriteError:
+                wanted = [], [self.socket]
+            if not any(select.select(*wanted, [], self.timeout)):
+                raise TimeoutError
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        return self.call(self.socket.recv_into, buffer)
+
+    def sendall(self, data):
+        while data:
+            data = data[self.call(self.socket.send, data) :]
 
 
 class Stream(contextlib.AbstractContextManager):
@@ -27,7 +61,11 @@ class Stream(contextlib.AbstractContextManager):
         }
         self.path, self.sending = path, threading.Lock()
         self.socket = api.send("GET", path, None, {**upgrade, **(headers or {})}, **query).sock
-        self.file = self.socket.makefile("rb")
+        if isinstance(self.socket, ssl.SSLSocket):
+            self.writer = SharedTls(self.socket)
+            self.file = io.BufferedReader(self.writer)
+        else:
+            self.writer, self.file = self.socket, self.socket.makefile("rb")
 
     @classmethod
     def into(cls, api, job, route="exec", command=None, headers=None, **query):
@@ -59,7 +97,7 @@ class Stream(contextlib.AbstractContextManager):
         size = len(data)
         head = [size] if size < 126 else [127, *struct.pack("!Q", size)]
         with self.sending:
-            self.socket.sendall(bytes([0x80 | kind, 0x80 | head[0], *head[1:], 0, 0, 0, 0]) + data)
+            self.writer.sendall(bytes([0x80 | kind, 0x80 | head[0], *head[1:], 0, 0, 0, 0]) + data)
 
     def receive(self):
         """The next message, or None after a close."""
