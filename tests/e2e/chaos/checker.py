@@ -42,7 +42,8 @@ def check_attempt(job, attempt, log, starts, is_rewound):
     spec, number = job["spec"], attempt["attempt"]
     expected = whole_log(spec, number)
     cut_short = is_cut_short(job, attempt)
-    if log != fingerprint(expected[: log[0]] if cut_short else expected):
+    gave_up = attempt["exit_code"] == NO_ROOM  # Perhaps before it printed anything.
+    if log != fingerprint(expected[: log[0]] if cut_short or gave_up else expected):
         yield f"attempt {number} has a wrong log"
     if kind_of(attempt) == "hang" and "on_hang" not in spec:
         yield f"attempt {number} was stopped as hung without an on_hang"
