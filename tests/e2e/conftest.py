@@ -14,8 +14,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "lab", "ray_site")
+pytest.register_assert_rewrite("browser", "harness", "lab", "ray_site")
 
+from browser import chromium, page, user  # noqa: E402, F401
 from harness import ROOT, Cluster, installed_programs  # noqa: E402
 from harness.fixtures import cluster, conda_tool, network, postgres, programs  # noqa: E402, F401
 from harness.registry import Registry  # noqa: E402
