@@ -29,8 +29,21 @@ install(FILES tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME jobsubmit.conf)
 install(FILES logind.conf DESTINATION lib/systemd/logind.conf.d RENAME jobsubmit.conf)
 install(PROGRAMS jobsubmit-stop-jobs TYPE BIN)
 
-install(DIRECTORY config ../examples DESTINATION ${CMAKE_INSTALL_DATADIR}/jobsubmit
+install(DIRECTORY config DESTINATION ${CMAKE_INSTALL_DATADIR}/jobsubmit)
+
+install(DIRECTORY ../docs TYPE DOC COMPONENT manual)
+install(FILES ../README.md ../CONTRIBUTING.md ../openapi.yaml TYPE DOC COMPONENT manual)
+install(DIRECTORY ../examples DESTINATION ${CMAKE_INSTALL_DATADIR}/jobsubmit COMPONENT manual
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY ../docs TYPE DOC)
-install(FILES ../openapi.yaml TYPE DOC)
-install(FILES ../README.md TYPE DOC OPTIONAL)
+
+# The manual and the examples refer to each other as neighbours. But the examples are run, and a
+# minimal system leaves share/doc out, so they lie apart and each side gets a link to the other.
+function(install_link name from to)
+    cmake_path(ABSOLUTE_PATH from BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE full_from)
+    cmake_path(ABSOLUTE_PATH to BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
+    cmake_path(RELATIVE_PATH to BASE_DIRECTORY ${full_from})
+    file(CREATE_LINK ${to}/${name} ${CMAKE_CURRENT_BINARY_DIR}/${name} SYMBOLIC)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${from} COMPONENT manual)
+endfunction()
+install_link(examples ${CMAKE_INSTALL_DOCDIR} ${CMAKE_INSTALL_DATADIR}/jobsubmit)
+install_link(docs ${CMAKE_INSTALL_DATADIR}/jobsubmit ${CMAKE_INSTALL_DOCDIR})
