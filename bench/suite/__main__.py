@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import sys
+import traceback
 from pathlib import Path
 
 from . import (
@@ -30,8 +31,8 @@ from . import (
 from .figures import Figure, table
 from .http import Json
 from .service import postgres_program
-from .settings import sized
-from .system import run
+from .settings import Settings, sized
+from .system import describe, run
 
 PARTS = {
     "hot-path": hot_path.measure,
@@ -85,27 +86,45 @@ def machine() -> str:
     )
 
 
+def measure_peers(
+    settings: Settings, arguments: argparse.Namespace, ours: list[Figure]
+) -> list[Json]:
+    others = peers.measure(settings, arguments.peer or list(peers.ALL))
+    print(peers.table(ours, others), flush=True)
+    (arguments.out / "performance.svg").write_text(chart.draw(peers.medians(ours, others)))
+    return [vars(other) for other in others]
+
+
 def main() -> None:
     arguments = parse_arguments()
     settings = sized(arguments.size, arguments.build.resolve())
     arguments.out.mkdir(parents=True, exist_ok=True)
-    results: Json = {"machine": machine(), "size": arguments.size}
+    failed: dict[str, str] = {}
+    results: Json = {"machine": machine(), "size": arguments.size, "failed": failed}
     measured: dict[str, list[Figure]] = {}
     print(results["machine"])
     for part in arguments.parts:
         print(f"\n## {part}\n", flush=True)
-        if part == "peers":
-            others = peers.measure(settings, arguments.peer or list(peers.ALL))
-            print(peers.table(measured["hot-path"], others), flush=True)
-            results[part] = [vars(other) for other in others]
-            drawing = chart.draw(peers.medians(measured["hot-path"], others))
-            (arguments.out / "performance.svg").write_text(drawing)
-        else:
-            measured[part] = PARTS[part](settings)
-            print(table(measured[part]), flush=True)
-            results[part] = [figure.to_json() for figure in measured[part]]
+        try:
+            if part != "peers":
+                measured[part] = PARTS[part](settings)
+                print(table(measured[part]), flush=True)
+                results[part] = [figure.to_json() for figure in measured[part]]
+            elif "hot-path" in failed:
+                failed[part] = "There are no figures of hot-path to hold them against."
+            else:
+                results[part] = measure_peers(settings, arguments, measured["hot-path"])
+                if faults := [
+                    f"{it['name']}: {it['missing']}" for it in results[part] if it["missing"]
+                ]:
+                    failed[part] = " ".join(faults)
+        except Exception as error:  # A whole run takes hours, and the other parts still count.
+            traceback.print_exc()
+            failed[part] = describe(error)
         (arguments.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
     print(f"\nThe same as JSON: {arguments.out / 'results.json'}", file=sys.stderr)
+    if failed:
+        sys.exit("\n".join(f"The part {part} failed. {why}" for part, why in failed.items()))
 
 
 main()

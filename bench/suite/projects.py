@@ -1,12 +1,17 @@
 """The everyday run: a small project in git, with a cached pip environment, through the CLI."""
 
 import os
+import secrets
 import statistics
+import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from . import peers
 from .figures import Figure
 from .files import Site, site_of
+from .peers.ray import Ray
 from .settings import Settings
 from .system import run, timed
 
@@ -28,10 +33,44 @@ def write_project(site: Site) -> Path:
     return project
 
 
-def beyond_its_parts(site: Site, who: str) -> list[Figure]:
-    project = write_project(site)
+def run_project(site: Site, project: Path) -> str:
     flags = ["-w", project, "--pip", project / "requirements.txt"]
-    whole = partial(site.cli, "run", *flags, "--", "python", "x.py")
+    return site.cli("run", *flags, "--", "python", "x.py")
+
+
+def after_edits(project: Path, submit: Callable[[], str], count: int) -> float:
+    """The median milliseconds of a run. Each must print the line that was just written."""
+    seconds = []
+    for _ in range(count):
+        word = secrets.token_hex(8)
+        (project / "x.py").write_text(f"print('{word}')\n")
+        start = time.perf_counter()
+        output = submit()
+        seconds.append(time.perf_counter() - start)
+        if word not in output:
+            raise RuntimeError(f"A job did not run the edited code: {output}")
+    return 1000 * statistics.median(seconds)
+
+
+def against_ray(site: Site, project: Path) -> Figure:
+    """From the client's start to the job's end. Both have built the environment before."""
+    settings, wheels = site.service.settings, site.folder / "wheels"
+    figure = Figure("a run after a one-line edit, ms", floor="`ray job submit`", at_most=0.1)
+    ours = partial(run_project, site, project)
+    samples = [after_edits(project, ours, settings.jobs // 20 + 1) for _ in range(settings.repeats)]
+    ray = Ray(settings)
+    ray.install()
+    ray.download(project / "requirements.txt", wheels)
+    with peers.start_patiently(ray):
+        theirs = partial(ray.run_project, project, wheels, "python", "x.py")
+        theirs()
+        for sample in samples:
+            figure.add(sample, after_edits(project, theirs, ray.scaled(3)))
+    return figure
+
+
+def beyond_its_parts(site: Site, project: Path, who: str) -> list[Figure]:
+    whole = partial(run_project, site, project)
     no_op = partial(site.cli, "run", "--", "true")
     python = partial(run, whole().strip(), project / "x.py", **site.options)
     total = Figure(f"a run of a small project, {who}, ms", floor="Python and a no-op run")
@@ -53,5 +92,8 @@ def measure(settings: Settings) -> list[Figure]:
     figures = []
     for who, account in accounts.items():
         with site_of(settings, account) as site:
-            figures += beyond_its_parts(site, who)
+            project = write_project(site)
+            figures += beyond_its_parts(site, project, who)
+            if who == "root":  # Ray needs a network namespace.
+                figures.append(against_ray(site, project))
     return figures

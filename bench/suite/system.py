@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import subprocess
+import textwrap
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,6 +18,11 @@ def run(*words: object, **options: Any) -> str:
     if done.returncode:
         raise RuntimeError(f"{words[0]} failed: {done.stdout}{done.stderr}")
     return str(done.stdout)
+
+
+def describe(error: Exception) -> str:
+    """In one short line, which can stand in a table."""
+    return textwrap.shorten(f"{type(error).__name__}: {error}".replace("|", " "), 300)
 
 
 @contextlib.contextmanager

@@ -3,11 +3,13 @@
 import contextlib
 import statistics
 import sys
+import traceback
 from dataclasses import dataclass, field
 
 from ..figures import Figure, markdown, number, spread
 from ..hot_path import FINISHED, LATENCY, POLLED, SUBMITTED
 from ..settings import Settings
+from ..system import describe
 from .hyperqueue import HyperQueue
 from .nomad import Nomad
 from .peer import Peer
@@ -23,6 +25,7 @@ ALL: dict[str, type[Peer]] = {
     "HyperQueue": HyperQueue,
 }
 MEASURES = [LATENCY, FINISHED, SUBMITTED, POLLED]
+STARTS = 3
 
 
 @dataclass
@@ -30,7 +33,8 @@ class Result:
     name: str
     guarantee: str
     version: str = ""
-    missing: str = ""  # Why it was not measured.
+    missing: str = ""  # Why it lacks some of its measures, or all.
+    faults: list[str] = field(default_factory=list)  # Also those that a new start got past.
     samples: dict[str, list[float]] = field(default_factory=dict)
 
 
@@ -49,18 +53,33 @@ def start_patiently(peer: Peer) -> contextlib.ExitStack:
         return start(peer)
 
 
+def take_the_rest(peer: Peer, result: Result) -> None:
+    with start(peer):
+        for measure in peer.measures:
+            samples = result.samples.setdefault(measure, [])
+            while len(samples) < min(peer.settings.repeats, 3):
+                samples.append(peer.take(measure))
+            print(result.name, measure, samples, file=sys.stderr)
+
+
 def measure_one(settings: Settings, name: str) -> Result:
+    """A peer that fails is started anew, since slurmrestd resets a connection now and then."""
     peer = ALL[name](settings)
     result = Result(name, peer.guarantee)
     try:
         result.version = peer.install()
     except (OSError, RuntimeError) as error:
-        result.missing = f"It could not be installed: {error}"
+        result.missing = f"It could not be installed. {describe(error)}"
         return result
-    with start_patiently(peer):
-        for measure in peer.measures:
-            result.samples[measure] = [peer.take(measure) for _ in range(min(settings.repeats, 3))]
-            print(name, measure, result.samples[measure], file=sys.stderr)
+    for _ in range(STARTS):
+        try:
+            take_the_rest(peer, result)
+            result.missing = ""
+            break
+        except Exception as error:
+            traceback.print_exc()
+            result.faults.append(describe(error))
+            result.missing = f"It failed in each of {STARTS} starts. {result.faults[-1]}"
     return result
 
 

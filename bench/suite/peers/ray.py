@@ -1,10 +1,12 @@
 """Ray Jobs, through its REST API."""
 
+import json
 import secrets
 import statistics
 from pathlib import Path
 
 from ..http import Endpoint, Json
+from ..system import run
 from .peer import HttpPeer
 from .sandbox import Sandbox
 
@@ -19,7 +21,7 @@ class Ray(HttpPeer):
     burst, most_submissions = 16, 64
 
     def install(self) -> str:
-        self.install_from_pypi(f"ray[default]=={VERSION}", "cloudpickle")
+        self.install_from_pypi(f"ray[default]=={VERSION}", "cloudpickle", "pip")
         return VERSION
 
     def start(self, place: Sandbox) -> None:
@@ -61,3 +63,17 @@ class Ray(HttpPeer):
         seconds = self.place.run("python", FUNCTION_DRIVER.resolve(), self.calls, count).split()
         self.calls += count
         return 1000 * statistics.median(map(float, seconds))
+
+    def download(self, requirements: Path, wheels: Path) -> None:
+        """Ahead of the start, since its namespace reaches no index."""
+        run(self.home / "bin/python", "-m", "pip", "download", "-r", requirements, "-d", wheels)
+
+    def run_project(self, project: Path, wheels: Path, *command: str) -> str:
+        """Gives the job's output, once it has succeeded."""
+        packages = (project / "requirements.txt").read_text().split()
+        options = ["--no-index", f"--find-links={wheels}"]
+        environment = json.dumps({"pip": {"packages": packages, "pip_install_options": options}})
+        return self.place.run(
+            *["ray", "job", "submit", "--address=http://127.0.0.1:8265", "--working-dir", project],
+            *["--runtime-env-json", environment, "--", *command],
+        )
