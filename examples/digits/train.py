@@ -1,6 +1,8 @@
 """Trains a small neural network to read the digits that come with scikit-learn."""
 
 import argparse
+import pickle
+from pathlib import Path
 
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
@@ -23,6 +25,7 @@ def main() -> None:
         model.partial_fit(train_images, train_labels, classes=range(10))
         accuracy = model.score(test_images, test_labels)
         print(f"epoch {epoch:2}  loss {model.loss_:.3f}  test accuracy {accuracy:.1%}")
+    Path("model.pkl").write_bytes(pickle.dumps(model))
 
 
 if __name__ == "__main__":
