@@ -1065,6 +1065,19 @@ paths:
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
 
+  /whoami:
+    get:
+      operationId: get_caller
+      tags: [tokens]
+      summary: Whose token this is, and its role
+      responses:
+        "200":
+          description: The caller.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Caller"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
   /tokens:
     post:
       operationId: create_token
@@ -2671,6 +2684,12 @@ components:
         account: {type: string, description: The Unix account that its jobs run as.}
         node: {type: string, description: The one name that a worker's token may join as.}
         expires_in: {$ref: "#/components/schemas/Quantity"}
+    Caller:
+      type: object
+      required: [owner, role]
+      properties:
+        owner: {type: string}
+        role: {type: string, examples: [admin, user, viewer, job]}
     Token:
       type: object
       required: [id, role, owner, account, created_at, expires_at]

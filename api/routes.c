@@ -79,6 +79,7 @@ static const struct route routes[] = {
     {"PUT",    "/queues/{name}",         put_queue,         ADMINS,   POOL_USERS,    BODY_JSON,    NULL},
     {"DELETE", "/queues/{name}",         delete_queue,      ADMINS,   POOL_USERS,    BODY_NONE,    NULL},
 
+    {"GET",    "/whoami",                get_whoami,        READERS,  POOL_USERS,    BODY_NONE,    NULL},
     {"POST",   "/tokens",                post_token,        ADMINS,   POOL_USERS,    BODY_JSON,    NULL},
     {"GET",    "/tokens",                get_tokens,        ADMINS | ROLE_VIEWER, POOL_USERS, BODY_NONE, PAGING},
     {"DELETE", "/tokens/{id}",           delete_token,      ADMINS,   POOL_USERS,    BODY_NONE,    NULL},

@@ -32,8 +32,8 @@ route_handler get_schedules, get_schedule, put_schedule, delete_schedule, post_s
 route_handler get_nodes, get_node, post_drain, post_resume, delete_node, get_cluster,
     get_cluster_history, get_queues, get_queue, put_queue, delete_queue;
 /* system.c */
-route_handler post_token, delete_token, get_healthz, get_readyz, get_version, get_metrics,
-    get_openapi;
+route_handler get_whoami, post_token, delete_token, get_healthz, get_readyz, get_version,
+    get_metrics, get_openapi;
 /* audit.c, usage.c */
 route_handler get_audit, get_usage;
 /* dashboard.c */

@@ -6,6 +6,14 @@
 #include "service/cluster/metrics.h"
 #include "tree/tree.h"
 
+bool get_whoami(struct request *request, struct response *response, struct error *err) {
+    (void)err;
+    const struct caller *caller = &request->caller;
+    return respond_json(
+        response, 200,
+        json_pack("{ss ss}", "owner", caller->owner, "role", role_name(caller->role)));
+}
+
 bool post_token(struct request *request, struct response *response, struct error *err) {
     json_t *body, *token;
     response_header(response, "Cache-Control", "no-store");

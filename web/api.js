@@ -2,7 +2,7 @@
 
 import { parseReply } from "./exact_json.js";
 
-const TOKEN_KEY = "jobsubmit.token";
+export const TOKEN_KEY = "jobsubmit.token";
 const TIMEOUT_MS = 30_000;
 let clockSkew = 0;
 
@@ -47,21 +47,33 @@ export function queryText(query) {
   return pairs.length ? `?${pairs.join("&")}` : "";
 }
 
+/** Also for a reply that breaks off. @returns {never} */
+export function noAnswer() {
+  throw new ApiError(0, "The server does not answer.");
+}
+
+/** @param {Response} reply */
+export async function readJson(reply) {
+  const text = await reply.text().catch(noAnswer);
+  try {
+    return parseReply(text);
+  } catch {
+    throw new ApiError(0, "Something other than the server answered, perhaps a proxy.");
+  }
+}
+
 /**
  * Paths are relative, so that a proxy may serve all of this under a prefix.
  * @param {string} path @param {Query} query @param {RequestInit} options
  */
-export async function request(path, query = {}, options = {}) {
-  const token = savedToken();
+export async function request(path, query = {}, options = {}, token = savedToken()) {
   if (token && /[^!-~]/.test(token)) throw new ApiError(401, "That is not a token.");
   const reply = await fetch(path + queryText(query), {
     headers: token ? { Authorization: `Bearer ${token}` } : {},
     cache: "no-store",
     signal: AbortSignal.timeout(TIMEOUT_MS),
     ...options,
-  }).catch(() => {
-    throw new ApiError(0, "The server does not answer.");
-  });
+  }).catch(noAnswer);
   compareClocks(reply);
   if (reply.ok) return reply;
   const problem = await reply.json().catch(() => ({}));
@@ -71,12 +83,12 @@ export async function request(path, query = {}, options = {}) {
 
 /** @param {string} path @param {Query} query */
 export async function get(path, query = {}) {
-  return parseReply(await (await request(path, query)).text());
+  return readJson(await request(path, query));
 }
 
 /** @param {string} path @param {Query} query */
 export async function post(path, query = {}) {
-  return parseReply(await (await request(path, query, { method: "POST" })).text());
+  return readJson(await request(path, query, { method: "POST" }));
 }
 
 /**
@@ -100,7 +112,7 @@ export async function getFirst(path, count, query = {}) {
  * @param {string} path @param {Query} query @param {string} name
  */
 export async function download(path, query, name) {
-  const content = await (await request(path, query, { signal: null })).blob();
+  const content = await (await request(path, query, { signal: null })).blob().catch(noAnswer);
   const link = document.createElement("a");
   link.href = URL.createObjectURL(content.slice(0, content.size, "application/octet-stream"));
   link.download = name;

@@ -1,13 +1,17 @@
 // Starts the dashboard: picks the page for the address, and wires the top bar and the keys.
 
-import { address } from "./address.js";
-import { savedToken, saveToken } from "./api.js";
+import { address, setTitle } from "./address.js";
+import { savedToken, TOKEN_KEY } from "./api.js";
 import { clusterPage } from "./cluster_page.js";
 import { h } from "./dom.js";
 import { jobPage } from "./job_page.js";
 import { jobsPage } from "./jobs_page.js";
+import { loadOnce } from "./live.js";
+import { returnToPlace } from "./place.js";
+import { forgetCaller, identify, offerToken, settle, signOut, whoAmI } from "./session.js";
+import { shortIdPage } from "./short_id_page.js";
 import { signInPage } from "./sign_in_page.js";
-import { empty } from "./widgets.js";
+import { ask, empty } from "./widgets.js";
 
 const THEME_KEY = "jobsubmit.theme";
 
@@ -20,27 +24,48 @@ function leavePage() {
   leaving.abort();
   leaving = new AbortController();
   find("#sign-out").hidden = !savedToken();
+  const who = whoAmI(), label = find("#caller");
+  label.textContent = label.title = who ? [...new Set([who.owner, who.role])].join(" · ") : "";
 }
 
 /** @param {string} path @param {AbortSignal} signal */
 function pageAt(path, signal) {
-  const job = path.match(/^\/jobs\/([\w-]+)$/);
-  if (job) return jobPage(job[1], signal);
+  const id = path.match(/^\/jobs\/([\da-f][\da-f-]{0,35})$/i)?.[1];
+  if (id) return id.length === 36 ? jobPage(id, signal) : shortIdPage(id, signal);
   if (path === "/jobs") return jobsPage(signal);
   if (path === "/") return clusterPage(signal);
-  return empty("There is no such page", h("a", { href: "#/" }, "See the cluster"));
+  setTitle("No such page");
+  return empty(
+    "There is no such page",
+    `The dashboard has nothing at ${path}.`,
+    h("a", { href: "#/" }, "See the cluster"),
+  );
 }
 
 /** The link of `jobsubmit dashboard` has the token after "#", which browsers do not send. */
 function takeTokenFromLink() {
   if (!location.hash.startsWith("#token=")) return;
-  saveToken(new URLSearchParams(location.hash.slice(1)).get("token"));
+  offerToken(location.hash);
   history.replaceState(null, "", "#/");
+}
+
+/** @param {Awaited<ReturnType<typeof identify>>} answer */
+function onIdentified(answer) {
+  const { token, refusal } = answer, saved = savedToken();
+  settle(answer);
+  if (refusal && (!saved || saved === token)) return openSignIn(token === null ? null : refusal);
+  if (refusal) ask("That link was refused", `${refusal} The token that you had is kept.`);
+  openPage();
 }
 
 function openPage() {
   takeTokenFromLink();
   leavePage();
+  if (!whoAmI()) {
+    const area = h("div", { class: "stack" });
+    main.replaceChildren(area);
+    return loadOnce({ area, signal: leaving.signal, load: identify, draw: onIdentified });
+  }
   const { path } = address();
   for (const link of document.querySelectorAll(".top nav a")) {
     const isHere = link.getAttribute("href") === `#/${path.split("/")[1]}`;
@@ -48,12 +73,12 @@ function openPage() {
   }
   main.replaceChildren(pageAt(path, leaving.signal));
   main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  returnToPlace(leaving.signal);
 }
 
 /** @param {string | null} complaint */
 function openSignIn(complaint) {
-  saveToken(null);
+  signOut();
   leavePage();
   main.replaceChildren(signInPage(complaint, openPage));
   find("main input").focus();
@@ -97,6 +122,12 @@ find("#theme").onclick = switchTheme;
 find("#sign-out").onclick = () => openSignIn(null);
 addEventListener("keydown", onKey);
 addEventListener("hashchange", openPage);
+// Tabs share the token, so another may have signed out, or in as someone else.
+addEventListener("storage", ({ key }) => {
+  if (key !== TOKEN_KEY) return;
+  forgetCaller();
+  openPage();
+});
 addEventListener("refused", (event) => {
   openSignIn(savedToken() && /** @type {CustomEvent<string>} */ (event).detail);
 });

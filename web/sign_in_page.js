@@ -1,8 +1,8 @@
-// Asks for a token. The page that was wanted then tries it, and comes back here if it is refused.
+// Asks for a token. If the server accepts it, the page that was wanted opens.
 
 import { setTitle } from "./address.js";
-import { saveToken } from "./api.js";
 import { h } from "./dom.js";
+import { offerToken } from "./session.js";
 
 /** @param {string | null} complaint @param {() => void} proceed */
 export function signInPage(complaint, proceed) {
@@ -11,7 +11,7 @@ export function signInPage(complaint, proceed) {
   /** @param {Event} event */
   function onsubmit(event) {
     event.preventDefault();
-    saveToken(input.value.trim());
+    offerToken(input.value);
     proceed();
   }
   return h(
@@ -22,7 +22,7 @@ export function signInPage(complaint, proceed) {
       "p",
       { class: "muted" },
       ["Run ", h("code", {}, "jobsubmit dashboard"), " for a link that signs you in, "],
-      "or paste a token here.",
+      "or paste that link or a token here.",
     ),
     h("label", {}, "Token", input),
     complaint && h("p", { class: "bad", role: "alert" }, complaint),

@@ -80,6 +80,7 @@ ALLOWED = {
     "GET /queues/{name}": READERS,
     "PUT /queues/{name}": "admin",
     "DELETE /queues/{name}": "admin",
+    "GET /whoami": READERS,
     "POST /tokens": "admin",
     "GET /tokens": "admin viewer",
     "DELETE /tokens/{id}": "admin",
