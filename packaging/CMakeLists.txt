@@ -37,7 +37,7 @@ install(DIRECTORY ../examples DESTINATION ${CMAKE_INSTALL_DATADIR}/jobsubmit COM
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 
 # The manual and the examples refer to each other as neighbours. But the examples are run, and a
-# minimal system leaves share/doc out, so they lie apart and each side gets a link to the other.
+# minimal system leaves share/doc out, so they lie apart and each side gets links to the other.
 function(install_link name from to)
     cmake_path(ABSOLUTE_PATH from BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE full_from)
     cmake_path(ABSOLUTE_PATH to BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
@@ -46,4 +46,6 @@ function(install_link name from to)
     install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${from} COMPONENT manual)
 endfunction()
 install_link(examples ${CMAKE_INSTALL_DOCDIR} ${CMAKE_INSTALL_DATADIR}/jobsubmit)
-install_link(docs ${CMAKE_INSTALL_DATADIR}/jobsubmit ${CMAKE_INSTALL_DOCDIR})
+foreach(name docs README.md CONTRIBUTING.md openapi.yaml)
+    install_link(${name} ${CMAKE_INSTALL_DATADIR}/jobsubmit ${CMAKE_INSTALL_DOCDIR})
+endforeach()
