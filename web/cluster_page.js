@@ -1,26 +1,22 @@
-// The cluster at a glance: what hangs, how full it is, who holds what, and what waits.
+// The cluster at a glance: what is wrong, how full it is, who holds what, and what waits.
 
 import { address, remember, setTitle } from "./address.js";
 import { get, getFirst, now } from "./api.js";
+import {
+  fenceNotice,
+  hungNotice,
+  loadPreemptions,
+  preemptionNotice,
+  problemNotice,
+} from "./cluster_notices.js";
 import { h, show } from "./dom.js";
-import { needs, number, plural, size, title, words } from "./format.js";
+import { needs, number, size, words } from "./format.js";
 import { keepFresh } from "./live.js";
 import { nodeCard } from "./node_card.js";
 import { linearScale, linePlot, timeScale } from "./plots.js";
-import {
-  bar,
-  button,
-  card,
-  choices,
-  empty,
-  jobLink,
-  keyed,
-  muted,
-  prose,
-  table,
-  when,
-} from "./widgets.js";
-/** @import { Cluster, Job, Machine, UseHistory } from "./types.js" */
+import { whoAmI } from "./session.js";
+import { bar, button, card, choices, empty, keyed, muted, table } from "./widgets.js";
+/** @import { Cluster, Machine, UseHistory } from "./types.js" */
 
 const NODES_AT_ONCE = 60;
 const HUNG_AT_ONCE = 5;
@@ -34,50 +30,34 @@ const RESOURCES = [
   { kind: "memory", name: "Memory", colour: "teal", format: size },
 ];
 
-/** @param {Job} job */
-function hungLine(job) {
-  const reasons = job.warnings.map(({ code, message, since }) =>
-    h("p", {}, h("b", {}, `${words(code)}: `), prose(message), " ", muted(when(since)))
-  );
-  const who = h("span", {}, jobLink(job.id, title(job)), " ", muted(job.owner));
-  return h("li", { "data-key": job.id }, who, h("div", {}, reasons));
+const RUNNING = "preparing,running,stopping";
+const MOST_COUNTED = 100;
+
+/** As many as the list of jobs has in those states. @param {string} state */
+async function countJobs(state) {
+  const { items, more } = await getFirst("jobs", MOST_COUNTED, { state, trials: false });
+  return { state, count: items.length, more };
 }
 
-/** @param {Cluster} cluster @param {Job[]} jobs @param {() => void} showMore */
-function hungNotice({ hung, hung_omitted = 0 }, jobs, showMore) {
-  const count = hung.length + hung_omitted;
-  return hung.length > 0 && h(
-    "section",
-    { class: "notice warning hung", "data-key": "hung", "aria-label": "Hung jobs" },
-    h("h2", {}, `${plural(count, "job")} ${count === 1 ? "needs" : "need"} attention`),
-    h("ul", {}, jobs.map(hungLine)),
-    hung.length > jobs.length
-      ? button("Show more", showMore)
-      : hung_omitted > 0 && h("p", {}, `and ${number(hung_omitted)} more`),
-  );
+/** @typedef {Awaited<ReturnType<typeof countJobs>>} Count */
+
+/**
+ * The large number is that of the list behind the tile. The scheduler counts otherwise: every
+ * owner's jobs, a sweep as its trials, and of queued jobs only those that are ready to run.
+ * @param {string} name @param {Count} listed @param {string} inCluster
+ */
+function jobsTile(name, { state, count, more }, inCluster) {
+  const noun = count === 1 ? "job" : "jobs";
+  const whose = whoAmI()?.role === "user" ? `${noun} of yours` : noun;
+  return h("a", { class: "card tile", href: `#/jobs?state=${state}` }, [
+    muted(name),
+    h("p", {}, h("b", {}, number(count), more && "+"), muted(` ${whose}`)),
+    h("p", { class: "muted small" }, inCluster),
+  ]);
 }
 
-/** @param {Cluster} cluster */
-function problemNotice({ problems = [] }) {
-  const lines = problems.map(({ code, message, hint }) =>
-    h("li", {}, h("b", {}, words(code)), h("div", {}, h("p", {}, prose(message), " ", prose(hint))))
-  );
-  return problems.length > 0 && h(
-    "section",
-    { class: "notice warning hung", "data-key": "problems", "aria-label": "Problems" },
-    h("h2", {}, `The service has ${plural(problems.length, "problem")}`),
-    h("ul", {}, lines),
-  );
-}
-
-/** @param {Cluster} cluster */
-function tiles({ used, total, running, queued }) {
-  /** @param {string} name @param {number} count @param {string} state */
-  const jobs = (name, count, state) =>
-    h("a", { class: "card tile", href: `#/jobs?state=${state}` }, [
-      muted(name),
-      h("p", {}, h("b", {}, number(count)), muted(count === 1 ? " job" : " jobs")),
-    ]);
+/** @param {Cluster} cluster @param {Count[]} listed */
+function tiles({ used, total, running, queued }, listed) {
   const resources = RESOURCES.filter(({ kind }) => kind !== "gpus" || total.gpus > 0).map((
     { kind, name, colour, format },
   ) =>
@@ -88,9 +68,8 @@ function tiles({ used, total, running, queued }) {
     ])
   );
   const counts = [
-    jobs("Running", running, "preparing,running,stopping"),
-    // Not all that the link lists: the API leaves out jobs that room would not start.
-    jobs("Queued for room", queued, "queued"),
+    jobsTile("Running", listed[0], `${number(running)} on all nodes, trials included`),
+    jobsTile("Queued", listed[1], `${number(queued)} in all queues ready to run`),
   ];
   return h("div", { class: "tiles", "data-key": "tiles" }, counts, resources);
 }
@@ -192,11 +171,22 @@ export function clusterPage(signal) {
     async load() {
       /** @type {[Cluster, {items: Machine[], more: boolean}]} */
       const [cluster, nodes] = await Promise.all([get("cluster"), getFirst("nodes", wanted.nodes)]);
-      const hung = cluster.hung.slice(0, wanted.hung).map(({ id }) => get(`jobs/${id}`));
-      return { cluster, nodes, hung: await Promise.all(hung) };
+      const [hung, listed, preemptions] = await Promise.all([
+        Promise.all(cluster.hung.slice(0, wanted.hung).map(({ id }) => get(`jobs/${id}`))),
+        Promise.all([RUNNING, "queued"].map(countJobs)),
+        loadPreemptions(cluster),
+      ]);
+      return { cluster, nodes, hung, listed, preemptions };
     },
-    draw({ cluster, nodes, hung }) {
-      show(top, problemNotice(cluster), hungNotice(cluster, hung, more("hung")), tiles(cluster));
+    draw({ cluster, nodes, hung, listed, preemptions }) {
+      show(
+        top,
+        problemNotice(cluster),
+        hungNotice(cluster, hung, more("hung")),
+        fenceNotice(nodes),
+        preemptionNotice(preemptions),
+        tiles(cluster, listed),
+      );
       const rest = nodes.more && button("Show more nodes", more("nodes"));
       show(bottom, nodeSection(cluster, nodes.items), rest, demandCard(cluster));
     },

@@ -69,7 +69,12 @@ export function needs({ cpus, gpus, memory, gpu_model, custom = {} }, nodes = 1)
 }
 
 /** @param {Job} job */
-export function command({ spec: { entrypoint } }) {
+export function command(job) {
+  return commandLine(job.spec.entrypoint);
+}
+
+/** @param {string | string[]} entrypoint */
+export function commandLine(entrypoint) {
   if (typeof entrypoint === "string") return entrypoint;
   /** @param {string} word */
   const quote = (word) =>

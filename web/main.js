@@ -3,14 +3,17 @@
 import { address, setTitle } from "./address.js";
 import { savedToken, TOKEN_KEY } from "./api.js";
 import { clusterPage } from "./cluster_page.js";
+import { datasetsPage } from "./datasets_page.js";
 import { h } from "./dom.js";
 import { jobPage } from "./job_page.js";
 import { jobsPage } from "./jobs_page.js";
 import { loadOnce } from "./live.js";
 import { returnToPlace } from "./place.js";
+import { schedulesPage } from "./schedules_page.js";
 import { forgetCaller, identify, offerToken, settle, signOut, whoAmI } from "./session.js";
 import { shortIdPage } from "./short_id_page.js";
 import { signInPage } from "./sign_in_page.js";
+import { usagePage } from "./usage_page.js";
 import { ask, empty } from "./widgets.js";
 
 const THEME_KEY = "jobsubmit.theme";
@@ -33,6 +36,9 @@ function pageAt(path, signal) {
   const id = path.match(/^\/jobs\/([\da-f][\da-f-]{0,35})$/i)?.[1];
   if (id) return id.length === 36 ? jobPage(id, signal) : shortIdPage(id, signal);
   if (path === "/jobs") return jobsPage(signal);
+  if (path === "/usage") return usagePage(signal);
+  if (path === "/datasets") return datasetsPage(signal);
+  if (path === "/schedules") return schedulesPage(signal);
   if (path === "/") return clusterPage(signal);
   setTitle("No such page");
   return empty(
@@ -107,6 +113,9 @@ const KEYS = {
   k: () => focusRow(-1),
   1: () => location.hash = "#/",
   2: () => location.hash = "#/jobs",
+  3: () => location.hash = "#/usage",
+  4: () => location.hash = "#/datasets",
+  5: () => location.hash = "#/schedules",
 };
 
 /** @param {KeyboardEvent} event */

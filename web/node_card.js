@@ -1,4 +1,4 @@
-// One node: its CPUs, memory and single GPUs, coloured by the jobs that hold them.
+// One node: its CPUs, memory and single GPUs, with the jobs that hold them.
 
 import { h } from "./dom.js";
 import { needs, number, size } from "./format.js";
@@ -6,7 +6,7 @@ import { badge, bar, jobLink, keyed, muted, nodeLink, when } from "./widgets.js"
 /** @import { Gpu, Holder, Machine } from "./types.js" */
 
 const COLOURS = 8;
-const HOLDERS_LISTED = 6;
+const HOLDERS_LISTED = 4;
 
 /** @typedef {Holder & {colour: string, label: string}} NodeJob */
 
@@ -35,33 +35,55 @@ function gauge(label, kind, node, jobs, format) {
   const parts = jobs.map(({ colour, label, [kind]: amount }) => (
     { amount, colour, title: `${label}: ${format(amount)}` }
   ));
-  const figures = `${used ? format(used) : 0} / ${format(node.total[kind])}`;
+  const taken = node.state === "offline" && !used ? "–" : used ? format(used) : 0;
+  const figures = `${taken} / ${format(node.total[kind])}`;
   return [muted(label), bar(parts, node.total[kind]), h("span", { class: "figures" }, figures)];
 }
 
-/** @param {Gpu} gpu @param {NodeJob[]} jobs Those that hold it, or a share of it. */
-function gpuTile(gpu, jobs) {
+/** Why a GPU gets no new job, if it does not. @param {Machine} node @param {Gpu} gpu */
+function whyClosed({ state, trouble }, { fenced }) {
+  if (state === "offline") return "offline";
+  if (fenced) return `fenced off (${fenced})`;
+  if (state === "draining") return "draining";
+  return trouble ? "takes no jobs" : null;
+}
+
+/** @param {NodeJob} job */
+function holderName({ id, name, label, owner }) {
+  return [id ? jobLink(id, name) : label, " ", muted(owner)];
+}
+
+/**
+ * Colours run out, so each GPU names its holders.
+ * @param {Machine} node @param {Gpu} gpu @param {NodeJob[]} jobs Those that hold it, or a share.
+ */
+function gpuTile(node, gpu, jobs) {
   const shares = jobs.map(({ gpus, colour, label }) => (
-    { amount: Math.min(gpus, 1), colour, title: `GPU ${gpu.index}: ${label}` }
+    { amount: Math.min(gpus, 1), colour, title: label }
   ));
-  const notes = [...jobs.map(({ label }) => label), gpu.fenced && `fenced off (${gpu.fenced})`];
-  const title = `GPU ${gpu.index}: ${notes.filter(Boolean).join(", ") || "free"}`;
-  const href = jobs.length === 1 && jobs[0].id && `#/jobs/${jobs[0].id}`;
-  const attributes = { class: "gpu", title, "aria-label": title, href };
+  const closed = whyClosed(node, gpu);
+  const status = closed ?? (jobs.length === 0 && "free");
+  const notes = [...jobs.map(({ label }) => label), status].filter(Boolean);
+  const title = `GPU ${gpu.index}: ${notes.join(", ")}`;
+  const tone = node.state === "offline" || gpu.fenced ? "bad" : "muted";
   return h(
-    "a",
-    attributes,
+    "div",
+    { class: closed ? "gpu closed" : "gpu", role: "group", title, "aria-label": title },
+    h("b", {}, gpu.index),
+    h("div", {}, [
+      jobs.map((job) => h("p", {}, holderName(job))),
+      status && h("p", { class: tone }, status),
+    ]),
     bar(shares, 1),
-    h("b", {}, gpu.fenced ? h("s", {}, gpu.index) : gpu.index),
   );
 }
 
 /** @param {Machine} node @param {NodeJob[]} jobs */
-function gpuRow({ gpus }, jobs) {
-  const tiles = gpus.map((gpu, slot) =>
-    gpuTile(gpu, jobs.filter(({ gpu_slots }) => gpu_slots.includes(slot)))
+function gpuGrid(node, jobs) {
+  const tiles = node.gpus.map((gpu, slot) =>
+    gpuTile(node, gpu, jobs.filter(({ gpu_slots }) => gpu_slots.includes(slot)))
   );
-  return [muted("GPUs"), h("div", { class: "gpus" }, tiles)];
+  return h("div", { class: "gpus" }, tiles);
 }
 
 /** @param {NodeJob} job */
@@ -72,7 +94,9 @@ function jobLine(job) {
 
 /** @param {NodeJob[]} jobs */
 function jobList(jobs) {
-  const lines = jobs.map(jobLine), rest = lines.splice(HOLDERS_LISTED);
+  // Those without a GPU come first, since nothing above names them.
+  const ordered = jobs.toSorted((a, b) => Number(a.gpus > 0) - Number(b.gpus > 0));
+  const lines = ordered.map(jobLine), rest = lines.splice(HOLDERS_LISTED);
   return [
     h("ul", {}, lines),
     rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), h("ul", {}, rest)),
@@ -106,8 +130,8 @@ export function nodeCard(node) {
       { class: "gauges" },
       gauge("CPUs", "cpus", node, jobs, number),
       gauge("Memory", "memory", node, jobs, size),
-      node.gpus.length > 0 && gpuRow(node, jobs),
     ),
+    node.gpus.length > 0 && gpuGrid(node, jobs),
     jobList(jobs),
   );
 }

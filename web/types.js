@@ -104,7 +104,7 @@
  * @property {string} kind
  * @property {number} attempt
  * @property {string} time
- * @property {{id: string | null, name: string | null} | null} made_way_for
+ * @property {{id: string | null, name: string | null, owner: string | null} | null} made_way_for
  */
 
 export {};

@@ -81,14 +81,14 @@ def test_the_cluster_shows_who_holds_what_and_what_hangs(page, cluster):
     titles = [tile.get_attribute("title") for tile in node.locator(".gpu").all()]
     assert titles == ["GPU 0: train", "GPU 1: train", "GPU 2: Someone else's job", "GPU 3: free"]
     expect(region(page, "Waiting for room")).to_contain_text("9 GPUs")
-    expect(page.get_by_role("link", name="Queued for room")).to_contain_text("1 job")
+    expect(page.get_by_role("link", name="ready to run")).to_contain_text("1 job")
     expect(region(page, "Queue depth").locator("path.line")).to_have_count(2)
     with page.expect_request(re.compile("history.last=7d")):
         press(page, "7d")
 
     api.cancel(huge)
     expect(region(page, "Hung jobs")).to_be_hidden()
-    node.get_by_label("GPU 1: train").click()
+    node.get_by_label("GPU 1: train").get_by_role("link").click()
     expect(page.locator("h1")).to_contain_text("train")
 
 
