@@ -68,8 +68,8 @@ function tiles({ used, total, running, queued }, listed) {
     ])
   );
   const counts = [
-    jobsTile("Running", listed[0], `${number(running)} on all nodes, trials included`),
-    jobsTile("Queued", listed[1], `${number(queued)} in all queues ready to run`),
+    jobsTile("Running", listed[0], `${number(running)} on all nodes, with trials`),
+    jobsTile("Queued", listed[1], `${number(queued)} ready to run, in all`),
   ];
   return h("div", { class: "tiles", "data-key": "tiles" }, counts, resources);
 }

@@ -43,22 +43,23 @@ def test_problems_come_first_and_a_preemption_names_whom_the_reader_may_see(page
     api = cluster.start_server(node_timeout="1h").api
     api.put("/queues/default", {"max_priority": 9, "min_run_time": 0}).expect(200)
     ada, bob = api.as_role(owner="ada"), api.as_role(owner="bob")
+    visit(page, bob)  # Before the node joins, since it is offline once it is silent for long.
     node = ScriptedNode(api, cpus=1)
     victim = ada.submit(name="patient", preemptible=True)
     node.start(victim)
     urgent = bob.submit(name=MARKUP, priority=5)
     bob.until_reason(urgent, "preempting")
+    notice = region(page, "Preemptions")
+    expect(notice).to_contain_text(MARKUP)
+    expect(notice).not_to_contain_text("patient")
+
     made = api.post("/tokens", {"owner": "gone"}).expect(201)
     schedule = {"cron": "0 0 29 2 */7", "jobs": [{"entrypoint": "true"}]}
     api.with_token(made["token"]).put("/schedules/orphan", schedule).expect(201)
     api.delete(f"/tokens/{made['id']}").expect(204)
 
-    notice = region(page, "Preemptions")
     visit(page, ada)
     expect(notice).to_contain_text("for someone else's job")
-    visit(page, bob)
-    expect(notice).to_contain_text(MARKUP)
-    expect(notice).not_to_contain_text("patient")
     visit(page, api)
     expect(notice.locator("li")).to_contain_text([f"Is stopping on scripted for {MARKUP} bob"])
     expect(notice.get_by_role("link")).to_have_text(["patient", MARKUP])
