@@ -1884,6 +1884,9 @@ components:
           type: object
           additionalProperties: {type: integer}
           description: Only of a sweep; its trials by state.
+        held:
+          type: boolean
+          description: Only while the job itself is held. A sweep that has started stays `running` then.
         cancelled_by:
           {type: string, description: "Only of a job that a token has cancelled; that token's owner."}
         interruption: {$ref: "#/components/schemas/Interruption"}

@@ -132,6 +132,8 @@ void job_write(const struct shown_job *shown, struct buffer *out) {
         add_time(out, "attempt_finished_at", job->attempt_finished_at);
     if (job->cancelled_by)
         add_text(out, "cancelled_by", job->cancelled_by);
+    if (job->held)
+        add_raw(out, "held", "true");
     if (job->held_until)
         add_time(out, "debug_hold_until", job->held_until);
     add_time(out, "expires_at", shown->expires_at);

@@ -82,7 +82,7 @@ export function commandLine(entrypoint) {
   return entrypoint.map(quote).join(" ");
 }
 
-/** A trial's parameters. @param {Job} job */
+/** A trial's parameters. @param {Pick<Job, "params">} job */
 export function settings({ params = {} }) {
   return Object.entries(params).map((pair) => pair.join("=")).join(", ");
 }

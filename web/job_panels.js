@@ -1,13 +1,13 @@
-// The plainer tabs of a job's page: outputs, environment, history, stacks, child jobs and the spec.
+// The plainer tabs of a job's page: outputs, environment, history, child jobs and the spec.
 
 import { download, get, getFirst } from "./api.js";
 import { h, show } from "./dom.js";
 import { duration, plain, plural, secondsBetween, size, words } from "./format.js";
 import { jobTable } from "./job_table.js";
 import { keepFresh } from "./live.js";
-import { action, button, empty, facts, muted, table, when } from "./widgets.js";
+import { action, button, empty, facts, muted, table } from "./widgets.js";
 /** @import { Child } from "./dom.js" */
-/** @import { Environment, Job, JobEvent, Output, Ranks, Stacks } from "./types.js" */
+/** @import { Environment, Job, JobEvent, Output } from "./types.js" */
 
 /** @typedef {(job: () => Job, signal: AbortSignal) => Node[]} Panel */
 
@@ -47,7 +47,9 @@ function panel(load, render) {
 function outputLink(job, { path }) {
   const parts = path.split("/");
   const url = `jobs/${job.id}/outputs/${parts.map(encodeURIComponent).join("/")}`;
-  return action(path, () => download(url, {}, parts[parts.length - 1]), "link");
+  // A browser saves no folders, so the name has them, and tells jobs apart too.
+  const name = [job.id.slice(0, 8), ...parts].join("-");
+  return action(path, () => download(url, {}, name), "link");
 }
 
 export const outputsPanel = panel(
@@ -103,7 +105,7 @@ export const environmentPanel = panel(
 
 /** @param {JobEvent} event */
 function eventDetails({ data }) {
-  if (typeof data.message === "string") return data.message;
+  if (typeof data.message === "string") return data.message + (data.by ? ` · by: ${data.by}` : "");
   /** @param {any} value */
   const brief = (value) =>
     Array.isArray(value) ? value.map(plain).join(", ") : value.message ?? plain(value);
@@ -122,39 +124,6 @@ export const historyPanel = panel(
     ]),
     events.more && more,
   ],
-);
-
-/** @param {Ranks} item @param {Job} job */
-function ranksOf({ ranks, process_ranks }, job) {
-  const named = process_ranks.length > 0 ? process_ranks : job.spec.nodes > 1 ? ranks : [];
-  return named.length > 0 ? `rank${named.length > 1 ? "s" : ""} ${named.join(", ")}: ` : "";
-}
-
-/** @param {Stacks} stacks @param {Job} job */
-function stacksAsText({ places, groups, notes }, job) {
-  const stacks = groups.map((group) =>
-    [
-      `${ranksOf(group, job)}${group.program} (pid ${group.pids.join(", ")}), ` +
-      `${group.waits_for ?? group.state}${group.idle ? " (idle)" : ""}`,
-      ...group.frames.map((frame) => `  ${frame.file}:${frame.line} in ${frame.function}`),
-    ].join("\n")
-  );
-  const summary = places.map((place) => ranksOf(place, job) + place.text).join("\n");
-  return [summary, ...stacks, ...notes].filter(Boolean).join("\n\n");
-}
-
-export const stacksPanel = panel(
-  (job) => get(`jobs/${job.id}/stacks`, { kept: true }),
-  (/** @type {Stacks} */ stacks, job) => {
-    const command = `jobsubmit stack ${job.id.slice(0, 8)}`;
-    if (!stacks.taken_at) {
-      return empty("No stacks", `They are taken at a hang, at a time limit, and by ${command}.`);
-    }
-    return [
-      h("p", { class: "muted note" }, `Attempt ${stacks.attempt}, `, when(stacks.taken_at)),
-      h("pre", { class: "terminal", tabindex: 0 }, stacksAsText(stacks, job)),
-    ];
-  },
 );
 
 export const childrenPanel = panel(

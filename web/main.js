@@ -8,6 +8,7 @@ import { h } from "./dom.js";
 import { jobPage } from "./job_page.js";
 import { jobsPage } from "./jobs_page.js";
 import { loadOnce } from "./live.js";
+import { pipelinePage } from "./pipeline_page.js";
 import { returnToPlace } from "./place.js";
 import { schedulesPage } from "./schedules_page.js";
 import { forgetCaller, identify, offerToken, settle, signOut, whoAmI } from "./session.js";
@@ -35,6 +36,8 @@ function leavePage() {
 function pageAt(path, signal) {
   const id = path.match(/^\/jobs\/([\da-f][\da-f-]{0,35})$/i)?.[1];
   if (id) return id.length === 36 ? jobPage(id, signal) : shortIdPage(id, signal);
+  const pipeline = path.match(/^\/pipelines\/([\w-]+)$/);
+  if (pipeline) return pipelinePage(pipeline[1], signal);
   if (path === "/jobs") return jobsPage(signal);
   if (path === "/usage") return usagePage(signal);
   if (path === "/datasets") return datasetsPage(signal);

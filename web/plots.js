@@ -13,7 +13,8 @@ import { number } from "./format.js";
 /** With as many digits as tell close ticks apart. @param {number} value */
 function tickLabel(value) {
   const exact = Number(value.toPrecision(10));
-  return Math.abs(exact) >= 1e-4 && !Number.isInteger(exact) ? String(exact) : number(exact);
+  if (exact !== 0 && Math.abs(exact) < 1e-4) return exact.toExponential();
+  return Number.isInteger(exact) ? number(exact) : String(exact);
 }
 
 /** From a round number to a round number. @param {number} low @param {number} high
@@ -42,10 +43,10 @@ function logScale(low, high) {
 
 /** Logarithmic where the values span orders of magnitude, as learning rates do.
  * @param {number[]} values */
-function numberScale(values) {
+export function numberScale(values, leastStep = values.every(Number.isInteger) ? 1 : 0) {
   const low = Math.min(...values), high = Math.max(...values);
   if (low > 0 && high / low >= 99) return logScale(low, high);
-  return linearScale(low, high, { leastStep: values.every(Number.isInteger) ? 1 : 0 });
+  return linearScale(low, high, { leastStep });
 }
 
 /** @param {string[]} values @returns {Scale<string>} */
@@ -83,7 +84,7 @@ export function timeScale(start, end) {
  * @template X
  * @param {string} label @param {Scale<X>} x @param {Scale<number>} y @param {Child[]} marks
  */
-function frame(label, x, y, ...marks) {
+export function frame(label, x, y, ...marks) {
   const rows = y.ticks.map(([value, text]) => {
     const at = `${100 - y.at(value)}%`;
     return [

@@ -4,16 +4,17 @@ import { address, remember } from "./address.js";
 import { getFirst, now } from "./api.js";
 import { h, show } from "./dom.js";
 import { digitsOf } from "./exact_json.js";
-import { fields, hasKeys, number, plain, runTime, settings, shorten, words } from "./format.js";
+import { hasKeys, number, runTime, settings, shorten, words } from "./format.js";
 import { keepFresh } from "./live.js";
 import { scatterPlot } from "./plots.js";
+import { BARE, byBareResult, distinguishing, resultsOf } from "./trial_results.js";
 import { badge, button, choices, empty, jobLink, keyed, menu, muted, table } from "./widgets.js";
 /** @import { Job } from "./types.js" */
 /** @import { Column } from "./widgets.js" */
 
 const MOST_TRIALS = 1000;
 const ROWS_AT_ONCE = 100;
-const MOST_RESULT_COLUMNS = 8;
+const COLUMNS_AT_FIRST = 8;
 const COLOURS = ["blue", "amber", "teal", "violet", "job-4", "job-5"];
 
 /** @typedef {Job & {results: Map<string, unknown>}} Trial */
@@ -99,19 +100,54 @@ function sorter(label, key, choose) {
   return h("button", { class: "link", onclick: () => choose({ sort: next }) }, label + arrow);
 }
 
+/** The results that have a column: the chosen ones, or else the first and the one that sorts.
+ * @param {string[]} keys */
+function shownColumns(keys) {
+  const { columns, sort = "" } = address().query;
+  if (columns) return keys.filter((key) => columns.split(",").includes(encodeURIComponent(key)));
+  return keys.filter((key, i) =>
+    i < COLUMNS_AT_FIRST || sort.replace(/^-/, "") === `result.${key}`
+  );
+}
+
+/** @param {string[]} keys @param {Choose} choose */
+function columnChooser(keys, choose) {
+  const shown = shownColumns(keys);
+  /** @param {string} key */
+  function toggle(key) {
+    const now = shownColumns(keys);
+    const next = now.includes(key) ? now.filter((other) => other !== key) : [...now, key];
+    // A lone comma is no columns, where nothing would be the default ones.
+    choose({ columns: next.map(encodeURIComponent).join(",") || "," });
+  }
+  const toggles = keys.map((key) =>
+    h("button", { "aria-pressed": String(shown.includes(key)), onclick: () => toggle(key) }, key)
+  );
+  return (keys.length > 1 || shown.length < keys.length) && h(
+    "details",
+    { class: "columns" },
+    h("summary", {}, `Columns: ${shown.length} of ${keys.length} results`),
+    h("div", { class: "choices", role: "group", "aria-label": "Columns" }, toggles),
+  );
+}
+
+/** @param {Trial[]} trials */
+const resultKeys = (trials) => distinct(trials.flatMap(({ results }) => [...results.keys()]));
+
 /** @param {Trial[]} trials @param {number} rows @param {Choose} choose */
 function trialTable(trials, rows, choose) {
-  const results = distinct(trials.flatMap(({ results }) => [...results.keys()]));
-  // The server sorts by a key of the result, and a bare value has none.
-  const sorts = trials.some(({ result }) => hasKeys(result));
   /** @param {string} key @returns {Column<Trial>} */
   const parameter = (key) => [key, (trial) => trial.params?.[key], "roomy"];
   /** @param {string} key @returns {Column<Trial>} */
-  const result = (key) => [
-    sorts ? sorter(key, `result.${key}`, choose) : key,
-    (trial) => shorten(plain(trial.results.get(key)), 60),
-    "number roomy",
-  ];
+  const result = (key) => {
+    const format = distinguishing(trials.map(({ results }) => results.get(key)));
+    const isBare = !trials.some(({ result, results }) => hasKeys(result) && results.has(key));
+    return [
+      sorter(key, isBare ? BARE : `result.${key}`, choose),
+      (trial) => shorten(format(trial.results.get(key)), 60),
+      "number roomy",
+    ];
+  };
   /** @param {Trial} trial */
   const remark = ({ failure, warnings, waiting }) => {
     const text = (failure ?? warnings[0] ?? waiting)?.message;
@@ -121,7 +157,7 @@ function trialTable(trials, rows, choose) {
     [sorter("Trial", "index", choose), (trial) => jobLink(trial.id, `#${trial.index}`)],
     ["State", (trial) => badge(trial.state)],
     ...parametersOf(trials).map(parameter),
-    ...results.slice(0, MOST_RESULT_COLUMNS).map(result),
+    ...shownColumns(resultKeys(trials)).map(result),
     ["Ran for", runTime, "number roomy"],
     ["", remark, "main"],
   ], (trial) => trial.id);
@@ -136,13 +172,22 @@ function stateFilter({ counts = {} }, choose) {
   return h("div", { class: "toolbar" }, choices("State", all, state, (state) => choose({ state })));
 }
 
+const sortsByBareResult = () => address().query.sort?.replace(/^-/, "") === BARE;
+
+/** @param {Job[]} jobs @returns {Trial[]} */
+function trialsOf(jobs) {
+  const trials = jobs.map((job) => ({ ...job, results: resultsOf(job.result) }));
+  return sortsByBareResult() ? trials.sort(byBareResult(address().query.sort !== BARE)) : trials;
+}
+
 /** A thousand trials are a big reply, so they are read only when something has changed, or after
  * a while. @param {() => Job} job */
 function trialLoader(job) {
   /** @type {{key: string, page: {items: Job[], more: boolean}} | null} */
   let last = null;
   return async () => {
-    const { state, sort = "index" } = address().query, { id, counts, done } = job();
+    const { state, sort: asked = "index" } = address().query, { id, counts, done } = job();
+    const sort = sortsByBareResult() ? "index" : asked;
     const key = JSON.stringify([state, sort, counts, done || Math.floor(now() / 15_000)]);
     if (last?.key !== key) {
       last = { key, page: await getFirst("jobs", MOST_TRIALS, { parent: id, state, sort }) };
@@ -169,20 +214,24 @@ export function trialsPanel(job, signal) {
     signal,
     load: trialLoader(job),
     draw({ items, more }) {
-      const trials = items.map((job) => ({
-        ...job,
-        results: new Map(fields(job.result, "result")),
-      }));
+      const trials = trialsOf(items);
+      const order = sortsByBareResult()
+        ? "by index, sorted among themselves"
+        : "in the table's order";
       show(
         area,
         stateFilter(job(), choose),
         trials.length > 0
-          ? [resultPlot(trials, choose), trialTable(trials, rows, choose)]
+          ? [
+            resultPlot(trials, choose),
+            columnChooser(resultKeys(trials), choose),
+            trialTable(trials, rows, choose),
+          ]
           : empty("No trial is in that state"),
         (more || trials.length > rows) && h(
           "footer",
           {},
-          more && muted(`These are the first ${number(MOST_TRIALS)} trials in the table's order.`),
+          more && muted(`These are the first ${number(MOST_TRIALS)} trials ${order}.`),
           trials.length > rows && button("Show more", showMore),
         ),
       );

@@ -6,7 +6,7 @@
  * @typedef {{cpus: number, gpus: number, memory: number}} Amounts
  * @typedef {{code: string, message: string, hint: string | null, since: string}} Warning
  * @typedef {{kind: string, message: string, hint: string | null, log_tail: string | null,
- *   rank: number | null}} Failure
+ *   rank: number | null, not_needed?: boolean}} Failure
  * @typedef {{reason: string, message: string, since: string, position: number | null,
  *   estimated_start: string | null, blockers: string[]}} Waiting
  */
@@ -20,6 +20,8 @@
  * @property {{job: string, on: string}[]} after
  * @property {Record<string, string>} [mounts]
  * @property {boolean} [sandbox]
+ * @property {{commit: string, branch?: string, dirty?: boolean}} [source]
+ * @property {string} [resume_from]
  * @property {object | null} sweep
  * @property {string} queue
  * @property {number} priority
@@ -45,6 +47,9 @@
  * @property {Warning[]} warnings
  * @property {Failure | null} failure
  * @property {string} [debug_hold_until]
+ * @property {boolean} [held]
+ * @property {string} [cancelled_by]
+ * @property {number} [reused_trials]
  * @property {Interruption} [interruption]
  * @property {number} attempt
  * @property {string[]} node_names
@@ -70,7 +75,17 @@
  * @typedef {Ranks & {pids: number[], program: string, state: string, waits_for: string | null,
  *   idle: boolean, frames: {file: string, line: number, function: string}[]}} StackGroup
  * @typedef {{taken_at: string | null, attempt: number | null, groups: StackGroup[],
- *   places: (Ranks & {text: string})[], notes: string[]}} Stacks
+ *   places: (Ranks & {text: string})[], notes: string[],
+ *   unanswered: {rank: number, node: string, message: string}[]}} Stacks
+ */
+
+/**
+ * @typedef {{step: number, value: number | string, attempt: number}} CurvePoint
+ * @typedef {{series: Record<string, CurvePoint[]>, names: string[], notes: string[]}} Curves
+ * @typedef {Curves & {id: string, index: number, params: Record<string, string>}} TrialCurves
+ * @typedef {{saves: {job_id: string, attempt: number, saved_at: string, size: number}[],
+ *   folders: {node_name: string, size: number, saved: boolean, removed: boolean,
+ *   problem: string | null}[]}} Checkpoint
  */
 
 /**
@@ -104,6 +119,8 @@
  * @property {string} kind
  * @property {number} attempt
  * @property {string} time
+ * @property {number} count
+ * @property {string | null} [by]
  * @property {{id: string | null, name: string | null, owner: string | null} | null} made_way_for
  */
 

@@ -2,10 +2,41 @@
 
 import { h } from "./dom.js";
 import { duration, plural, secondsBetween, words } from "./format.js";
+import { placesByRank } from "./stacks_panel.js";
 import { renderText } from "./terminal.js";
 import { jobLink, muted, prose, table, when } from "./widgets.js";
 /** @import { Child } from "./dom.js" */
-/** @import { Failure, Interruption, Job, Waiting, Why } from "./types.js" */
+/** @import { Attempt, Failure, Interruption, Job, Stacks, Waiting, Why } from "./types.js" */
+
+/** The warnings and failures at which the server takes stacks. */
+const WITH_STACKS = ["stalled", "no_progress", "starved_inside", "hang", "time_limit"];
+
+/** @param {Job} job */
+export function isAboutStacks({ warnings, failure }) {
+  return [failure?.kind ?? "", ...warnings.map(({ code }) => code)]
+    .some((code) => WITH_STACKS.includes(code));
+}
+
+/**
+ * A message has room for only a few of the places where the job stands, so all follow it.
+ * @param {string} code @param {string} message @param {Job} job @param {Stacks | null} stacks
+ */
+function story(code, message, job, stacks) {
+  const paragraph = h("p", {}, prose(message));
+  const applies = WITH_STACKS.includes(code) && stacks?.attempt === job.attempt;
+  if (!applies || !stacks.taken_at) return [paragraph];
+  return [
+    paragraph,
+    placesByRank(stacks, job),
+    h(
+      "p",
+      { class: "muted small" },
+      "From stacks taken ",
+      when(stacks.taken_at),
+      ". The Stacks tab has them whole.",
+    ),
+  ];
+}
 
 /** @param {string} tone @param {string} title @param {Child} aside @param {Child[]} children */
 function notice(tone, title, aside, ...children) {
@@ -74,13 +105,14 @@ function waitingNotice(waiting, why, isStuck) {
   return notice(tone, title, aside, h("p", {}, prose(message)), details);
 }
 
-/** @param {Failure} failure @param {Job} job */
-function failureNotice({ kind, message, hint, log_tail, rank }, job) {
+/** @param {Failure} failure @param {Job} job @param {Stacks | null} stacks */
+function failureNotice({ kind, message, hint, log_tail, rank, not_needed }, job, stacks) {
+  if (not_needed) return notice("info", "Not needed", null, h("p", {}, prose(message)));
   return notice(
     "failure",
     `${job.done ? "Failed" : "The last attempt failed"}: ${kind.replaceAll("_", " ")}`,
     job.spec.nodes > 1 && rank !== null && `rank ${rank}`,
-    h("p", {}, prose(message)),
+    story(kind, message, job, stacks),
     log_tail &&
       h(
         "div",
@@ -92,21 +124,52 @@ function failureNotice({ kind, message, hint, log_tail, rank }, job) {
 }
 
 /** @param {Interruption} interruption */
-function interruptionNotice({ kind, attempt, time, made_way_for: other }) {
+function interruptionNotice({ kind, attempt, time, count, by, made_way_for: other }) {
   const whom = other?.id ? jobLink(other.id, other.name) : "another job";
-  const cause = kind === "preempted" && [" to make way for ", whom];
-  const story = h("p", {}, `Attempt ${attempt} was told to stop`, cause, ". That spends no retry.");
-  return notice("info", words(kind), when(time), story);
+  const text = h(
+    "p",
+    {},
+    `Attempt ${attempt} was told to stop`,
+    by && ` by ${by}`,
+    kind === "preempted" && [" to make way for ", whom, other?.owner && ` of ${other.owner}`],
+    ". That spends no retry.",
+    count > 1 && ` It has been stopped so ${count} times.`,
+  );
+  return notice("info", words(kind), when(time), text);
 }
 
-/** @param {Job} job @param {Why} why */
-export function verdict(job, why) {
+/** @param {Job} job */
+function cancelNotice({ cancelled_by, finished_at }) {
+  const title = `${finished_at ? "Cancelled" : "Being cancelled"} by ${cancelled_by}`;
+  return notice("info", title, finished_at && when(finished_at));
+}
+
+/** A sweep that has started has no `waiting` to say so. @param {Job} sweep */
+function heldNotice({ counts }) {
+  const text = "No more trials start until it is released. Those that have started go on. " +
+    `Trials that wait: ${counts?.queued ?? 0}.`;
+  return notice("warning", "Held", null, h("p", {}, text));
+}
+
+/** A job that waits for another try has no failure of its own.
+ * @param {Job} job @param {Attempt} [lastAttempt] */
+function failureOf(job, lastAttempt) {
+  if (job.state !== "queued") return job.failure;
+  const failure = lastAttempt?.failure;
+  return failure && !["preempted", "requeued"].includes(failure.kind) ? failure : null;
+}
+
+/** @param {Job} job @param {{why: Why, stacks: Stacks | null, lastAttempt?: Attempt}} known */
+export function verdict(job, { why, stacks, lastAttempt }) {
   // A warning that only repeats the reason for waiting colours that notice instead.
   const others = job.warnings.filter(({ code }) => code !== job.waiting?.reason);
+  const failure = failureOf(job, lastAttempt);
   return [
     job.waiting && waitingNotice(job.waiting, why, others.length < job.warnings.length),
+    job.held && !job.waiting && heldNotice(job),
+    job.cancelled_by && cancelNotice(job),
     job.interruption && interruptionNotice(job.interruption),
-    job.failure && failureNotice(job.failure, job),
+    failure && failureNotice(failure, job, stacks),
     job.debug_hold_until && notice(
       "warning",
       "Held for debugging",
@@ -114,7 +177,7 @@ export function verdict(job, why) {
       advice(`\`jobsubmit exec ${job.id.slice(0, 8)}\` gets you in, and Cancel lets it go.`),
     ),
     others.map(({ code, message, hint, since }) =>
-      notice("warning", words(code), when(since), h("p", {}, prose(message)), advice(hint))
+      notice("warning", words(code), when(since), story(code, message, job, stacks), advice(hint))
     ),
   ];
 }

@@ -45,7 +45,7 @@ export function card(title, aside, ...children) {
   return h("section", { class: "card", "data-key": title, "aria-label": title }, head, ...children);
 }
 
-/** @param {string} label @param {() => unknown} onclick */
+/** @param {string} label @param {(event: MouseEvent) => unknown} onclick */
 export function button(label, onclick, kind = "") {
   return h("button", { type: "button", class: kind, "data-key": label, onclick }, label);
 }
@@ -158,8 +158,9 @@ const underWay = new Set();
  * @param {string} label @param {() => Promise<unknown>} act
  */
 export function action(label, act, kind = "") {
-  return button(label, async () => {
-    if (underWay.has(label)) return;
+  return button(label, async ({ detail: clicks }) => {
+    // By a double click's second half, another button may be under the pointer.
+    if (clicks > 1 || underWay.has(label)) return;
     underWay.add(label);
     document.body.classList.add("busy");
     await act().catch((error) => ask("That did not work", error.message));

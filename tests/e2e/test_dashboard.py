@@ -161,9 +161,12 @@ def test_a_job_that_waits_for_another_points_to_it_and_blames_no_other(page, use
 
 def test_refusals_are_shown(page, user, shared_cluster):
     job = user.run()
-    visit(page, shared_cluster.api.as_role("viewer"), f"/jobs/{job['id']}")
+    visit(page, user, f"/jobs/{job['id']}")
+    expect(state(page)).to_have_text("Succeeded")
+    refusal = {"code": "queue_full", "detail": "The queue is full."}
+    page.route("**/rerun", lambda route: route.fulfill(status=429, json=refusal))
     press(page, "Rerun")
-    expect(page.get_by_role("dialog")).to_contain_text("role viewer may not")
+    expect(page.get_by_role("dialog")).to_contain_text("The queue is full.")
     press(page, "Close")
     visit(page, shared_cluster.api.as_role(owner="stranger"), f"/jobs/{job['id']}")
     expect(page.get_by_role("heading", name="Not found")).to_be_visible()
