@@ -10,7 +10,8 @@ import { frame, linearScale, numberScale } from "./plots.js";
 /**
  * @typedef {{name: string, colour: string, points: CurvePoint[], href?: string}} Curve
  * @typedef {{x: Scale<number>, y: Scale<number>}} Axes
- * @typedef {{divisor: number, unit: string}} Units How a system series is shown.
+ * @typedef {{divisor: number, unit: string, least: number}} Units How a system series is shown.
+ *   Its axis reaches `least`, so that an idle job looks idle.
  */
 
 /** Beyond this, the distance between two values is not finite. */
@@ -35,10 +36,12 @@ const guarded = (scale) => ({ ...scale, at: (value) => scale.at(clamped(value)) 
 function axesOf(points, units) {
   const steps = points.map(({ step }) => clamped(step));
   const [first, last] = extent(steps);
-  const x = guarded(linearScale(first, last, { leastStep: steps.every(Number.isInteger) ? 1 : 0 }));
+  const x = guarded(
+    linearScale(units ? 0 : first, last, { leastStep: steps.every(Number.isInteger) ? 1 : 0 }),
+  );
   const [low, high] = extent(points.filter(isFinitePoint).map(({ value }) => clamped(+value)));
   if (!units) return { x, y: guarded(numberScale([low, high], 0)) };
-  const { at, ticks } = linearScale(0, high / units.divisor);
+  const { at, ticks } = linearScale(0, Math.max(high / units.divisor, units.least));
   return {
     x,
     y: {
@@ -91,12 +94,15 @@ function marks({ name, colour, points }, { x }, isSystem, isAlone) {
       return isNew ? [rule("break", `Attempt ${point.attempt} begins`)] : [];
     }
     if (isSystem) return [rule("break", "Nothing was measured before this")];
+    if (before && !isFinitePoint(before)) return [];
     const text = `${name}: ${point.value} at step ${number(point.step)}`;
     const style = `fill: var(--${isAlone ? "bad" : colour})`;
-    const isFirst = !before || isFinitePoint(before);
+    const next = points.findIndex((later, j) => j > i && isFinitePoint(later));
+    const last = points[(next < 0 ? points.length : next) - 1];
+    const width = `${Math.max(x.at(last.step) - x.at(point.step), 0)}%`;
     return [
-      isAlone && isFirst && rule("break bad", text),
-      (isAlone || isFirst) &&
+      isAlone && rule("break bad", text),
+      isAlone && svg("rect", { class: "not-finite-span", x: at, width, height: "100%" }),
       svg("text", { class: "not-finite", x: at, y: -4, style }, svg("title", {}, text), "×"),
     ];
   });

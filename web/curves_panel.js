@@ -40,9 +40,10 @@ const pointsOf = ({ series }, name) => Object.hasOwn(series, name) ? series[name
 /** @param {string} name @param {CurvePoint[]} points */
 function unitsOf(name, points) {
   if (!isSystem(name)) return null;
-  if (!name.endsWith("memory")) return { divisor: 1, unit: name === "system/gpu" ? "%" : "" };
+  if (name === "system/cpu") return { divisor: 1, unit: "", least: 1 };
+  if (name === "system/gpu") return { divisor: 1, unit: "%", least: 100 };
   const isLarge = points.some(({ value }) => +value >= 2 ** 30);
-  return isLarge ? { divisor: 2 ** 30, unit: "GiB" } : { divisor: 2 ** 20, unit: "MiB" };
+  return { divisor: isLarge ? 2 ** 30 : 2 ** 20, unit: isLarge ? "GiB" : "MiB", least: 1 };
 }
 
 /** @param {string} name @param {{unit: string} | null} units */

@@ -25,9 +25,12 @@ function story(code, message, job, stacks) {
   const paragraph = h("p", {}, prose(message));
   const applies = WITH_STACKS.includes(code) && stacks?.attempt === job.attempt;
   if (!applies || !stacks.taken_at) return [paragraph];
+  const [first, ...others] = stacks.places;
+  const isTold = first && others.length + stacks.unanswered.length === 0 &&
+    message.includes(first.text);
   return [
     paragraph,
-    placesByRank(stacks, job),
+    !isTold && placesByRank(stacks, job),
     h(
       "p",
       { class: "muted small" },

@@ -5,6 +5,7 @@ import re
 import pytest
 from browser import MARKUP, press, region, state, visit
 from curve_tools import append
+from harness import wait_for
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.large
@@ -29,6 +30,10 @@ def test_a_hung_gang_shows_each_ranks_line_and_its_use(page, cluster):
         "load() if os.environ['JOBSUBMIT_RANK'] == '1' else step()"
     )
     job = api.submit(["python3", "-c", code], nodes=2, stall_after="1s")
+    api.until_warning(job, "stalled")
+    # On a busy machine, the warning's own stacks may be from before both ranks were there.
+    path = f"/jobs/{job['id']}/stacks"
+    wait_for(lambda: {"load", "step"} <= set(re.findall(r" in (\w+),", api.get(path).text)))
     visit(page, api, f"/jobs/{job['id']}?tab=Stacks")
     places = region(page, "Stalled").get_by_role("listitem")
     expect(places.filter(has_text="rank 0")).to_contain_text(":3 in step, waiting in a sleep")
@@ -80,6 +85,7 @@ def test_a_rerun_sends_only_the_change_and_shows_a_refusal_in_its_form(page, use
         press(page, "Start the rerun")
         expect(form.get_by_role("alert")).to_contain_text(complaint)
         form.get_by_label(label).fill(right)
+    form.get_by_label("CPUs").fill("0.5")
     form.get_by_role("button", name="Start the rerun").dblclick()
     expect(page.locator(".name")).not_to_contain_text(job["id"])
     expect(form).to_have_count(0)
@@ -88,6 +94,15 @@ def test_a_rerun_sends_only_the_change_and_shows_a_refusal_in_its_form(page, use
     assert new["spec"]["resources"]["memory"] == 200 * 2**20
     assert (new["spec"]["time_limit"], new["spec"]["retries"]) == (3661, 2)
     assert new["spec"]["entrypoint"] == job["spec"]["entrypoint"]
+
+    press(page, "Rerun with a change")
+    form.get_by_label("Time limit").fill("1d 30m")
+    form.get_by_label("Memory").fill("")
+    form.get_by_label("Go on from its checkpoint").check()
+    press(page, "Start the rerun")
+    expect(fact(page, "Time limit")).to_have_text("1d")
+    expect(fact(page, "Needs")).to_have_text("0.5 CPUs")
+    assert user.jobs()[0]["spec"]["time_limit"] == 88200
 
 
 def test_the_commit_mounts_and_checkpoint_are_shown(page, user):
@@ -123,10 +138,13 @@ def test_who_requeued_and_cancelled_it_and_who_gets_buttons(page, user, shared_c
     expect(region(page, "Cancelled by root")).to_be_visible()
 
 
-def test_a_preempted_job_names_the_one_it_made_way_for(page, user):
-    low = user.submit("sleep 600", resources={"cpus": 8}, preemptible=True, priority=-1)
+def test_a_preempted_job_names_the_one_it_made_way_for(page, user, shared_cluster):
+    shared_cluster.api.put("/queues/spare", {"min_run_time": 0}).expect(200, 201)
+    low = user.submit(
+        "sleep 600", resources={"cpus": 8}, preemptible=True, priority=-1, queue="spare"
+    )
     user.until_state(low, "running")
-    user.submit("sleep 600", name="urgent")
+    user.submit("sleep 600", name="urgent", queue="spare")
     visit(page, user, f"/jobs/{low['id']}")
     expect(region(page, "Preempted").get_by_role("link")).to_have_text("urgent")
     expect(state(page)).to_have_text("Queued")
