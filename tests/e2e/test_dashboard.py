@@ -401,7 +401,7 @@ def test_kept_stacks_are_shown_as_text(page, user):
     visit(page, user, f"/jobs/{job['id']}?tab=Stacks")
     expect(page.locator(".empty")).to_contain_text("No stacks")
     wait_for(lambda: "<img" in user.get(f"/jobs/{job['id']}/stacks").text)
-    expect(page.locator(".panel pre")).to_contain_text("/<img src=x>.py:1 in <module>, waiting")
+    expect(page.locator(".places")).to_contain_text("/<img src=x>.py:1 in <module>, waiting")
     user.cancel(job)
 
 
