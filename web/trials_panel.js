@@ -5,6 +5,7 @@ import { getFirst, now } from "./api.js";
 import { h, show } from "./dom.js";
 import { digitsOf } from "./exact_json.js";
 import { hasKeys, number, runTime, settings, shorten, words } from "./format.js";
+import { shownState } from "./job_state.js";
 import { keepFresh } from "./live.js";
 import { scatterPlot } from "./plots.js";
 import { BARE, byBareResult, distinguishing, resultsOf } from "./trial_results.js";
@@ -155,7 +156,7 @@ function trialTable(trials, rows, choose) {
   };
   return table(trials.slice(0, rows), [
     [sorter("Trial", "index", choose), (trial) => jobLink(trial.id, `#${trial.index}`)],
-    ["State", (trial) => badge(trial.state)],
+    ["State", (trial) => badge(shownState(trial))],
     ...parametersOf(trials).map(parameter),
     ...shownColumns(resultKeys(trials)).map(result),
     ["Ran for", runTime, "number roomy"],
