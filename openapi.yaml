@@ -134,6 +134,37 @@ paths:
               schema: {$ref: "#/components/schemas/Cancellation"}
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
+  /jobs/count:
+    get:
+      operationId: count_jobs
+      tags: [jobs]
+      summary: Count the jobs of a list, and find the page before one
+      description: Any number of `metadata.KEY=VALUE` parameters filter by metadata as well.
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+        - *by_state
+        - *by_owner
+        - *by_mine
+        - *by_queue
+        - *by_name
+        - *by_search
+        - *by_since
+        - *by_until
+        - *by_parent
+        - *by_node
+        - *by_warning
+        - *by_prefix
+        - *by_trials
+        - *by_index
+      responses:
+        "200":
+          description: The count.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/JobCount"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
   /jobs/batch:
     post:
       operationId: submit_batch
@@ -2107,6 +2138,14 @@ components:
         omitted_trials:
           type: integer
           description: Only of a sweep that has succeeded without some trials; their outputs are left out.
+    JobCount:
+      type: object
+      required: [count, more, newer, previous]
+      properties:
+        count: {type: integer, description: "At most 10,000."}
+        more: {type: boolean, description: More than that match.}
+        newer: {type: [integer, "null"], description: "How many come before the page at `cursor`; null if more than 10,000."}
+        previous: {type: [string, "null"], description: "The cursor of the `limit` jobs before that page; null if they start the list, or `newer` is null."}
     JobPage:
       type: object
       required: [jobs, next]

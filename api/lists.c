@@ -13,6 +13,17 @@ bool get_jobs(struct request *request, struct response *response, struct error *
            respond_jobs(request, response, &found);
 }
 
+bool get_job_count(struct request *request, struct response *response, struct error *err) {
+    struct page_request page;
+    OWNED(job_filter_clear) struct job_filter filter = {0};
+    OWNED(drop_memory) char *json = NULL;
+    if (!paging_read(request, &page, err) || !job_filters_read(request, &filter, err) ||
+        !store_count_matching_jobs(request->service->requests, &filter, page, &json, err))
+        return false;
+    buffer_add_text(&response->body, json);
+    return respond_body(response, 200);
+}
+
 typedef bool history_reader(struct store *store, const struct job_record *job,
                             struct page_request page, struct page *out, struct error *err);
 

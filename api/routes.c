@@ -18,6 +18,7 @@ static const struct route routes[] = {
     {"POST",   "/jobs/batch",            post_batch,        WRITERS,  POOL_USERS,    BODY_JSON,    "dry_run"},
     {"POST",   "/jobs/cancel",           post_cancel_jobs,  WRITERS,  POOL_USERS,    BODY_JSON,    JOB_FILTERS " dry_run"},
     {"GET",    "/jobs",                  get_jobs,          READERS,  POOL_USERS,    BODY_NONE,    JOB_FILTERS " sort reused"},
+    {"GET",    "/jobs/count",            get_job_count,     READERS,  POOL_USERS,    BODY_NONE,    JOB_FILTERS},
     {"GET",    "/jobs/{id}",             get_job,           READERS,  POOL_POLLS,    BODY_NONE,    "wait"},
     {"PATCH",  "/jobs/{id}",             patch_job,         WRITERS,  POOL_USERS,    BODY_JSON,    NULL},
     {"DELETE", "/jobs/{id}",             delete_job,        WRITERS,  POOL_USERS,    BODY_NONE,    NULL},

@@ -16,7 +16,7 @@ route_handler get_curves;
 /* stacks.c */
 route_handler get_stacks;
 /* lists.c */
-route_handler get_jobs, post_cancel_jobs, get_events, get_attempts, get_tokens;
+route_handler get_jobs, get_job_count, post_cancel_jobs, get_events, get_attempts, get_tokens;
 /* events.c */
 route_handler get_all_events;
 /* transfers.c */

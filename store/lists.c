@@ -1,5 +1,6 @@
 #include "store/lists.h"
 
+#include "store/cluster.h"
 #include "store/job_columns.h"
 
 static const struct columns listed_columns = {
@@ -59,6 +60,15 @@ bool store_list_jobs(struct store *store, const struct job_filter *filter, struc
     struct query newest =
         SQL(list_jobs, JSON(json), INTEGER(key_before(page)), INTEGER(page.limit));
     return query_job_page(store, filter->sorted ? sorted : newest, out, err);
+}
+
+bool store_count_matching_jobs(struct store *store, const struct job_filter *filter,
+                               struct page_request page, char **json, struct error *err) {
+    OWNED(drop_json) json_t *wanted = filter_to_json(filter);
+    return query_text(store,
+                      SQL(count_matching_jobs, JSON(wanted), INTEGER(key_before(page)),
+                          INTEGER(page.limit), INTEGER(MOST_COUNTED)),
+                      json, err);
 }
 
 bool store_summarise_jobs(struct store *store, bool *more, struct error *err) {

@@ -34,6 +34,9 @@ struct job_page {
 
 bool store_list_jobs(struct store *store, const struct job_filter *filter, struct page_request page,
                      struct job_page *out, struct error *err);
+/* As a JobCount of openapi.yaml. */
+bool store_count_matching_jobs(struct store *store, const struct job_filter *filter,
+                               struct page_request page, char **json, struct error *err);
 /* Does a bounded part of what searches need: see routines/searching.sql. */
 bool store_summarise_jobs(struct store *store, bool *more, struct error *err);
 

@@ -29,7 +29,7 @@ function nodeSummary(names) {
 export function jobTable(jobs) {
   return table(jobs, [
     ["State", (job) => badge(job.state)],
-    ["Job", (job) => [jobLink(job.id, title(job)), remark(job)], "main"],
+    ["Job", (job) => [jobLink(job.id, title(job)), remark(job)], "main job-name"],
     ["ID", (job) => h("span", { class: "mono muted" }, job.id.slice(0, 8)), "wide"],
     ["Owner", (job) => job.owner, "wide"],
     ["Needs", (job) => needs(job.spec.resources, job.spec.nodes), "wide"],

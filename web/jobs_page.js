@@ -1,116 +1,78 @@
 // The list of jobs. The server filters and pages, so the length of the history does not matter.
 
 import { address, remember, setTitle } from "./address.js";
-import { get, getFirst, queryText } from "./api.js";
+import { get, queryText } from "./api.js";
 import { h, show } from "./dom.js";
+import { number, plural } from "./format.js";
+import { jobFilters, jobQuery } from "./job_filters.js";
 import { jobTable } from "./job_table.js";
 import { keepFresh } from "./live.js";
-import { choices, empty, jobLink, menu, muted } from "./widgets.js";
+import { empty, muted } from "./widgets.js";
 /** @import { JobPage } from "./types.js" */
 
+/** @typedef {{count: number, more: boolean, newer: number | null, previous: string | null}} Count */
+
 const PAGE_SIZE = 50;
-const STATES = {
-  "": "All",
-  queued: "Queued",
-  "preparing,running,stopping": "Running",
-  succeeded: "Succeeded",
-  failed: "Failed",
-  cancelled: "Cancelled",
-};
-const FIELDS = { name: "Exact name", prefix: "ID", owner: "Owner" };
-const MENUS = { queue: "Queue", node: "Node" };
 
-/** @param {Record<string, string>} query */
-function isFiltered(query) {
-  return Object.keys(query).some((key) => key !== "trials");
+/** @returns {Promise<[JobPage, Count | null]>} */
+async function load() {
+  const query = jobQuery(), paged = { ...query, limit: PAGE_SIZE };
+  // The list goes first, so that it is the one to explain a bad filter.
+  return [await get("jobs", paged), query.sort ? null : await get("jobs/count", paged)];
 }
 
-/** @param {JobPage} page @param {Record<string, string>} query */
-function results({ jobs, next }, query) {
-  if (jobs.length === 0 && !next) {
-    return isFiltered(query)
-      ? empty("No job matches", h("a", { href: "#/jobs" }, "Clear the filters"))
-      : empty("No jobs yet", "Submit the first:", h("code", {}, "jobsubmit submit -- echo hello"));
+/** As "51–100 of 3,000 jobs". @param {number} shown @param {Count} count */
+function position(shown, { count, more, newer }) {
+  const all = `${more ? "more than " : ""}${plural(count, "job")}`;
+  if (newer === null || shown === 0) return `Among ${all}`;
+  return shown >= count ? all : `${number(newer + 1)}–${number(newer + shown)} of ${all}`;
+}
+
+/** @param {JobPage} page @param {Count | null} count @param {Record<string, string>} query */
+function pager({ jobs, next }, count, query) {
+  /** @param {string} text @param {unknown} isThere @param {string | null} [cursor] */
+  function link(text, isThere, cursor) {
+    const href = isThere ? `#/jobs${queryText({ ...query, cursor })}` : null;
+    return h("a", { class: "button", href }, text);
   }
-  /** @param {string} text @param {string | null} cursor */
-  const link = (text, cursor) =>
-    h("a", { class: "button", href: `#/jobs${queryText({ ...query, cursor })}` }, text);
-  const links = [query.cursor && link("Newest", null), next && link("Older", next)];
-  return [jobTable(jobs), (query.cursor || next) && h("footer", {}, links)];
+  const links = [
+    link("Newest", query.cursor),
+    link("Newer", count?.newer, count?.previous),
+    link("Older", next, next),
+  ];
+  const where = muted(count && position(jobs.length, count));
+  return h("footer", { class: "pager" }, where, (query.cursor || next) && links);
 }
 
-/** @typedef {(changes: Record<string, string>) => void} Change */
-
-/** @param {Change} change @param {AbortSignal} signal */
-function menus(change, signal) {
-  return Object.entries(MENUS).map(([key, label]) => {
-    const area = h("div", {});
-    keepFresh({
-      area,
-      signal,
-      seconds: 60,
-      load: () => getFirst(`${key}s`, 1000),
-      draw({ items }) {
-        const chosen = address().query[key] ?? "";
-        const names = new Set(["", ...items.map(({ name }) => name), chosen]);
-        show(area, menu(label, [...names], chosen, (name) => change({ [key]: name })));
-      },
-    });
-    return area;
-  });
-}
-
-/** @param {Change} change @param {AbortSignal} signal */
-function filters(change, signal) {
+/** @param {JobPage} page @param {Count | null} count */
+function results(page, count) {
   const { query } = address();
-  const inputs = Object.entries(FIELDS).map(([key, label]) => {
-    const names = { placeholder: label, "aria-label": label, spellcheck: "false" };
-    const input = h("input", { type: "search", value: query[key], ...names });
-    input.oninput = () => change({ [key]: input.value.trim() });
-    return input;
-  });
-  const trials = h("input", { type: "checkbox", checked: query.trials === "true" });
-  trials.onchange = () => change({ trials: trials.checked ? "true" : "" });
-  const parent = query.parent && muted("Children of ", jobLink(query.parent));
-  return h(
-    "div",
-    { class: "filters" },
-    inputs,
-    menus(change, signal),
-    parent || h("label", {}, trials, "Show trials"),
-  );
+  if (page.jobs.length > 0 || page.next) {
+    const below = (query.cursor || page.next) && pager(page, count, query);
+    return [pager(page, count, query), jobTable(page.jobs), below];
+  }
+  if (query.cursor) return [pager(page, count, query), empty("There are no older jobs")];
+  return Object.keys(query).some((key) => key !== "trials")
+    ? empty("No job matches", h("a", { href: "#/jobs" }, "Clear the filters"))
+    : empty("No jobs yet", "Submit the first:", h("code", {}, "jobsubmit submit -- echo hello"));
 }
 
 /** @param {AbortSignal} signal */
 export function jobsPage(signal) {
   setTitle("Jobs");
-  const [states, list] = [h("div", { class: "scroll" }), h("section", { class: "card" })];
+  const list = h("section", { class: "card" });
   let typing = 0;
-  /** @param {Record<string, string>} changes */
-  function change(changes) {
-    remember({ ...changes, cursor: null });
-    showStates();
-    clearTimeout(typing);
-    typing = setTimeout(refresh, 150);
-  }
-  function showStates() {
-    show(
-      states,
-      choices("State", STATES, address().query.state ?? "", (state) => change({ state })),
-    );
-  }
   const refresh = keepFresh({
     area: list,
     signal,
-    load() {
-      const { query } = address();
-      // Someone who names a job, a node or a parent wants trials too.
-      const trials = Boolean(query.prefix || query.node || query.parent);
-      return get("jobs", { trials, ...query, limit: PAGE_SIZE });
-    },
-    draw: (page) => show(list, results(page, address().query)),
+    load,
+    draw: ([page, count]) => show(list, results(page, count)),
   });
-  showStates();
+  const { states, rows } = jobFilters((changes) => {
+    remember({ ...changes, cursor: null });
+    clearTimeout(typing);
+    typing = setTimeout(refresh, 150);
+  }, signal);
   const heading = h("div", { class: "heading" }, h("h1", {}, "Jobs"), states);
-  return h("div", { class: "stack" }, heading, filters(change, signal), list);
+  return h("div", { class: "stack" }, heading, rows, list);
 }

@@ -1,19 +1,18 @@
-// A job's live log. Search covers all that was read; only the last lines are in the page.
+// A job's live log, and the search of it.
 
 import { address, remember } from "./address.js";
 import { download } from "./api.js";
 import { h, place, show } from "./dom.js";
-import { number, plural } from "./format.js";
+import { number, plural, size } from "./format.js";
 import { keepFresh } from "./live.js";
+import { Hits } from "./log_hits.js";
 import { LogReader } from "./log_reader.js";
-import { renderLine } from "./terminal.js";
-import { action, button, choices, menu, muted } from "./widgets.js";
-/** @import { Line } from "./terminal.js" */
+import { Screen } from "./log_screen.js";
+import { LogSearch } from "./log_search.js";
+import { action, choices, menu, muted } from "./widgets.js";
+/** @import { Choice } from "./log_reader.js" */
 /** @import { Job } from "./types.js" */
 
-const LINES_AT_ONCE = 1000;
-/** While the reader is further up, a busy log must not grow the page without bound. */
-const MOST_LINES_BEHIND = 5000;
 const STREAMS = { "": "Output", stdout: "stdout", stderr: "stderr", setup: "Setup" };
 
 /** What the address asks for; by default, the log that the job is writing. @param {Job} job */
@@ -32,70 +31,6 @@ function numbers(first, count) {
   return Array.from({ length: count }, (_, i) => String(first + i));
 }
 
-/** The lines themselves. It stays at the end unless the reader has scrolled away. */
-class Screen {
-  #lines = h("div", { class: "lines" });
-  #earlier = button("Show earlier lines", () => this.#showEarlier());
-  element = h(
-    "div",
-    { class: "terminal log", tabindex: 0, role: "region", "aria-label": "Log" },
-    [this.#earlier, this.#lines],
-  );
-  /** @type {Line[]} */
-  #matches = [];
-  /** @type {WeakMap<Line, Node>} */
-  #drawn = new WeakMap();
-  /** @type {RegExp | null} */
-  #pattern = null;
-  /** The number of the first line in the page; 0 when it is to be chosen afresh. */
-  #first = 0;
-
-  /** @param {string} search */
-  reset(search) {
-    this.#pattern = search ? new RegExp(search.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "gi") : null;
-    this.#drawn = new WeakMap();
-    this.#first = 0;
-  }
-
-  /** Gives the number of lines that match. @param {Line[]} lines */
-  update(lines) {
-    const pattern = this.#pattern, { scrollHeight, scrollTop, clientHeight } = this.element;
-    const all = lines.at(-1)?.text ? lines : lines.slice(0, -1);
-    this.#matches = pattern ? all.filter(({ text }) => text.search(pattern) >= 0) : all;
-    this.element.hidden = this.#matches.length === 0;
-    const isFollowing = !this.#first || scrollHeight - scrollTop - clientHeight < 30;
-    if (isFollowing) this.#first = this.#matches.slice(-LINES_AT_ONCE)[0]?.number ?? 0;
-    this.#draw(Math.max(this.#lines.childElementCount, MOST_LINES_BEHIND));
-    if (isFollowing) this.element.scrollTop = this.element.scrollHeight;
-    return this.#matches.length;
-  }
-
-  #start() {
-    return Math.max(this.#matches.findIndex((line) => line.number >= this.#first), 0);
-  }
-
-  /** @param {number} count */
-  #draw(count) {
-    const start = this.#start();
-    this.#earlier.hidden = start === 0;
-    place(
-      this.#lines,
-      this.#matches.slice(start, start + count).map((line) => {
-        const node = this.#drawn.get(line) ?? renderLine(line, this.#pattern);
-        this.#drawn.set(line, node);
-        return node;
-      }),
-    );
-  }
-
-  #showEarlier() {
-    const below = this.element.scrollHeight - this.element.scrollTop;
-    this.#first = this.#matches[Math.max(this.#start() - LINES_AT_ONCE, 0)].number;
-    this.#draw(this.#lines.childElementCount + LINES_AT_ONCE);
-    this.element.scrollTop = this.element.scrollHeight - below;
-  }
-}
-
 /** @param {Job} job @param {LogReader} log @param {(changes: Record<string, string>) => void} choose */
 function controls(job, { choice: { stream, attempt, rank } }, choose) {
   return [
@@ -107,11 +42,27 @@ function controls(job, { choice: { stream, attempt, rank } }, choose) {
   ];
 }
 
-/** @param {Job} job @param {LogReader} log @param {number} count @param {string} search */
-function status(job, log, count, search) {
-  const scope = log.isCut ? `the last ${number(log.terminal.lines.length - 1)} lines` : "";
-  if (search) return `${plural(count, "matching line")}${scope && ` in ${scope}`}`;
-  if (scope) return `Only ${scope} are here. The download has all that was kept.`;
+/** No two logs share a name. @param {Job} job @param {Choice} choice */
+function fileName(job, { stream, attempt, rank }) {
+  const parts = [attempt > 1 && `attempt${attempt}`, job.spec.nodes > 1 && `rank${rank}`, stream];
+  return `${[job.id.slice(0, 8), ...parts].filter(Boolean).join("-")}.log`;
+}
+
+/** @param {LogSearch} search */
+function searchStatus({ count, lineCount, reader }) {
+  const found = plural(count, "matching line"), read = plural(lineCount, "line");
+  if (!reader.isCaughtUp) return `Searching… ${found} in the first ${read}`;
+  const lost = reader.dropped ? `; ${size(reader.dropped)} were dropped, and not searched` : "";
+  return `${found} in ${read}${lost}`;
+}
+
+/** @param {Job} job @param {LogReader} log @param {number} count */
+function status(job, log, count) {
+  if (log.isCut) {
+    return `Only the last ${
+      number(count)
+    } lines are here. Search and Download cover all that was kept.`;
+  }
   if (count > 0) return plural(count, "line");
   if (job.attempt === 0) {
     return job.done ? "The job never started." : "The job has not started yet.";
@@ -121,53 +72,56 @@ function status(job, log, count, search) {
 
 /** @param {() => Job} job @param {AbortSignal} signal */
 export function logPanel(job, signal) {
-  const screen = new Screen();
+  const [screen, hits] = [new Screen(), new Hits()];
   const [settings, footer] = [h("div", { class: "toolbar" }), h("footer", { class: "spread" })];
-  const search = h("input", {
+  const view = h("div", {});
+  const input = h("input", {
     type: "search",
     placeholder: "Search the log",
     "aria-label": "Search the log",
+    value: address().query.find,
   });
-  let log = new LogReader(job().id, choiceFor(job()));
+  let log = new LogReader(job().id, choiceFor(job())), typing = 0;
+  /** @type {LogSearch | null} */
+  let search = null;
 
-  function draw() {
-    const count = screen.update(log.terminal.lines);
-    show(
-      settings,
-      controls(job(), log, (changes) => {
-        remember(changes);
-        refresh();
-      }),
-    );
-    const isLive = !log.isComplete && !job().done && job().attempt > 0;
-    const text = status(job(), log, count, search.value);
+  /** @param {Record<string, string>} changes */
+  function choose(changes) {
+    remember(changes);
+    refresh();
+  }
+  /** Only one of the two is read at a time: the search while there is one, or else the log. */
+  async function load() {
+    const { id, attempt } = job(), choice = choiceFor(job()), text = input.value;
+    const isSame = JSON.stringify(choice) === JSON.stringify(log.choice);
+    const reader = isSame ? log : new LogReader(id, choice);
+    let wanted = isSame && search?.text === text ? search : null;
+    if (text && attempt > 0) wanted ??= new LogSearch(id, choice, text);
+    return { reader, wanted, piece: attempt > 0 ? await (wanted?.reader ?? reader).fetch() : null };
+  }
+  /** @param {Awaited<ReturnType<typeof load>>} loaded */
+  function draw({ reader, wanted, piece }) {
+    if (reader !== log || wanted) screen.reset();
+    [log, search] = [reader, wanted];
+    if (piece) (search ?? log).add(piece);
+    place(view, [search ? hits.element : screen.element]);
+    hits.update(search);
+    const count = search ? search.count : screen.update(log.terminal.lines, log.isCut);
+    const text = search ? searchStatus(search) : status(job(), log, count);
+    const isLive = !(search?.reader ?? log).isComplete && !job().done && job().attempt > 0;
     const live = isLive && h("span", { class: "live" }, "Live");
+    show(settings, controls(job(), log, choose));
     show(footer, count > 0 ? [muted(text), live] : h("p", { class: "empty" }, text));
   }
-  const refresh = keepFresh({
-    area: footer,
-    signal,
-    seconds: 1,
-    async load() {
-      const choice = choiceFor(job());
-      const isSame = JSON.stringify(choice) === JSON.stringify(log.choice);
-      const reader = isSame ? log : new LogReader(job().id, choice);
-      return { reader, piece: job().attempt > 0 ? await reader.fetch() : null };
-    },
-    draw({ reader, piece }) {
-      if (reader !== log) screen.reset(search.value);
-      log = reader;
-      if (piece) log.add(piece);
-      draw();
-    },
-  });
-  search.oninput = () => {
-    screen.reset(search.value);
-    draw();
+  const hasMore = () => search?.reader.isCaughtUp === false;
+  const refresh = keepFresh({ area: footer, signal, seconds: 1, load, draw, hasMore });
+  input.oninput = () => {
+    clearTimeout(typing);
+    typing = setTimeout(() => signal.aborted || choose({ find: input.value }), 150);
   };
   const save = action(
     "Download",
-    () => download(log.path, log.choice, `${job().id.slice(0, 8)}.log`),
+    () => download(log.path, log.choice, fileName(job(), log.choice)),
   );
-  return [h("div", { class: "toolbar" }, settings, search, save), screen.element, footer];
+  return [h("div", { class: "toolbar" }, settings, input, save), view, footer];
 }

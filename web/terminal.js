@@ -3,6 +3,7 @@
 // deno-lint-ignore-file no-control-regex
 
 import { h } from "./dom.js";
+import { legible, paletteColour } from "./terminal_colours.js";
 
 /**
  * @typedef {{colour?: string, background?: string, bold?: boolean, faint?: boolean,
@@ -38,14 +39,6 @@ const SWITCHES = {
   39: { colour: "" },
   49: { background: "" },
 };
-
-/** One of xterm's 256. @param {number} index */
-function paletteColour(index) {
-  if (index < 16) return `var(--ansi-${index % 8})`;
-  if (index >= 232) return `rgb(${Array(3).fill(8 + 10 * (index - 232))})`;
-  const levels = [36, 6, 1].map((unit) => Math.floor((index - 16) / unit) % 6);
-  return `rgb(${levels.map((level) => level && 55 + 40 * level)})`;
-}
 
 /** @param {Style} old @param {number[]} codes */
 function restyle(old, codes) {
@@ -159,11 +152,16 @@ export class Terminal {
   }
 }
 
+/** A line of the dashboard's own among a log's. @param {number} number @param {string} message */
+export function note(number, message) {
+  const text = `[jobsubmit: ${message}]`;
+  return { number, text, runs: [{ text, style: { colour: paletteColour(3) } }] };
+}
+
 /** @param {Run} run */
 function renderRun({ text, style: { colour, background, bold, faint, italic, underline } }) {
   const style = [
-    colour && `color: ${colour}`,
-    background && `background: color-mix(in srgb, ${background} 40%, transparent)`,
+    ...legible(colour, background),
     bold && "font-weight: 700",
     faint && "opacity: 0.7",
     italic && "font-style: italic",

@@ -106,7 +106,7 @@ def test_the_list_filters_pages_and_follows_without_taking_the_focus(page, user)
     expect(column(page, 2).first).to_have_text("newest")
     expect(page.get_by_role("link", name="w51")).to_be_focused()
 
-    page.get_by_role("link", name="Older").click()
+    page.get_by_role("link", name="Older").first.click()
     expect(column(page, 2)).to_have_text(["w3", "w2", "w1", "w0"])
     page.keyboard.press("/")
     page.keyboard.type("a & b+c")
@@ -257,6 +257,7 @@ def test_a_live_log_crosses_the_gap_in_a_capped_one(page, cluster):
     expect(log_lines(page).last).to_have_text("500000")
     page.get_by_label("Search the log").fill("jobsubmit")
     expect(log_lines(page).first).to_contain_text("bytes were dropped here")
+    expect(page.get_by_text("were dropped, and not searched")).to_be_visible()
 
 
 def test_an_environment_shows_its_packages_or_why_setup_failed(page, user, index):

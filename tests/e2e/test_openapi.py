@@ -33,6 +33,7 @@ def test_it_describes_every_route_and_parameter_and_no_other():
         for route, operation in OPERATIONS.items()
     }
     described["GET", "/jobs"].add("metadata.")
+    described["GET", "/jobs/count"].add("metadata.")
     described["POST", "/jobs/cancel"].add("metadata.")
     assert served_routes() == described
 

@@ -25,6 +25,7 @@ ALLOWED = {
     "POST /jobs/batch": WRITERS,
     "POST /jobs/cancel": WRITERS,
     "GET /jobs": READERS,
+    "GET /jobs/count": READERS,
     "GET /jobs/{id}": JOB_READERS,
     "PATCH /jobs/{id}": JOB_MANAGERS,
     "DELETE /jobs/{id}": JOB_MANAGERS,
