@@ -94,7 +94,8 @@ export function logPanel(job, signal) {
   async function load() {
     const { id, attempt } = job(), choice = choiceFor(job()), text = input.value;
     const isSame = JSON.stringify(choice) === JSON.stringify(log.choice);
-    const reader = isSame ? log : new LogReader(id, choice);
+    // After a search the log is behind, and its end is read afresh.
+    const reader = isSame && (text || !search) ? log : new LogReader(id, choice);
     let wanted = isSame && search?.text === text ? search : null;
     if (text && attempt > 0) wanted ??= new LogSearch(id, choice, text);
     return { reader, wanted, piece: attempt > 0 ? await (wanted?.reader ?? reader).fetch() : null };

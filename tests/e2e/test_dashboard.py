@@ -239,7 +239,7 @@ def test_a_long_log_is_searched_beyond_what_is_drawn(page, user, shared_cluster)
     assert region(page, "Log").evaluate("log => log.scrollTop") == position
 
     page.get_by_label("Search the log").fill("LINE (6000")
-    expect(log_lines(page)).to_have_text([f"line (6000{i})" for i in range(10)])
+    expect(log_lines(page)).to_have_text([f"line (6000{i})" for i in ["", *range(10)]])
     expect(page.locator("mark").first).to_have_text("line (6000")
     with page.expect_download() as download:
         press(page, "Download")

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from browser import CLIPPED, column, press, region, state, visit
+from harness import wait_for
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.large
@@ -140,8 +141,8 @@ def test_the_banner_stays_from_a_hang_until_the_page_is_fresh(page, cluster):
     expect(column(page, 2)).to_have_text(["early"])
     # This list is read before the hang, and reaches the page only after it.
     held = []
-    with page.expect_request(re.compile("/jobs/count")):
-        page.route(re.compile("/jobs/count"), lambda route: held.append(route), times=1)
+    page.route(re.compile("/jobs/count"), lambda route: held.append(route), times=1)
+    wait_for(lambda: page.title() and held)  # Playwright runs handlers only during a call.
     server.api.cancel(job)
     server.freeze()
     try:
