@@ -102,7 +102,8 @@ BEGIN
             failed_at = CASE WHEN held_at IS NOT NULL THEN failed_at
                              WHEN (closes OR begins_hold) AND own_failure IS NOT NULL
                              THEN now() - millis(ended_ago) END
-        FROM taken p WHERE r.key = ANY(named) AND r.key = p.run
+        -- With a plain equality, a plan made while `runs` was small may read all of it.
+        FROM taken p WHERE r.key = ANY(ARRAY[p.run])
         RETURNING p.*, closes AND own_failure IS NULL AND r.ranks = 1 AS succeeds,
                   CASE WHEN r.rank = 0 THEN ms(r.finished_at) - ms(r.started_at) END AS length)
     -- Success implies the start, which saves a short job one transition.

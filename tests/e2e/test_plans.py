@@ -90,3 +90,20 @@ def test_no_statement_starts_helper_processes(cluster):
     explain = "EXPLAIN SELECT count(*) FROM live WHERE job > 0"
     assert "Gather" in cluster.sql(f"{eager} {explain}")
     assert "Gather" not in cluster.sql(f"{eager} {session_settings(cluster)} {explain}")
+
+
+@pytest.mark.parametrize("analyzed", ["when empty", "now"])
+def test_a_batch_of_reports_costs_by_its_size_and_not_by_its_square(cluster, analyzed):
+    cluster.start_server().stop()
+    count = 500
+    cluster.sql(f"""ANALYZE; {FILL}
+        ALTER TABLE runs SET (autovacuum_enabled = false);
+        UPDATE runs SET finished_at = NULL, started_at = now();
+        {"ANALYZE" * (analyzed == "now")}""")
+    reports = f"""SELECT json_agg(json_build_object('run', key, 'id', 0, 'node', 0, 'session', ''))
+        FROM (SELECT key FROM runs LIMIT {count}) runs"""
+    work = "pg_stat_get_xact_numscans(oid) + pg_stat_get_xact_tuples_returned(oid)"
+    lines = cluster.sql(f"""{session_settings(cluster)};
+        SELECT count(*) FROM report_runs(({reports}), '', NULL, NULL) WHERE NOT ended;
+        SELECT sum({work}) FROM pg_class WHERE relname LIKE 'runs%'""").splitlines()
+    assert int(lines[-2]) == count and int(lines[-1]) < 20 * count
