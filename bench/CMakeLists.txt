@@ -14,6 +14,9 @@ target_link_libraries(bench-preemption PRIVATE simulator wire)
 add_executable(bench-pass queue/pass.c)
 target_link_libraries(bench-pass PRIVATE simulator wire)
 
+add_executable(bench-scheduler queue/scheduler.c)
+target_link_libraries(bench-scheduler PRIVATE simulator wire server)
+
 add_executable(bench-pack pack.c)
 target_link_libraries(bench-pack PRIVATE package)
 

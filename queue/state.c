@@ -106,6 +106,16 @@ static bool is_about_to_leave(const struct plan_state *state, const struct holde
             is_on_awaited_node(state, holder));
 }
 
+/* Holders far outnumber their shapes, and an association's name is slow to put together. */
+static struct association *association_by_shape(struct plan_state *state, struct map *known,
+                                                const struct shape *shape) {
+    uintptr_t address = (uintptr_t)shape;
+    struct association *association = map_get(known, &address, sizeof address);
+    if (!association)
+        map_put(known, &address, sizeof address, association = association_of(state, shape));
+    return association;
+}
+
 static void load_holders(struct plan_state *state) {
     const struct snapshot *snapshot = state->snapshot;
     size_t allocation_count = 0;
@@ -113,9 +123,9 @@ static void load_holders(struct plan_state *state) {
         allocation_count += snapshot->holders[i].placement_count;
     struct allocation *allocations = state_allocate(state, allocation_count, sizeof *allocations);
     state->holders = state_allocate(state, snapshot->holder_count, sizeof *state->holders);
+    struct map associations = {0};
     for (size_t i = 0; i < snapshot->holder_count; i++) {
         const struct snapshot_holder *source = &snapshot->holders[i];
-        bool same_shape = i && source->shape == source[-1].shape;
         int64_t start = source->started_at ? source->started_at : snapshot->now;
         state->holders[i] = (struct holder){
             .job = source->job,
@@ -125,8 +135,7 @@ static void load_holders(struct plan_state *state) {
             .placements = source->placements,
             .placement_count = source->placement_count,
             .source = source,
-            .association = same_shape ? state->holders[i - 1].association
-                                      : association_of(state, source->shape),
+            .association = association_by_shape(state, &associations, source->shape),
             .ends_by = max_i64(shape_ends_by(source->shape, start), snapshot->now),
         };
         state_add_holder(state, &state->holders[i], allocations);
@@ -136,6 +145,7 @@ static void load_holders(struct plan_state *state) {
         if (source->shape->preemptible)
             state->lowest_preemptible = min_i64(state->lowest_preemptible, source->shape->priority);
     }
+    map_clear(&associations, NULL);
 }
 
 struct holder *state_holder(struct plan_state *state, int64_t job) {

@@ -27,6 +27,12 @@ static int by_value(const void *a, const void *b) {
     return COMPARE(*(const double *)a, *(const double *)b);
 }
 
+double processor_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
 double quantile(double *values, size_t count, double share) {
     if (count == 0)
         return 0;

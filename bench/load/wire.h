@@ -27,5 +27,7 @@ void wire_send(struct wire *wire, const char *method, const char *path, const ch
 void wires_turn(int timeout);
 
 double seconds_now(void);
+/* That this thread has used. */
+double processor_ms(void);
 /* Sorts the values. */
 double quantile(double *values, size_t count, double share);

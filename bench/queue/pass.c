@@ -1,16 +1,8 @@
 /* The processor time of one pass of plan(), on large clusters and on the smallest. */
-#include <time.h>
-
 #include "simulator.h"
 #include "wire.h"
 
 enum { NODES = 1000, SHAPES = 1000, HEADS = 16, REPEATS = 21 };
-
-static double processor_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
 
 static void add_nodes(struct simulator *sim, int count) {
     for (int i = 0; i < count; i++) {

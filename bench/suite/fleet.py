@@ -1,6 +1,7 @@
 """Many nodes, many jobs on one node, and more requests than can be served."""
 
 import contextlib
+import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +13,7 @@ from .settings import Settings
 from .system import memory_mib, timed, until
 
 NODE_TIMEOUT = 60  # The server's default.
+RUNNING_A_NODE = 80
 
 
 def until_running(service: Service, count: int) -> None:
@@ -56,6 +58,25 @@ def reconnecting_nodes(settings: Settings, count: int) -> list[Figure]:
     return [
         Figure(f"{count:,} nodes after a restart, s until each has had a poll answered", [seconds]),
         Figure(f"{count:,} nodes after a restart, jobs taken for lost", [lost], at_most=0),
+    ]
+
+
+def starts_beside_many(settings: Settings) -> list[Figure]:
+    """Unlike bench-scheduler, this has the scheduler's reads of the database."""
+    count = RUNNING_A_NODE * settings.nodes
+    with (
+        started(settings, "--no-worker") as service,
+        service.fake_nodes(settings.nodes, "--hold", f"--cpus={RUNNING_A_NODE}"),
+    ):
+        service.submit(count)
+        until_running(service, count)
+        with service.fake_nodes(1, "--prefix=spare"):
+            times, end = [], time.monotonic() + 20 * settings.seconds
+            while time.monotonic() < end:
+                times.append(1000 * timed(service.run))
+    return [
+        Figure(f"a whole job beside {count:,} running ones, ms", [statistics.median(times)]),
+        Figure("the slowest of those, ms", [max(times)], at_most=50),
     ]
 
 
@@ -108,5 +129,6 @@ def measure(settings: Settings) -> list[Figure]:
         *(figure for count in sizes for figure in working_nodes(settings, count)),
         *(figure for count in sizes for figure in reconnecting_nodes(settings, count)),
         *(sleepers(settings, count) for count in sizes),
+        *starts_beside_many(settings),
         *overload(settings),
     ]

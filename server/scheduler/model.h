@@ -47,6 +47,7 @@ struct model_shape {
 struct model_run {
     int64_t node;
     uint64_t gpus;
+    size_t place; /* Of its node among the model's, when it was last looked up. */
 };
 
 struct model_holder {

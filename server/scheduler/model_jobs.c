@@ -107,7 +107,7 @@ static void read_run(struct model *model, struct model_shape *shape, const struc
         holder->makes_way_for = job->makes_way_for;
         holder->saved_at = job->saved_at;
     }
-    struct model_run run = {job->node, (uint64_t)job->gpus};
+    struct model_run run = {.node = job->node, .gpus = (uint64_t)job->gpus};
     add_run(model, holder, run, job->cache_key);
 }
 
@@ -128,9 +128,10 @@ void model_start_job(struct model *model, const struct scheduler_view *view,
         add_holder(model, keyed_find(&model->shapes, group->id), head->id, job);
     for (size_t rank = 0; rank < start->placement_count; rank++) {
         const struct placement *placement = &start->placements[rank];
-        add_run(model, holder,
-                (struct model_run){view->nodes[placement->node].key, placement->gpus},
-                head->cache_key);
+        add_run(
+            model, holder,
+            (struct model_run){view->nodes[placement->node].key, placement->gpus, placement->node},
+            head->cache_key);
     }
 }
 

@@ -83,14 +83,17 @@ static void note_offline_nodes(struct model *model, const struct scheduler_view 
 }
 
 /* None on a node that has been deleted; and no GPU that it has ceased to have. */
-static size_t place_run(const struct model *model, const struct model_run *run,
+static size_t place_run(const struct view *view, const struct model *model, struct model_run *run,
                         struct placement *out) {
-    const struct model_node *node = keyed_find(&model->nodes, run->node);
-    if (!node)
-        return 0;
-    size_t slots = node->details->inventory.gpu_count;
+    /* A search for every run would be much of a large cluster's pass. */
+    if (run->place >= model->nodes.count || view->nodes[run->place].key != run->node) {
+        if (!keyed_find(&model->nodes, run->node))
+            return 0;
+        run->place = keyed_place(&model->nodes, run->node);
+    }
+    size_t slots = view->nodes[run->place].inventory->gpu_count;
     uint64_t present = slots < MAX_NODE_GPUS ? (UINT64_C(1) << slots) - 1 : UINT64_MAX;
-    *out = (struct placement){keyed_place(&model->nodes, run->node), run->gpus & present};
+    *out = (struct placement){run->place, run->gpus & present};
     return 1;
 }
 
@@ -118,7 +121,7 @@ static void add_holders(struct view *view, const struct model *model) {
         const struct model_holder *holder = model->holders.items[i];
         struct placement *first = next;
         for (size_t run = 0; run < holder->run_count; run++)
-            next += place_run(model, &holder->runs[run], next);
+            next += place_run(view, model, &holder->runs[run], next);
         view->holders[i] = (struct snapshot_holder){
             .job = holder->job,
             .id = holder->id,
