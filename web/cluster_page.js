@@ -31,12 +31,12 @@ const RESOURCES = [
 ];
 
 const RUNNING = "preparing,running,stopping";
-const MOST_COUNTED = 100;
 
 /** As many as the list of jobs has in those states. @param {string} state */
 async function countJobs(state) {
-  const { items, more } = await getFirst("jobs", MOST_COUNTED, { state, trials: false });
-  return { state, count: items.length, more };
+  /** @type {{count: number, more: boolean}} */
+  const { count, more } = await get("jobs/count", { state, trials: false });
+  return { state, count, more };
 }
 
 /** @typedef {Awaited<ReturnType<typeof countJobs>>} Count */
