@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { fields, needs, number, plain, runTime, shorten, title } from "./format.js";
+import { shownState } from "./job_state.js";
 import { badge, jobLink, muted, table, when } from "./widgets.js";
 /** @import { Job } from "./types.js" */
 
@@ -28,7 +29,7 @@ function nodeSummary(names) {
 /** @param {Job[]} jobs */
 export function jobTable(jobs) {
   return table(jobs, [
-    ["State", (job) => badge(job.state)],
+    ["State", (job) => badge(shownState(job))],
     ["Job", (job) => [jobLink(job.id, title(job)), remark(job)], "main job-name"],
     ["ID", (job) => h("span", { class: "mono muted" }, job.id.slice(0, 8)), "wide"],
     ["Owner", (job) => job.owner, "wide"],

@@ -58,6 +58,10 @@ def test_a_held_sweep_that_has_started_says_held_and_has_release(page, user, sha
     expect(state(page)).to_have_text("Held")
     go.touch()
     user.until(sweep, lambda job: job["counts"]["succeeded"] == 1)
+    address = page.url
+    page.get_by_role("navigation").get_by_role("link", name="Jobs", exact=True).first.click()
+    expect(page.get_by_role("row").filter(has_text=sweep["id"][:8]).first).to_contain_text("Held")
+    page.goto(address)
     page.reload()
     expect(region(page, "Held")).to_contain_text("Trials that wait: 1")
     assert (user.job(sweep)["state"], user.job(sweep)["held"]) == ("running", True)
