@@ -95,6 +95,7 @@ def test_a_rerun_sends_only_the_change_and_shows_a_refusal_in_its_form(page, use
     assert (new["spec"]["time_limit"], new["spec"]["retries"]) == (3661, 2)
     assert new["spec"]["entrypoint"] == job["spec"]["entrypoint"]
 
+    expect(state(page)).to_have_text("Succeeded")  # Only then is its checkpoint offered.
     press(page, "Rerun with a change")
     form.get_by_label("Time limit").fill("1d 30m")
     form.get_by_label("Memory").fill("")
