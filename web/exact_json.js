@@ -11,6 +11,11 @@ function keepDigits(_key, value, context) {
   return changed && modernJson.rawJSON?.(context.source) || value;
 }
 
+/** JSON.stringify writes its numbers as they were. @param {string} text */
+export function parseExactly(text) {
+  return JSON.parse(text, keepDigits);
+}
+
 /** A job's result and progress may then hold numbers that only digitsOf reads.
  * @param {string} text */
 export function parseReply(text) {
@@ -19,7 +24,7 @@ export function parseReply(text) {
   const jobsOf = (parsed) => Array.isArray(parsed.jobs) ? parsed.jobs : [parsed];
   const jobs = jobsOf(reply);
   if (jobs.some((job) => (job.result ?? job.progress ?? null) !== null)) {
-    jobsOf(JSON.parse(text, keepDigits)).forEach(({ result, progress }, i) => {
+    jobsOf(parseExactly(text)).forEach(({ result, progress }, i) => {
       Object.assign(jobs[i], { result, progress });
     });
   }

@@ -3,6 +3,7 @@
 
 import { request } from "./api.js";
 import { h, show } from "./dom.js";
+import { parseExactly } from "./exact_json.js";
 import { command, duration, hasKeys, plural, size } from "./format.js";
 import { whoAmI } from "./session.js";
 import { ask, button, prose } from "./widgets.js";
@@ -33,7 +34,7 @@ function variables(text) {
 /** @param {string} text */
 function otherKeys(text) {
   try {
-    const keys = JSON.parse(text.trim() || "{}");
+    const keys = parseExactly(text.trim() || "{}");
     if (hasKeys(keys)) return keys;
   } catch { /* The sentence below covers this too. */ }
   throw new Error('Write the other keys as a JSON object, such as {"retries": 2}.');
