@@ -2,6 +2,7 @@
 
 import { post } from "./api.js";
 import { title } from "./format.js";
+import { isHeld } from "./job_state.js";
 import { openRerunDialog } from "./rerun_dialog.js";
 import { mayChange } from "./session.js";
 import { action, ask } from "./widgets.js";
@@ -36,7 +37,7 @@ export function actions(job, refresh) {
     job.interruption?.attempt === job.attempt;
   const hasFailedTrials = Boolean(job.done && counts && counts.failed + counts.cancelled > 0);
   return [
-    job.held
+    isHeld(job)
       ? action("Release", () => change("release"))
       : hasQueuedWork && action("Hold", () => change("hold")),
     isRunning && (!counts || counts.running > 0) && action("Requeue", requeue),

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { duration, plural, secondsBetween, words } from "./format.js";
+import { isHeld } from "./job_state.js";
 import { placesByRank } from "./stacks_panel.js";
 import { renderText } from "./terminal.js";
 import { jobLink, muted, prose, table, when } from "./widgets.js";
@@ -169,7 +170,7 @@ export function verdict(job, { why, stacks, lastAttempt }) {
   const failure = failureOf(job, lastAttempt);
   return [
     job.waiting && waitingNotice(job.waiting, why, others.length < job.warnings.length),
-    job.held && !job.waiting && heldNotice(job),
+    isHeld(job) && !job.waiting && heldNotice(job),
     job.cancelled_by && cancelNotice(job),
     job.interruption && interruptionNotice(job.interruption),
     failure && failureNotice(failure, job, stacks),
