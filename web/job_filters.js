@@ -22,10 +22,10 @@ const MENUS = { queue: "Queue", node: "Node" };
  * @type {Record<string, {label: string, shift: number}>} */
 const DATES = { since: { label: "From", shift: 0 }, until: { label: "To", shift: 1 } };
 
-/** What to ask the server. Someone who names a job, a node or a parent wants trials too. */
+/** What to ask the server. Whoever names a job, node, parent or warning wants trials too. */
 export function jobQuery() {
   const { query } = address();
-  const trials = String(Boolean(query.prefix || query.node || query.parent));
+  const trials = String(Boolean(query.prefix || query.node || query.parent || query.warning));
   return /** @type {Record<string, string>} */ ({ trials, ...query });
 }
 
