@@ -54,12 +54,7 @@ export function signOut() {
   saveToken(null);
 }
 
-/** Whether they may change a job, dataset or schedule of this owner's. @param {string} owner */
+/** Whether they may change a job or schedule of this owner's. @param {string} owner */
 export function mayChange(owner) {
-  return isAdmin() || (caller?.role !== "viewer" && caller?.owner === owner);
-}
-
-/** Only an admin changes nodes and queues. */
-export function isAdmin() {
-  return caller?.role === "admin";
+  return caller?.role === "admin" || (caller?.role !== "viewer" && caller?.owner === owner);
 }
