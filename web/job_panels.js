@@ -49,7 +49,7 @@ function outputLink(job, { path }) {
   const url = `jobs/${job.id}/outputs/${parts.map(encodeURIComponent).join("/")}`;
   // A browser saves no folders, so the name has them, and tells jobs apart too.
   const name = [job.id.slice(0, 8), ...parts].join("-");
-  return action(path, () => download(url, {}, name), "link");
+  return action(path, () => download(url, {}, name), "link", () => job.id);
 }
 
 export const outputsPanel = panel(

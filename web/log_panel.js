@@ -120,9 +120,7 @@ export function logPanel(job, signal) {
     clearTimeout(typing);
     typing = setTimeout(() => signal.aborted || choose({ find: input.value }), 150);
   };
-  const save = action(
-    "Download",
-    () => download(log.path, log.choice, fileName(job(), log.choice)),
-  );
+  const name = () => fileName(job(), log.choice);
+  const save = action("Download", () => download(log.path, log.choice, name()), "", name);
   return [h("div", { class: "toolbar" }, settings, input, save), view, footer];
 }

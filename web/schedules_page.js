@@ -31,10 +31,11 @@ function controls(schedule, refresh) {
   }
   const canRun = !paused || pause_reason === "user";
   const canResume = canRun || (pause_reason === "token_ended" && whoAmI()?.owner === owner);
+  const subject = () => `${owner}/${name}`;
   return [
-    canRun && action("Run now", run),
-    !paused && action("Pause", () => send("pause")),
-    paused && canResume && action("Resume", () => send("resume")),
+    canRun && action("Run now", run, "", subject),
+    !paused && action("Pause", () => send("pause"), "", subject),
+    paused && canResume && action("Resume", () => send("resume"), "", subject),
   ];
 }
 

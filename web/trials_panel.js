@@ -165,7 +165,8 @@ function trialTable(trials, rows, choose) {
 }
 
 /** @param {Job} sweep @param {Choose} choose */
-function stateFilter({ counts = {} }, choose) {
+function stateFilter({ counts: own = {}, reused_trials = 0 }, choose) {
+  const counts = { ...own, succeeded: (own.succeeded ?? 0) + reused_trials };
   const { state = "" } = address().query;
   const present = Object.entries(counts).filter(([key, count]) => count > 0 || key === state);
   const options = present.map(([key, count]) => [key, `${words(key)} ${number(count)}`]);
@@ -191,7 +192,8 @@ function trialLoader(job) {
     const sort = sortsByBareResult() ? "index" : asked;
     const key = JSON.stringify([state, sort, counts, done || Math.floor(now() / 15_000)]);
     if (last?.key !== key) {
-      last = { key, page: await getFirst("jobs", MOST_TRIALS, { parent: id, state, sort }) };
+      const query = { parent: id, state, sort, reused: true };
+      last = { key, page: await getFirst("jobs", MOST_TRIALS, query) };
     }
     return last.page;
   };

@@ -156,15 +156,17 @@ const underWay = new Set();
 /**
  * A button that asks something of the server, once at a time, and tells of a failure.
  * @param {string} label @param {() => Promise<unknown>} act
+ * @param {() => string} subject Tells apart buttons that have one label.
  */
-export function action(label, act, kind = "") {
+export function action(label, act, kind = "", subject = () => "") {
   return button(label, async ({ detail: clicks }) => {
+    const task = `${label} ${subject()}`;
     // By a double click's second half, another button may be under the pointer.
-    if (clicks > 1 || underWay.has(label)) return;
-    underWay.add(label);
+    if (clicks > 1 || underWay.has(task)) return;
+    underWay.add(task);
     document.body.classList.add("busy");
     await act().catch((error) => ask("That did not work", error.message));
-    underWay.delete(label);
+    underWay.delete(task);
     document.body.classList.toggle("busy", underWay.size > 0);
   }, kind);
 }

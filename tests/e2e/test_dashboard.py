@@ -332,7 +332,9 @@ def test_a_sweep_plots_sorts_and_reruns_its_trials(page, user):
     expect(column(page, 1)).to_have_text(["#3"])
     press(page, "Rerun failed trials")
     expect(page.locator(".name")).not_to_contain_text(sweep["id"])
-    expect(column(page, 1)).to_have_count(1)
+    expect(column(page, 1)).to_have_text(["#0", "#1", "#2", "#3"])
+    press(page, "Succeeded 3")
+    expect(column(page, 1)).to_have_text(["#0", "#1", "#2"])
 
 
 def test_results_keep_their_digits_and_short_pages_are_followed(page, user):

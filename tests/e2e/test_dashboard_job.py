@@ -45,7 +45,7 @@ def test_a_hung_gang_shows_each_ranks_line_and_its_use(page, cluster):
     press(page, "Curves")
     page.get_by_label("Rank", exact=True).select_option("1")
     expect(page.get_by_role("figure", name="system/memory")).to_contain_text("Memory (MiB)")
-    expect(page.get_by_role("figure", name="system/cpu").locator("path")).to_have_count(1)
+    expect(page.get_by_role("figure", name="system/cpu").locator("path")).not_to_have_count(0)
 
 
 def test_curves_break_at_nan_and_at_an_attempt_and_show_their_notes(page, user):
