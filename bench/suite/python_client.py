@@ -22,7 +22,7 @@ numbers = itertools.count()
 
 
 def importing(service: Service) -> list[Figure]:
-    """A job cannot write bytecode beside the node's copy, so it compiles that each time."""
+    """The job has the worker's account here. One of another could keep no bytecode."""
     here = Figure("`import jobsubmit` with `report`, ms", at_most=50)
     in_job = Figure("the same in a job, ms", at_most=50)
     for _ in range(service.settings.repeats):
